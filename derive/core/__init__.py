@@ -1,0 +1,1 @@
+"""Expressions in index notation, their meaning, and how they are printed."""

@@ -1,0 +1,91 @@
+"""A formula: a graph of named definitions over inputs, with what the user assumes about those inputs."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from sympy import Expr
+
+from derive.core.nodes import Entry, Index, Reduction, Size, names, rename, rewrite, walk
+
+
+@dataclass(frozen=True)
+class Definition:
+    """`entry` = `body`, for all values of the entry's indices, which are distinct."""
+
+    entry: Entry
+    body: Expr
+
+    @property
+    def name(self) -> str:
+        return self.entry.name
+
+    def at(self, *indices: Expr) -> Expr:
+        return rename(self.body, dict(zip(self.entry.indices, indices, strict=True)))
+
+    def unfold(self, expr: Expr) -> Expr:
+        """Write this definition out wherever `expr` uses its name."""
+
+        def body_of(part: Expr) -> Expr | None:
+            if self.name not in names(part):
+                return part
+            return self.at(*part.indices) if isinstance(part, Entry) else None
+
+        return rewrite(expr, body_of)
+
+
+@dataclass(frozen=True)
+class Assumption:
+    """`left` = `right` for all values of the free indices: a constraint that is linear in the input `on`."""
+
+    left: Expr
+    right: Expr
+    on: str
+
+
+@dataclass(frozen=True)
+class Formula:
+    inputs: Mapping[str, Entry]  # each input by name, with indices that give its shape
+    definitions: tuple[Definition, ...]  # each uses only inputs and earlier definitions
+    assumptions: tuple[Assumption, ...] = ()
+    helpers: frozenset[str] = frozenset()  # defined names that the user did not write
+
+    @cached_property
+    def defined(self) -> dict[str, Definition]:
+        return {definition.name: definition for definition in self.definitions}
+
+    @cached_property
+    def entries(self) -> dict[str, Entry]:
+        """Every name, input or defined, with indices that give its shape."""
+        return {**self.inputs, **{definition.name: definition.entry for definition in self.definitions}}
+
+    @cached_property
+    def sizes(self) -> tuple[Size, ...]:
+        """Every symbolic size, in the order of first use."""
+        roots = [*self.entries.values(), *(definition.body for definition in self.definitions)]
+        roots += [side for assumption in self.assumptions for side in (assumption.left, assumption.right)]
+        found: list[Expr] = []
+        for part in (part for root in roots for part in walk(root)):
+            leaves = part.args[1:] if isinstance(part, Entry | Reduction) else (part,)
+            found += [leaf.size if isinstance(leaf, Index) else leaf for leaf in leaves]
+        return tuple(dict.fromkeys(size for size in found if isinstance(size, Size)))
+
+    def needed(self, roots: Iterable[str]) -> list[Definition]:
+        """The definitions of these names and of all that they use, in order."""
+        wanted, found = set(roots), []
+        for definition in reversed(self.definitions):
+            if definition.name in wanted:
+                wanted |= names(definition.body)
+                found.append(definition)
+        return found[::-1]
+
+    def downstream(self, name: str, held: Iterable[str] = ()) -> set[str]:
+        """The name, and all that changes with it while those `held` stay fixed."""
+        changed, fixed = {name}, set(held)
+        for definition in self.definitions:
+            if definition.name not in fixed and not changed.isdisjoint(names(definition.body)):
+                changed.add(definition.name)
+        return changed
+
+    def with_helper(self, helper: Definition) -> "Formula":
+        return replace(self, definitions=(*self.definitions, helper), helpers=self.helpers | {helper.name})

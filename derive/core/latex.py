@@ -1,0 +1,289 @@
+"""The LaTeX printer: expressions as a textbook would set them."""
+
+import re
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+
+from sympy import Add, Expr, Mul, Rational, S, exp, log
+
+from derive.core.elementary import ELEMENTARY
+from derive.core.formula import Assumption, Definition, Formula
+from derive.core.names import unused_letter
+from derive.core.nodes import (
+    Delta,
+    Entry,
+    Group,
+    Index,
+    Largest,
+    Partial,
+    Product,
+    Reduction,
+    Size,
+    Total,
+    free_indices,
+    height,
+    names,
+    walk,
+)
+
+_OPERATORS = {Total: r"\sum", Product: r"\prod", Largest: r"\max"}
+_TALL = re.compile(r"\\(frac|sum|prod|left)")
+Letters = Mapping[Index, str]
+
+
+def bracket(text: str) -> str:
+    return rf"\left({text}\right)" if _TALL.search(text) else f"({text})"
+
+
+def subscripted(name: str, letters: list[str]) -> str:
+    r"""`W^{[1]}` at i, j is `W^{[1]}_{ij}`; `W_{1}` is `(W_{1})_{ij}`."""
+    if not letters:
+        return name
+    script = ("," if any(letter[0].isdigit() for letter in letters) else "").join(
+        f"{letter} " if letter[0] == "\\" else letter for letter in letters
+    ).strip()
+    stem = f"({name})" if "_" in re.sub(r"\\text\{.*?\}", "", name) else name
+    return f"{stem}_{script}" if len(script) == 1 else f"{stem}_{{{script}}}"
+
+
+def number(value: Rational) -> str | None:
+    """A positive number as it was most likely typed, or None where that is a fraction."""
+    if value.q == 1:
+        return str(value.p)
+    if value.q <= 8 or 10**40 % value.q:
+        return None
+    digits = f"{(Decimal(value.p * (10**40 // value.q)).scaleb(-40)).normalize():f}"
+    if value * 10**40 != int(Decimal(digits).scaleb(40)):
+        return None
+    return f"10^{{-{len(digits) - 2}}}" if re.fullmatch(r"0\.0{3,}1", digits) else digits
+
+
+def signed(term: Expr) -> tuple[bool, Expr]:
+    """Whether the term is written with a minus, and the rest of it."""
+    coefficient, rest = term.as_coeff_Mul()
+    return (True, -coefficient * rest) if coefficient < 0 else (False, term)
+
+
+def fraction_parts(expr: Expr) -> tuple[list[Expr], list[Expr]]:
+    """The factors above and below the bar. A decimal stays whole."""
+    above, below = [], []
+    for factor in Mul.make_args(expr):
+        if factor.is_Rational and number(factor) is None:
+            above, below = [*above, S(factor.p)], [*below, S(factor.q)]
+        elif factor.is_Pow and factor.exp.is_Rational and factor.exp < 0:
+            below.append(factor.base**-factor.exp)
+        else:
+            above.append(factor)
+    return [factor for factor in above if factor != 1], below
+
+
+def join_terms(terms: Iterable[tuple[bool, str]]) -> str:
+    text = "".join(f" {'-' if negative else '+'} {term}" for negative, term in terms)
+    return text[3:] if text[1] == "+" else f"-{text[3:]}"
+
+
+class Printer:
+    """Prints expressions over the names of one formula, which settles the order of terms and factors."""
+
+    def __init__(self, formula: Formula | None = None) -> None:
+        entries = formula.entries if formula else {}
+        self._defined = set(formula.defined) if formula else set()
+        self._rank = {name: rank for rank, name in enumerate(entries)}
+        self._reserved = {*entries, *(size.name for size in (formula.sizes if formula else ()))}
+        self._letters = {letter for size in (formula.sizes if formula else ()) for letter in size.letters}
+
+    def __call__(self, expr: Expr, beside: Iterable[Index] = ()) -> str:
+        """LaTeX for `expr`. No sum in it reuses the letter of an index `beside` it."""
+        return self._sum(expr, {index: index.name for index in (*free_indices(expr), *beside)})
+
+    def equation(self, left: Expr, right: Expr) -> str:
+        indices = free_indices(left) | free_indices(right)
+        return f"{self(left, indices)} = {self(right, indices)}"
+
+    def statement(self, fact: Definition | Assumption) -> str:
+        if isinstance(fact, Definition):
+            return self.equation(fact.entry, fact.body)
+        return self.equation(fact.left, fact.right)
+
+    def letter(self, size: Expr, taken: Iterable[str]) -> str:
+        """A letter for one more index over `size`: the user's own, if one is free."""
+        own = size.letters if isinstance(size, Size) else ()
+        if not own and not self._letters:
+            own = tuple("ikl")
+        return unused_letter(own, {*taken, *((self._reserved | self._letters) - set(own))})
+
+    def terms(self, expr: Expr) -> list[Expr]:
+        """The terms of a sum in reading order, which starts with a positive one if there is one."""
+        terms = sorted(Add.make_args(expr), key=self._term_order)
+        first = next((term for term in terms if not signed(term)[0]), terms[0])
+        if first.is_Number and not any(signed(term)[0] for term in terms) and not expr.has(exp):
+            return [*terms[1:], first]  # x + 1, but 1 - x and 1 + e^x
+        return [first, *(term for term in terms if term is not first)]
+
+    def _term_order(self, term: Expr) -> tuple:
+        inside = list(walk(term))
+        used = names(term)
+        arrays = {part.name for part in inside if isinstance(part, Entry) and part.indices}
+        is_constant = not term.is_Number and not arrays and used.isdisjoint(self._defined)
+        is_product = any(isinstance(part, Reduction) and len(names(part)) > 1 for part in inside)
+        is_offset = isinstance(signed(term)[1], Entry) and used.isdisjoint(self._defined)
+        return (
+            not term.is_Number,
+            not (term.has(Delta) and not height(term)),
+            is_constant,  # v + ε
+            is_offset and not signed(term)[0],  # Wx + b
+            signed(term)[0],
+            -height(term) if is_product and not signed(term)[0] else height(term),
+            len(inside),
+            sorted(self._rank.get(name, 0) for name in used),
+            str(term),
+        )
+
+    def factors(self, factors: Iterable[Expr]) -> list[Expr]:
+        return sorted(factors, key=self._factor_order)
+
+    def _factor_order(self, factor: Expr) -> tuple:
+        base = factor.base if factor.is_Pow else factor
+        base = base.args[0] if isinstance(base, Group) and not base.args[0].is_Add else base
+        ranks = sorted(self._rank.get(name, 0) for name in names(base))
+        if isinstance(base, Entry):
+            is_input = base.name not in self._defined
+            kind = 2 if not base.indices else 4
+            # A weight stands before what it multiplies: y_i p_i, W_{ij} h_j.
+            return kind, not is_input, ranks, str(factor)
+        if isinstance(base, Partial):  # along the chain, from the output backwards
+            return 7, not isinstance(base.of, Entry), [-rank for rank in reversed(ranks)], str(factor)
+        if isinstance(factor, Group):
+            return 6, base.has(Delta), [-rank for rank in reversed(ranks)], str(factor)
+        kinds = [
+            (not names(base) and not base.has(Delta) and base.is_Atom, 0 if base.is_Number else 1),
+            (isinstance(base, Delta), 3),
+            (isinstance(base, Reduction), 9),
+            (base.func is log, 8),
+            (base.is_Add, 6 if free_indices(base) else 2),
+        ]
+        return next((kind for applies, kind in kinds if applies), 5), bool(height(base)), ranks, str(factor)
+
+    def _sum(self, expr: Expr, letters: Letters) -> str:
+        terms = map(signed, self.terms(expr))
+        return join_terms((negative, self._product(term, letters)) for negative, term in terms)
+
+    def _product(self, expr: Expr, letters: Letters) -> str:
+        above, below = fraction_parts(expr)
+        if not below:
+            return self._factors(above, letters)
+        # Only what is short goes over the bar, unless the denominator is itself long.
+        is_long = any(height(factor) for factor in below)
+        after = [] if is_long else [factor for factor in above if self._is_bulky(factor)]
+        if all(not names(factor) for factor in below) and len(above) > 1:
+            after = [factor for factor in above if free_indices(factor) or factor in after]
+        top = [factor for factor in above if factor not in after]
+        bar = rf"\frac{{{self._alone(top, letters)}}}{{{self._alone(below, letters)}}}"
+        return f"{bar} {self._factors(after, letters)}" if after else bar
+
+    @staticmethod
+    def _is_bulky(factor: Expr) -> bool:
+        has_bar = any(part.is_Pow and part.exp.is_negative for part in walk(factor)) and factor.func is not exp
+        return bool(height(factor)) or factor.has(Partial, Group) or has_bar
+
+    def _alone(self, factors: list[Expr], letters: Letters) -> str:
+        return self._sum(factors[0], letters) if len(factors) == 1 else self._factors(factors, letters)
+
+    def _factors(self, factors: list[Expr], letters: Letters) -> str:
+        ordered, texts = self.factors(factors), []
+        for factor in ordered:
+            text, is_last = self._power(factor, letters), factor is ordered[-1]
+            if isinstance(factor, Reduction | Partial) and self._is_open_ended(factor) and not is_last:
+                text = bracket(text)
+            elif factor.func is log and not is_last and not text.endswith(")"):
+                text = rf"\log{bracket(self._sum(factor.args[0], letters))}"
+            texts.append(rf"\cdot {text}" if texts and text[0].isdigit() else text)
+        return " ".join(texts) or "1"
+
+    @staticmethod
+    def _is_open_ended(factor: Reduction | Partial) -> bool:
+        return isinstance(factor, Reduction) or not isinstance(factor.of, Entry | Partial)
+
+    def _power(self, expr: Expr, letters: Letters) -> str:
+        if not expr.is_Pow:
+            return self._atom(expr, letters)
+        base, exponent = expr.args
+        if exponent == S.Half:
+            return rf"\sqrt{{{self._sum(base, letters)}}}"
+        power = f"^{{{self._exponent(exponent, letters)}}}"
+        row = ELEMENTARY.get(base.func)
+        if row and row.latex in (r"\sin", r"\cos", r"\tan", r"\tanh") and exponent.is_Integer:
+            return row.latex + power + bracket(self._sum(base.args[0], letters))
+        text = self._atom(base, letters)
+        is_simple = isinstance(base, Entry | Size) and "^" not in text and "'" not in text
+        is_closed = base.is_Add or isinstance(base, Group) or (row and base.func not in (exp, log))
+        is_number = base is S.Pi or (base.is_Integer and base > 0)
+        return (text if is_simple or is_closed or is_number else bracket(self._sum(base, letters))) + power
+
+    def _exponent(self, expr: Expr, letters: Letters) -> str:
+        """In a superscript, a short quotient takes a slash."""
+        negative, term = signed(expr)
+        above, below = fraction_parts(term)
+        if len(below) != 1 or height(term) or term.is_Add:
+            return self._sum(expr, letters)
+        return join_terms([(negative, f"{self._factors(above, letters)}/{self._power(below[0], letters)}")])
+
+    def _atom(self, expr: Expr, letters: Letters) -> str:
+        if isinstance(expr, Entry | Delta):
+            name, indices = (expr.name, expr.indices) if isinstance(expr, Entry) else (r"\delta", expr.args)
+            written = [letters.get(index) or str(index) for index in indices]
+            if isinstance(expr, Delta):
+                written.sort(key=lambda letter: (letter.isdigit(), letter))
+            return subscripted(name, written)
+        if isinstance(expr, Reduction):
+            return self._reduction(expr, letters)
+        if isinstance(expr, Partial):
+            return self._partial(expr, letters)
+        if isinstance(expr, Group):
+            return bracket(self._sum(expr.args[0], letters))
+        if expr.func in ELEMENTARY:
+            return self._function(expr, letters)
+        if isinstance(expr, Size):
+            return expr.name
+        if expr in (S.Pi, S.Exp1):
+            return r"\pi" if expr is S.Pi else "e"
+        if expr.is_Rational and expr >= 0 and (digits := number(expr)):
+            return digits
+        return bracket(self._sum(expr, letters))
+
+    def _function(self, expr: Expr, letters: Letters) -> str:
+        template, argument = ELEMENTARY[expr.func].latex, expr.args[0]
+        if expr.func is exp and not height(argument):
+            exponent = self._exponent(argument, letters)
+            if not _TALL.search(exponent):
+                return f"e^{{{exponent}}}"
+        arguments = tuple(self._sum(argument, letters) for argument in expr.args)
+        if "%s" in template:
+            return template % arguments
+        if expr.func is log and isinstance(argument, Entry) and not arguments[0].startswith("("):
+            return rf"\log {arguments[0]}"
+        return template + bracket(", ".join(arguments))
+
+    def _reduction(self, expr: Reduction, letters: Letters) -> str:
+        size = expr.index.size
+        letter = self.letter(size, letters.values())
+        inner = {**letters, expr.index: letter}
+        if isinstance(expr, Largest) or not getattr(size, "named", True):
+            limits = f"_{letter}" if len(letter) == 1 else f"_{{{letter}}}"
+        else:
+            limits = f"_{{{letter}=1}}^{{{size}}}"
+        body = self._sum(expr.body, inner)
+        needs_brackets = expr.body.is_Add or signed(expr.body)[0]
+        return f"{_OPERATORS[type(expr)]}{limits} {bracket(body) if needs_brackets else body}"
+
+    def _partial(self, expr: Partial, letters: Letters) -> str:
+        of, below = expr.of, rf"\partial {self._atom(expr.wrt, letters)}"
+        if isinstance(of, Partial) and isinstance(of.of, Entry):
+            first = rf"\partial {self._atom(of.wrt, letters)}"
+            return rf"\frac{{\partial^2 {self._atom(of.of, letters)}}}{{{first} \, {below}}}"
+        if not isinstance(of, Entry):
+            text = self._sum(of, letters)
+            is_closed = of.func in ELEMENTARY or isinstance(of, Reduction)
+            return rf"\frac{{\partial}}{{{below}}} {text if is_closed else bracket(text)}"
+        text = rf"\frac{{\partial {self._atom(of, letters)}}}{{{below}}}"
+        return rf"\left.{text}\right|_{{{', '.join(expr.held)}}}" if expr.held else text

@@ -1,0 +1,242 @@
+"""SymPy nodes for index notation.
+
+SymPy does the scalar algebra, but its `Sum` captures indices under `subs`, `diff` and `cse`. So the binder
+is ours: a reduction is built with `over`, which gives the bound index a canonical name, and is looked into
+with `open`, which gives it a fresh one. Two sums that differ only in their index letter are then equal, and
+no substitution can capture.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
+from itertools import count
+from typing import Any, Self
+
+from sympy import Expr, Integer, S, Symbol, sympify
+from sympy.core.symbol import Str
+
+CACHE_SIZE = 1 << 15
+
+
+class Size(Symbol):
+    """The length of an axis. `named` if the user wrote its name; `letters` are the indices used for it."""
+
+    __slots__ = ("letters", "named")
+    letters: tuple[str, ...]
+    named: bool
+
+    def __new__(cls, name: str, letters: tuple[str, ...] = (), named: bool = True) -> Self:
+        size = Symbol.__xnew__(cls, name, positive=True, integer=True)
+        size.letters, size.named = letters, named
+        return size
+
+    def __getnewargs_ex__(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        return (self.name, self.letters, self.named), {}
+
+    def _hashable_content(self) -> tuple[Any, ...]:
+        return self.name, self.letters, self.named
+
+
+class Index(Symbol):
+    """An index that runs from 1 to `size`, a `Size` or an integer."""
+
+    __slots__ = ("size",)
+    size: Expr
+
+    def __new__(cls, name: str, size: Expr | int) -> Self:
+        index = Symbol.__xnew__(cls, name)
+        index.size = sympify(size, strict=True)
+        return index
+
+    def __getnewargs_ex__(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        return (self.name, self.size), {}
+
+    def _hashable_content(self) -> tuple[Any, ...]:
+        return self.name, self.size
+
+
+_serial = count()
+
+
+def fresh(size: Expr) -> Index:
+    """An index that occurs nowhere else. Later ones sort after earlier ones."""
+    return Index(f"~{next(_serial):012}", size)
+
+
+class Node(Expr):
+    """A scalar that SymPy's algebra treats as one opaque factor."""
+
+    is_commutative = True
+    is_number = False
+
+
+class Entry(Node):
+    """One entry of a named array, or a named scalar. The name is LaTeX; each index is an `Index` or a
+    position counted from 1."""
+
+    def __new__(cls, name: str | Str, *indices: Expr | int) -> Self:
+        label = Str(name) if isinstance(name, str) else name
+        return Expr.__new__(cls, label, *(Integer(i) if isinstance(i, int) else i for i in indices))
+
+    @property
+    def name(self) -> str:
+        return self.args[0].name
+
+    @property
+    def indices(self) -> tuple[Expr, ...]:
+        return self.args[1:]
+
+    @property
+    def shape(self) -> tuple[Expr, ...]:
+        return tuple(index.size for index in self.indices)
+
+    def at(self, *indices: Expr | int) -> "Entry":
+        return Entry(self.name, *indices)
+
+
+class Delta(Node):
+    """The Kronecker delta."""
+
+    def __new__(cls, first: Expr, second: Expr) -> Expr:
+        if first == second:
+            return S.One
+        if first.is_Integer and second.is_Integer:
+            return S.Zero
+        return Expr.__new__(cls, *sorted((first, second), key=lambda index: (index.is_Integer, str(index))))
+
+
+class Reduction(Node):
+    """`body` combined over every value of `index`. Build with `over`, take apart with `open`."""
+
+    @classmethod
+    def over(cls, body: Expr, *indices: Index) -> Expr:
+        """Bind the indices, the first one outermost."""
+        for index in reversed(indices):
+            if body is S.Zero:
+                break
+            bound = Index(f"#{height(body) + 1}", index.size)
+            body = cls(rename(body, {index: bound}), bound)
+        return body
+
+    def open(self, index: Index | None = None) -> tuple[Index, Expr]:
+        """The body in terms of `index`, by default a fresh one."""
+        index = fresh(self.index.size) if index is None else index
+        return index, rename(self.body, {self.index: index})
+
+    @property
+    def body(self) -> Expr:
+        """The body with its canonical index: fit for reading, not for building other expressions."""
+        return self.args[0]
+
+    @property
+    def index(self) -> Index:
+        return self.args[1]
+
+    @property
+    def free_symbols(self) -> set[Expr]:
+        return self.body.free_symbols - {self.index}
+
+
+class Total(Reduction):
+    """The sum over an index."""
+
+
+class Product(Reduction):
+    """The product over an index."""
+
+
+class Largest(Reduction):
+    """The maximum over an index."""
+
+
+class Partial(Node):
+    """How `of` changes with the entry `wrt`, as every name that depends on it follows, except those held."""
+
+    def __new__(cls, of: Expr, wrt: Entry, *held: str | Str) -> Self:
+        return Expr.__new__(cls, of, wrt, *(Str(name) if isinstance(name, str) else name for name in held))
+
+    @property
+    def of(self) -> Expr:
+        return self.args[0]
+
+    @property
+    def wrt(self) -> Entry:
+        return self.args[1]
+
+    @property
+    def held(self) -> tuple[str, ...]:
+        return tuple(name.name for name in self.args[2:])
+
+
+class Group(Node):
+    """Brackets that keep SymPy from simplifying across them, so that a step can be shown before it is done."""
+
+
+def parts(expr: Expr) -> tuple[Expr, ...]:
+    """The direct subexpressions. Indices and names are not among them."""
+    if isinstance(expr, Entry | Delta):
+        return ()
+    if isinstance(expr, Partial):
+        return expr.args[:2]
+    return expr.args[:1] if isinstance(expr, Reduction) else expr.args
+
+
+def walk(expr: Expr) -> Iterator[Expr]:
+    """Every subexpression, outermost first. Those inside a reduction hold its canonical index."""
+    yield expr
+    for part in parts(expr):
+        yield from walk(part)
+
+
+def map_parts(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
+    """Rebuild `expr` from its changed parts. A reduction is opened first."""
+    if isinstance(expr, Reduction):
+        index, body = expr.open()
+        changed = change(body)
+        return expr if changed == body else expr.over(changed, index)
+    old = parts(expr)
+    new = tuple(map(change, old))
+    return expr if new == old else expr.func(*new, *expr.args[len(new) :])
+
+
+def rewrite(expr: Expr, change: Callable[[Expr], Expr | None]) -> Expr:
+    """Replace each outermost subexpression for which `change` returns something."""
+    changed = change(expr)
+    return map_parts(expr, lambda part: rewrite(part, change)) if changed is None else changed
+
+
+def rename(expr: Expr, indices: Mapping[Index, Expr]) -> Expr:
+    """Replace free indices, all at once."""
+    if isinstance(expr, Index):
+        return indices.get(expr, expr)
+    if free_indices(expr).isdisjoint(indices):
+        return expr
+    return expr.func(*(rename(arg, indices) for arg in expr.args))
+
+
+@lru_cache(CACHE_SIZE)
+def free_indices(expr: Expr) -> frozenset[Index]:
+    if isinstance(expr, Index):
+        return frozenset([expr])
+    if isinstance(expr, Reduction):
+        return free_indices(expr.body) - {expr.index}
+    return frozenset().union(*map(free_indices, expr.args))
+
+
+def in_order(indices: Iterable[Index]) -> list[Index]:
+    return sorted(indices, key=lambda index: (index.name, str(index.size)))
+
+
+@lru_cache(CACHE_SIZE)
+def names(expr: Expr) -> frozenset[str]:
+    """The names of the entries in `expr`."""
+    if isinstance(expr, Entry):
+        return frozenset([expr.name])
+    return frozenset().union(*map(names, parts(expr)))
+
+
+@lru_cache(CACHE_SIZE)
+def height(expr: Expr) -> int:
+    """The highest number among the canonical indices bound in `expr`: how deep its reductions nest."""
+    if isinstance(expr, Reduction):
+        return int(expr.index.name[1:])
+    return max(map(height, parts(expr)), default=0)

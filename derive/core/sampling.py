@@ -1,0 +1,86 @@
+"""Seeded points at which a formula is defined and its assumptions hold."""
+
+from collections.abc import Iterator
+from random import Random
+
+from derive.core.elementary import precise
+from derive.core.evaluator import Number, Point, Table, Undefined
+from derive.core.formula import Assumption, Formula
+from derive.core.nodes import Size, free_indices, in_order
+from derive.errors import FormulaError
+
+_ATTEMPTS = 120
+_NEGLIGIBLE = 1e-40
+
+
+def sample_points(formula: Formula, seed: int = 0, lengths: tuple[int, ...] = (2, 3)) -> Iterator[Point]:
+    """Points without end, unless none can be found. Sizes take the `lengths` in turn, so that neighbouring
+    sizes differ, and each size changes from one point to the next."""
+    random, found, failures = Random(seed), 0, 0
+    while failures < _ATTEMPTS:
+        sizes = {size: lengths[(k + found) % len(lengths)] for k, size in enumerate(formula.sizes)}
+        try:
+            point = _point(formula, sizes, random, failures)
+            for definition in formula.definitions:
+                point.table(definition.name)
+        except Undefined:
+            failures += 1
+        else:
+            found += 1
+            yield point
+
+
+def _point(formula: Formula, sizes: dict[Size, int], random: Random, failures: int) -> Point:
+    empty, tables = Point(formula, sizes, {}), {}
+    for name, entry in formula.inputs.items():
+        low, high = _interval(random, failures)
+        tables[name] = {
+            tuple(place.values()): precise.mpf(random.uniform(low, high))
+            for place in empty.places(entry.indices)
+        }
+    for name in dict.fromkeys(assumption.on for assumption in formula.assumptions):
+        constraints = [assumption for assumption in formula.assumptions if assumption.on == name]
+        tables[name] = _project(formula, sizes, tables, name, constraints)
+    return Point(formula, sizes, tables)
+
+
+def _interval(random: Random, failures: int) -> tuple[float, float]:
+    """Both signs at first. Where logs and roots refuse those: probabilities, then ranges at random."""
+    if failures < 2:
+        return -1.5, 1.5
+    if failures < 8:
+        return 0.1, 0.9
+    scale = random.choice([1, 1, 1, 1, -1]) * 10.0 ** random.randint(-2, 1 + failures // 30)
+    return 0.4 * scale, 0.9 * scale
+
+
+def _project(
+    formula: Formula, sizes: dict[Size, int], tables: dict[str, Table], name: str, constraints: list[Assumption]
+) -> Table:
+    """The nearest values for `name` that meet the constraints. Each entry moves in proportion to its size, so
+    that positive labels stay positive."""
+    start = tables[name]
+
+    def residuals(table: Table) -> list[Number]:
+        point = Point(formula, sizes, {**tables, name: table})
+        gaps = [constraint.left - constraint.right for constraint in constraints]
+        return [point.value(gap, place) for gap in gaps for place in point.places(in_order(free_indices(gap)))]
+
+    scale = {key: precise.sqrt(abs(value)) for key, value in start.items()}
+    offsets = residuals(start)
+    columns = [residuals({**start, key: start[key] + scale[key]}) for key in start]
+    basis: list[tuple[list[Number], Number]] = []  # orthonormal rows, each with its right side
+    for k, offset in enumerate(offsets):
+        row, target = [column[k] - offset for column in columns], -offset
+        for other, other_target in basis:
+            overlap = precise.fdot(row, other)
+            row = [a - overlap * b for a, b in zip(row, other, strict=True)]
+            target -= overlap * other_target
+        if (norm := precise.norm(row)) > _NEGLIGIBLE:
+            basis.append(([value / norm for value in row], target / norm))
+        elif abs(target) > _NEGLIGIBLE:
+            raise FormulaError(f"the assumptions on {name} cannot all hold, or hold only for some sizes")
+    return {
+        key: start[key] + scale[key] * precise.fsum(row[k] * target for row, target in basis)
+        for k, key in enumerate(start)
+    }
