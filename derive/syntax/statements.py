@@ -1,0 +1,61 @@
+"""Where one statement ends and the next begins."""
+
+from collections.abc import Iterator
+
+from derive.syntax.tokens import Token
+
+_OPERATORS = ("relation", "sign", "times")
+
+
+def with_depths(tokens: list[Token]) -> Iterator[tuple[int, Token]]:
+    """Each token with the number of brackets around it. A bracket is outside itself."""
+    depth = 0
+    for token in tokens:
+        if token.kind == "close":
+            depth = max(depth - 1, 0)
+        yield depth, token
+        if token.kind == "open":
+            depth += 1
+
+
+def split_statements(tokens: list[Token]) -> list[list[Token]]:
+    """Split at semicolons and breaks outside brackets. A break beside an operator continues the line."""
+    statements: list[list[Token]] = []
+    for separators, piece in _pieces(tokens):
+        if statements and not separators & {";", "so", "forall"} and _continues(statements[-1], piece):
+            statements[-1].extend(piece)
+        else:
+            statements.append(piece)
+    return [trimmed for statement in statements if (trimmed := _trim(statement))]
+
+
+def _pieces(tokens: list[Token]) -> Iterator[tuple[set[str], list[Token]]]:
+    """The runs of tokens between separators, each with the separators before it."""
+    separators: set[str] = set()
+    piece: list[Token] = []
+    for depth, token in with_depths(tokens):
+        if depth == 0 and (token.kind == "break" or token[:2] == ("punctuation", ";")):
+            if piece:
+                yield separators, piece
+                separators, piece = set(), []
+            separators.add(token.text)
+        else:
+            piece.append(token)
+    if piece:
+        yield separators, piece
+
+
+def _continues(statement: list[Token], piece: list[Token]) -> bool:
+    last, first = statement[-1], piece[0]
+    if last.kind in (*_OPERATORS, "script", "command") or first.kind == "script":
+        return True
+    if first[:2] == ("open", "group") and last[:2] == ("close", "group"):
+        return True  # the second argument of \frac, on a line of its own
+    if first[:2] == ("sign", "-"):  # `-\log p = ...` starts afresh
+        return not any(depth == 0 and token.kind == "relation" for depth, token in with_depths(piece))
+    return first.kind in _OPERATORS
+
+
+def _trim(statement: list[Token]) -> list[Token]:
+    kept = [place for place, token in enumerate(statement) if token.kind != "punctuation"]
+    return statement[kept[0] : kept[-1] + 1] if kept else []

@@ -1,0 +1,200 @@
+r"""The syntax tree: what was written, not what it means.
+
+From loosest to tightest, the operators give `Sequence`, `Relation`, `Add`, `Negate`, `Multiply`,
+`Juxtaposition` and `Script`. A list node always has two or more items. Grouping braces leave no node, and nor
+does layout (spacing, `\left`, colours, `\boxed`, `\underbrace`, labels). Nodes are hashable, and are equal
+wherever they stood in the source.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields
+from typing import Literal
+
+Font = Literal["", "bold", "blackboard", "calligraphic", "text", "operator"]
+
+
+@dataclass(frozen=True)
+class Node:
+    """Any piece of a formula. It was read from `source[start:end]`."""
+
+    start: int = field(default=0, compare=False, repr=False, kw_only=True)
+    end: int = field(default=0, compare=False, repr=False, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Number(Node):
+    """An unsigned decimal, as typed: `2`, `0.50`, `1e-5`."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Symbol(Node):
+    r"""A name, without its backslash.
+
+    font ""              `x`; `\alpha` and `α` are "alpha"; also "ell", "infty", "top" (also `\intercal`),
+                         "dots" (any ellipsis), and "*", "+", "-", "cdot" where they stand alone (`x^*`)
+    font "text"          one word in `\text`, `\mathrm` and the like
+    font "operator"      `\log`, `\max`, `\operatorname{softmax}`, a well-known function typed without its
+                         backslash (`exp(z)`), and "partial" and "nabla"
+    other fonts          `\mathbf{x}`, `\mathbb{R}`, `\mathcal{L}`; the indicator `\mathbb{1}` has the name "1"
+    """
+
+    name: str
+    font: Font = ""
+
+
+@dataclass(frozen=True)
+class Text(Node):
+    r"""Words that are no name: `\text{by the chain rule}`."""
+
+    words: str
+
+
+@dataclass(frozen=True)
+class Accent(Node):
+    r"""`\hat{y}`; also "bar", "tilde", "vec", "dot", "ddot", "check". `\hat{y_i}` is read as `\hat{y}_i`."""
+
+    kind: str
+    base: Node
+
+
+@dataclass(frozen=True)
+class Script(Node):
+    """A subscript, a superscript or both, in either order.
+
+    `z_{ni}` has a Juxtaposition below and `z_{n,i}` a Sequence. `W^{[1]}` and `x^{(i)}` have a Group above.
+    """
+
+    base: Node
+    sub: Node | None
+    sup: Node | None
+
+
+@dataclass(frozen=True)
+class Prime(Node):
+    r"""`f'` or `f^{\prime}`. Two primes nest."""
+
+    base: Node
+
+
+@dataclass(frozen=True)
+class Group(Node):
+    r"""Brackets, named by the opening one: "(", "[", "{" (`\{`), "|", "||" (a norm), "<" (`\langle`)."""
+
+    bracket: str
+    body: Node
+
+
+@dataclass(frozen=True)
+class Fraction(Node):
+    r"""`\frac{a}{b}`. A derivative is a Fraction too, of Juxtapositions that begin with "partial"."""
+
+    numerator: Node
+    denominator: Node
+
+
+@dataclass(frozen=True)
+class Root(Node):
+    r"""`\sqrt{x}` or `\sqrt[degree]{x}`."""
+
+    body: Node
+    degree: Node | None
+
+
+@dataclass(frozen=True)
+class BigOperator(Node):
+    r"""A binder: "sum", "prod", "int", and, with a subscript, "max", "min", "argmax", "argmin", "lim".
+
+    The body is the rest of the term, up to the next + or -. `\sum_{k=1}^{C}` has a Relation as `lower`.
+    """
+
+    kind: str
+    lower: Node | None
+    upper: Node | None
+    body: Node
+
+
+@dataclass(frozen=True)
+class Juxtaposition(Node):
+    r"""Items side by side, whether they multiply or apply: `y \log \sigma(z)_i` has the four items
+    `y`, `\log`, `\sigma` and `(z)_i`."""
+
+    items: tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class Multiply(Node):
+    """Operands with signs between: "cdot", "times", "*", "/", "odot", "oslash", "circ", "otimes"."""
+
+    operands: tuple[Node, ...]
+    operators: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Negate(Node):
+    """A minus sign and the term after it."""
+
+    operand: Node
+
+
+@dataclass(frozen=True)
+class Add(Node):
+    """`a - b + c` has the terms a, Negate(b) and c."""
+
+    terms: tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class Relation(Node):
+    r"""Members with a relation between each pair.
+
+    The relations are "=", ":=" (also `\equiv`, `\triangleq`), "approx", "neq", "<", ">", "leq", "geq", "in",
+    "notin", "subset", "sim", "propto", "to", "gets", "mid" (the bar in `p(y|x)`) and ":".
+    """
+
+    members: tuple[Node, ...]
+    operators: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Sequence(Node):
+    """Items between commas, or between semicolons inside brackets."""
+
+    items: tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class Matrix(Node):
+    """A matrix environment. Rows may differ in length."""
+
+    rows: tuple[tuple[Node, ...], ...]
+
+
+@dataclass(frozen=True)
+class Cases(Node):
+    """Pairs of a value and its condition. The "if" is dropped, and "otherwise" is None."""
+
+    rows: tuple[tuple[Node, Node | None], ...]
+
+
+def children(node: Node) -> Iterator[Node]:
+    """The nodes directly below `node`."""
+    return _nodes_in(tuple(getattr(node, part.name) for part in fields(node)))
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """`node` and everything below it, parents first."""
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending.extend(reversed(list(children(node))))
+
+
+def _nodes_in(values: tuple[object, ...]) -> Iterator[Node]:
+    for value in values:
+        if isinstance(value, Node):
+            yield value
+        elif isinstance(value, tuple):
+            yield from _nodes_in(value)
