@@ -1,0 +1,137 @@
+"""What a document is made of. Math is LaTeX; every other string is plain text, and is escaped on output."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+
+@dataclass(frozen=True)
+class Math:
+    """A formula in running text."""
+
+    latex: str
+
+
+Text = str | Math | Sequence[str | Math]
+
+
+def pieces(text: Text) -> Sequence[str | Math]:
+    return (text,) if isinstance(text, str | Math) else text
+
+
+def prose(source: str) -> tuple[str | Math, ...]:
+    """Running text from a string of our own with `$...$` in it. A user's dollar sign must not get here."""
+    parts = source.split("$")
+    if len(parts) % 2 == 0:
+        raise ValueError(f"a $ is not closed in {source!r}")
+    return tuple(Math(part) if number % 2 else part for number, part in enumerate(parts) if part)
+
+
+@dataclass(frozen=True)
+class Heading:
+    """Level 1 is a section under the document's title, and level 3 is the lowest."""
+
+    text: Text
+    level: int = 1
+
+    def __post_init__(self) -> None:
+        if self.level not in (1, 2, 3):
+            raise ValueError(f"the level of a heading is 1, 2 or 3, not {self.level!r}")
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: Text
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[Text]
+
+
+@dataclass(frozen=True)
+class Equations:
+    """Displayed formulas, one under another. `boxed` marks them as a result."""
+
+    lines: Sequence[str]
+    boxed: bool = False
+
+    def __post_init__(self) -> None:
+        if isinstance(self.lines, str):
+            raise TypeError("Equations takes a list of formulas, not one string")
+
+
+@dataclass(frozen=True)
+class Step:
+    """One row of a chain: `= right`, why, and the smaller steps behind it."""
+
+    right: str
+    reason: Text = ""
+    finer: Sequence["Chain"] = ()
+    relation: str = "="
+
+
+@dataclass(frozen=True)
+class Chain:
+    """A left side, and what it equals step after step."""
+
+    left: str
+    steps: Sequence[Step]
+
+    def __post_init__(self) -> None:
+        if not self.steps:
+            raise ValueError("a chain needs at least one step")
+
+
+@dataclass(frozen=True)
+class Table:
+    """`align` has an "l" or an "r" for each column; columns past its end are set to the left."""
+
+    header: Sequence[Text]
+    rows: Sequence[Sequence[Text]]
+    align: str = ""
+
+    def __post_init__(self) -> None:
+        if any(len(row) != len(self.header) for row in self.rows):
+            raise ValueError(f"each row of this table needs {len(self.header)} cells, as its header has")
+
+    @property
+    def flush_right(self) -> list[bool]:
+        return [self.align[column : column + 1] == "r" for column in range(len(self.header))]
+
+
+@dataclass(frozen=True)
+class Code:
+    """Python source."""
+
+    source: str
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A picture. `draw` fills an empty matplotlib figure of `size` inches, and runs only if it is shown.
+
+    `name` goes into the name of its file, so it must differ from the other figures' of the document.
+    """
+
+    name: str
+    caption: Text
+    draw: Callable[["matplotlib.figure.Figure"], object]
+    size: tuple[float, float] = (6.0, 3.0)
+
+
+Block = Heading | Paragraph | Bullets | Equations | Chain | Table | Code | Figure
+
+
+@dataclass(frozen=True)
+class Document:
+    """An empty title is left out."""
+
+    title: Text
+    blocks: Sequence[Block]
+
+    def figures(self) -> Iterator[Figure]:
+        return (block for block in self.blocks if isinstance(block, Figure))
