@@ -1,7 +1,7 @@
 """What a document is made of. Math is LaTeX; every other string is plain text, and is escaped on output."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -85,6 +85,13 @@ class Chain:
         if not self.steps:
             raise ValueError("a chain needs at least one step")
 
+    def with_math(self, rewrite: Callable[[str], str]) -> "Chain":
+        """The chain with the formulas of its own rows rewritten."""
+        steps = [
+            replace(step, right=rewrite(step.right), relation=rewrite(step.relation)) for step in self.steps
+        ]
+        return Chain(rewrite(self.left), steps)
+
 
 @dataclass(frozen=True)
 class Table:
@@ -110,7 +117,7 @@ class Code:
     source: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Figure:
     """A picture. `draw` fills an empty matplotlib figure of `size` inches, and runs only if it is shown.
 
