@@ -1,0 +1,80 @@
+"""Move numbers between NumPy, PyTorch and JAX, without importing either framework."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+
+class InputError(ValueError):
+    """The arguments cannot be checked at all, whatever the gradient is."""
+
+
+def _is_from(library: str, class_name: str, value: Any) -> bool:
+    return isinstance(value, getattr(sys.modules.get(library), class_name, ()))
+
+
+def is_torch(value: Any) -> bool:
+    return _is_from("torch", "Tensor", value)
+
+
+def is_jax(value: Any) -> bool:
+    return _is_from("jax", "Array", value)
+
+
+def to_numpy(value: Any, name: str) -> NDArray[Any]:
+    """The numbers in `value`. The result may share its memory."""
+    if is_torch(value):
+        tensor = value.detach().to_dense()
+        return (tensor.float() if _is_bfloat16(tensor) else tensor).numpy(force=True)
+    try:
+        array = np.asarray(value.toarray() if hasattr(value, "toarray") else value)
+    except ValueError as error:
+        raise InputError(f"{name} must be a number or an array of numbers: {error}") from None
+    if _is_bfloat16(array):
+        return array.astype(np.float32)
+    if array.dtype.kind not in "biufc":
+        found = f"an array of {array.dtype}" if array.ndim else type(value).__name__
+        raise InputError(f"{name} must be a number or an array of numbers, not {found}")
+    return array
+
+
+def _is_bfloat16(value: Any) -> bool:
+    return str(getattr(value, "dtype", "")).endswith("bfloat16")
+
+
+def epsilon(value: Any) -> float:
+    """The relative spacing of the numbers that `value` can hold, and at least that of float64."""
+    if _is_bfloat16(value):
+        return 2.0**-7
+    dtype = to_numpy(value, "value").dtype
+    return max(float(np.finfo(dtype).eps) if dtype.kind in "fc" else 0.0, sys.float_info.epsilon)
+
+
+def like(template: Any, array: NDArray[Any]) -> Any:
+    """`array` in the library, and on the device, of `template`."""
+    if is_torch(template):
+        tensor = sys.modules["torch"].from_numpy(array).to(template.device)
+        tensor = tensor.bfloat16() if _is_bfloat16(template) else tensor
+        return tensor.requires_grad_(template.requires_grad)
+    if _is_bfloat16(template):
+        array = array.astype(template.dtype)
+    if is_jax(template):
+        return sys.modules["jax"].numpy.asarray(array)
+    return array[()] if np.isscalar(template) else array
+
+
+def as_reals(array: NDArray[Any]) -> Floats:
+    """A flat float64 form of `array`, in which a complex number takes two places."""
+    wide = np.complex128 if array.dtype.kind == "c" else np.float64
+    return np.ascontiguousarray(array, wide).reshape(-1).view(np.float64)
+
+
+def norm(values: Floats) -> float:
+    """The Euclidean norm, safe where squares would overflow or vanish."""
+    largest = float(np.abs(values).max(initial=0.0))
+    return largest * float(np.linalg.norm(values / largest)) if 0 < largest < np.inf else largest

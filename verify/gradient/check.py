@@ -1,0 +1,106 @@
+"""check_gradient and assert_gradient: from the user's functions to a verdict."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from verify.gradient.arrays import Floats, InputError, norm
+from verify.gradient.objective import Objective, random_weights
+from verify.gradient.parameters import ShapeMismatch
+from verify.gradient.problem import Problem
+from verify.gradient.result import GradientResult
+from verify.gradient.survey import DIRECTIONS, Survey
+from verify.gradient.trial import Mismatch
+from verify.gradient.verdicts import describe_agreement, describe_mismatch, describe_non_finite
+
+Function = Callable[[Any], Any]
+
+
+def check_gradient(f: Function, grad: Function, x: Any, seed: int = 0) -> GradientResult:
+    """Compare `grad(x)` with finite differences of `f`. Steps and tolerances are found by measurement.
+
+    `x` is an array, or a tuple, list or dict of arrays, and is never changed. `grad(x)` is laid out
+    like `x`. If `f` returns an array, `grad` returns the Jacobian, with the axes of `f` first.
+    The verdict is "right", "wrong" or "inconclusive", and the result is true only for "right".
+    """
+    __tracebackhide__ = True
+    for name, function in (("f", f), ("grad", grad)):
+        if not callable(function):
+            raise InputError(f"{name} must be a function of x, not {type(function).__name__}")
+    # A spawned stream, since the user's own data may well come from default_rng(seed).
+    (rng,) = np.random.default_rng(seed).spawn(1)
+    # Probes leave the domain of f on purpose, so its overflows and NaNs are no news.
+    with np.errstate(all="ignore"):
+        try:
+            problem = Problem(f, grad, x)
+        except ShapeMismatch as mismatch:
+            return GradientResult("wrong", str(mismatch), evaluations=1, cause="a wrong shape")
+        return replace(_check(problem, rng), evaluations=problem.evaluations)
+
+
+def assert_gradient(f: Function, grad: Function, x: Any, seed: int = 0) -> GradientResult:
+    """Like `check_gradient`, but raise AssertionError unless the verdict is "right"."""
+    __tracebackhide__ = True  # pytest then points at the caller's line
+    result = check_gradient(f, grad, x, seed)
+    if not result:
+        raise AssertionError(f"gradient check is {result}")
+    return result
+
+
+def _check(problem: Problem, rng: np.random.Generator) -> GradientResult:
+    if not np.isfinite(problem.output).all():
+        return GradientResult("inconclusive", "f(x) is NaN or infinite, so it has no slope to compare with")
+    if random := _randomness(problem, calls=2):
+        return random
+    if not np.isfinite(problem.derivative).all():
+        return describe_non_finite(problem, rng)
+    repeated = problem.derivative_again()
+    if not _same(repeated, problem.derivative, problem):
+        reason = "grad gives different results for the same x, though f does not"
+        return GradientResult(
+            "wrong", reason, cause="grad is random, or adds to a buffer that is not cleared"
+        )
+    try:
+        surveys = [Survey(Objective(problem, weights, rng)) for weights in _output_weights(problem, rng)]
+    except Mismatch as mismatch:
+        return _randomness(problem, calls=2) or describe_mismatch(mismatch)
+    result = _randomness(problem, calls=1) or describe_agreement(problem, surveys)
+    if problem.refusal and result.absolute_sensitivity == np.inf:
+        raise problem.refusal  # f raised at every step tried, so the domain is not to blame
+    return result
+
+
+def _same(first: Floats, second: Floats, problem: Problem) -> bool:
+    """Equal but for the order of a sum, which threads may change from call to call."""
+    return norm(first - second) <= problem.epsilon**0.5 * norm(first)
+
+
+def _randomness(problem: Problem, calls: int) -> GradientResult | None:
+    for _ in range(calls):
+        output = problem.value(problem.x.copy())
+        if problem.refusal and np.isnan(output).all():
+            raise problem.refusal
+        if not _same(problem.output, output, problem):
+            reason = "f is random: it gives different values for the same x. Turn dropout off, or fix the seed in f"
+            return GradientResult("inconclusive", reason)
+    return None
+
+
+def _output_weights(problem: Problem, rng: np.random.Generator) -> Iterator[Floats]:
+    """Weights that reduce the outputs of f to one number: each output alone if they are few."""
+    outputs = problem.output.size
+    if outputs <= DIRECTIONS:
+        yield from np.eye(outputs)
+        return
+    for _ in range(DIRECTIONS):
+        yield random_weights(rng, outputs)
+    # Large rows of a Jacobian drown small ones, so the small ones get a turn of their own.
+    sizes = np.abs(problem.derivative).max(axis=1)
+    for _ in range(DIRECTIONS):
+        small = sizes < sizes.max() * problem.epsilon**0.3
+        if not small.any():
+            return
+        yield random_weights(rng, outputs) * small
+        sizes = np.where(small, sizes, 0.0)

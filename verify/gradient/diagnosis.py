@@ -1,0 +1,120 @@
+"""Name the likely cause of a wrong gradient: try the usual repairs, and see which one f agrees with."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+import numpy as np
+
+from verify.gradient.arrays import Floats, Indices
+from verify.gradient.line import Line, Slope
+from verify.gradient.objective import Objective, random_weights
+from verify.gradient.parameters import Parameter
+from verify.gradient.staircase import measure
+
+
+class Diagnosis:
+    """Looks at the one parameter in which a mismatch was found."""
+
+    def __init__(self, line: Line, slope: Slope, entry: int) -> None:
+        self.objective: Objective = line.objective
+        problem = self.objective.problem
+        self.parameter: Parameter = problem.parameters.owner(entry)
+        self.entry, self.step = entry, slope.step
+        span = self.parameter.span
+        self.entries = np.arange(span.start, span.stop)
+        self.derivative = problem.derivative[:, span]
+        # Each piece of evidence is a direction within the parameter, and the slope measured along it.
+        self.evidence = [self._measure(self.entries) for _ in range(2)]
+        if span.start <= line.entries[0] and line.entries[-1] < span.stop:
+            self.evidence.append((self._spread(line), slope))
+
+    def cause(self) -> str | None:
+        if not self.derivative.any():
+            return f"grad returns only zeros for {self.parameter.name}"
+        causes = (cause for cause, repaired in self._repairs() if self._agrees(repaired))
+        return next(causes, None) or self._confined()
+
+    def _spread(self, line: Line) -> Floats:
+        direction = np.zeros(self.entries.size)
+        direction[line.entries - self.parameter.span.start] = line.direction
+        return direction
+
+    def _measure(self, entries: Indices) -> tuple[Floats, Slope]:
+        line = Line(self.objective, entries, random_weights(self.objective.rng, entries.size))
+        return self._spread(line), measure(line)
+
+    def _agrees(self, gradient: Floats) -> bool:
+        """Whether `gradient` removes the error on every line, and the lines were sharp enough to tell."""
+        errors = [(abs(gradient @ way - slope.measured), slope) for way, slope in self.evidence]
+        telling = sum(slope.disagrees for _, slope in errors) >= 2
+        return telling and all(
+            left <= 2 * slope.tolerance + 1e-3 * abs(slope.error) for left, slope in errors
+        )
+
+    def _best_multiple(self, term: Floats) -> float:
+        """The multiple of `term` that, added to the gradient, best removes the errors."""
+        effects = np.array([term @ way / slope.tolerance for way, slope in self.evidence])
+        errors = np.array([slope.error / slope.tolerance for _, slope in self.evidence])
+        return float(effects @ errors / (effects @ effects))
+
+    def _repairs(self) -> Iterator[tuple[str, Floats]]:
+        problem, span = self.objective.problem, self.parameter.span
+        gradient, name = self.objective.gradient[span], self.parameter.name
+        yield "the sign is flipped", -gradient
+        if self.parameter.is_complex:
+            yield "the gradient is conjugated", gradient * np.resize([1, -1], gradient.size)
+            return
+        rows, columns = self.derivative.shape
+        if rows == columns > 1:
+            yield (
+                "the Jacobian is transposed: the axes of f come first",
+                self.derivative @ self.objective.weights,
+            )
+        if len(self.parameter.shape) >= 2:
+            *batch, height, width = self.parameter.shape
+            swapped = gradient.reshape(*batch, width, height).swapaxes(-1, -2)
+            yield "the gradient is transposed", swapped.ravel()
+        needed = 1 + self._best_multiple(gradient)
+        if 1e-12 < abs(needed) < np.inf:
+            yield _describe_factor(1 / needed), needed * gradient
+        if rows == 1 and columns > 1:
+            x = np.where(problem.infinite[span], 0.0, problem.x[span])
+            terms = [(f" * {name}", ", as from weight decay", x), ("", " in every entry", np.ones_like(x))]
+            terms.append((f" * sign({name})", ", as from an L1 penalty", np.sign(x)))
+            for factor, remark, term in terms:
+                multiple = self._best_multiple(term)
+                verb = "lacks a" if multiple > 0 else "has an extra"
+                yield f"grad {verb} term {abs(multiple):.3g}{factor}{remark}", gradient + multiple * term
+
+    def _confined(self) -> str | None:
+        """The entry, row or column outside which the gradient agrees with f."""
+        shape, index = self.parameter.shape, self.parameter.locate(self.entry)
+        places: list[tuple[str, tuple[object, ...]]] = [("this entry", index)]
+        if len(shape) >= 2 and min(shape[0], shape[-1]) > 1:
+            places += [(f"row {index[0]}", index[:1]), (f"column {index[-1]}", (..., index[-1]))]
+        error = abs(self.evidence[-1][1].error)
+        for name, place in places:
+            outside = np.ones(shape, dtype=bool)
+            outside[place] = False  # type: ignore[index]
+            entries = self.entries[np.repeat(outside.ravel(), 1 + self.parameter.is_complex)]
+            if entries.size:
+                _, slope = self._measure(entries)
+                if not slope.disagrees and slope.tolerance < error / 10:
+                    return f"only {name} of {self.parameter.name} is wrong"
+        return None
+
+
+def _describe_factor(factor: float) -> str:
+    """`factor` is the gradient that grad returned, divided by the right one."""
+    size = abs(factor)
+    sign = " and its sign is flipped" if factor < 0 else ""
+    times, way = (size, "large") if size > 1 else (1 / size, "small")
+    if times > 1.5 and abs(times - round(times)) < 2e-3 * times:
+        hint = "a sum in place of a mean" if size > 1 else "a mean in place of a sum"
+        guess = "" if round(times) == 2 else f", as from {hint} over a batch of {round(times)}"
+        return f"a constant factor: the gradient is {round(times)} times too {way}{sign}{guess}"
+    digits = 3 + max(0, -int(np.log10(abs(size - 1) + 1e-12)))
+    ratio = Fraction(size).limit_denominator(10_000)
+    near_one = abs(ratio.numerator - ratio.denominator) == 1 and abs(ratio - size) < 1e-9
+    exact = f" = {ratio}" if near_one else ""
+    return f"a constant factor: the gradient is {size:.{digits}g}{exact} times the right one{sign}"

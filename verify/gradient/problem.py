@@ -1,0 +1,87 @@
+"""The user's two functions, as maps from one flat vector."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from verify.gradient.arrays import Floats, InputError, as_reals, epsilon, to_numpy
+from verify.gradient.parameters import Parameters, copy_of
+
+# How libraries refuse a point outside the domain: math.log, a Cholesky factor, an assert on a probability.
+DOMAIN_ERRORS = (ValueError, ArithmeticError, AssertionError, RuntimeError)
+
+
+class Problem:
+    """Calls f and grad, each time on a new copy of x, and counts the calls of f."""
+
+    def __init__(self, f: Callable[[Any], Any], grad: Callable[[Any], Any], x: Any) -> None:
+        self._f, self._grad, self._x = f, grad, x
+        self.evaluations = 1
+        self.refusal: Exception | None = None
+        output = f(copy_of(x))
+        self.output_shape = _read_output(output).shape
+        gradient = grad(copy_of(x))
+        self.parameters = Parameters(x, gradient)
+        self.derivative = self.parameters.read_derivative(gradient, self.output_shape)
+        self.x = self.parameters.flat
+
+        # Integer x can give an integer output, so the precision of f is read at a point of floats.
+        self.evaluations += 1
+        output = f(self.parameters.build(self.x.copy()))
+        self.output = as_reals(_read_output(output)).copy()
+        self.output_epsilon = epsilon(output)
+        coarsest_input = max(parameter.epsilon for parameter in self.parameters.all)
+        self.epsilon = max(self.output_epsilon, coarsest_input, self.parameters.derivative_epsilon(gradient))
+
+        # An infinite entry, such as a mask, absorbs any step. It is sized like a zero.
+        self.infinite = ~np.isfinite(self.x)
+        self.magnitude = np.where(self.infinite, 0.0, np.abs(self.x))
+        nonzero = self.magnitude[self.magnitude > 0]
+        self.typical = float(np.median(nonzero)) if nonzero.size else 1.0
+        self.spacing = self._spacing()
+
+    def _spacing(self) -> Floats:
+        """For each entry, about the smallest step that it can take."""
+        spacing = np.where(self.magnitude > 0, self.magnitude, min(self.typical, 1.0) * 2.0**-10)
+        for parameter in self.parameters.all:
+            smallest = max(float(np.finfo(parameter.dtype).smallest_subnormal), 1e-300)
+            spacing[parameter.span] = np.maximum(spacing[parameter.span] * parameter.epsilon, smallest)
+        return spacing
+
+    def value(self, point: Floats) -> Floats:
+        """f at `point`, which is rounded in place, or NaN outside the domain."""
+        self.evaluations += 1
+        argument = self.parameters.build(point)
+        try:
+            output = self._f(argument)
+        except DOMAIN_ERRORS as error:
+            self.refusal = self.refusal or error
+            return np.full_like(self.output, np.nan)
+        array = to_numpy(output, "the value of f")
+        if array.shape != self.output_shape:
+            raise InputError(f"f returned shape {self.output_shape} at x, but {array.shape} close to x")
+        # Python's power gives a complex number where NumPy's gives NaN.
+        return np.full_like(self.output, np.nan) if array.dtype.kind == "c" else as_reals(array).copy()
+
+    def derivative_at(self, point: Floats) -> Floats:
+        """grad at a point close to x, or NaN outside the domain."""
+        try:
+            gradient = self._grad(self.parameters.build(point))
+        except DOMAIN_ERRORS:
+            return np.full_like(self.derivative, np.nan)
+        return self.parameters.read_derivative(gradient, self.output_shape)
+
+    def derivative_again(self) -> Floats:
+        return self.parameters.read_derivative(self._grad(copy_of(self._x)), self.output_shape)
+
+
+def _read_output(output: Any) -> np.ndarray:
+    if isinstance(output, tuple) and not all(map(np.isscalar, output)):
+        raise InputError("f returned a tuple. Pass a function that returns the value alone")
+    array = to_numpy(output, "the value of f")
+    if array.dtype.kind == "c":
+        raise InputError("f returned complex numbers. Check its real and imaginary parts one at a time")
+    if not array.size:
+        raise InputError("f returned an empty array")
+    return array
