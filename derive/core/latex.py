@@ -22,6 +22,7 @@ from derive.core.nodes import (
     Total,
     free_indices,
     height,
+    in_order,
     names,
     walk,
 )
@@ -77,6 +78,11 @@ def fraction_parts(expr: Expr) -> tuple[list[Expr], list[Expr]]:
     return [factor for factor in above if factor != 1], below
 
 
+def _lead(factor: Expr) -> tuple[Expr, ...]:
+    """The indices of the largest entry in a factor."""
+    return max((part.indices for part in walk(factor) if isinstance(part, Entry)), key=len, default=())
+
+
 def join_terms(terms: Iterable[tuple[bool, str]]) -> str:
     text = "".join(f" {'-' if negative else '+'} {term}" for negative, term in terms)
     return text[3:] if text[1] == "+" else f"-{text[3:]}"
@@ -94,7 +100,11 @@ class Printer:
 
     def __call__(self, expr: Expr, beside: Iterable[Index] = ()) -> str:
         """LaTeX for `expr`. No sum in it reuses the letter of an index `beside` it."""
-        return self._sum(expr, {index: index.name for index in (*free_indices(expr), *beside)})
+        indices = in_order({*free_indices(expr), *beside})
+        letters = {index: index.name for index in indices if not index.is_fresh}
+        for index in (index for index in indices if index.is_fresh):
+            letters[index] = self.letter(index.size, letters.values())
+        return self._sum(expr, letters)
 
     def equation(self, left: Expr, right: Expr) -> str:
         indices = free_indices(left) | free_indices(right)
@@ -125,7 +135,6 @@ class Printer:
         used = names(term)
         arrays = {part.name for part in inside if isinstance(part, Entry) and part.indices}
         is_constant = not term.is_Number and not arrays and used.isdisjoint(self._defined)
-        is_product = any(isinstance(part, Reduction) and len(names(part)) > 1 for part in inside)
         is_offset = isinstance(signed(term)[1], Entry) and used.isdisjoint(self._defined)
         return (
             not term.is_Number,
@@ -133,14 +142,28 @@ class Printer:
             is_constant,  # v + ε
             is_offset and not signed(term)[0],  # Wx + b
             signed(term)[0],
-            -height(term) if is_product and not signed(term)[0] else height(term),
+            height(term) if signed(term)[0] else -height(term),
             len(inside),
             sorted(self._rank.get(name, 0) for name in used),
             str(term),
         )
 
     def factors(self, factors: Iterable[Expr]) -> list[Expr]:
-        return sorted(factors, key=self._factor_order)
+        """Numbers, scalars, entries, brackets, logarithms, sums. Under a sum, as in a matrix product."""
+        ordered = sorted(factors, key=self._factor_order)
+        arrays = [factor for factor in ordered if 3 < self._factor_order(factor)[0] < 7 and _lead(factor)]
+        product = iter(sorted(arrays, key=lambda factor: self._place_in_product(factor, arrays)))
+        return [next(product) if factor in arrays else factor for factor in ordered]
+
+    def _place_in_product(self, factor: Expr, arrays: list[Expr]) -> int:
+        """W_{ij} x_j, but r_n X_{nd}: the summed index stands between the factors, and the data come last."""
+        bound = [index for array in arrays for index in free_indices(array) if index.name.startswith("#")]
+        indices = _lead(factor)
+        if not bound or factor.has(Group, Delta) or (summed := in_order(bound)[0]) not in indices:
+            return 1
+        if len(indices) == 1 or all(_lead(array) == indices for array in arrays):
+            return 1
+        return 0 if indices[-1] == summed else 2 + names(factor).isdisjoint(self._defined)
 
     def _factor_order(self, factor: Expr) -> tuple:
         base = factor.base if factor.is_Pow else factor
@@ -253,6 +276,8 @@ class Printer:
 
     def _function(self, expr: Expr, letters: Letters) -> str:
         template, argument = ELEMENTARY[expr.func].latex, expr.args[0]
+        if template in self._reserved:  # σ is the user's own name for something else
+            template = rf"\operatorname{{{ELEMENTARY[expr.func].spellings[1]}}}"
         if expr.func is exp and not height(argument):
             exponent = self._exponent(argument, letters)
             if not _TALL.search(exponent):

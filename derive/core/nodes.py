@@ -53,6 +53,11 @@ class Index(Symbol):
     def _hashable_content(self) -> tuple[Any, ...]:
         return self.name, self.size
 
+    @property
+    def is_fresh(self) -> bool:
+        """Whether it has no letter yet."""
+        return self.name.startswith("~")
+
 
 _serial = count()
 
@@ -91,6 +96,9 @@ class Entry(Node):
 
     def at(self, *indices: Expr | int) -> "Entry":
         return Entry(self.name, *indices)
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"{self.name}[{', '.join(map(str, self.indices))}]" if self.indices else self.name
 
 
 class Delta(Node):
@@ -185,6 +193,13 @@ def walk(expr: Expr) -> Iterator[Expr]:
     yield expr
     for part in parts(expr):
         yield from walk(part)
+
+
+def opened(expr: Expr) -> Iterator[Expr]:
+    """Like `walk`, with each reduction opened, so that the subexpressions are fit to build on."""
+    yield expr
+    for part in (expr.open()[1],) if isinstance(expr, Reduction) else parts(expr):
+        yield from opened(part)
 
 
 def map_parts(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:

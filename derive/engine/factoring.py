@@ -1,0 +1,197 @@
+"""From the normal form back to what a person would write: the shortest grouping that a small search finds."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+
+from sympy import Add, Expr, Mul, Rational, S
+
+from derive.core.latex import signed
+from derive.core.nodes import CACHE_SIZE, Delta, Entry, Index, Total, free_indices, fresh, parts, rename
+from derive.engine.length import length, reading_cost
+from derive.engine.normal import depending_on, expand, flatten, nest, normal
+from derive.engine.polynomial import (
+    Monomial,
+    Polynomial,
+    Powers,
+    add,
+    as_expr,
+    divide,
+    merge,
+    power,
+    single,
+    split_term,
+    term,
+)
+
+_WIDE_SEARCH = 6  # up to this many terms, several groupings are tried; above it, only the most promising
+
+
+@lru_cache(CACHE_SIZE)
+def tidy(expr: Expr) -> Expr:
+    """An equal expression, with deltas collapsed, like terms collected and common factors drawn out."""
+    polynomial = normal(expr)
+    forms = [polynomial, _other_side_of_deltas(polynomial), expand(expr, False)]
+    return min(map(_factor, forms), key=reading_cost)
+
+
+def _other_side_of_deltas(polynomial: Polynomial) -> Polynomial:
+    """δ_ij f_i as δ_ij f_j, which may share a factor with its neighbours."""
+    terms = []
+    for monomial, coefficient in polynomial.items():
+        deltas = {base: e for base, e in monomial if isinstance(base, Delta) and e == 1}
+        moves = dict(delta.args for delta in deltas if not delta.args[1].is_Integer)
+        if len(deltas) == 1:
+            rest = rename(term(S.One, divide(monomial, deltas).items()), moves)
+            terms.append(single(split_term(rest)[1] | deltas, coefficient * split_term(rest)[0]))
+        else:
+            terms.append({monomial: coefficient})
+    return add(terms)
+
+
+def _factor(polynomial: Polynomial) -> Expr:
+    return _best_grouping(frozenset(polynomial.items()))
+
+
+@lru_cache(CACHE_SIZE)
+def _best_grouping(terms: frozenset[tuple[Monomial, Rational]]) -> Expr:
+    polynomial = dict(terms)
+    if len(polynomial) < 2:
+        return Add(*(_product(coefficient, dict(monomial)) for monomial, coefficient in terms))
+    return min(_groupings(polynomial), key=reading_cost)
+
+
+def _groupings(polynomial: Polynomial) -> Iterator[Expr]:
+    plain = Add(*(_product(coefficient, dict(monomial)) for monomial, coefficient in polynomial.items()))
+    content, common = _common(polynomial)
+    if common or abs(content) != 1:
+        rest = add(single(divide(monomial, common), c / content) for monomial, c in polynomial.items())
+        inner_content, inner = split_term(_factor(rest))
+        yield _product(content * inner_content, merge([*common.items(), *inner.items()]))
+    else:
+        yield from _splits(polynomial)
+    yield plain
+
+
+def _splits(polynomial: Polynomial) -> Iterator[Expr]:
+    """Group the terms that share a factor, or a sum over the same size."""
+    marks = {monomial: _marks(monomial) for monomial in polynomial}
+    counts = Counter(mark for monomial in polynomial for mark in marks[monomial])
+    shared = [mark for mark, count in counts.items() if count > 1]
+    shared.sort(key=lambda mark: (-counts[mark], -length(mark[1]), mark[0], str(mark[1])))
+    for kind, what in shared[: 4 if len(polynomial) <= _WIDE_SEARCH else 1]:
+        group = {monomial: c for monomial, c in polynomial.items() if (kind, what) in marks[monomial]}
+        rest = {monomial: c for monomial, c in polynomial.items() if monomial not in group}
+        grouped = _one_sum(group, what) if kind == "sum" else _factor(group) if rest else None
+        if grouped is None:
+            continue
+        together = grouped + _factor(rest)
+        yield _with_common_brackets(together)
+        yield together
+
+
+def _marks(monomial: Monomial) -> set[tuple[str, Expr]]:
+    factors = {("below" if exponent.is_negative else "above", base) for base, exponent in monomial}
+    return factors | {("sum", index.size) for total in _sums(monomial) for index in _opened(total)[0]}
+
+
+def _sums(monomial: Monomial) -> list[Total]:
+    sums = [base for base, exponent in monomial if isinstance(base, Total) and exponent == 1]
+    return sorted(sums, key=lambda total: (-length(total), str(total))) if len(sums) > 1 else sums
+
+
+@lru_cache(CACHE_SIZE)
+def _opened(total: Total) -> tuple[list[Index], Powers]:
+    index, body = total.open()
+    coefficient, powers = split_term(body)
+    return flatten([index], powers) if coefficient == 1 else ([], {total: S.One})
+
+
+def _one_sum(polynomial: Polynomial, size: Expr) -> Expr | None:
+    """Σ f + Σ g = Σ (f + g), where every term has a sum over `size`."""
+    index, bodies = fresh(size), []
+    for monomial, coefficient in polynomial.items():
+        total, own = next((t, i) for t in _sums(monomial) for i in _opened(t)[0] if i.size == size)
+        indices, powers = _opened(total)
+        body = rename(term(S.One, nest([i for i in indices if i != own], powers).items()), {own: index})
+        outside = divide(monomial, {total: S.One})
+        bodies.append(single(merge([*outside.items(), *split_term(body)[1].items()]), coefficient))
+    coefficient, powers = split_term(_factor(add(bodies)))
+    inside = depending_on(index, powers)
+    given = {sign * base for body in bodies for monomial in body for base, _ in monomial for sign in (1, -1)}
+    if any(base.is_Add and base not in given and _is_outer(base) for base in inside):
+        return None
+    sign, summand = split_term(_product(S.One if coefficient > 0 else S.NegativeOne, inside))
+    total = Total.over(term(S.One, summand.items()), index) if inside else size
+    return _product(sign * abs(coefficient), merge([*divide(powers.items(), inside).items(), (total, S.One)]))
+
+
+def _is_outer(bracket: Expr) -> bool:
+    """Whether it has more axes than anything in it. Σ_i g_i (1 + u_i u_j) is short, but it builds a Jacobian
+    where two plain sums would do."""
+
+    def covers(part: Expr) -> bool:
+        if isinstance(part, Entry | Delta | Total):
+            return free_indices(part) == free_indices(bracket)
+        return any(map(covers, parts(part)))
+
+    return not covers(bracket)
+
+
+def _with_common_brackets(expr: Expr) -> Expr:
+    """a (1 − h) − b (1 − h) = (a − b)(1 − h): grouping may have made a factor that the terms share."""
+    terms = [_oriented(*split_term(part)) for part in Add.make_args(expr)]
+    polynomial = add(single(powers, coefficient) for coefficient, powers in terms)
+    return _factor(polynomial) if len(polynomial) > 1 and _common(polynomial)[1] else expr
+
+
+def _common(polynomial: Polynomial) -> tuple[Rational, Powers]:
+    """The number and the powers that all terms share."""
+    first, *others = map(dict, polynomial)
+    common = {}
+    for base in first:
+        exponents = [first[base], *(powers.get(base, S.Zero) for powers in others)]
+        if all(exponent.is_Rational for exponent in exponents):
+            if min(exponents) > 0 or max(exponents) < 0:
+                common[base] = min(exponents, key=abs)
+        elif all((exponent - first[base]).is_Integer for exponent in exponents):
+            common[base] = first[base] + min(exponent - first[base] for exponent in exponents)
+    sizes = {abs(coefficient) for coefficient in polynomial.values()}
+    smallest = min(sizes)
+    content = smallest if all((size / smallest).is_Integer for size in sizes) else S.One
+    if len(sizes) > 1 and not content.is_Integer:
+        content = S.One
+    return (-content if all(c < 0 for c in polynomial.values()) else content), common
+
+
+def _leading_term(bracket: Expr) -> Expr:
+    return min(bracket.args, key=lambda t: (not t.is_Number, not t.has(Delta), length(signed(t)[1]), _key(t)))
+
+
+def _key(term: Expr) -> str:
+    return str(signed(term)[1])
+
+
+def _oriented(coefficient: Rational, powers: Powers) -> tuple[Rational, Powers]:
+    """Turn each plain bracket so that it reads 1 − a or δ − p, whichever way it came."""
+    turned = [b for b, e in powers.items() if b.is_Add and e == 1 and signed(_leading_term(b))[0]]
+    pairs = [(-base if base in turned else base, exponent) for base, exponent in powers.items()]
+    return coefficient * (-1) ** len(turned), merge(pairs)
+
+
+def _product(coefficient: Rational, powers: Powers) -> Expr:
+    """The product, with a minus sign taken into a bracket that is a difference anyway."""
+    coefficient, powers = _oriented(coefficient, powers)
+    differences = [b for b, e in powers.items() if b.is_Add and e == 1 and any(signed(t)[0] for t in b.args)]
+    factors = {base: power(base, exponent) for base, exponent in powers.items()}
+    if coefficient < 0 and differences:
+        bracket = min(differences, key=lambda b: (_leading_term(b).is_Number, b.has(Delta), str(b)))
+        coefficient, factors[bracket] = -coefficient, -bracket
+    product = Mul(*factors.values())
+    if product.is_Add and abs(coefficient) != 1:
+        return Mul(coefficient, product, evaluate=False)  # SymPy would multiply 2 (a + b) out again
+    return coefficient * product
+
+
+def multiplied_out(expr: Expr) -> Expr:
+    return as_expr(normal(expr))

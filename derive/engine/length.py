@@ -1,0 +1,38 @@
+"""How long an expression is on the page: the measure by which forms of a result are compared."""
+
+from functools import lru_cache
+
+from sympy import Expr, S
+
+from derive.core.latex import fraction_parts, signed
+from derive.core.nodes import CACHE_SIZE, Delta, Entry, Reduction, parts, walk
+
+_NESTED_BRACKET = 3  # a (b (c + d) + e) saves a symbol, but is harder to read than its flat form
+
+
+@lru_cache(CACHE_SIZE)
+def length(expr: Expr) -> int:
+    """About the number of symbols printed, brackets aside."""
+    if isinstance(expr, Entry):
+        return len(expr.args)
+    if isinstance(expr, Delta):
+        return 3
+    if isinstance(expr, Reduction):
+        return 2 + length(expr.body)
+    if expr.is_Add:
+        terms = [signed(term) for term in expr.args]
+        return sum(length(term) + 1 for _, term in terms) - (not all(negative for negative, _ in terms))
+    negative, rest = signed(expr)
+    above, below = fraction_parts(rest)
+    if negative or below or len(above) > 1:
+        return negative + bool(below) + max(1, sum(map(length, above))) + sum(map(length, below))
+    if expr.is_Pow:
+        return length(expr.base) + (1 if expr.exp == S.Half else length(expr.exp))
+    return 1 + sum(map(length, parts(expr)))
+
+
+@lru_cache(CACHE_SIZE)
+def reading_cost(expr: Expr) -> int:
+    brackets = [part for product in walk(expr) if product.is_Mul for part in product.args if part.is_Add]
+    inner = (factor for bracket in brackets for term in bracket.args for factor in term.args if term.is_Mul)
+    return length(expr) + _NESTED_BRACKET * sum(factor.is_Add for factor in inner)

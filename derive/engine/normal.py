@@ -1,0 +1,176 @@
+"""The normal form: a polynomial in which each sum is over one product, and no delta is left to collapse."""
+
+from collections.abc import Iterable
+from functools import lru_cache, reduce
+from math import prod
+
+from sympy import Expr, S, default_sort_key
+
+from derive.core.elementary import Absolute, Positive, Sign
+from derive.core.nodes import CACHE_SIZE, Delta, Group, Index, Total, free_indices, rename
+from derive.engine.polynomial import (
+    ONE,
+    Polynomial,
+    Powers,
+    add,
+    exact_quotient,
+    merge,
+    multiply,
+    single,
+    split_power,
+    split_term,
+    term,
+)
+
+MOST_TERMS = 48  # past this many terms, brackets without a delta are left unexpanded
+
+
+def normal(expr: Expr) -> Polynomial:
+    return expand(expr, term_count(expr) <= MOST_TERMS)
+
+
+@lru_cache(CACHE_SIZE)
+def term_count(expr: Expr) -> int:
+    """At most how many terms `expr` has when multiplied out."""
+    if expr.is_Add or expr.is_Mul:
+        return (sum if expr.is_Add else prod)(map(term_count, expr.args))
+    return term_count(expr.args[0]) if isinstance(expr, Total | Group) else 1
+
+
+@lru_cache(CACHE_SIZE)
+def expand(expr: Expr, fully: bool = True) -> Polynomial:
+    """Multiply out: every bracket, or only those that hide a delta. Powers and function arguments stay."""
+    if expr.is_Rational:
+        return single({}, expr) if expr else {}
+    if expr.is_Add:
+        return _cancel(add(expand(part, fully) for part in expr.args), fully)
+    if isinstance(expr, Group):
+        return expand(expr.args[0], fully)
+    if isinstance(expr, Total):
+        index, body = expr.open()
+        return _sum_over([index], expand(body, fully), fully)
+    coefficient, powers = split_term(expr)
+    brackets = [base for base, exponent in powers.items() if exponent == 1 and _is_bracket(base, fully)]
+    rest = single({base: exponent for base, exponent in powers.items() if base not in brackets}, coefficient)
+    product = reduce(multiply, (expand(base, fully) for base in brackets), rest)
+    return _cancel(_settle(product, fully), fully)
+
+
+def _is_bracket(base: Expr, fully: bool) -> bool:
+    return isinstance(base, Total | Group) or (base.is_Add and (fully or base.has(Delta)))
+
+
+def _settle(polynomial: Polynomial, fully: bool) -> Polynomial:
+    """Simplify what multiplying has brought together in each term."""
+    settled = []
+    for monomial, coefficient in polynomial.items():
+        simpler = _simpler_product(dict(monomial), fully)
+        unchanged = {monomial: coefficient}
+        settled.append(unchanged if simpler is None else expand(coefficient * simpler, fully))
+    return add(settled)
+
+
+def _simpler_product(powers: Powers, fully: bool) -> Expr | None:
+    for base, exponent in powers.items():
+        others = [item for item in powers.items() if item[0] != base]
+        if not exponent.is_Integer:
+            continue
+        is_compound = base.is_Rational or base.is_Mul or base.is_Pow
+        if is_compound or (base.is_Add and exponent == 1 and _is_bracket(base, fully)):
+            return term(S.One, powers.items())
+        if base.is_Add and -base in powers:  # (a − 1)/(1 − a)
+            return term(S.NegativeOne**exponent, merge([*others, (-base, exponent)]).items())
+        if (isinstance(base, Delta) or base.func is Positive) and exponent > 1:
+            return term(S.One, [*others, (base, S.One)])
+        if base.func is Sign and exponent == 1 and powers.get(Absolute(*base.args)) == 1:
+            return term(S.One, merge([*others, (Absolute(*base.args), -S.One)]).items()) * base.args[0]
+        if isinstance(base, Delta) and exponent == 1:  # δ_ij f_j = δ_ij f_i
+            kept, dropped = base.args[::-1] if base.args[1].is_Integer else base.args
+            moved = [(b, e) for b, e in others if not isinstance(b, Delta)]
+            if any(dropped in free_indices(b) | free_indices(e) for b, e in moved):
+                deltas = [item for item in powers.items() if isinstance(item[0], Delta)]
+                return rename(term(S.One, moved), {dropped: kept}) * term(S.One, deltas)
+    return None
+
+
+def _cancel(polynomial: Polynomial, fully: bool) -> Polynomial:
+    """Cancel a bracket in a denominator against the terms above it, where that leaves fewer terms."""
+    if len(polynomial) < 2 or not fully:
+        return polynomial
+    denominators = {
+        (base, exponent)
+        for monomial in polynomial
+        for base, exponent in monomial
+        if base.is_Add and exponent.is_Rational and exponent < 0 and term_count(base) <= 4
+    }
+    for base, lowest in sorted(denominators, key=lambda item: (item[1], default_sort_key(item[0]))):
+        divisor, over, rest = expand(base), [], {}
+        for monomial, coefficient in polynomial.items():
+            powers = dict(monomial)
+            gap = powers.pop(base, S.Zero) - lowest
+            if gap == 0 or (gap == 1 and lowest != -1):
+                over.append(multiply(single(powers, coefficient), divisor if gap else ONE))
+            else:
+                rest[monomial] = coefficient
+        numerator = add(over)
+        quotient = exact_quotient(numerator, divisor)
+        left = (numerator, lowest) if quotient is None else (quotient, lowest + 1)
+        shorter = add([rest, multiply(left[0], single(merge([(base, left[1])])))])
+        if len(shorter) < len(polynomial):
+            return _cancel(_settle(shorter, fully), fully)
+    return polynomial
+
+
+def flatten(indices: Iterable[Index], powers: Powers) -> tuple[list[Index], Powers]:
+    """Open the sums among the factors that depend on the indices: one product under all the indices."""
+    bound, pairs, pending = list(indices), [], list(powers.items())
+    while pending:
+        base, exponent = pending.pop()
+        is_nested = isinstance(base, Total) and exponent == 1 and not free_indices(base).isdisjoint(bound)
+        if is_nested and base.body.as_coeff_Mul()[0] == 1:
+            index, body = base.open()
+            bound.append(index)
+            pending += split_term(body)[1].items()
+        else:
+            pairs.append((base, exponent))
+    return bound, merge(pairs)
+
+
+def _sum_over(indices: list[Index], polynomial: Polynomial, fully: bool) -> Polynomial:
+    sums = []
+    for monomial, coefficient in polynomial.items():
+        bound, powers = flatten(indices, dict(monomial))
+        deltas = [base for base, exponent in powers.items() if isinstance(base, Delta) and exponent == 1]
+        pairs = [pair for delta in sorted(deltas, key=str) for pair in (delta.args, delta.args[::-1])]
+        if collapsible := next((pair for pair in pairs if pair[0] in bound), None):
+            body = rename(term(coefficient, powers.items()), dict([collapsible]))
+            bound.remove(collapsible[0])
+            sums.append(_sum_over(bound, expand(body, fully), fully))
+        else:
+            sums.append(single(nest(bound, powers), coefficient))
+    return add(sums)
+
+
+def depending_on(index: Index, powers: Powers) -> Powers:
+    return {base: e for base, e in powers.items() if index in free_indices(base) or index in free_indices(e)}
+
+
+def nest(indices: list[Index], powers: Powers) -> Powers:
+    """Sum a product over the indices, each sum covering only the factors that depend on its index. The index
+    that the fewest factors have goes innermost, so that equal products nest alike."""
+    if not indices:
+        return powers
+    inside = {index: depending_on(index, powers) for index in indices}
+    sums = {
+        index: Total.over(term(S.One, factors.items()), index) if factors else index.size
+        for index, factors in inside.items()
+        if len(factors) == min(map(len, inside.values()))
+    }
+    first = next(iter(sums)) if len(sums) == 1 else min(sums, key=lambda i: _outline(sums[i], indices))
+    outside = [item for item in powers.items() if item[0] not in inside[first]]
+    return nest([index for index in indices if index != first], merge([*outside, split_power(sums[first])]))
+
+
+def _outline(expr: Expr, indices: list[Index]) -> str:
+    """An order that does not depend on what the bound indices happen to be called."""
+    return str(rename(expr, {index: Index("?", index.size) for index in indices}))

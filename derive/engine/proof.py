@@ -1,0 +1,110 @@
+"""Prove two expressions equal for all sizes, by reducing their difference to zero."""
+
+from functools import lru_cache, reduce
+
+from sympy import Add, Expr, Mul, S, exp, log
+
+from derive.core.elementary import ELEMENTARY, Cosh, Sigmoid, Sinh, Softplus, Tanh
+from derive.core.formula import Formula
+from derive.core.nodes import CACHE_SIZE, Partial, Product, Total, map_parts, names, rewrite
+from derive.engine.identities import Identity, solved_forms
+from derive.engine.length import length
+from derive.engine.normal import expand, term_count
+from derive.engine.polynomial import ONE, Polynomial, add, as_expr, divide, multiply, single, term
+from derive.engine.rules import apply_rules
+
+_LONGEST = 600  # symbols; past this, or this many terms, the attempt is given up
+_MOST_TERMS = 400
+
+
+class _TooLarge(Exception):
+    pass
+
+
+def proves(left: Expr, right: Expr, formula: Formula) -> bool:
+    """True if the sides are equal wherever both are defined and the assumptions hold. False proves nothing."""
+    try:
+        difference = _without_derivatives(left - right, formula)
+        if _is_zero(difference, formula):
+            return True
+        return _is_zero(_unfolded(difference, formula, set(formula.defined)), formula)
+    except _TooLarge:
+        return False
+
+
+def _without_derivatives(expr: Expr, formula: Formula) -> Expr:
+    def worked_out(part: Expr) -> Expr | None:
+        if not isinstance(part, Partial):
+            return None
+        following = formula.downstream(part.wrt.name, part.held) - {part.wrt.name}
+        of = _unfolded(_without_derivatives(part.of, formula), formula, following)
+        return apply_rules(Partial(of, part.wrt))[-1].after
+
+    return rewrite(expr, worked_out)
+
+
+def _unfolded(expr: Expr, formula: Formula, wanted: set[str]) -> Expr:
+    for definition in reversed(formula.definitions):
+        if definition.name in wanted and definition.name in names(expr):
+            expr = definition.unfold(expr)
+            if length(expr) > _LONGEST:
+                raise _TooLarge
+    return expr
+
+
+def _is_zero(expr: Expr, formula: Formula) -> bool:
+    expr = _canonical(expr)
+    for assumption in formula.assumptions:
+        for pattern, value in solved_forms(assumption.left, assumption.right):
+            expr = _canonical(Identity(pattern, value, "", "").apply(expr))
+    return _vanishes(expand(expr))
+
+
+def _vanishes(polynomial: Polynomial) -> bool:
+    """Multiply by each bracket in a denominator until none is left."""
+    for _ in range(8):
+        below = [(b, e) for m in polynomial for b, e in m if b.is_Add and e.is_Rational and e < 0]
+        if not below:
+            break
+        base, exponent = min(below, key=lambda item: (-length(item[0]), item[1], str(item[0])))
+        cleared = multiply(polynomial, single({base: -exponent}))
+        polynomial = expand(_canonical(as_expr(cleared)))
+    return not polynomial
+
+
+@lru_cache(CACHE_SIZE)
+def _canonical(expr: Expr) -> Expr:
+    """Multiplied out at every depth, with exp and log split over their arguments."""
+    if expr.func in (Sigmoid, Softplus, Tanh, Sinh, Cosh):
+        return _canonical(ELEMENTARY[expr.func].standard(*expr.args).rewrite(exp))
+    expr = map_parts(expr, _canonical)
+    if expr.func is exp:
+        expr = Mul(*map(exp, Add.make_args(expr.args[0])))
+    elif expr.func is log:
+        expr = _split_log(expr.args[0])
+    if term_count(expr) > _MOST_TERMS:
+        raise _TooLarge
+    return as_expr(add(_powers_multiplied_out(dict(m), c) for m, c in expand(expr).items()))
+
+
+def _powers_multiplied_out(powers: dict[Expr, Expr], coefficient: Expr) -> Polynomial:
+    whole = {b: e.floor() for b, e in powers.items() if b.is_Add and e.is_Rational and e >= 1}
+    if sum(whole.values()) > 6:
+        raise _TooLarge
+    product = reduce(multiply, (expand(base) for base, times in whole.items() for _ in range(times)), ONE)
+    rest = single(divide(powers.items(), whole), coefficient)
+    return expand(as_expr(multiply(product, rest))) if whole else expand(term(coefficient, powers.items()))
+
+
+def _split_log(argument: Expr) -> Expr:
+    """Read as log |x|, which is what it equals wherever it is defined, a logarithm splits over any product."""
+    if argument.is_Mul:
+        return Add(*map(_split_log, argument.args))
+    if argument.is_Pow:
+        return argument.exp * _split_log(argument.base)
+    if argument.func is exp:
+        return argument.args[0]
+    if isinstance(argument, Product):
+        index, body = argument.open()
+        return Total.over(_split_log(body), index)
+    return log(abs(argument)) if argument.is_Rational and argument is not S.Zero else log(argument)

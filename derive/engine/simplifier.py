@@ -1,0 +1,175 @@
+"""Bring an expression into the user's own terms, step by step.
+
+Each move applies one identity and tidies. Facts that turn a sum into a constant are always used; any other
+move is taken only if it shortens the expression, the best one first.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from sympy import Expr, Mul, S
+
+from derive.core.formula import Assumption, Definition, Formula
+from derive.core.latex import Printer
+from derive.core.nodes import Delta, Entry, Group, Total, free_indices, height, map_parts, names, opened, rewrite, walk
+from derive.engine.factoring import multiplied_out, tidy
+from derive.engine.identities import Identity, reflections, solved_forms, with_logistic
+from derive.engine.length import length, reading_cost
+from derive.engine.normal import depending_on, flatten
+from derive.engine.polynomial import split_term
+from derive.engine.steps import Chain
+
+_DEEPEST_FACT = 3  # how many definitions are written out in search of the value of a sum
+_MOST_MOVES = 30
+
+
+class Simplifier:
+    def __init__(self, formula: Formula, varying: frozenset[str] = frozenset()) -> None:
+        """`varying` names are yet to be differentiated by, so what constrains them must not be used."""
+        self.formula, self.printer, self._varying = formula, Printer(formula), varying
+        self._identities: dict[str, list[Identity]] = defaultdict(list)  # by one name in the pattern
+        self._sum_facts: dict[tuple[str, int, Expr], Identity | None] = {}
+        self._writing_out: list[str] = []
+        for assumption in formula.assumptions:
+            if assumption.on not in varying:
+                self._assume(assumption)
+        for definition in formula.definitions:
+            self._learn(definition)
+
+    def add_helper(self, helper: Definition) -> None:
+        self.formula = self.formula.with_helper(helper)
+        self.printer = Printer(self.formula)
+        self._learn(helper)
+
+    def _assume(self, assumption: Assumption) -> None:
+        reason = f"by the assumption ${self.printer.statement(assumption)}$"
+        for side, value in (assumption.left, assumption.right), (assumption.right, assumption.left):
+            for pattern, result in solved_forms(side, value):
+                self._identities[min(names(pattern))].append(Identity(pattern, result, "assumption", reason))
+
+    def _learn(self, definition: Definition) -> None:
+        if definition.name not in self._varying and not self._is_stand_in(definition):
+            reason = f"by the definition of ${definition.name}$"
+            for pattern, value in solved_forms(definition.body, definition.entry):
+                self._identities[min(names(pattern))].append(Identity(pattern, value, "fold", reason))
+
+    def _is_stand_in(self, definition: Definition) -> bool:
+        """Whether this is a last line like L = Σ g_i u_i, which only stands for the rest of a network."""
+        is_last = definition is self.formula.definitions[-1] and not definition.entry.indices
+        is_linear = not any(part.is_Pow or part.is_Function for part in walk(definition.body))
+        return is_last and is_linear and definition.name not in self.formula.helpers
+
+    def simplify(self, chain: Chain) -> Chain:
+        """Carry the chain on to its simplest form."""
+        chain.go("multiply", "multiply and cancel", _without_groups(chain.end))
+        chain.go("collapse a delta", "the delta picks out one term of its sum", _collapsed(chain.end))
+        for _ in range(_MOST_MOVES):
+            if not self._move(chain):
+                break
+        shortest = tidy(chain.end)
+        if reading_cost(shortest) < reading_cost(chain.end):
+            chain.go("collect", "collect terms and common factors", shortest)
+        return chain
+
+    def _move(self, chain: Chain) -> bool:
+        best, shortest = None, length(tidy(chain.end))
+        for identity, result, is_certain in self._moves(chain.end):
+            if is_certain or length(tidy(result)) < shortest:
+                best, shortest = (identity, result), length(tidy(result))
+            if is_certain:
+                break
+        if best:
+            identity, result = best
+            # Leave the factoring to a step of its own, where the terms are few enough to follow.
+            shown = min(multiplied_out(result), result, key=length)
+            shown = shown if length(shown) <= shortest + 4 else tidy(result)
+            finer = Chain(chain.end)
+            finer.go(identity.rule, identity.reason, result)
+            finer.go("collect", "collect terms and common factors", shown)
+            substeps = [*identity.proof, *(finer.steps if len(finer.steps) > 1 else ())]
+            chain.go(identity.rule, identity.reason, shown, substeps)
+        return best is not None
+
+    def _moves(self, expr: Expr) -> Iterator[tuple[Identity, Expr, bool]]:
+        """Each identity that applies, its result, and whether to take it whatever the length."""
+        forms = list(dict.fromkeys([expr, multiplied_out(expr), tidy(expr)]))
+        used = names(expr)
+        known = [identity for name in sorted(used) for identity in self._identities[name]]
+        for identity in [*self._facts_about_sums(forms[:2][-1]), *known]:
+            if not names(identity.pattern) <= used or not names(identity.value).isdisjoint(self._writing_out):
+                continue
+            is_certain = isinstance(identity.pattern, Total) and not names(identity.value)
+            for form in forms:
+                if (result := identity.apply(form)) != form:
+                    yield identity, result, is_certain
+                    if identity.rule == "assumption":  # A_ij = A_ji helps only if used on one of the two
+                        yield from ((identity, identity.apply(form, only), False) for only in range(2))
+        logistic = Identity(S.One, S.One, "logistic function", "recognise the logistic function")
+        if (result := with_logistic(tidy(expr))) != tidy(expr):
+            yield logistic, result, True
+        reflection = Identity(S.One, S.One, "logistic function", r"as $\sigma(-x) = 1 - \sigma(x)$")
+        yield from ((reflection, result, False) for result in reflections(expr))
+
+    def _facts_about_sums(self, expr: Expr) -> Iterator[Identity]:
+        """For each sum over one axis of a defined name, its value, if the definition gives it one."""
+        keys = []
+        for total in (part for part in opened(expr) if isinstance(part, Total)):
+            outer, body = total.open()
+            indices, powers = flatten([outer], split_term(body)[1])
+            for index in indices:
+                (base, exponent), *others = depending_on(index, powers).items() or [(S.One, S.One)]
+                if not others and isinstance(base, Entry) and exponent in (1, 2):
+                    keys.append((base.name, base.indices.index(index), exponent))
+        for key in dict.fromkeys(keys):
+            if key[0] in self.formula.defined and key[0] not in (*self._varying, *self._writing_out):
+                if key not in self._sum_facts and len(self._writing_out) < _DEEPEST_FACT:
+                    self._sum_facts[key] = self._find_fact(*key)
+                if fact := self._sum_facts.get(key):
+                    yield fact
+
+    def _find_fact(self, name: str, axis: int, exponent: Expr) -> Identity | None:
+        entry = self.formula.entries[name]
+        chain = self.written_out(Total.over(entry**exponent, entry.indices[axis]), name)
+        if height(chain.end):
+            return None
+        reason = f"as ${self.printer.equation(chain.start, chain.end)}$"
+        return Identity(chain.start, chain.end, "known sum", reason, tuple(chain.steps))
+
+    def written_out(self, expr: Expr, name: str) -> Chain:
+        """Replace a name in `expr` by its definition, and simplify without folding it back."""
+        chain = Chain(expr)
+        chain.go("definition", f"by the definition of ${name}$", self.formula.defined[name].unfold(expr))
+        self._writing_out.append(name)
+        self.simplify(chain)
+        self._writing_out.pop()
+        return chain
+
+
+def _without_groups(expr: Expr) -> Expr:
+    if not expr.has(Group):
+        return expr
+    return _constants_outside(rewrite(expr, lambda part: part.args[0] if isinstance(part, Group) else None))
+
+
+def _constants_outside(expr: Expr) -> Expr:
+    expr = map_parts(expr, _constants_outside) if height(expr) else expr
+    if not isinstance(expr, Total):
+        return expr
+    index, body = expr.open()
+    inside = [factor for factor in Mul.make_args(body) if index in free_indices(factor)]
+    outside = [factor for factor in Mul.make_args(body) if factor not in inside]
+    return Mul(*outside, Total.over(Mul(*inside), index) if inside else index.size)
+
+
+def _collapsed(expr: Expr) -> Expr:
+    """Work out each sum that runs over an index of a delta, and leave the rest as it stands."""
+
+    def change(part: Expr) -> Expr | None:
+        if not part.has(Delta):
+            return part
+        if isinstance(part, Total) and any(isinstance(inner, Delta) for inner in walk(part)):
+            bound = any(isinstance(d, Delta) and free_indices(d) - free_indices(part) for d in walk(part))
+            return tidy(part) if bound else part
+        return None
+
+    return rewrite(expr, change)
