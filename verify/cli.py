@@ -1,0 +1,52 @@
+"""`python -m verify`: hand the arguments to the command that they name.
+
+A command is a module with `add_arguments(parser)` and `run(options) -> int`, and its docstring is
+its help. Only the one that is called is imported, so that none waits for another's libraries.
+"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from derive import __version__
+from derive.console import run_in_console
+
+PROGRAM = "python -m verify"
+SUBCOMMANDS = {"gradient": "verify.gradient.command", "notes": "verify.notes.command"}
+DEFAULT_COMMAND = "verify.builtin.command"
+
+OVERVIEW = f"""\
+subcommands, each with its own --help:
+  notes       check the derivations in Markdown, LaTeX or notebooks, step by step
+  gradient    check a gradient written in Python against finite differences
+
+examples:
+  {PROGRAM}
+  {PROGRAM} notes homework.md
+  {PROGRAM} gradient model.py:loss model.py:grad --shape 5,4
+
+exit status: 0 all is well, 1 something is wrong, 2 the call or the input is unusable"""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command line and return its exit status."""
+    return run_in_console(lambda: _dispatch(list(sys.argv[1:] if arguments is None else arguments)))
+
+
+def _dispatch(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(PROGRAM, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--version", action="version", version=f"gradsteps {__version__}")
+    if arguments == ["--version"]:
+        parser.parse_args(arguments)  # exits, before any command is imported
+    if arguments and not arguments[0].startswith("-"):
+        name = arguments.pop(0)
+        if name not in SUBCOMMANDS:
+            parser.error(f"unknown subcommand {name!r}: choose from {', '.join(SUBCOMMANDS)}")
+        parser.prog, module = f"{PROGRAM} {name}", SUBCOMMANDS[name]
+    else:
+        parser.epilog, module = OVERVIEW, DEFAULT_COMMAND
+    command = import_module(module)
+    parser.description = command.__doc__
+    command.add_arguments(parser)
+    return command.run(parser.parse_args(arguments))
