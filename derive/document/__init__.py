@@ -12,9 +12,9 @@ r"""One document model, every output format made from it, and safe writing of fi
     print(to_text(document))
     write_files(document_files(document, "reports/softmax.tex"), force=False)
 
-The blocks are Heading, Paragraph, Bullets, Equations, Chain, Table, Code and Figure. Running text (`Text`) is a
-string, a `Math`, or a sequence of both. Strings are always escaped, so users' words go in as they are; `prose`
-is for our own strings only. Long formulas are broken by the renderers.
+The blocks are Heading, Paragraph, Bullets, Equations, Chain, Table, Code and Figure. Running text (`Text`)
+is a string, a `Math`, or a sequence of both. Strings are always escaped, so users' words go in as they are;
+`prose` is for our own strings only. Long formulas are broken by the renderers.
 
 Formats
     to_text(document, width, finer)            for a terminal

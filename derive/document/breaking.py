@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from derive.document.widths import math_width
+from derive.syntax.vocabulary import FUNCTIONS
 
 _LEXEME = re.compile(
     r"\\(?:left|right|[bB]igg?[lr])(?![a-zA-Z])\s*(?:\\[a-zA-Z]+|\\.|.)|\\[a-zA-Z]+|\\.|.", re.DOTALL
@@ -18,7 +19,9 @@ _RELATIONS = {"=", "<", ">", r"\approx", r"\neq", r"\ne", r"\leq", r"\le", r"\ge
 _TIMES = {r"\cdot", r"\times", r"\odot", r"\oslash", r"\otimes", "/"}
 _GAPS = {r"\quad", r"\qquad"}
 _NO_OPERAND = {"+", "-", ",", "^", "_", *_RELATIONS, *_TIMES, *_GAPS}
-_AWAITS_OPERAND = re.compile(r"\\(sum|prod|max|min|log|ln|exp|partial|nabla|frac\{\\partial\})(?![a-zA-Z])")
+_AWAITS_OPERAND = re.compile(
+    rf"\\({FUNCTIONS.replace(' ', '|')}|sum|prod|partial|nabla|frac\{{\\partial\}})(?![a-zA-Z])"
+)
 _ROOMY = 0.6  # of a line: a bracket wider than this is opened, and a line may end early once this full
 
 
@@ -30,15 +33,10 @@ class Piece(NamedTuple):
     cost: int = 0  # of a break before it
 
 
-def break_lines(
-    latex: str, width: float, measure: Callable[[str], float] = math_width, unstack: bool = True
-) -> list[str]:
-    """The formula in lines of at most `width`, as far as that can be done.
-
-    With `unstack`, a fraction or root that is wider than a line is rewritten with brackets.
-    """
+def break_lines(latex: str, width: float, measure: Callable[[str], float] = math_width) -> list[str]:
+    """The formula in lines of at most `width`, as far as that can be done."""
     lines: list[str] = []
-    parts = split(latex, width, measure, unstack)
+    parts = split(latex, width, width, measure)
     widths = [measure("{}" + part.latex) for part in parts]
     start = 0
     while start < len(parts):
@@ -51,48 +49,53 @@ def break_lines(
                 stop = min(reversed(choices), key=lambda place: parts[place].cost, default=stop)
                 break
             stop += 1
-        lines.append(parts[start].lead + " ".join(part.latex for part in parts[start:stop]))
+        lines.append(parts[start].lead + _joined(parts[start:stop]))
         start = stop
     return lines
 
 
-def split(
-    latex: str, width: float, measure: Callable[[str], float] = math_width, unstack: bool = False
-) -> list[Piece]:
-    """The formula in pieces, split only as finely as is needed for each to fit in `width`."""
+def split(latex: str, width: float, line: float, measure: Callable[[str], float] = math_width) -> list[Piece]:
+    """The formula in pieces, split only as finely as is needed for each to fit in `width`.
 
-    def of_sum(latex: str, cost: int) -> list[Piece]:
-        if measure(latex) <= width - 2:  # leaves room for a sign or a bracket beside it
-            return [Piece(latex, cost=cost)]
-        return [piece for term in _terms(latex) for piece in of_term(term, cost)]
+    A fraction or root that is wider than a whole `line` is rewritten with brackets.
+    """
 
-    def of_term(term: str, cost: int) -> list[Piece]:
-        if measure(term) <= width - 1:
+    # `beside` is the room kept for the signs and brackets that may come to stand on a piece's line.
+    def of_sum(latex: str, cost: int, beside: float) -> list[Piece]:
+        return [piece for term in _terms(latex) for piece in of_term(term, cost, min(beside, width / 2))]
+
+    def of_term(term: str, cost: int, beside: float) -> list[Piece]:
+        if measure(term) + beside <= width:
             return [Piece(term, cost=cost)]
         found: list[Piece] = []
         for factor in _factors(term):
-            first, *rest = of_factor(factor, cost + 1)
-            lead = r"\times " if found and _items(factor)[0] not in _TIMES else ""
+            first, *rest = of_factor(factor, cost + 1, beside)
+            lead = r"\times " if found and _items(factor)[0] not in _NO_OPERAND else ""
             found += [Piece(first.latex, lead, cost + 2 if found else cost), *rest]
         return found
 
-    def of_factor(factor: str, cost: int) -> list[Piece]:
-        items, size = _items(factor), measure(factor)
-        if unstack and size > width - 1 and (flat := _unstacked(items, width, measure)):
-            return of_term(flat, cost)
-        brackets = [place for place, item in enumerate(items) if _opened(item)]
+    def of_factor(factor: str, cost: int, beside: float) -> list[Piece]:
+        items, size = _items(factor), measure(factor) + beside
+        if size > line and (flat := _unstacked(items, line, measure)):
+            return of_term(flat, cost, beside)
+        brackets = {place: pair for place, item in enumerate(items) if (pair := _opened(item))}
         if size <= _ROOMY * width or not brackets:
             return [Piece(factor)]
         place = max(brackets, key=lambda place: len(items[place]))
-        opening, inside, closing = _opened(items[place]) or ()
-        parts = [piece for term in _terms(inside) for piece in of_term(term, cost)]
+        opening, inside, closing = brackets[place]
+        head, tail = "".join(items[:place]) + opening, closing + "".join(items[place + 1 :])
+        parts = of_sum(inside, cost, beside + max(measure(head), measure(tail)))
         if len(parts) == 1:
             return [Piece(factor)]
-        parts[0] = Piece(f"{''.join(items[:place])}{opening} {parts[0].latex}")
-        parts[-1] = parts[-1]._replace(latex=f"{parts[-1].latex} {closing}{''.join(items[place + 1 :])}")
+        parts[0] = Piece(f"{head} {parts[0].latex}")
+        parts[-1] = parts[-1]._replace(latex=f"{parts[-1].latex} {tail}")
         return parts
 
-    return of_sum(latex, 0)
+    return [Piece(latex)] if measure(latex) <= width else of_sum(latex, 0, measure(r"\times"))
+
+
+def _joined(parts: list[Piece]) -> str:
+    return re.sub(r" +", " ", " ".join(part.latex for part in parts))
 
 
 def sides(latex: str) -> tuple[str, str]:
@@ -131,7 +134,7 @@ def _terms(latex: str) -> Iterator[str]:
         if term.strip() and (
             is_binary or is_listed or (item in _RELATIONS and previous not in (":", r"\not"))
         ):
-            yield term.lstrip().rstrip(" ") if not term.endswith("\\ ") else term.lstrip()
+            yield term.lstrip()
             term = ""
         term += item
         previous = previous if item.isspace() else item
@@ -144,13 +147,18 @@ def _factors(term: str) -> Iterator[str]:
     for item in _items(term):
         if not item.isspace():
             word += item
-        elif word in _NO_OPERAND or not word or _AWAITS_OPERAND.match(word.lstrip("+-")):
+        elif word in _NO_OPERAND or not word or _awaits_operand(word):
             factor, word = f"{factor}{word} ", ""
         else:
             yield factor + word
             factor = word = ""
     if (factor + word).strip():
         yield factor + word
+
+
+def _awaits_operand(word: str) -> bool:
+    r"""True of `\log` and `\sum_k`, but not of `\log(x)`."""
+    return bool(_AWAITS_OPERAND.match(word.lstrip("+-"))) and not any(map(_opened, _items(word)))
 
 
 def _opened(item: str) -> tuple[str, str, str] | None:
@@ -168,7 +176,7 @@ def _opened(item: str) -> tuple[str, str, str] | None:
 def _unstacked(items: list[str], width: float, measure: Callable[[str], float]) -> str | None:
     """The factor with its last item, a fraction or a root, rewritten so that it can break."""
     match items:
-        case [*head, r"\frac", above, below]:
+        case [*head, r"\frac", above, below] if not above.startswith(r"{\partial"):
             top = "" if above == "{1}" else rf" \left({above[1:-1]}\right)"
             if measure(below) < _ROOMY * width:
                 flat = rf"\frac{{1}}{below}{top}" if top else None
@@ -178,6 +186,6 @@ def _unstacked(items: list[str], width: float, measure: Callable[[str], float]) 
             flat = rf"\left({body[1:-1]}\right)^{{1/2}}"
         case _:
             return None
-    # After a function's name, the factors would no longer be one argument.
-    is_safe = all(item in _NO_OPERAND or item.isspace() for item in head)
+    # After a function's name or a slash, the factors would no longer be one argument.
+    is_safe = all(item in ("+", "-", *_RELATIONS) or item.isspace() for item in head)
     return flat and "".join(head) + (flat if is_safe else rf"\left({flat}\right)")

@@ -43,11 +43,12 @@ def environment(name: str, rows: Sequence[str], separator: str = r"\\") -> str:
     return f"\\begin{{{name}}}\n" + f" {separator}\n".join(rows) + f"\n\\end{{{name}}}"
 
 
-def details(chain: Chain) -> Iterator[tuple[Text, Sequence[Chain]]]:
-    """A label and the finer chains, for each step that has any."""
+def details(chain: Chain, within: str = "") -> Iterator[tuple[str, Text, Sequence[Chain]]]:
+    """For each step that has finer chains: the start of their steps' numbers, a label, and the chains."""
     for number, step in enumerate(chain.steps, 1):
         if step.finer:
-            yield (f"Step {number}", ": " if step.reason else "", *pieces(step.reason)), step.finer
+            label = (f"Step {within}{number} in detail", ": " if step.reason else "", *pieces(step.reason))
+            yield f"{within}{number}.", label, step.finer
 
 
 def _left_side(left: str, width: float) -> tuple[list[str], str]:

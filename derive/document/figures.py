@@ -30,8 +30,9 @@ def png(figure: Figure) -> bytes:
     """The same bytes each time, whatever the user's matplotlib settings are."""
     import matplotlib.figure
     import matplotlib.style
+    from matplotlib.rcsetup import cycler
 
-    settings = {"font.size": 9, "axes.titlesize": 9, "axes.prop_cycle": matplotlib.cycler(color=COLOURS)}
+    settings = {"font.size": 9, "axes.titlesize": 9, "axes.prop_cycle": cycler(color=COLOURS)}
     with matplotlib.style.context(["default", settings]):
         canvas = matplotlib.figure.Figure(figsize=figure.size, layout="constrained")
         figure.draw(canvas)
@@ -47,7 +48,7 @@ def draw_regions(
     labels: ArrayLike | None = None,
     limits: Sequence[float] = (-3.0, 3.0),
 ) -> None:
-    """Shade a square of the plane by the class that scores highest, and plot `points` in their labels' colours.
+    """Shade a square of the plane by the class that scores highest, and plot `points` by their labels.
 
     `scores` maps points of shape (n, 2) to logits or probabilities of shape (n, C).
     """

@@ -40,7 +40,7 @@ def document_files(
     finer: bool = False,
     fragment: bool = False,
 ) -> dict[Path, bytes]:
-    """The sealed content of `path` and of the figures beside it. The format defaults to that of the suffix."""
+    """The sealed content of `path` and of the figures beside it. By default the suffix names the format."""
     path = Path(path)
     format = format or SUFFIXES.get(path.suffix.lower())
     if format is None:

@@ -1,5 +1,6 @@
 """A document as HTML with MathML. It has no script and fetches nothing."""
 
+import re
 from base64 import b64encode
 from html import escape
 from importlib.resources import files
@@ -26,14 +27,15 @@ from derive.document.model import (
 from derive.document.unicode_math import unicode_text
 from derive.document.widths import math_width
 
-_PHONE_WIDTH = 13.0  # em left for a formula on a phone
+_PHONE_WIDTH, _DESKTOP_WIDTH = 13.0, 28.0  # em left for a formula
 _LONG_LEFT_SIDE = 9.0
 _PAGE = """<!DOCTYPE html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
 <title>{title}</title>
 <style>
 {style}</style>
@@ -111,8 +113,10 @@ def _step(step: Step) -> str:
 
 def _formula(latex: str) -> str:
     """Browsers do not break MathML, so a long formula is several elements that wrap like words."""
-    first, *rest = (piece.latex for piece in split(latex, _PHONE_WIDTH))
-    parts = [first, *("{}" + part for part in rest)]
+    first, *rest = (piece.latex for piece in split(latex, _PHONE_WIDTH, _DESKTOP_WIDTH))
+    # Chromium does not enlarge a bracket that carries a script all by itself.
+    parts = [re.sub(r"\\biggr[)\]|](?=[_^])", r"{\\mathstrut\g<0>}", part) for part in (first, *rest)]
+    parts[1:] = ["{}" + part for part in parts[1:]]  # so that a leading sign is spaced as a binary one
     return "".join(f"<span>{mathml(part, display=True)}</span>" for part in parts)
 
 

@@ -79,16 +79,16 @@ def _remark(reason: Text, room: float) -> str:
     return rf"\text{{{' '.join(unicode_text(reason).split()).translate(_INERT_IN_TEXT)}}}"
 
 
-def _details(chain: Chain) -> Iterator[str]:
+def _details(chain: Chain, within: str = "") -> Iterator[str]:
     if not any(step.finer for step in chain.steps):
         return
     yield "<details>\n<summary>Finer steps</summary>"
-    for label, chains in display.details(chain):
+    for number, label, chains in display.details(chain, within):
         yield _text(label)
         for inner in chains:
             # Inline, as a fence inside an HTML block may be shown as code.
             yield _text(Math(rf"\displaystyle {_chain(inner)}"))
-            yield from _details(inner)
+            yield from _details(inner, number)
     yield "</details>"
 
 

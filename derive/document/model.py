@@ -140,5 +140,10 @@ class Document:
     title: Text
     blocks: Sequence[Block]
 
+    def __post_init__(self) -> None:
+        names = [figure.name for figure in self.figures()]
+        if len(set(names)) < len(names):
+            raise ValueError(f"the figures of a document need different names, not {names}")
+
     def figures(self) -> Iterator[Figure]:
         return (block for block in self.blocks if isinstance(block, Figure))

@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import stat
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -36,7 +37,7 @@ def write_files(files: Mapping[Path, bytes], force: bool = False) -> None:
 def _needs_writing(path: Path, data: bytes, force: bool) -> bool:
     """Whether the file differs from `data`. Raises if it may not be replaced."""
     try:
-        size = path.stat().st_size
+        mode = path.stat().st_mode
     except FileNotFoundError:
         return True
     if not path.is_file():
@@ -46,10 +47,10 @@ def _needs_writing(path: Path, data: bytes, force: bool) -> bool:
     old = path.read_bytes()
     if old == data:
         return False
-    if size and not is_intact(old):  # an empty file, as mktemp makes, holds nothing to lose
+    if old and not is_intact(old):  # an empty file, as mktemp makes, holds nothing to lose
         why = "has been edited since gradsteps wrote it" if has_mark(old) else "was not written by gradsteps"
         raise OutputError(f"{path} {why}. Choose another path, or overwrite it with --force.")
-    if not os.access(path, os.W_OK):
+    if not mode & stat.S_IWUSR:
         raise OutputError(f"{path} is read-only. Choose another path, or overwrite it with --force.")
     return True
 

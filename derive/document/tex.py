@@ -1,5 +1,6 @@
 """A document as LaTeX that needs only the packages of a basic TeX Live."""
 
+import re
 from collections.abc import Iterator
 
 from derive.document import display
@@ -93,17 +94,20 @@ def _chain(chain: Chain, width: float) -> str:
 
 
 def _remark(reason: Text, room: float) -> str:
+    # \text in a display would set its math in display style.
+    words = re.sub(r"\$(?=[^$]*\\(sum|prod|frac|max|min))", r"$\\textstyle ", tex_text(reason))
     if display.REASON_SIZE * text_width(reason) <= room:
-        return rf"\text{{\footnotesize {tex_text(reason)}}}"
-    return rf"\text{{\parbox{{{int(room)}em}}{{\footnotesize\raggedright {tex_text(reason)}}}}}"
+        return rf"\text{{\footnotesize {words}}}"
+    # In points, as \text also sets its content at script sizes, where an em is smaller.
+    return rf"\text{{\parbox{{{10 * int(room)}pt}}{{\footnotesize\raggedright {words}}}}}"
 
 
-def _details(chain: Chain, width: float) -> Iterator[str]:
-    for label, chains in display.details(chain):
+def _details(chain: Chain, width: float, within: str = "") -> Iterator[str]:
+    for number, label, chains in display.details(chain, within):
         yield f"\n{tex_text(label)}"
         for inner in chains:
             yield _chain(inner, width)
-            yield from _details(inner, width)
+            yield from _details(inner, width, number)
 
 
 def _table(table: Table, width: float) -> Iterator[str]:

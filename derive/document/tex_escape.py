@@ -3,10 +3,12 @@
 import re
 import unicodedata
 
+from derive.document.breaking import split
 from derive.document.mathml import math_tree
 from derive.document.model import Math, Text, pieces
 from derive.syntax.vocabulary import TOKENS
 
+_PIECE_WIDTH = 40.0  # em
 _SPELLINGS = {
     **{character: "\\" + character for character in "#%&_{}"},
     **{character: f"{{{character}}}" for character in "[]*"},  # they would be options of a \\ before them
@@ -50,10 +52,17 @@ def tex_text(text: Text) -> str:
 
 def tex_math(latex: str) -> str:
     r"""The formula on one line. If it is not plain math, as with an \input in it, it is shown as text."""
-    if math_tree(latex) is None or re.search(r"(?<!\\)(\\\\)*%", latex):
+    if not _is_math(latex) or re.search(r"(?<!\\)(\\\\)*%", latex):
         return rf"\text{{{escape(latex)}}}"
     return (
         re.sub(r"[^ -~]+", lambda match: rf"\text{{{escape(match[0])}}}", re.sub(r"\s+", " ", latex)) or "{}"
+    )
+
+
+def _is_math(latex: str) -> bool:
+    """A formula too long to be read at once is read in pieces."""
+    return math_tree(latex) is not None or all(
+        math_tree(piece.latex) is not None for piece in split(latex, _PIECE_WIDTH, _PIECE_WIDTH)
     )
 
 
@@ -67,7 +76,7 @@ def _character(character: str) -> str:
         return _SPELLINGS[character]
     if " " <= character <= "~":
         return character
-    base, *marks = unicodedata.normalize("NFKD", character)
+    base, *marks = list(unicodedata.normalize("NFKD", character))
     form = unicodedata.decomposition(character).partition(" ")[0]
     if form in ("<sub>", "<super>"):
         return rf"\text{form[1:-1]}script{{{_character(base)}}}"

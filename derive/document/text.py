@@ -22,6 +22,7 @@ from derive.document.model import (
 from derive.document.unicode_math import unicode_math, unicode_text
 
 _INDENT = "    "
+_FINER = "    │ "
 _NARROWEST = 20
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # a terminal would act on these
 
@@ -74,7 +75,7 @@ def _chain(chain: Chain, width: int, finer: bool) -> Iterator[str]:
     reasons = [
         f"[{' '.join(unicode_text(step.reason).split())}]" if step.reason else "" for step in chain.steps
     ]
-    # The reasons share one column, as far right as leaves room for the longest. The others go under their row.
+    # Reasons share a column that leaves room for the longest. A row that reaches it has its reason below.
     last_column = width - max(map(_columns, reasons))
     ends = [_columns(lines[-1]) + 3 for lines in rows]
     column = max((end for end in ends if end <= last_column), default=0)
@@ -86,7 +87,7 @@ def _chain(chain: Chain, width: int, finer: bool) -> Iterator[str]:
             lines += [indent + line for line in _wrap(reason, width - len(indent))]
         yield from lines
         for inner in step.finer if finer else ():
-            yield from (f"{margin}│ {line}" for line in _chain(inner, width - len(margin) - 2, finer))
+            yield from (_FINER + line for line in _chain(inner, width - len(_FINER), finer))
 
 
 def _formula(latex: str, width: int) -> list[str]:
@@ -94,7 +95,7 @@ def _formula(latex: str, width: int) -> list[str]:
     if _columns(whole := unicode_math(latex)) <= width:
         return [whole]
     # One more column for the space between two pieces.
-    first, *rest = break_lines(latex, width, lambda part: _columns(unicode_math(part)) + 1, unstack=False)
+    first, *rest = break_lines(latex, width, lambda part: _columns(unicode_math(part)) + 1)
     lines = [unicode_math(first), *(unicode_math("{}" + line) for line in rest)]
     return [part for line in lines for part in _wrap(line, width)]
 

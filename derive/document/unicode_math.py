@@ -14,6 +14,7 @@ _RAISED = dict(zip("0123456789+−()ijkmnxT⊤′″∗", "⁰¹²³⁴⁵⁶⁷
 _ACCENTS = dict(
     zip("ˆ¯\u0332‾˜~˙¨ˇ→", "\u0302\u0304\u0304\u0304\u0303\u0303\u0307\u0308\u030c\u20d7", strict=True)
 )
+_GAP = "\u2003"  # stands for a \quad while runs of spaces are still being merged
 _BIG = {"∑": "Σ", "∏": "Π", "∫": "∫"}
 _INVISIBLE = dict.fromkeys([0x2061, 0x2062, 0x2063, 0xFE00, 0xFE01])
 
@@ -41,7 +42,7 @@ class _Atom(NamedTuple):
 def unicode_math(latex: str) -> str:
     """The formula for a terminal. What cannot be read comes back as it is."""
     tree = math_tree(latex)
-    return latex if tree is None else unicodedata.normalize("NFC", _line(tree))
+    return latex if tree is None else unicodedata.normalize("NFC", _line(tree).replace(_GAP, "  "))
 
 
 def unicode_text(text: Text) -> str:
@@ -76,7 +77,7 @@ def _join(row: list[_Atom]) -> str:
         if kind == "fraction" and is_factor:
             text = f"({text})"
         line += (" " if _is_spaced(before, row[place]) else "") + text
-    return re.sub(r"\s+", " ", line).strip()
+    return re.sub(r"[ \xa0]+", " ", line).strip(" ")
 
 
 def _is_spaced(left: _Atom, right: _Atom) -> bool:
@@ -104,7 +105,7 @@ def _atoms(node: Element) -> Iterator[_Atom]:
         case "mo", _ if text:
             yield _Atom(_BIG.get(text, text), _OPERATOR_KINDS.get(text, "operator"))
         case "mspace", _ if node.get("width") in ("1em", "2em"):
-            yield _Atom("", "comma")
+            yield _Atom(_GAP, "comma")
         case "mfrac", [above, below]:
             yield _Atom(f"{_numerator(above)}/{_operand(below)}", "fraction")
         case "msqrt", body:
@@ -137,7 +138,8 @@ def _table(table: Element, between_cells: str) -> str:
 def _numerator(node: Element) -> str:
     row = _row([node])
     is_product = all(kind in ("letter", "factor") for _, kind in _outside_brackets(row))
-    return _join(row) if is_product else f"({_join(row)})"
+    runs_on = re.search(r"[_^]\w+$", _join(row))  # e^z/2 would read as a power of z/2
+    return _join(row) if is_product and not runs_on else f"({_join(row)})"
 
 
 def _operand(*nodes: Element) -> str:

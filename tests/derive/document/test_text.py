@@ -1,0 +1,33 @@
+from derive.document import Chain, Document, Equations, Paragraph, Step, Table, to_text
+
+
+def test_a_chain_lines_up_its_signs_and_reasons():
+    chain = Chain(
+        r"\hat{y}_i", [Step("a + b", "first"), Step("c", "second"), Step("0.5", relation=r"\approx")]
+    )
+    assert to_text(Document("", [chain])).splitlines() == [
+        "    ŷᵢ = a + b   [first]",
+        "       = c       [second]",
+        "       ≈ 0.5",
+    ]
+
+
+def test_finer_steps_only_on_request(document):
+    assert "derivative of an entry" not in to_text(document)
+    assert "derivative of an entry" in to_text(document, finer=True)
+
+
+def test_lines_keep_to_the_width(long_formulas):
+    blocks = [Chain("L", [Step(latex, "some rule or other")]) for latex in long_formulas]
+    text = to_text(Document("", [*blocks, Equations(long_formulas), Paragraph("word " * 50)]), width=60)
+    assert max(map(len, text.splitlines())) <= 60
+    assert "\\" not in text
+
+
+def test_columns_line_up_past_wide_characters():
+    table = Table(["name", "n"], [["손실", "1"], ["x", "10"]], align="lr")
+    assert to_text(Document("", [table])).splitlines()[2:] == ["손실   1", "x     10"]
+
+
+def test_no_escape_sequence_reaches_the_terminal():
+    assert "\x1b" not in to_text(Document("\x1b[2J", [Paragraph("\x1b[31m"), Equations(["\x1b"])]))
