@@ -1,6 +1,5 @@
 """A document as LaTeX that needs only the packages of a basic TeX Live."""
 
-import re
 from collections.abc import Iterator
 
 from derive.document import display
@@ -27,7 +26,7 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage[a4paper,textwidth=41em,vmargin=2.6cm]{geometry}
 \usepackage{%s}
 \usepackage{parskip}
-\allowdisplaybreaks
+\allowdisplaybreaks[1]
 \addtolength{\jot}{3pt}
 \setlength{\fboxsep}{5pt}
 \setlength{\emergencystretch}{3em}
@@ -94,8 +93,7 @@ def _chain(chain: Chain, width: float) -> str:
 
 
 def _remark(reason: Text, room: float) -> str:
-    # \text in a display would set its math in display style.
-    words = re.sub(r"\$(?=[^$]*\\(sum|prod|frac|max|min))", r"$\\textstyle ", tex_text(reason))
+    words = tex_text(reason, r"\(\textstyle %s\)")  # \text in a display would set it in display style
     if display.REASON_SIZE * text_width(reason) <= room:
         return rf"\text{{\footnotesize {words}}}"
     # In points, as \text also sets its content at script sizes, where an em is smaller.

@@ -44,9 +44,9 @@ _SYMBOLS = {spelling: _COMMANDS[token] for spelling, token in TOKENS.items() if 
 }
 
 
-def tex_text(text: Text) -> str:
+def tex_text(text: Text, math: str = "$%s$") -> str:
     return "".join(
-        f"${tex_math(part.latex)}$" if isinstance(part, Math) else escape(part) for part in pieces(text)
+        math % tex_math(part.latex) if isinstance(part, Math) else escape(part) for part in pieces(text)
     )
 
 
