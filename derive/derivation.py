@@ -1,92 +1,104 @@
 """`differentiate`, and the derivation that it returns."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
-from sympy import Basic, Expr
+from sympy import Basic, Expr, Integer
 
 from derive.core.formula import Definition, Formula
-from derive.core.latex import Printer
-from derive.core.nodes import Entry, Partial
+from derive.core.nodes import resize
 from derive.core.standard import standard
-from derive.engine.backward import backward
-from derive.engine.caveats import caveats
-from derive.engine.checking import check_steps
-from derive.engine.helpers import new_name, used_helpers
-from derive.engine.steps import Chain, Step
+from derive.document import Document, render, to_html, unicode_math
+from derive.engine.steps import Step
+from derive.engine.worked import Worked
 from derive.errors import FormulaError
 from derive.meaning import Source, read_formula, resolve_name
+from derive.page import derivation_page
 
 HIGHEST_ORDER = 3
 
 
-@dataclass(frozen=True, repr=False)
-class Derivation:
-    """A derivative and the checked steps that lead to it."""
-
-    given: Formula  # as the user wrote it
-    formula: Formula  # with the helpers that the steps name
-    symbol: Partial  # what was derived, such as ∂L/∂z_j
-    chains: tuple[Chain, ...]
-    value: Definition
-    derivative: Definition
-    caveats: tuple[str, ...]
+class Derivation(Worked):
+    """A derivative, and the checked steps that lead to it."""
 
     @property
     def steps(self) -> list[Step]:
+        """Each has a `rule`, a `reason`, `before`, `after` and finer `substeps`."""
         return [step for chain in self.chains for step in chain.steps]
 
     @cached_property
-    def printer(self) -> Printer:
-        return Printer(self.formula)
-
-    @cached_property
     def result(self) -> Expr:
-        """The result as a plain SymPy expression, in Python names, with indices from 0."""
+        """The result as a plain SymPy expression, in Python names, with indices that count from 0."""
         return standard(self.derivative.body, self.printer)
 
-    def equations(self) -> list[str]:
-        helpers = used_helpers(self.formula, self.derivative.body)
-        return [*map(self.printer.statement, helpers), self.printer.equation(self.symbol, self.derivative.body)]
-
     def latex(self) -> str:
-        r"""The result in index form: equations joined by `\\`, helpers first."""
+        r"""The result in index form: equations joined by `\\`, new helper names first."""
         return r" \\ ".join(self.equations())
 
-    def lambdify(self, backend: str = "numpy", with_value: bool = False) -> Callable[..., Any]:
-        from derive.codegen import build_function
+    def matrix_latex(self) -> str | None:
+        """The result in matrix form, if it has one."""
+        return r" \\ ".join(self.matrix_equations()) or None
 
-        return build_function(self.formula, [self.value, self.derivative] if with_value else [self.derivative], backend)
+    def lambdify(self, backend: str = "numpy", with_value: bool = False) -> Callable[..., Any]:
+        """A function of the inputs, by keyword. It returns the derivative, or (value, derivative)."""
+        from derive.codegen import build_function  # deriving alone should not wait for it
+
+        return build_function(*self._for_code(with_value), backend)
+
+    def code(self, with_value: bool = False) -> str:
+        """A stand-alone NumPy module that defines `gradient`."""
+        from derive.codegen import module_source
+
+        doc = "\n".join(map(unicode_math, self.equations()))
+        return module_source(*self._for_code(with_value), "gradient", doc)
+
+    def _for_code(self, with_value: bool) -> tuple[Formula, list[Definition]]:
+        # A size given as a large number was derived as a symbol; the code must insist on the number.
+        numbers = {size: Integer(size.name) for size in self.formula.sizes if size.name.isdigit()}
+        fixed = partial(resize, sizes=numbers)
+        outputs = [self.value, self.derivative] if with_value else [self.derivative]
+        return self.formula.map(fixed), [Definition(fixed(d.entry), fixed(d.body)) for d in outputs]
+
+    def document(self, with_code: bool = False) -> Document:
+        """The whole derivation, for the renderers of `derive.document`."""
+        return derivation_page([self], code=self.code() if with_code else "")
+
+    def __str__(self) -> str:
+        return render(self.document(), "text")
+
+    def __repr__(self) -> str:
+        return f"<Derivation {'; '.join(map(unicode_math, self.equations()))}>"
+
+    def _repr_html_(self) -> str:
+        return to_html(self.document(), fragment=True)
 
 
 def differentiate(
-    source: Source, wrt: str | Basic | Sequence[str | Basic], of: str | Basic | None = None, assume: Source = ()
+    source: Source,
+    wrt: str | Basic | Sequence[str | Basic],
+    of: str | Basic | None = None,
+    assume: Source = (),
 ) -> Derivation:
-    """Differentiate the last definition, or the one called `of`, by each name in `wrt` in turn."""
+    """Differentiate the last definition, or the one called `of`, by each name in `wrt` in turn.
+
+    `source` is LaTeX or a list of SymPy `Eq`, and `assume` holds linear constraints on inputs. Input that
+    cannot be read, or has no single meaning, raises `FormulaError`.
+    """
     formula, last = read_formula(source, assume)
-    output = last if of is None else resolve_name(formula, of, "`of`", list(formula.defined))
-    sources = [name for name in formula.entries if name != output and output in formula.downstream(name)]
-    written = [wrt] if isinstance(wrt, str | Basic) else list(wrt)
-    variables = [resolve_name(formula, name, "`wrt`", sources) for name in written]
-    return derive(formula, output, variables)
-
-
-def derive(given: Formula, of: str, wrt: Sequence[str]) -> Derivation:
-    formula, output, symbol = given, of, given.entries[of]
-    chains: list[Chain] = []
-    for order, name in enumerate(wrt, 1):
-        done = backward(formula, output, name, frozenset(wrt[order:]))
-        formula, last = done.formula, done.chains[-1]
-        chains += done.chains
-        symbol = Partial(symbol, last.start.wrt)
-        indices = (*last.start.of.indices, *last.start.wrt.indices)
-        if order < len(wrt):
-            output = new_name(formula, "gG")
-            last.named = Definition(Entry(output, *indices), last.end)
-            formula = formula.with_helper(last.named)
-    whole = Step("result", "", symbol, last.end)
-    check_steps(formula, [*(step for chain in chains for step in chain.steps), whole], given)
-    derivative = Definition(Entry(new_name(formula, [r"\text{gradient}"]), *indices), last.end)
-    return Derivation(given, formula, symbol, tuple(chains), formula.defined[of], derivative, caveats(given, of, set(wrt)))
+    output = (
+        last
+        if of is None
+        else resolve_name(formula, of, "`of` must be a defined name", list(formula.defined))
+    )
+    sources = formula.upstream(output)
+    if not sources:
+        raise FormulaError(f"{output} is a constant: there is nothing to differentiate by")
+    written = list(wrt) if isinstance(wrt, list | tuple) else [wrt]
+    if not 1 <= len(written) <= HIGHEST_ORDER:
+        raise FormulaError(
+            f"`wrt` takes 1 to {HIGHEST_ORDER} names; {output} depends on {', '.join(sources)}"
+        )
+    demand = f"`wrt` must be a name that {output} depends on"
+    variables = [resolve_name(formula, name, demand, sources) for name in written]
+    return Derivation.work_out(formula, output, variables)

@@ -65,11 +65,11 @@ Sigmoid = _define(
 )
 Softplus = _define(
     "Softplus", ("softplus",), r"\operatorname{softplus}", lambda x: (Sigmoid(x),),
-    lambda x: precise.log1p(precise.exp(x)), "np.logaddexp(0, {})", lambda x: log(1 + exp(x)),
+    lambda x: precise.log1p(precise.exp(x)), "softplus({})", lambda x: log(1 + exp(x)),
 )
 Positive = _define(  # 1 where x > 0, else 0
     "Positive", (), r"\mathbf{1}\left[%s > 0\right]", lambda x: (S.Zero,),
-    lambda x: precise.mpf(x > 0), "np.heaviside({}, 0)", lambda x: sympy.Heaviside(x, 0), kink=lambda x: x,
+    lambda x: precise.mpf(x > 0), "positive({})", lambda x: sympy.Heaviside(x, 0), kink=lambda x: x,
 )
 Sign = _define(
     "Sign", ("sign", "sgn"), r"\operatorname{sign}", lambda x: (S.Zero,),

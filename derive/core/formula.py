@@ -1,12 +1,12 @@
 """A formula: a graph of named definitions over inputs, with what the user assumes about those inputs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from sympy import Expr
 
-from derive.core.nodes import Entry, Index, Reduction, Size, names, rename, rewrite, walk
+from derive.core.nodes import Delta, Entry, Index, Reduction, Size, names, rename, rewrite, walk
 
 
 @dataclass(frozen=True)
@@ -62,13 +62,38 @@ class Formula:
     @cached_property
     def sizes(self) -> tuple[Size, ...]:
         """Every symbolic size, in the order of first use."""
-        roots = [*self.entries.values(), *(definition.body for definition in self.definitions)]
-        roots += [side for assumption in self.assumptions for side in (assumption.left, assumption.right)]
         found: list[Expr] = []
-        for part in (part for root in roots for part in walk(root)):
+        for part in self._parts():
             leaves = part.args[1:] if isinstance(part, Entry | Reduction) else (part,)
             found += [leaf.size if isinstance(leaf, Index) else leaf for leaf in leaves]
         return tuple(dict.fromkeys(size for size in found if isinstance(size, Size)))
+
+    def least_sizes(self) -> dict[Expr, int]:
+        """How long an axis must be for the numbered entries, such as z_3, that the formula picks from it."""
+        least: dict[Expr, int] = {}
+        for part in self._parts():
+            if isinstance(part, Entry):
+                pairs = zip(part.indices, self.entries[part.name].shape, strict=True)
+            elif isinstance(part, Delta) and part.args[1].is_Integer:
+                pairs = zip([part.args[1]], [part.args[0].size], strict=True)
+            else:
+                continue
+            least |= {size: max(int(i), least.get(size, 0)) for i, size in pairs if i.is_Integer}
+        return least
+
+    def _parts(self) -> Iterator[Expr]:
+        roots = [*self.entries.values(), *(definition.body for definition in self.definitions)]
+        roots += [side for assumption in self.assumptions for side in (assumption.left, assumption.right)]
+        return (part for root in roots for part in walk(root))
+
+    def map(self, change: Callable[[Expr], Expr]) -> "Formula":
+        """The formula with every expression in it changed."""
+        return Formula(
+            {name: change(entry) for name, entry in self.inputs.items()},
+            tuple(Definition(change(d.entry), change(d.body)) for d in self.definitions),
+            tuple(Assumption(change(a.left), change(a.right), a.on) for a in self.assumptions),
+            self.helpers,
+        )
 
     def needed(self, roots: Iterable[str]) -> list[Definition]:
         """The definitions of these names and of all that they use, in order."""
@@ -78,6 +103,11 @@ class Formula:
                 wanted |= names(definition.body)
                 found.append(definition)
         return found[::-1]
+
+    def upstream(self, name: str) -> list[str]:
+        """The names that this one depends on, inputs first."""
+        used = set().union(*(names(definition.body) for definition in self.needed([name])))
+        return [other for other in self.entries if other in used]
 
     def downstream(self, name: str, held: Iterable[str] = ()) -> set[str]:
         """The name, and all that changes with it while those `held` stay fixed."""

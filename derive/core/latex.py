@@ -40,9 +40,11 @@ def subscripted(name: str, letters: list[str]) -> str:
     r"""`W^{[1]}` at i, j is `W^{[1]}_{ij}`; `W_{1}` is `(W_{1})_{ij}`."""
     if not letters:
         return name
-    script = ("," if any(letter[0].isdigit() for letter in letters) else "").join(
-        f"{letter} " if letter[0] == "\\" else letter for letter in letters
-    ).strip()
+    script = (
+        ("," if any(letter[0].isdigit() for letter in letters) else "")
+        .join(f"{letter} " if letter[0] == "\\" else letter for letter in letters)
+        .strip()
+    )
     stem = f"({name})" if "_" in re.sub(r"\\text\{.*?\}", "", name) else name
     return f"{stem}_{script}" if len(script) == 1 else f"{stem}_{{{script}}}"
 
@@ -81,6 +83,17 @@ def fraction_parts(expr: Expr) -> tuple[list[Expr], list[Expr]]:
 def _lead(factor: Expr) -> tuple[Expr, ...]:
     """The indices of the largest entry in a factor."""
     return max((part.indices for part in walk(factor) if isinstance(part, Entry)), key=len, default=())
+
+
+def _without_one_index(expr: Reduction) -> tuple[Expr, Expr | None]:
+    """Σ_k (1 − δ_jk) f is a sum over k ≠ j, as Π_k (δ_jk + (1 − δ_jk) f) is a product: f, and j."""
+    for delta in (part for part in walk(expr.body) if isinstance(part, Delta) and expr.index in part.args):
+        factors = Mul.make_args(expr.body - delta if isinstance(expr, Product) else expr.body)
+        if 1 - delta in factors and not isinstance(expr, Largest):
+            return Mul(*(f for f in factors if f != 1 - delta)), next(
+                i for i in delta.args if i != expr.index
+            )
+    return expr.body, None
 
 
 def join_terms(terms: Iterable[tuple[bool, str]]) -> str:
@@ -136,7 +149,11 @@ class Printer:
         arrays = {part.name for part in inside if isinstance(part, Entry) and part.indices}
         is_constant = not term.is_Number and not arrays and used.isdisjoint(self._defined)
         is_offset = isinstance(signed(term)[1], Entry) and used.isdisjoint(self._defined)
+        steps = [part for part in inside if isinstance(part, Group | Partial)]
         return (
+            min(map(self._place_in_chain, steps))
+            if steps and not term.has(Delta) or term.has(Group)
+            else (0,),
             not term.is_Number,
             not (term.has(Delta) and not height(term)),
             is_constant,  # v + ε
@@ -148,6 +165,15 @@ class Printer:
             str(term),
         )
 
+    def _place_in_chain(self, factor: Group | Partial) -> tuple[int, ...]:
+        """Along the chain rule, from the output backwards."""
+        if isinstance(factor, Group):
+            return (int(factor.args[1]),)
+        if not isinstance(factor.of, Entry) or factor.of.name == factor.wrt.name:
+            return (0,)
+        top = self._rank.get(factor.of.name, 0)
+        return -top, -(top if factor.held else self._rank.get(factor.wrt.name, 0))
+
     def factors(self, factors: Iterable[Expr]) -> list[Expr]:
         """Numbers, scalars, entries, brackets, logarithms, sums. Under a sum, as in a matrix product."""
         ordered = sorted(factors, key=self._factor_order)
@@ -155,29 +181,28 @@ class Printer:
         product = iter(sorted(arrays, key=lambda factor: self._place_in_product(factor, arrays)))
         return [next(product) if factor in arrays else factor for factor in ordered]
 
-    def _place_in_product(self, factor: Expr, arrays: list[Expr]) -> int:
+    def _place_in_product(self, factor: Expr, arrays: list[Expr]) -> tuple[int, str]:
         """W_{ij} x_j, but r_n X_{nd}: the summed index stands between the factors, and the data come last."""
         bound = [index for array in arrays for index in free_indices(array) if index.name.startswith("#")]
         indices = _lead(factor)
-        if not bound or factor.has(Group, Delta) or (summed := in_order(bound)[0]) not in indices:
-            return 1
+        if not bound or factor.has(Delta) or (summed := in_order(bound)[0]) not in indices:
+            return 1, ""
         if len(indices) == 1 or all(_lead(array) == indices for array in arrays):
-            return 1
-        return 0 if indices[-1] == summed else 2 + names(factor).isdisjoint(self._defined)
+            return 1, ""
+        if indices[-1] == summed:
+            return 0, str(indices[0])
+        return 2 + names(factor).isdisjoint(self._defined), ""
 
     def _factor_order(self, factor: Expr) -> tuple:
         base = factor.base if factor.is_Pow else factor
-        base = base.args[0] if isinstance(base, Group) and not base.args[0].is_Add else base
         ranks = sorted(self._rank.get(name, 0) for name in names(base))
         if isinstance(base, Entry):
             is_input = base.name not in self._defined
             kind = 2 if not base.indices else 4
             # A weight stands before what it multiplies: y_i p_i, W_{ij} h_j.
             return kind, not is_input, ranks, str(factor)
-        if isinstance(base, Partial):  # along the chain, from the output backwards
-            return 7, not isinstance(base.of, Entry), [-rank for rank in reversed(ranks)], str(factor)
-        if isinstance(factor, Group):
-            return 6, base.has(Delta), [-rank for rank in reversed(ranks)], str(factor)
+        if isinstance(base, Partial | Group):
+            return 7, isinstance(base, Partial) and self._is_open_ended(base), self._place_in_chain(base), ""
         kinds = [
             (not names(base) and not base.has(Delta) and base.is_Atom, 0 if base.is_Number else 1),
             (isinstance(base, Delta), 3),
@@ -198,7 +223,7 @@ class Printer:
         # Only what is short goes over the bar, unless the denominator is itself long.
         is_long = any(height(factor) for factor in below)
         after = [] if is_long else [factor for factor in above if self._is_bulky(factor)]
-        if all(not names(factor) for factor in below) and len(above) > 1:
+        if all(not names(factor) for factor in below) and len(above) - len(after) > 1:
             after = [factor for factor in above if free_indices(factor) or factor in after]
         top = [factor for factor in above if factor not in after]
         bar = rf"\frac{{{self._alone(top, letters)}}}{{{self._alone(below, letters)}}}"
@@ -206,7 +231,9 @@ class Printer:
 
     @staticmethod
     def _is_bulky(factor: Expr) -> bool:
-        has_bar = any(part.is_Pow and part.exp.is_negative for part in walk(factor)) and factor.func is not exp
+        has_bar = (
+            any(part.is_Pow and part.exp.is_negative for part in walk(factor)) and factor.func is not exp
+        )
         return bool(height(factor)) or factor.has(Partial, Group) or has_bar
 
     def _alone(self, factors: list[Expr], letters: Letters) -> str:
@@ -263,7 +290,8 @@ class Printer:
         if isinstance(expr, Partial):
             return self._partial(expr, letters)
         if isinstance(expr, Group):
-            return bracket(self._sum(expr.args[0], letters))
+            text = self._sum(expr.args[0], letters)
+            return text if isinstance(expr.args[0], Entry) or text.isdigit() else bracket(text)
         if expr.func in ELEMENTARY:
             return self._function(expr, letters)
         if isinstance(expr, Size):
@@ -293,12 +321,15 @@ class Printer:
         size = expr.index.size
         letter = self.letter(size, letters.values())
         inner = {**letters, expr.index: letter}
-        if isinstance(expr, Largest) or not getattr(size, "named", True):
+        summand, left_out = _without_one_index(expr)
+        if left_out is not None:
+            limits = rf"_{{{letter} \neq {inner.get(left_out, left_out)}}}"
+        elif isinstance(expr, Largest) or not getattr(size, "named", True):
             limits = f"_{letter}" if len(letter) == 1 else f"_{{{letter}}}"
         else:
             limits = f"_{{{letter}=1}}^{{{size}}}"
-        body = self._sum(expr.body, inner)
-        needs_brackets = expr.body.is_Add or signed(expr.body)[0]
+        body = self._sum(summand, inner)
+        needs_brackets = summand.is_Add or signed(summand)[0]
         return f"{_OPERATORS[type(expr)]}{limits} {bracket(body) if needs_brackets else body}"
 
     def _partial(self, expr: Partial, letters: Letters) -> str:

@@ -176,7 +176,10 @@ class Partial(Node):
 
 
 class Group(Node):
-    """Brackets that keep SymPy from simplifying across them, so that a step can be shown before it is done."""
+    """Brackets that keep SymPy from simplifying across them, so that a step can be shown before it is done.
+
+    `Group(expr, place)` prints before groups with a higher `place`.
+    """
 
 
 def parts(expr: Expr) -> tuple[Expr, ...]:
@@ -185,7 +188,7 @@ def parts(expr: Expr) -> tuple[Expr, ...]:
         return ()
     if isinstance(expr, Partial):
         return expr.args[:2]
-    return expr.args[:1] if isinstance(expr, Reduction) else expr.args
+    return expr.args[:1] if isinstance(expr, Reduction | Group) else expr.args
 
 
 def walk(expr: Expr) -> Iterator[Expr]:
@@ -226,6 +229,14 @@ def rename(expr: Expr, indices: Mapping[Index, Expr]) -> Expr:
     if free_indices(expr).isdisjoint(indices):
         return expr
     return expr.func(*(rename(arg, indices) for arg in expr.args))
+
+
+def resize(expr: Expr, sizes: Mapping[Expr, Expr]) -> Expr:
+    """Replace sizes, both as numbers and in the indices that run over them."""
+    indices = {
+        index: Index(index.name, sizes[index.size]) for index in expr.atoms(Index) if index.size in sizes
+    }
+    return expr.xreplace({**sizes, **indices})
 
 
 @lru_cache(CACHE_SIZE)

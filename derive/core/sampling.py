@@ -17,8 +17,10 @@ def sample_points(formula: Formula, seed: int = 0, lengths: tuple[int, ...] = (2
     """Points without end, unless none can be found. Sizes take the `lengths` in turn, so that neighbouring
     sizes differ, and each size changes from one point to the next."""
     random, found, failures = Random(seed), 0, 0
+    least = formula.least_sizes()
     while failures < _ATTEMPTS:
-        sizes = {size: lengths[(k + found) % len(lengths)] for k, size in enumerate(formula.sizes)}
+        turn = {size: lengths[(k + found) % len(lengths)] for k, size in enumerate(formula.sizes)}
+        sizes = {size: length + max(0, least.get(size, 0) - min(lengths)) for size, length in turn.items()}
         try:
             point = _point(formula, sizes, random, failures)
             for definition in formula.definitions:
@@ -55,7 +57,11 @@ def _interval(random: Random, failures: int) -> tuple[float, float]:
 
 
 def _project(
-    formula: Formula, sizes: dict[Size, int], tables: dict[str, Table], name: str, constraints: list[Assumption]
+    formula: Formula,
+    sizes: dict[Size, int],
+    tables: dict[str, Table],
+    name: str,
+    constraints: list[Assumption],
 ) -> Table:
     """The nearest values for `name` that meet the constraints. Each entry moves in proportion to its size, so
     that positive labels stay positive."""
@@ -64,7 +70,9 @@ def _project(
     def residuals(table: Table) -> list[Number]:
         point = Point(formula, sizes, {**tables, name: table})
         gaps = [constraint.left - constraint.right for constraint in constraints]
-        return [point.value(gap, place) for gap in gaps for place in point.places(in_order(free_indices(gap)))]
+        return [
+            point.value(gap, place) for gap in gaps for place in point.places(in_order(free_indices(gap)))
+        ]
 
     scale = {key: precise.sqrt(abs(value)) for key, value in start.items()}
     offsets = residuals(start)

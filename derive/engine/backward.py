@@ -4,13 +4,20 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-from sympy import Add, Expr, Mul, S
+from sympy import Add, Expr, S
 
 from derive.core.formula import Definition, Formula
-from derive.core.nodes import Delta, Entry, Group, Index, Partial, Total, height, names, walk
+from derive.core.names import unused_letter
+from derive.core.nodes import Entry, Group, Index, Partial, Total, height, names, walk
 from derive.engine.factoring import tidy
-from derive.engine.helpers import NAME_COST, new_name, repeated_part, write_out_single_uses
-from derive.engine.helpers import folding, name_inner_parts
+from derive.engine.helpers import (
+    NAME_COST,
+    folding,
+    name_inner_parts,
+    new_name,
+    repeated_part,
+    write_out_single_uses,
+)
 from derive.engine.length import length
 from derive.engine.normal import normal
 from derive.engine.polynomial import term
@@ -106,10 +113,9 @@ class _Backward:
             mixing = [user for user in users if axis not in self._shared_axes(user, name)]
             is_mixed = any(index.size in user.entry.shape for user in mixing)
             is_generic = is_mixed or (len(own.indices) == 1 and name in self.formula.inputs and mixing)
-            if "j" not in in_use | avoided and (letter in taken or (is_generic and letter in "ikl")):
-                letter = "j"  # as in ∂p_i/∂z_j
-            elif letter in taken:
-                letter = self.simplifier.printer.letter(index.size, avoided)
+            if letter in taken or (is_generic and letter in "ikl" and "j" not in in_use):  # as in ∂p_i/∂z_j
+                others = in_use - set(getattr(index.size, "letters", ()))
+                letter = unused_letter("jkl", {*taken, *others, *(avoided if len(own.indices) > 1 else ())})
             taken.append(letter)
             indices.append(Index(letter, index.size))
         return own.at(*indices)
@@ -130,27 +136,34 @@ class _Backward:
         summed = [] if user.name == self.output.name else [i for i in user.entry.indices if i not in letters]
         taken = [index.name for index in (*self.output.indices, *target.indices)]
         for index in summed:
-            is_free = index.name not in taken
-            taken.append(index.name if is_free else self.simplifier.printer.letter(index.size, taken))
+            taken.append(self.simplifier.printer.letter(index.size, taken))
             letters[index] = Index(taken[-1], index.size)
         indices = [letters.get(index, index) for index in user.entry.indices]
         others = names(user.body) - {target.name}
-        held = sorted(others & self.formula.downstream(target.name)) if others - set(self.formula.inputs) else []
+        held = (
+            sorted(others & self.formula.downstream(target.name)) if others - set(self.formula.inputs) else []
+        )
         local = self._local(Partial(user.entry.at(*indices), target, *held), user.at(*indices))
         return _Path(user.entry.at(*indices), [letters[index] for index in summed], local)
 
     def _local(self, derivative: Partial, body: Expr) -> Chain:
         """Differentiate one definition. The first rule beyond linearity gets a line, and the rest share one."""
         work = Chain(derivative)
-        reason = f"by the definition of ${derivative.of.name}$"
+        held = ", ".join(f"${name}$" for name in derivative.held)
+        reason = f"definition of ${derivative.of.name}$" + (f", with {held} held fixed" if held else "")
         work.go("definition", reason, Partial(body, derivative.wrt, *derivative.held))
         steps = apply_rules(work.end)
         main = [k for k, step in enumerate(steps) if step.rule not in (linearity.name, entry.name)]
         if main:
             first = steps[main[0]]
-            cut = main[0] + 1 if len(main) > 1 or height(first.after) > height(body) - 1 > 0 else len(steps)
+            cut = main[0] + 1 if len(main) > 1 else len(steps)
             work.follow(steps[:cut], first.rule, first.rule if cut > 1 else first.reason)
-            work.follow(steps[cut:], "differentiate the parts", "differentiate each part")
+            if cut < len(steps) and (
+                body.is_Function or (body.is_Pow and body.exp != -1)
+            ):  # the rule has repeated the whole definition
+                fold = folding(self.formula.defined[derivative.of.name])
+                work.go(fold.rule, fold.reason, fold.apply(work.end))
+            work.follow(apply_rules(work.end), "differentiate the parts", "differentiate each part")
         else:
             work.follow(steps, linearity.name, linearity.reason)
         return self.simplifier.simplify(work)
@@ -193,26 +206,21 @@ class _Backward:
 
     def _combine(self, target: Entry, paths: list[_Path], values: dict[str, Expr]) -> Chain:
         symbolic, substituted = [], []
-        for path in paths:
+        for place, path in enumerate(paths):
             if path.user.name == self.output.name:
                 symbolic.append(path.local.start)
-                substituted.append(path.local.end)
+                substituted.append(Group(path.local.end, S(2 * place)))
                 continue
             adjoint = self.adjoints[path.user.name]
             outer = adjoint.at(values.get(path.user.name, adjoint.value), path.user.indices)
             symbolic.append(Total.over(Partial(self.output, path.user) * path.local.start, *path.summed))
-            factors = [factor for factor in (outer, path.local.end) if factor != 1]
-            product = Mul(*map(_bracketed, factors)) if len(factors) > 1 else Mul(*factors)
+            product = Group(outer, S(2 * place)) * Group(path.local.end, S(2 * place + 1))
             substituted.append(Total.over(product, *path.summed))
         work = Chain(Partial(self.output, target))
         through = ", ".join(f"${path.user.name}$" for path in paths if path.user.name != self.output.name)
         work.go("chain rule", f"chain rule through {through}", Add(*symbolic))
         work.go("substitute", "insert the results above", Add(*substituted))
         return self.simplifier.simplify(work)
-
-
-def _bracketed(factor: Expr) -> Expr:
-    return factor if isinstance(factor, Entry | Delta) or factor == 0 else Group(factor)
 
 
 def _cost(expr: Expr) -> int:

@@ -56,21 +56,22 @@ def _factor(polynomial: Polynomial) -> Expr:
 @lru_cache(CACHE_SIZE)
 def _best_grouping(terms: frozenset[tuple[Monomial, Rational]]) -> Expr:
     polynomial = dict(terms)
-    if len(polynomial) < 2:
-        return Add(*(_product(coefficient, dict(monomial)) for monomial, coefficient in terms))
-    return min(_groupings(polynomial), key=reading_cost)
+    return min(_groupings(polynomial), key=reading_cost) if len(polynomial) > 1 else _ungrouped(polynomial)
 
 
 def _groupings(polynomial: Polynomial) -> Iterator[Expr]:
-    plain = Add(*(_product(coefficient, dict(monomial)) for monomial, coefficient in polynomial.items()))
+    yield _ungrouped(polynomial)
     content, common = _common(polynomial)
     if common or abs(content) != 1:
         rest = add(single(divide(monomial, common), c / content) for monomial, c in polynomial.items())
-        inner_content, inner = split_term(_factor(rest))
-        yield _product(content * inner_content, merge([*common.items(), *inner.items()]))
+        for inner_content, inner in map(split_term, (_factor(rest), _ungrouped(rest))):
+            yield _product(content * inner_content, merge([*common.items(), *inner.items()]))
     else:
         yield from _splits(polynomial)
-    yield plain
+
+
+def _ungrouped(polynomial: Polynomial) -> Expr:
+    return Add(*(_product(coefficient, dict(monomial)) for monomial, coefficient in polynomial.items()))
 
 
 def _splits(polynomial: Polynomial) -> Iterator[Expr]:
@@ -183,9 +184,10 @@ def _product(coefficient: Rational, powers: Powers) -> Expr:
     """The product, with a minus sign taken into a bracket that is a difference anyway."""
     coefficient, powers = _oriented(coefficient, powers)
     differences = [b for b, e in powers.items() if b.is_Add and e == 1 and any(signed(t)[0] for t in b.args)]
+    differences = [b for b in differences if not _leading_term(b).is_Number]  # 1 − a stays as it is
     factors = {base: power(base, exponent) for base, exponent in powers.items()}
     if coefficient < 0 and differences:
-        bracket = min(differences, key=lambda b: (_leading_term(b).is_Number, b.has(Delta), str(b)))
+        bracket = min(differences, key=lambda b: (b.has(Delta), str(b)))
         coefficient, factors[bracket] = -coefficient, -bracket
     product = Mul(*factors.values())
     if product.is_Add and abs(coefficient) != 1:

@@ -58,15 +58,15 @@ def define(formula: Formula, body: Expr, preferred: Iterable[str]) -> Definition
 
 
 def folding(helper: Definition) -> Identity:
-    return Identity(helper.body, helper.entry, "fold", f"by the definition of ${helper.name}$")
+    return Identity(helper.body, helper.entry, "fold", f"fold back into ${helper.name}$")
 
 
 def is_softmax(expr: Expr) -> bool:
-    found = _softmax_in(expr)
+    found = softmax_in(expr)
     return found is not None and found[0] == expr
 
 
-def _softmax_in(expr: Expr) -> tuple[Expr, Index, Expr] | None:
+def softmax_in(expr: Expr) -> tuple[Expr, Index, Expr] | None:
     """The factors e^{a_i} / Σ_k e^{a_k} of a product, if it has them, with i and a_i."""
     factors = Mul.make_args(expr)
     for total in (f.base for f in factors if f.is_Pow and f.exp == -1 and isinstance(f.base, Total)):
@@ -97,11 +97,15 @@ def name_inner_parts(formula: Formula, wrt: str) -> Formula:
     def split(expr: Expr, is_summed: bool, is_whole: bool = False) -> Expr:
         if varying.isdisjoint(names(expr)) or not height(expr):
             return expr
-        if found := _softmax_in(expr):
+        if found := softmax_in(expr):
             softmax, index, score = found
             score = exp(argument(split(score, True), "sSz"))
             inner = score / Total.over(score, index)
-            return inner if is_whole and softmax == expr else split(expr / softmax, is_summed) * name(inner, "pqP")
+            return (
+                inner
+                if is_whole and softmax == expr
+                else split(expr / softmax, is_summed) * name(inner, "pqP")
+            )
         expr = map_parts(expr, lambda part: split(part, is_summed or isinstance(expr, Reduction)))
         if is_summed and (expr.func in ELEMENTARY or expr.is_Pow):
             return map_parts(expr, lambda part: argument(part, "rd" if expr.is_Pow else "azs"))
@@ -130,7 +134,7 @@ def write_out_single_uses(work: Chain, formula: Formula, candidates: Iterable[st
         uses = [part for part in walk(work.end) if isinstance(part, Entry) and part.name == helper.name]
         is_shared = any(helper.name in names(body) for body in others)
         if len(uses) == 1 and not is_shared and height(helper.body) == 1 and not is_softmax(helper.body):
-            work.go("definition", f"by the definition of ${helper.name}$", helper.unfold(work.end))
+            work.go("definition", f"definition of ${helper.name}$", helper.unfold(work.end))
 
 
 def used_helpers(formula: Formula, expr: Expr) -> list[Definition]:

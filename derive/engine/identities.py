@@ -11,6 +11,7 @@ from derive.core.elementary import ELEMENTARY, Maximum, Positive, Sigmoid
 from derive.core.nodes import (
     Entry,
     Index,
+    Partial,
     Reduction,
     Total,
     free_indices,
@@ -33,7 +34,7 @@ class Identity:
     pattern: Expr
     value: Expr
     rule: str
-    reason: str
+    reason: str  # a %s in it stands for the identity itself
     proof: tuple[Step, ...] = ()
 
     @cached_property
@@ -51,7 +52,7 @@ class Identity:
 
         def replace(part: Expr) -> Expr:
             nonlocal seen
-            if not wanted <= names(part):
+            if not wanted <= names(part) or isinstance(part, Partial):
                 return part
             if part.is_Add and self._anchor.is_Add:
                 coefficient, powers = S.One, {part: S.One}

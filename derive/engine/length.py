@@ -4,10 +4,11 @@ from functools import lru_cache
 
 from sympy import Expr, S
 
+from derive.core.elementary import Sigmoid
 from derive.core.latex import fraction_parts, signed
 from derive.core.nodes import CACHE_SIZE, Delta, Entry, Reduction, parts, walk
 
-_NESTED_BRACKET = 3  # a (b (c + d) + e) saves a symbol, but is harder to read than its flat form
+_NESTED_BRACKET = 4  # a (b (c + d) + e) saves a symbol, but is harder to read than its flat form
 
 
 @lru_cache(CACHE_SIZE)
@@ -28,7 +29,8 @@ def length(expr: Expr) -> int:
         return negative + bool(below) + max(1, sum(map(length, above))) + sum(map(length, below))
     if expr.is_Pow:
         return length(expr.base) + (1 if expr.exp == S.Half else length(expr.exp))
-    return 1 + sum(map(length, parts(expr)))
+    # σ counts double, so that the user's own a (1 − a) wins over a σ(−z).
+    return 1 + (expr.func is Sigmoid) + sum(map(length, parts(expr)))
 
 
 @lru_cache(CACHE_SIZE)

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from functools import lru_cache, reduce
 from math import prod
 
-from sympy import Expr, S, default_sort_key
+from sympy import Expr, Mul, S, default_sort_key
 
 from derive.core.elementary import Absolute, Positive, Sign
-from derive.core.nodes import CACHE_SIZE, Delta, Group, Index, Total, free_indices, rename
+from derive.core.nodes import CACHE_SIZE, Delta, Group, Index, Total, free_indices, height, map_parts, rename
 from derive.engine.polynomial import (
     ONE,
     Polynomial,
@@ -119,6 +119,17 @@ def _cancel(polynomial: Polynomial, fully: bool) -> Polynomial:
         if len(shorter) < len(polynomial):
             return _cancel(_settle(shorter, fully), fully)
     return polynomial
+
+
+def constants_outside(expr: Expr) -> Expr:
+    """Move out of each sum the factors that do not depend on its index."""
+    expr = map_parts(expr, constants_outside) if height(expr) else expr
+    if not isinstance(expr, Total):
+        return expr
+    index, body = expr.open()
+    inside = [factor for factor in Mul.make_args(body) if index in free_indices(factor)]
+    outside = [factor for factor in Mul.make_args(body) if factor not in inside]
+    return Mul(*outside, Total.over(Mul(*inside), index) if inside else index.size)
 
 
 def flatten(indices: Iterable[Index], powers: Powers) -> tuple[list[Index], Powers]:

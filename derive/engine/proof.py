@@ -2,16 +2,17 @@
 
 from functools import lru_cache, reduce
 
-from sympy import Add, Expr, Mul, S, exp, log
+from sympy import Expr, exp, log
 
 from derive.core.elementary import ELEMENTARY, Cosh, Sigmoid, Sinh, Softplus, Tanh
 from derive.core.formula import Formula
-from derive.core.nodes import CACHE_SIZE, Partial, Product, Total, map_parts, names, rewrite
+from derive.core.nodes import CACHE_SIZE, Partial, map_parts, names, rewrite
 from derive.engine.identities import Identity, solved_forms
 from derive.engine.length import length
 from derive.engine.normal import expand, term_count
 from derive.engine.polynomial import ONE, Polynomial, add, as_expr, divide, multiply, single, term
 from derive.engine.rules import apply_rules
+from derive.engine.special import split_exponentials, split_logarithms
 
 _LONGEST = 600  # symbols; past this, or this many terms, the attempt is given up
 _MOST_TERMS = 400
@@ -79,9 +80,9 @@ def _canonical(expr: Expr) -> Expr:
         return _canonical(ELEMENTARY[expr.func].standard(*expr.args).rewrite(exp))
     expr = map_parts(expr, _canonical)
     if expr.func is exp:
-        expr = Mul(*map(exp, Add.make_args(expr.args[0])))
+        expr = split_exponentials(expr)
     elif expr.func is log:
-        expr = _split_log(expr.args[0])
+        expr = split_logarithms(expr)
     if term_count(expr) > _MOST_TERMS:
         raise _TooLarge
     return as_expr(add(_powers_multiplied_out(dict(m), c) for m, c in expand(expr).items()))
@@ -94,17 +95,3 @@ def _powers_multiplied_out(powers: dict[Expr, Expr], coefficient: Expr) -> Polyn
     product = reduce(multiply, (expand(base) for base, times in whole.items() for _ in range(times)), ONE)
     rest = single(divide(powers.items(), whole), coefficient)
     return expand(as_expr(multiply(product, rest))) if whole else expand(term(coefficient, powers.items()))
-
-
-def _split_log(argument: Expr) -> Expr:
-    """Read as log |x|, which is what it equals wherever it is defined, a logarithm splits over any product."""
-    if argument.is_Mul:
-        return Add(*map(_split_log, argument.args))
-    if argument.is_Pow:
-        return argument.exp * _split_log(argument.base)
-    if argument.func is exp:
-        return argument.args[0]
-    if isinstance(argument, Product):
-        index, body = argument.open()
-        return Total.over(_split_log(body), index)
-    return log(abs(argument)) if argument.is_Rational and argument is not S.Zero else log(argument)

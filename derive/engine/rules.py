@@ -6,7 +6,19 @@ from dataclasses import dataclass
 from sympy import Add, Expr, Mul, S, log
 
 from derive.core.elementary import ELEMENTARY, Positive
-from derive.core.nodes import Delta, Entry, Largest, Partial, Product, Total, fresh, names, opened, rename, rewrite
+from derive.core.nodes import (
+    Delta,
+    Entry,
+    Largest,
+    Partial,
+    Product,
+    Total,
+    fresh,
+    names,
+    opened,
+    rename,
+    rewrite,
+)
 from derive.engine.steps import Chain, Step
 
 
@@ -21,7 +33,8 @@ class Differential:
         return self.wrt.name in names(expr)
 
     def __call__(self, expr: Expr) -> Expr:
-        return Partial(expr, self.wrt, *self.held) if self.varies(expr) else S.Zero
+        held = self.held if names(expr) - {self.wrt.name} else ()
+        return Partial(expr, self.wrt, *held) if self.varies(expr) else S.Zero
 
 
 @dataclass(frozen=True)

@@ -7,20 +7,21 @@ move is taken only if it shortens the expression, the best one first.
 from collections import defaultdict
 from collections.abc import Iterator
 
-from sympy import Expr, Mul, S
+from sympy import Expr, S
 
 from derive.core.formula import Assumption, Definition, Formula
 from derive.core.latex import Printer
-from derive.core.nodes import Delta, Entry, Group, Total, free_indices, height, map_parts, names, opened, rewrite, walk
+from derive.core.nodes import Delta, Entry, Group, Total, free_indices, height, names, opened, rewrite, walk
 from derive.engine.factoring import multiplied_out, tidy
 from derive.engine.identities import Identity, reflections, solved_forms, with_logistic
 from derive.engine.length import length, reading_cost
-from derive.engine.normal import depending_on, flatten
+from derive.engine.normal import constants_outside, depending_on, flatten
 from derive.engine.polynomial import split_term
 from derive.engine.steps import Chain
 
 _DEEPEST_FACT = 3  # how many definitions are written out in search of the value of a sum
 _MOST_MOVES = 30
+_QUOTED = 14  # an identity of up to this many symbols is quoted in the step's reason
 
 
 class Simplifier:
@@ -49,8 +50,9 @@ class Simplifier:
 
     def _learn(self, definition: Definition) -> None:
         if definition.name not in self._varying and not self._is_stand_in(definition):
-            reason = f"by the definition of ${definition.name}$"
             for pattern, value in solved_forms(definition.body, definition.entry):
+                is_whole = value == definition.entry or length(pattern) + length(value) > _QUOTED
+                reason = f"fold back into ${definition.name}$" + ("" if is_whole else ", as $%s$")
                 self._identities[min(names(pattern))].append(Identity(pattern, value, "fold", reason))
 
     def _is_stand_in(self, definition: Definition) -> bool:
@@ -61,14 +63,18 @@ class Simplifier:
 
     def simplify(self, chain: Chain) -> Chain:
         """Carry the chain on to its simplest form."""
+        given = len(chain.steps)
         chain.go("multiply", "multiply and cancel", _without_groups(chain.end))
         chain.go("collapse a delta", "the delta picks out one term of its sum", _collapsed(chain.end))
         for _ in range(_MOST_MOVES):
             if not self._move(chain):
                 break
-        shortest = tidy(chain.end)
-        if reading_cost(shortest) < reading_cost(chain.end):
-            chain.go("collect", "collect terms and common factors", shortest)
+        saving = reading_cost(chain.end) - reading_cost(tidy(chain.end))
+        if -2 <= saving <= 1 and len(chain.steps) > given and not chain.steps[-1].substeps:
+            last = chain.steps.pop()  # too small a change for a line of its own
+            chain.go(last.rule, last.reason, tidy(last.after))
+        elif saving >= -2:
+            chain.go("collect", "collect terms and common factors", tidy(chain.end))
         return chain
 
     def _move(self, chain: Chain) -> bool:
@@ -83,11 +89,12 @@ class Simplifier:
             # Leave the factoring to a step of its own, where the terms are few enough to follow.
             shown = min(multiplied_out(result), result, key=length)
             shown = shown if length(shown) <= shortest + 4 else tidy(result)
+            reason = identity.reason.replace("%s", self.printer.equation(identity.pattern, identity.value))
             finer = Chain(chain.end)
-            finer.go(identity.rule, identity.reason, result)
+            finer.go(identity.rule, reason, result)
             finer.go("collect", "collect terms and common factors", shown)
             substeps = [*identity.proof, *(finer.steps if len(finer.steps) > 1 else ())]
-            chain.go(identity.rule, identity.reason, shown, substeps)
+            chain.go(identity.rule, reason, shown, substeps)
         return best is not None
 
     def _moves(self, expr: Expr) -> Iterator[tuple[Identity, Expr, bool]]:
@@ -132,13 +139,12 @@ class Simplifier:
         chain = self.written_out(Total.over(entry**exponent, entry.indices[axis]), name)
         if height(chain.end):
             return None
-        reason = f"as ${self.printer.equation(chain.start, chain.end)}$"
-        return Identity(chain.start, chain.end, "known sum", reason, tuple(chain.steps))
+        return Identity(chain.start, chain.end, "known sum", "as $%s$", tuple(chain.steps))
 
     def written_out(self, expr: Expr, name: str) -> Chain:
         """Replace a name in `expr` by its definition, and simplify without folding it back."""
         chain = Chain(expr)
-        chain.go("definition", f"by the definition of ${name}$", self.formula.defined[name].unfold(expr))
+        chain.go("definition", f"definition of ${name}$", self.formula.defined[name].unfold(expr))
         self._writing_out.append(name)
         self.simplify(chain)
         self._writing_out.pop()
@@ -148,17 +154,7 @@ class Simplifier:
 def _without_groups(expr: Expr) -> Expr:
     if not expr.has(Group):
         return expr
-    return _constants_outside(rewrite(expr, lambda part: part.args[0] if isinstance(part, Group) else None))
-
-
-def _constants_outside(expr: Expr) -> Expr:
-    expr = map_parts(expr, _constants_outside) if height(expr) else expr
-    if not isinstance(expr, Total):
-        return expr
-    index, body = expr.open()
-    inside = [factor for factor in Mul.make_args(body) if index in free_indices(factor)]
-    outside = [factor for factor in Mul.make_args(body) if factor not in inside]
-    return Mul(*outside, Total.over(Mul(*inside), index) if inside else index.size)
+    return constants_outside(rewrite(expr, lambda part: part.args[0] if isinstance(part, Group) else None))
 
 
 def _collapsed(expr: Expr) -> Expr:

@@ -57,7 +57,9 @@ class HasAxes(Exception):
 
 def declare(use: Undeclared) -> Exception:
     examples = rf"`{use.name} \in \mathbb{{R}}^{{C \times D}}`, `{use.name} \in \mathbb{{R}}^D`"
-    return refuse(rf"declare the shape of {use.name}, as in {examples} or `{use.name} \in \mathbb{{R}}`", use.node)
+    return refuse(
+        rf"declare the shape of {use.name}, as in {examples} or `{use.name} \in \mathbb{{R}}`", use.node
+    )
 
 
 def expect_axes(value: Array) -> None:
@@ -115,7 +117,9 @@ def _broadcast_axis(matrix: Array, vector: Array, sizes: Sizes, node: Node) -> I
         return matrix.axes[1]
     if len(fitting) == 1:
         return fitting[0]
-    reason = "it is unclear whether this vector goes with each row or each column" if fitting else "sizes clash"
+    reason = (
+        "it is unclear whether this vector goes with each row or each column" if fitting else "sizes clash"
+    )
     raise refuse(rf"{reason}: write `b \mathbf{{1}}^\top` or `\mathbf{{1}} b^\top`, or use indices", node)
 
 
@@ -129,7 +133,9 @@ def multiply(left: Array, right: Array, sizes: Sizes, node: Node) -> Array:
                 raise declare(use)
     if not left.axes or not right.axes:
         value = left if left.axes else right
-        undeclared = (left.undeclared + right.undeclared) if left.entry.is_number or right.entry.is_number else ()
+        undeclared = (
+            (left.undeclared + right.undeclared) if left.entry.is_number or right.entry.is_number else ()
+        )
         return Array(left.entry * right.entry, value.axes, value.is_row, () if value.axes else undeclared)
     if len(left.axes) == 1 and not left.is_row and right.is_row:
         return Array(left.entry * right.entry, left.axes + right.axes)

@@ -92,7 +92,9 @@ class Reader:
         known = self.survey.definitions, self.survey.declarations, self.survey.functions, scope.parameters
         return any(name in names for names in known)
 
-    def _alike(self, function: Callable[[Expr, Expr], Expr], first: Array, second: Array, node: Node) -> Array:
+    def _alike(
+        self, function: Callable[[Expr, Expr], Expr], first: Array, second: Array, node: Node
+    ) -> Array:
         arrays.align_undeclared(first, second)
         return arrays.elementwise(function, first, second, self.sizes, node)
 
@@ -108,15 +110,21 @@ class Reader:
     def _operators(self, node: tree.Multiply, scope: Scope) -> Array:
         left = self.read(node.operands[0], scope)
         for operator, operand in zip(node.operators, node.operands[1:], strict=True):
-            factors = self._factors(operand.items if isinstance(operand, tree.Juxtaposition) else (operand,), scope)
+            factors = self._factors(
+                operand.items if isinstance(operand, tree.Juxtaposition) else (operand,), scope
+            )
             right = self._product(factors)
             if operator in ("/", "oslash"):
                 if len(factors) > 1:
-                    raise refuse(r"it is unclear how far this denominator goes: use brackets or `\frac`", operand)
+                    raise refuse(
+                        r"it is unclear how far this denominator goes: use brackets or `\frac`", operand
+                    )
                 left = self._divide(left, right, operand)
             elif operator in ("odot", "circ"):
                 for side in (left, right):
-                    arrays.expect_axes(replace(side, undeclared=[u for u in side.undeclared if not u.indices]))
+                    arrays.expect_axes(
+                        replace(side, undeclared=[u for u in side.undeclared if not u.indices])
+                    )
                 left = arrays.elementwise(mul, left, right, self.sizes, operand)
             elif operator == "otimes" or (operator != "cdot" and left.axes and right.axes):
                 raise refuse(r"this product of arrays is ambiguous: write `A B` or `A \odot B`", operand)
@@ -142,8 +150,12 @@ class Reader:
             return arrays.transpose(value, node)
         exponent = replace(self.read(node, scope), undeclared=())
         if len(value.axes) == 2 and self.sizes.same(*(axis.size for axis in value.axes)):
-            raise refuse(r"inverses and powers of a matrix are not supported; write `A A` or `A \odot A`", node)
-        return arrays.elementwise(lambda a, b: operations.raised(a, b, node), value, exponent, self.sizes, node)
+            raise refuse(
+                r"inverses and powers of a matrix are not supported; write `A A` or `A \odot A`", node
+            )
+        return arrays.elementwise(
+            lambda a, b: operations.raised(a, b, node), value, exponent, self.sizes, node
+        )
 
     def _group(self, node: tree.Group, order: Node | None, scope: Scope) -> Array:
         if node.bracket == "<":
@@ -169,7 +181,9 @@ class Reader:
             case tree.Relation((first, second), (">" | "<" | "geq" | "leq" as operator,)):
                 sign = 1 if operator in (">", "leq") else -1
                 sides = self.read(first, scope), self.read(second, scope)
-                strict = arrays.elementwise(lambda a, b: Positive(sign * (a - b)), *sides, self.sizes, condition)
+                strict = arrays.elementwise(
+                    lambda a, b: Positive(sign * (a - b)), *sides, self.sizes, condition
+                )
                 return strict if operator in (">", "<") else strict.map(lambda entry: 1 - entry)
         raise refuse("an indicator takes one comparison, such as `x > 0` or `i = j`", condition)
 
@@ -203,7 +217,9 @@ class Reader:
             case tree.Number("0"), tree.Add((size, tree.Negate(tree.Number("1")))):
                 self.names.counts_from_zero = True
                 return self.names.size(size)
-        raise refuse("a sum runs over a whole axis: from 1 to n, or from 0 to n - 1", start or upper or Node())
+        raise refuse(
+            "a sum runs over a whole axis: from 1 to n, or from 0 to n - 1", start or upper or Node()
+        )
 
     def _factors(self, pieces: tuple[Node, ...], scope: Scope) -> list[tuple[Array, Node]]:
         rest, factors = deque(pieces), []
@@ -215,7 +231,9 @@ class Reader:
     def _factor(self, rest: deque[Node], scope: Scope) -> Array:
         """Take one factor: a function takes its argument with it."""
         head = rest.popleft()
-        base, sub, sup = (head.base, head.sub, head.sup) if isinstance(head, tree.Script) else (head, None, None)
+        base, sub, sup = (
+            (head.base, head.sub, head.sup) if isinstance(head, tree.Script) else (head, None, None)
+        )
         brackets = call_brackets(rest[0]) if rest else None
         if brackets and (name := self.survey.callee(head)) in self.survey.functions:
             value = self._scripts(self._users_function(str(name), brackets, scope), rest.popleft(), scope)
@@ -230,30 +248,46 @@ class Reader:
             if sup and isinstance(sup, tree.Negate):
                 raise refuse("an inverse function is not supported", sup)
             following = rest.popleft() if brackets else Node()
-            values = [self.read(a, scope) for a in arguments(brackets)] if brackets else [self._factor(rest, scope)]
+            values = (
+                [self.read(a, scope) for a in arguments(brackets)]
+                if brackets
+                else [self._factor(rest, scope)]
+            )
             value = self._function(spelling, values, sub, head, scope)
             return self._superscript(self._scripts(value, following, scope), sup, scope)
         if rest and sup == tree.Symbol("T") and sub is None and "T" not in self.survey.plain:
             arrays.expect_axes(self.read(base, scope))  # in `w^T x`, nobody means a power
         return self.read(head, scope)
 
-    def _function_spelling(self, base: Node, head: Node, brackets: tree.Group | None, scope: Scope) -> str | None:
-        if isinstance(base, tree.Prime) and brackets and self._function_spelling(base.base, base.base, brackets, scope):
+    def _function_spelling(
+        self, base: Node, head: Node, brackets: tree.Group | None, scope: Scope
+    ) -> str | None:
+        if (
+            isinstance(base, tree.Prime)
+            and brackets
+            and self._function_spelling(base.base, base.base, brackets, scope)
+        ):
             raise refuse(_UNSUPPORTED[tree.Prime], base)
-        if not isinstance(base, tree.Symbol | tree.Text) or self._is_users(self.survey.callee(base) or "", scope):
+        if not isinstance(base, tree.Symbol | tree.Text) or self._is_users(
+            self.survey.callee(base) or "", scope
+        ):
             return None
         name, font = (base.name, base.font) if isinstance(base, tree.Symbol) else (base.words, "text")
         if name == "sigma" and font != "operator":
             return name if brackets and (head is base or name not in self.survey.plain) else None
         spelling = "".join(filter(str.isalpha, name.lower()))
         tables = BY_SPELLING, operations.SHORTHANDS, operations.ALONG_AN_AXIS, operations.ON_ARRAYS
-        if any(spelling in table for table in tables) and (font == "operator" or (font == "text" and brackets)):
+        if any(spelling in table for table in tables) and (
+            font == "operator" or (font == "text" and brackets)
+        ):
             return spelling
         if name in ("partial", "nabla"):
             raise refuse(_UNSUPPORTED[tree.Prime], base)
         is_call = brackets and font == "text" and len(name) > 1 and not isinstance(brackets.body, tree.Add)
         if font == "operator" or is_call:
-            raise refuse(rf"the function {name} is not supported; define it, as in `\text{{{name}}}(x) = ...`", base)
+            raise refuse(
+                rf"the function {name} is not supported; define it, as in `\text{{{name}}}(x) = ...`", base
+            )
         return None
 
     def _function(self, name: str, values: list[Array], sub: Node | None, node: Node, scope: Scope) -> Array:
@@ -282,13 +316,17 @@ class Reader:
         axis = self.names.index(sub, scope) if sub else None
         if isinstance(axis, Index) and value.entry.has(axis):
             return operations.along_an_axis(name, value, axis, self.names, node)
-        return self.names.indexed(operations.along_an_axis(name, value, None, self.names, node), items(sub), scope)
+        return self.names.indexed(
+            operations.along_an_axis(name, value, None, self.names, node), items(sub), scope
+        )
 
     def _users_function(self, name: str, brackets: tree.Group, scope: Scope) -> Array:
         function, values = self.survey.functions[name], [self.read(a, scope) for a in arguments(brackets)]
         parameters = [str(stem(parameter)) for parameter in function.parameters or () if stem(parameter)]
         if len(parameters) != len(function.parameters or ()) or function.mention.indices:
-            raise refuse("a function is defined on plain names, without indices, as in `f(x) = ...`", function.left)
+            raise refuse(
+                "a function is defined on plain names, without indices, as in `f(x) = ...`", function.left
+            )
         if len(values) != len(parameters):
             raise refuse(f"{name} takes {len(parameters)} arguments, not {len(values)}", brackets)
         if name in self.calling:

@@ -61,4 +61,6 @@ def _node(expr: Expr) -> Node:
 
 
 def _call(name: str, *arguments: Expr) -> Node:
-    return tree.Juxtaposition((tree.Symbol(name, "operator"), tree.Group("(", tree.Sequence(tuple(map(_node, arguments))))))
+    return tree.Juxtaposition(
+        (tree.Symbol(name, "operator"), tree.Group("(", tree.Sequence(tuple(map(_node, arguments)))))
+    )

@@ -50,7 +50,9 @@ def along_an_axis(name: str, value: Array, axis: Index | None, names: Names, nod
     is_averaged = [str(names.sizes.find(axis.size)) in names.survey.averaged for axis in value.axes]
     if is_averaged == [False, True]:
         hint = rf"P_{{in}} = \operatorname{{{name}}}_i(Z_{{in}})"
-        raise refuse(f"{name} works on each row, but here the examples seem to be columns: write `{hint}`", node)
+        raise refuse(
+            f"{name} works on each row, but here the examples seem to be columns: write `{hint}`", node
+        )
     axes = value.axes if remains else value.axes[:-1]
     return Array(function(value.entry, value.axes[-1]), axes, value.is_row and remains)
 

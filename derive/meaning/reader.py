@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from operator import sub
 from typing import TypeVar
 
@@ -41,7 +42,7 @@ def read_formula(source: Source, assume: Source = ()) -> tuple[Formula, str]:
         return builder.formula(assumptions), list(survey.definitions)[-1]
 
 
-def resolve_name(formula: Formula, written: str | Basic, role: str, among: Sequence[str]) -> str:
+def resolve_name(formula: Formula, written: str | Basic, demand: str, among: Sequence[str]) -> str:
     r"""The name that `written` means, in LaTeX (`\hat{y}`, `z_j`) or in Python (`y_hat`)."""
     text, spellings = str(written).strip(), {}
     for name in formula.entries:
@@ -52,7 +53,7 @@ def resolve_name(formula: Formula, written: str | Basic, role: str, among: Seque
             if mention and not mention.power and all(map(letter, mention.indices)):
                 spellings[text] = mention.name
     if spellings.get(text) not in among:
-        raise FormulaError(f"{role} must be one of {', '.join(among)}", 0, text)
+        raise FormulaError(f"{demand}: {', '.join(among)}", 0, text)
     return spellings[text]
 
 
@@ -115,14 +116,20 @@ class _Builder:
         for node, index in zip(written, indices.values(), strict=True):
             if index not in free_indices(value.entry):
                 raise refuse(f"the index {letter(node)} is on the left side only", node)
-        uses_indices = indices or any(isinstance(node, tree.BigOperator) for node in tree.walk(statement.body))
+        uses_indices = indices or any(
+            isinstance(node, tree.BigOperator) for node in tree.walk(statement.body)
+        )
         if value.axes and uses_indices and self.names.short_of_indices:
-            raise refuse(f"{self.names.short_of_indices[0]} lacks an index here", self.names.short_of_indices[1])
+            raise refuse(
+                f"{self.names.short_of_indices[0]} lacks an index here", self.names.short_of_indices[1]
+            )
         axes = (*indices.values(), *value.axes)
         shape = Shape(tuple(axis.size for axis in axes), value.is_row, bool(value.axes), tuple(indices))
         if declared := self.names.shapes.get(name):
             if len(declared.sizes) != len(axes):
-                raise refuse(f"{name} is declared with {len(declared.sizes)} axes, but has {len(axes)}", statement.left)
+                raise refuse(
+                    f"{name} is declared with {len(declared.sizes)} axes, but has {len(axes)}", statement.left
+                )
             for first, second in zip(declared.sizes, shape.sizes, strict=True):
                 self.sizes.equate(first, second, statement.left)
             shape.is_matrix_notation = True
@@ -152,15 +159,17 @@ class _Builder:
         scope = Scope({name: nodes.fresh(self.sizes.unknown()) for name in free})
         left, right = (Reader(self.names).read(side, scope) for side in node.members)
         gap = arrays.elementwise(sub, left, right, self.sizes, node).entry
-        return (left.entry, left.entry - gap) if len(left.axes) >= len(right.axes) else (right.entry, gap + right.entry)
+        return (
+            (left.entry, left.entry - gap)
+            if len(left.axes) >= len(right.axes)
+            else (right.entry, gap + right.entry)
+        )
 
     def formula(self, assumptions: list[Assumption]) -> Formula:
         self._check()
         final = self.sizes.settled(set(self.names.first_use))
 
-        def settle(expr: Expr) -> Expr:
-            return expr.xreplace({i: Index(i.name, final[i.size]) for i in expr.atoms(Index)} | final)
-
+        settle = partial(nodes.resize, sizes=final)
         entries = {name: self._entry(name, final) for name in self.names.first_use}
         definitions = []
         for definition in self.definitions:
@@ -184,7 +193,9 @@ class _Builder:
         places = {**dict.fromkeys(self.survey.size_names, Node()), **self.names.first_use}
         for name, node in places.items():
             if (other := spelled.setdefault(python_name(name), name)) != name:
-                raise refuse(f"{other} and {name} would both be `{python_name(name)}` in Python; rename one", node)
+                raise refuse(
+                    f"{other} and {name} would both be `{python_name(name)}` in Python; rename one", node
+                )
         of_inputs = {
             self.sizes.find(size)
             for name in self.names.first_use.keys() - self.names.read
@@ -193,7 +204,9 @@ class _Builder:
         defined = [(i, self.names.first_use[d.name]) for d in self.definitions for i in d.entry.indices]
         for index, node in [*self.names.binders, *defined]:
             if not self.sizes.is_known(index.size) and self.sizes.find(index.size) not in of_inputs:
-                raise refuse(r"nothing tells how far this index runs; give its range, as in `\sum_{k=1}^{n}`", node)
+                raise refuse(
+                    r"nothing tells how far this index runs; give its range, as in `\sum_{k=1}^{n}`", node
+                )
         if self.names.counts_from_zero and self.names.has_positions:
             raise FormulaError("a number as an index counts from 1, so the sums must run from 1 too")
 

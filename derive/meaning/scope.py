@@ -63,7 +63,9 @@ class Names:
 
     def size(self, node: Node) -> Expr:
         name = node.text if isinstance(node, tree.Number) else self.survey.whole_name(node)
-        if name is None or (isinstance(node, tree.Number) and not (name.isdigit() and 0 < len(name.lstrip("0")) < 12)):
+        if name is None or (
+            isinstance(node, tree.Number) and not (name.isdigit() and 0 < len(name.lstrip("0")) < 12)
+        ):
             raise refuse("a size must be one name or a positive whole number", node)
         return self.sizes.named(name)
 
@@ -82,7 +84,9 @@ class Names:
             self.has_positions = True
             return Integer(node.text)
         if name is None:
-            hint = r"; select a class with a one-hot vector, as in `\sum_i y_i p_i`" * isinstance(node, tree.Script)
+            hint = r"; select a class with a one-hot vector, as in `\sum_i y_i p_i`" * isinstance(
+                node, tree.Script
+            )
             raise refuse(f"an index must be one letter or a number{hint}", node)
         raise refuse(
             f"the index {name} is free on the right side only: sum over it, or put it on the left side too "

@@ -127,7 +127,10 @@ class Speller:
     def _label_count(self, name: str, layer: str, below: list[Node], is_index: Container[str]) -> int:
         """How many pieces of the subscript belong to the name."""
         labels = [_label(item) or "" for item in below]
-        if all(label in is_index for label in labels) and f"{name}_{{{_joined(labels)}}}{layer}" not in self.labelled:
+        if (
+            all(label in is_index for label in labels)
+            and f"{name}_{{{_joined(labels)}}}{layer}" not in self.labelled
+        ):
             return 0
         for count in range(len(below), 0, -1):
             if f"{name}_{{{_joined(labels[:count])}}}{layer}" in self.labelled:

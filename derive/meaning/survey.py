@@ -48,7 +48,9 @@ class Survey:
         nodes = [node for statement in (*statements, *assumptions) for node in tree.walk(statement)]
         for node in nodes:
             if isinstance(node, tree.BigOperator):
-                self.summed.update(str(letter(part)) for part in tree.walk(node.lower or node) if letter(part))
+                self.summed.update(
+                    str(letter(part)) for part in tree.walk(node.lower or node) if letter(part)
+                )
                 self._note_size(node.upper)
         for statement in statements:
             self._declare(statement)
@@ -83,7 +85,13 @@ class Survey:
         for node, space in _declared(statement):
             shape = space.sup if isinstance(space, tree.Script) else None
             is_product = isinstance(shape, tree.Multiply) and set(shape.operators) == {"times"}
-            sizes = shape.operands if isinstance(shape, tree.Multiply) and is_product else (shape,) if shape else ()
+            sizes = (
+                shape.operands
+                if isinstance(shape, tree.Multiply) and is_product
+                else (shape,)
+                if shape
+                else ()
+            )
             mention = self.speller.mention(node, self.summed)
             is_family = mention and mention.indices and all(letter(i) in self.summed for i in mention.indices)
             name = mention.name if mention and is_family else self.whole_name(node)
@@ -116,12 +124,18 @@ class Survey:
 
     def _define(self, statement: Node) -> None:
         if not isinstance(statement, tree.Relation) or statement.operators[0] not in ("=", ":="):
-            raise refuse(r"expected a definition such as `L = ...`, or a shape such as `x \in \mathbb{R}^D`", statement)
+            raise refuse(
+                r"expected a definition such as `L = ...`, or a shape such as `x \in \mathbb{R}^D`", statement
+            )
         left, body, *more = statement.members
         if more:
             raise refuse("a definition has one `=`; separate definitions with `;`", more[0])
         head, parameters = left, None
-        if isinstance(left, tree.Juxtaposition) and len(left.items) == 2 and (group := call_brackets(left.items[1])):
+        if (
+            isinstance(left, tree.Juxtaposition)
+            and len(left.items) == 2
+            and (group := call_brackets(left.items[1]))
+        ):
             head, parameters = left.items[0], tuple(arguments(group))
             if isinstance(left.items[1], tree.Script):  # f(z)_i
                 head = tree.Script(head, left.items[1].sub, left.items[1].sup, start=head.start)
@@ -139,11 +153,15 @@ class Survey:
             head = tree.Symbol(head.name, "text", start=head.start)
         mention = self.speller.mention(head, self.summed)
         if mention is None or mention.power:
-            hint = r"; a name of several letters is written `\text{loss}`" * isinstance(head, tree.Juxtaposition)
+            hint = r"; a name of several letters is written `\text{loss}`" * isinstance(
+                head, tree.Juxtaposition
+            )
             raise refuse(f"the left side must be one name, with its indices{hint}", head)
         letters = [letter(index) for index in mention.indices]
-        if len(letters) > 2 and self.summed.isdisjoint(letters[1:]) and not any(
-            count == len(letters) and name != mention.name for name, count in self.index_counts
+        if (
+            len(letters) > 2
+            and self.summed.isdisjoint(letters[1:])
+            and not any(count == len(letters) and name != mention.name for name, count in self.index_counts)
         ):  # L_{reg}
             mention = Mention(self.whole_name(head) or mention.name, (), None)
         for place, index in enumerate(mention.indices):

@@ -1,0 +1,29 @@
+"""Well-known formulas, one TOML file each. The files hold no result: the engine derives them."""
+
+import tomllib
+from dataclasses import dataclass
+from importlib.resources import files
+
+from derive.derivation import Derivation, differentiate
+
+
+@dataclass(frozen=True)
+class Item:
+    name: str
+    title: str
+    about: str  # with math between dollar signs
+    source: str
+    derivatives: list[list[str]]  # the `wrt` of each derivative; the first is the main one
+    assume: str = ""
+
+    def derive(self) -> list[Derivation]:
+        return [differentiate(self.source, wrt, assume=self.assume) for wrt in self.derivatives]
+
+
+def items() -> dict[str, Item]:
+    paths = {
+        path.name.removesuffix(".toml"): path
+        for path in files(__name__).iterdir()
+        if path.name.endswith(".toml")
+    }
+    return {name: Item(name, **tomllib.loads(paths[name].read_text("utf-8"))) for name in sorted(paths)}

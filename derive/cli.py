@@ -1,0 +1,188 @@
+"""Derive a gradient step by step. With no SOURCE, write the softmax and cross-entropy report into ./reports/."""
+
+import argparse
+import os
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from derive import __version__
+from derive.console import run_in_console
+from derive.errors import FormulaError
+
+if TYPE_CHECKING:  # imported where they are used, so that --help and --version do not wait for SymPy
+    from derive.catalogue import Item
+    from derive.derivation import Derivation
+    from derive.document import Document
+
+EXAMPLES = r"""examples:
+  python -m derive --format pdf                      the main report, as .tex and .pdf
+  python -m derive layer-norm                        an entry of the catalogue, in the terminal
+  python -m derive 'L = \log \sum_k e^{z_k}' --wrt z
+  python -m derive loss.tex --wrt W --assume '\sum_i y_i = 1' -o gradient.html
+  python -m derive cross-entropy --wrt z,z --format py
+"""
+_SUFFIXES = {"text": ".txt", "tex": ".tex", "pdf": ".pdf", "html": ".html", "md": ".md", "py": ".py"}
+_MAIN_REPORT = "softmax-cross-entropy"
+
+
+class UsageError(Exception):
+    pass
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    def command() -> int:
+        options = _parser().parse_args(arguments)
+        from derive.document import OutputError
+
+        try:
+            _run(options)
+        except (FormulaError, OutputError, UsageError) as error:
+            print(f"error: {error}", file=sys.stderr)
+            return 2
+        return 0
+
+    return run_in_console(command)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "python -m derive",
+        description=__doc__,
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    what = parser.add_mutually_exclusive_group()
+    what.add_argument(
+        "source", nargs="?", metavar="SOURCE", help="a catalogue name, a file, or LaTeX definitions"
+    )
+    what.add_argument("--list", action="store_true", help="name the entries of the catalogue")
+    what.add_argument("--all", action="store_true", help="write the main report and the whole catalogue")
+    add = parser.add_argument
+    add("--wrt", action="append", default=[], metavar="NAME", help="the variable; z,z gives the Hessian")
+    add("--of", metavar="NAME", help="the definition to differentiate (default: the last)")
+    add("--assume", action="append", default=[], metavar="LATEX", help="a linear constraint on an input")
+    add("--format", choices=_SUFFIXES, help="default: from the name after -o, else text; for reports, tex")
+    add("-o", "--output", type=Path, metavar="PATH", help="the file to write; for --all, the folder")
+    add("--finer", action="store_true", help="show the finer steps in text, tex and pdf too")
+    add("--fragment", action="store_true", help="tex or html to paste into another document")
+    add(
+        "--force",
+        action="store_true",
+        help="overwrite a file that gradsteps did not write, or that was edited",
+    )
+    add("--version", action="version", version=f"gradsteps {__version__}")
+    return parser
+
+
+def _run(options: argparse.Namespace) -> None:
+    from derive import catalogue
+
+    items = catalogue.items()
+    if options.source is None and (options.wrt or options.of or options.assume):
+        raise UsageError("--wrt, --of and --assume need a SOURCE")
+    if options.list:
+        print("\n".join(f"{name:24}{item.title}" for name, item in items.items()))
+    elif options.source is None:
+        _write_reports(list(items.values()) if options.all else [], options)
+    else:
+        _derive_source(items.get(options.source), options)
+
+
+def _format(options: argparse.Namespace, default: str) -> str:
+    from derive.document import SUFFIXES
+
+    suffix = options.output.suffix.lower() if options.output else ""
+    return options.format or (SUFFIXES | {".py": "py"}).get(suffix, default)
+
+
+def _write_reports(items: list["Item"], options: argparse.Namespace) -> None:
+    from derive.report import main_report
+
+    format = _format(options, "tex")
+    if format == "py":
+        raise UsageError("--format py needs a SOURCE, such as cross-entropy")
+    is_folder = not options.output or options.all or options.output.is_dir()
+    folder = options.output or Path("reports")
+    documents = {_MAIN_REPORT: main_report()} | {
+        item.name: _page(item, item.derive(), format) for item in items
+    }
+    files: dict[Path, bytes] = {}
+    for name, document in documents.items():
+        for each in ["tex", "pdf"] if format == "pdf" and is_folder else [format]:
+            path = folder / f"{name}{_SUFFIXES[each]}" if is_folder else options.output
+            files |= _files(document, path, each, options)
+    _write(files, options)
+
+
+def _derive_source(item: "Item | None", options: argparse.Namespace) -> None:
+    from derive.document import render, sealed
+
+    format, path = _format(options, "text"), options.output
+    if format == "pdf" and not path:
+        path = Path(f"{item.name if item else 'derivation'}.pdf")
+    derivations = _derivations(item, options)
+    if format == "py" and path:
+        _write({path: sealed(derivations[0].code(), "py")}, options)
+    elif format == "py":
+        print(derivations[0].code(), end="")
+    elif path:
+        _write(_files(_page(item, derivations, format), path, format, options), options)
+    else:
+        document = _page(item, derivations, format)
+        print(render(document, format, finer=options.finer, fragment=options.fragment).rstrip("\n"))
+
+
+def _derivations(item: "Item | None", options: argparse.Namespace) -> list["Derivation"]:
+    from derive.derivation import differentiate
+    from derive.meaning import read_formula
+
+    wrt = [name for text in options.wrt for name in re.split(r",(?![^{]*\})", text)]
+    if item:
+        assume = [item.assume, *options.assume]
+        return [
+            differentiate(item.source, each, options.of, assume)
+            for each in ([wrt] if wrt else item.derivatives)
+        ]
+    source = _source_text(options.source)
+    if not wrt:
+        wrt = list(read_formula(source)[0].inputs)
+        if len(wrt) > 1:
+            raise UsageError(f"say which variable with --wrt; the inputs are {', '.join(wrt)}")
+    return [differentiate(source, wrt, options.of, options.assume)]
+
+
+def _source_text(source: str) -> str:
+    from derive.syntax import read_text
+
+    if os.path.isfile(source):
+        try:
+            return read_text(source)
+        except OSError as error:
+            raise UsageError(f"cannot read {source}: {error.strerror}") from None
+    if re.fullmatch(r"[\w./~: -]+", source):
+        raise UsageError(f"{source} is not a file, a definition with `=`, or a name that --list shows")
+    return source
+
+
+def _page(item: "Item | None", derivations: list["Derivation"], format: str) -> "Document":
+    from derive.document import prose
+    from derive.page import derivation_page
+
+    code = derivations[0].code() if format == "html" else ""
+    return derivation_page(derivations, item.title if item else "", prose(item.about) if item else "", code)
+
+
+def _files(document: "Document", path: Path, format: str, options: argparse.Namespace) -> dict[Path, bytes]:
+    from derive.document import document_files
+
+    return document_files(document, path, format, finer=options.finer, fragment=options.fragment)
+
+
+def _write(files: dict[Path, bytes], options: argparse.Namespace) -> None:
+    from derive.document import write_files
+
+    write_files(files, options.force)
+    print("\n".join(f"wrote {path}" for path in files))

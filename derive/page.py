@@ -1,0 +1,126 @@
+"""A derivation as a document: what is given, the steps, the result, the checks and the code."""
+
+from collections.abc import Iterator, Sequence
+
+from sympy import Expr
+
+from derive import document
+from derive.core.formula import Formula
+from derive.core.latex import Printer
+from derive.core.nodes import Partial, free_indices, names
+from derive.document import Block, Bullets, Code, Document, Equations, Heading, Paragraph, Text, prose
+from derive.engine.checking import POINTS
+from derive.engine.steps import Chain, Step
+from derive.engine.worked import Worked
+
+
+def derivation_page(
+    derivations: Sequence[Worked], title: Text = "", about: Text = "", code: str = ""
+) -> Document:
+    """One page for one or more derivatives of the same formula. Steps that they share are shown once."""
+    first = derivations[0]
+    blocks: list[Block] = [Paragraph(about)] if about else []
+    blocks += [Heading("Given"), *_given(first.given)]
+    shown: list[Chain] = []
+    for worked in derivations:
+        subject = f" for ${_bare(worked)}$" if len(derivations) > 1 else ""
+        blocks += [Heading(prose(f"Steps{subject}")), *_steps(worked, shown)]
+        blocks += [Heading(prose(f"Result{subject}")), *_result(worked)]
+    checks = (
+        f"Every step, finer ones included, was evaluated at {POINTS} random points of different sizes in "
+        "60-digit arithmetic, with each derivative taken by central differences. All agree to 12 digits."
+    )
+    blocks += [Heading("Checks"), Paragraph(checks)]
+    blocks += [Heading("NumPy code"), Code(code)] if code else []
+    return Document(title or prose(f"The derivative ${_bare(first)}$"), blocks)
+
+
+def _bare(worked: Worked) -> str:
+    def bare(symbol: Expr) -> Expr:
+        return Partial(bare(symbol.of), symbol.wrt.at()) if isinstance(symbol, Partial) else symbol.at()
+
+    return worked.printer(bare(worked.symbol))
+
+
+def _given(formula: Formula) -> Iterator[Block]:
+    printer = Printer(formula)
+    yield Equations([printer.statement(definition) for definition in formula.definitions])
+    shapes = []
+    for name, entry in formula.inputs.items():
+        sizes = r" \times ".join(map(str, entry.shape))
+        shapes.append(rf"${name} \in \mathbb{{R}}{f'^{{{sizes}}}' if sizes else ''}$")
+    yield Paragraph(prose(f"The {'inputs are' if len(shapes) > 1 else 'input is'} {listed(shapes)}."))
+    if formula.assumptions:
+        yield Paragraph(
+            prose(f"We assume {listed([f'${printer.statement(a)}$' for a in formula.assumptions])}.")
+        )
+
+
+def listed(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def _steps(worked: Worked, shown: list[Chain]) -> Iterator[Block]:
+    printer = worked.printer
+    named = {chain.named.name for chain in worked.chains if chain.named}
+    late = {
+        name
+        for chain in worked.chains
+        for s in chain.steps
+        if s.rule == "name a part"
+        for name in names(s.after)
+    }
+    changed = [
+        d for d in worked.formula.definitions if d != worked.given.defined.get(d.name) and d.name not in named
+    ]
+    first = [
+        d for d in changed if d.name not in late or any(d.name in names(other.body) for other in changed)
+    ]
+    if first:
+        yield Paragraph("Name the inner parts, so that the chain rule can take them one at a time.")
+        yield Equations([printer.statement(definition) for definition in first])
+    for chain in (chain for chain in worked.chains if chain not in shown):
+        shown.append(chain)
+        yield Paragraph(prose(_purpose(chain)))
+        yield as_block(chain.steps, printer)
+        if chain.named:
+            is_scaled = chain.named.body != chain.end
+            yield Paragraph(
+                "Name this, without the denominator that will cancel." if is_scaled else "Name this."
+            )
+            yield Equations([printer.statement(chain.named)])
+
+
+def _purpose(chain: Chain) -> str:
+    of, wrt = chain.start.of.name, chain.start.wrt.name
+    if chain.steps[0].rule == "chain rule":
+        return f"Put the pieces together for how ${of}$ changes with ${wrt}$."
+    return f"How ${of}$ changes with ${wrt}${' directly' if chain.start.held else ''}."
+
+
+def as_block(steps: Sequence[Step], printer: Printer) -> document.Chain:
+    """Steps that follow on from each other, with their finer steps."""
+    beside = free_indices(steps[0].before)
+    rows = [
+        document.Step(printer(s.after, beside), prose(s.reason), _finer(s.substeps, printer)) for s in steps
+    ]
+    return document.Chain(printer(steps[0].before), rows)
+
+
+def _finer(steps: Sequence[Step], printer: Printer) -> list[document.Chain]:
+    runs: list[list[Step]] = []
+    for step in steps:
+        if runs and runs[-1][-1].after == step.before:
+            runs[-1].append(step)
+        else:
+            runs.append([step])
+    return [as_block(run, printer) for run in runs]
+
+
+def _result(worked: Worked) -> Iterator[Block]:
+    yield Equations(worked.equations(), boxed=True)
+    if (matrices := worked.matrix_equations()) and matrices != worked.equations():
+        yield Paragraph("In matrix form:")
+        yield Equations(matrices)
+    if worked.caveats:
+        yield Bullets([prose(caveat) for caveat in worked.caveats])
