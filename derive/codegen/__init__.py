@@ -1,0 +1,9 @@
+"""Code from formulas.
+
+`lowering` turns index expressions into a `graph` of array operations, made stable on the way by `scaled`.
+`schedule` groups them into stages, and `numpy_source` and `numba_source` write those out.
+"""
+
+from derive.codegen.building import build_function, module_source
+
+__all__ = ["build_function", "module_source"]

@@ -1,0 +1,142 @@
+"""Sums, products and contractions of terms, ordered so that few operations touch the large arrays."""
+
+from collections.abc import Iterable, Mapping
+from itertools import combinations
+
+from sympy import Expr, S
+
+from derive.codegen import graph as ops
+from derive.codegen.graph import Graph, Term, axes_of
+from derive.core.nodes import Index, in_order
+
+Linear = Mapping[Term, Expr]  # a sum: each term with its numeric coefficient
+Monomial = Mapping[Term, Expr]  # a product: each term with its numeric power
+
+
+def merged(*parts: Iterable[tuple[Term, Expr]]) -> dict[Term, Expr]:
+    """Add up the numbers that belong to each term. This adds `Linear`s and multiplies `Monomial`s."""
+    found: dict[Term, Expr] = {}
+    for part in parts:
+        for term, number in part:
+            found[term] = found.get(term, S.Zero) + number
+    return {term: number for term, number in found.items() if number != 0}
+
+
+def times(terms: Mapping[Term, Expr], factor: Expr | int) -> list[tuple[Term, Expr]]:
+    return [(term, number * factor) for term, number in terms.items()]
+
+
+def renamed(terms: Mapping[Term, Expr], indices: Mapping[Index, Expr]) -> dict[Term, Expr]:
+    return merged((term.renamed(indices), number) for term, number in terms.items())
+
+
+def is_constant(term: Term) -> bool:
+    return term.node.op == ops.CONSTANT
+
+
+def oversized(terms: Iterable[Term]) -> bool:
+    """Whether the terms, broadcast together, have more axes than any one of them."""
+    terms = list(terms)
+    return len(axes_of(terms)) > max((len(term.axes) for term in terms), default=0)
+
+
+def _smallest_first(terms: Mapping[Term, Expr]) -> list[tuple[Term, Expr]]:
+    parts = [(term, number) for term, number in terms.items() if not is_constant(term)]
+    return sorted(parts, key=lambda part: (len(part[0].axes), part[1].is_negative, part[0].node.serial))
+
+
+def add(graph: Graph, linear: Linear) -> Term:
+    offset = sum((term.node.detail * number for term, number in linear.items() if is_constant(term)), S.Zero)
+    parts = _smallest_first(linear)
+    if not parts:
+        return graph.constant(offset)
+    if len(parts) == 1 and offset == 0:
+        return multiply(graph, {parts[0][0]: S.One, graph.constant(parts[0][1]): S.One})
+    signed = [(graph.constant(abs(offset)), offset.is_negative)] if offset != 0 else []
+    for term, number in parts:
+        signed.append(
+            (multiply(graph, {term: S.One, graph.constant(abs(number)): S.One}), number.is_negative)
+        )
+    total, negative = _combine(graph, signed, ops.ADD, ops.SUBTRACT)
+    return graph.apply(ops.NEGATE, total) if negative else total
+
+
+def multiply(graph: Graph, monomial: Monomial) -> Term:
+    number = S.One
+    for term, power in monomial.items():
+        number *= term.node.detail**power if is_constant(term) else 1
+    parts = [
+        (_power(graph, term, abs(power)), power.is_negative) for term, power in _smallest_first(monomial)
+    ]
+    if number == -1 and not all(inverse for _, inverse in parts[:1]):
+        parts[0] = graph.apply(ops.NEGATE, parts[0][0]), False
+    elif number != 1 or all(inverse for _, inverse in parts):
+        parts.insert(0, (graph.constant(number), False))
+    return _combine(graph, parts, ops.MULTIPLY, ops.DIVIDE)[0]
+
+
+def _combine(graph: Graph, parts: list[tuple[Term, bool]], op: str, inverse_op: str) -> tuple[Term, bool]:
+    """Join terms, of which the flagged ones enter inversely. The result is flagged if they all are."""
+    result, inverted = parts[0]
+    for term, inverse in parts[1:]:
+        if inverse == inverted:
+            result = graph.apply(op, result, term)
+        else:
+            result, inverted = (
+                graph.apply(inverse_op, *((term, result) if inverted else (result, term))),
+                False,
+            )
+    return result, inverted
+
+
+def _power(graph: Graph, term: Term, power: Expr) -> Term:
+    if power == 1:
+        return term
+    if power == S.Half:
+        return graph.apply(ops.ROOT, term)
+    if not (2 * power).is_Integer or power > 8:
+        return graph.apply(ops.POWER, term, graph.constant(power))
+    if power.is_even:
+        return graph.apply(ops.SQUARE, _power(graph, term, power / 2))
+    return graph.apply(ops.MULTIPLY, term, _power(graph, term, power - 1))
+
+
+def length(graph: Graph, size: Expr) -> Term:
+    return graph.constant(size) if size.is_Integer else graph.leaf(ops.LENGTH, size)
+
+
+def contract(graph: Graph, monomial: Monomial, over: Iterable[Index]) -> Monomial:
+    """The sum of a product over some indices. Each turn removes the index that leaves the fewest axes."""
+    pending = in_order(over)[::-1]
+    while pending:
+        index = min(pending, key=lambda index: len(axes_of(term for term in monomial if index in term.axes)))
+        inside = {term: power for term, power in monomial.items() if index in term.axes}
+        outside = {term: power for term, power in monomial.items() if index not in term.axes}
+        summed = {index}
+        if inside:
+            sides = _two_sides(graph, inside)
+            if oversized(sides):  # a matrix product takes every index that it can at once
+                summed |= (sides[0].axes & sides[1].axes).intersection(pending) - axes_of(outside)
+            total = graph.reduce(ops.SUM, sides, summed)
+        else:
+            total = length(graph, index.size)
+        monomial = merged(outside.items(), [(total, S.One)])
+        pending = [index for index in pending if index not in summed]
+    return monomial
+
+
+def _two_sides(graph: Graph, monomial: Monomial) -> list[Term]:
+    """The product as at most two factors, each with as few axes as can be."""
+    if list(monomial.values()) == [2]:
+        return [*monomial, *monomial]
+    groups = [{term: power} for term, power in _smallest_first(monomial)]
+    while len(groups) > 2 or (len(groups) == 2 and _is_quotient(groups)):
+        first, second = min(combinations(groups, 2), key=lambda pair: len(axes_of(pair[0] | pair[1])))
+        groups = [first | second, *(group for group in groups if group is not first and group is not second)]
+    return [multiply(graph, group) for group in groups]
+
+
+def _is_quotient(groups: list[dict[Term, Expr]]) -> bool:
+    """Whether one group only divides the other, and is as large."""
+    every = axes_of(groups[0] | groups[1])
+    return any(axes_of(group) == every and max(group.values()) < 0 for group in groups)

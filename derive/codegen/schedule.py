@@ -1,0 +1,91 @@
+"""Group the nodes into stages. A stage treats the rows along one axis independently, so it can run in blocks,
+on threads, or as fused loops. Matrix products stay outside, whole, for BLAS."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from sympy import Expr
+
+from derive.codegen import graph as ops
+from derive.codegen.graph import Node, Operand
+
+Source = tuple[Node, int | None]  # an array from outside a stage, and the axis along which the stage cuts it
+
+
+@dataclass(eq=False)
+class Stage:
+    row_loops: dict[Node, int]  # the members in order, each with its loop that runs over the rows
+    outputs: list[Node]
+
+    def source(self, reader: Node, operand: Operand) -> Source:
+        loop = self.row_loops[reader]
+        return operand.node, operand.loops.index(loop) if loop in operand.loops else None
+
+    @property
+    def inputs(self) -> list[Source]:
+        """Those that are cut come first."""
+        reads = [(node, operand) for node in self.row_loops for operand in node.operands]
+        sources = [
+            self.source(node, operand) for node, operand in reads if operand.node not in self.row_loops
+        ]
+        return sorted(dict.fromkeys(sources), key=lambda source: source[1] is None)
+
+    @property
+    def extent(self) -> tuple[Expr, list[Expr]]:
+        """The number of rows, and the lengths that multiply to the width of a row."""
+        widest = max(self.row_loops, key=lambda node: len(node.lengths))
+        lengths = list(widest.lengths)
+        return lengths.pop(self.row_loops[widest]), lengths
+
+    def joins_rows(self, node: Node) -> bool:
+        return self.row_loops[node] >= node.rank
+
+
+def is_matrix_product(node: Node) -> bool:
+    return node.op == ops.SUM and all(len(operand.loops) < len(node.lengths) for operand in node.operands)
+
+
+def _fusable(node: Node) -> bool:
+    plain = node.op in (ops.VIEW, ops.COPY) or is_matrix_product(node)
+    return bool(node.operands and node.lengths) and not plain
+
+
+def schedule(nodes: Sequence[Node], results: Iterable[Node]) -> list[Node | Stage]:
+    steps: list[Node | Stage] = []
+    pending, results = list(nodes), set(results)
+    while pending:
+        sizes = dict.fromkeys(size for node in pending if _fusable(node) for size in node.lengths)
+        before, members = max((_grown(pending, size) for size in sizes), key=_work, default=(pending, {}))
+        if len(members) < 2:
+            before, members = [*before, *members], {}
+        steps += before
+        taken = {*before, *members}
+        pending = [node for node in pending if node not in taken]
+        if members:
+            used = results | {operand.node for node in pending for operand in node.operands}
+            steps.append(Stage(members, [node for node in members if node in used]))
+    return steps
+
+
+def _work(choice: tuple[list[Node], dict[Node, int]]) -> tuple[int, int]:
+    """The stage that fuses most is best, and then one whose rows lie along the first axis."""
+    members = choice[1]
+    return sum(8 ** len(node.lengths) for node in members), -sum(members.values())
+
+
+def _grown(pending: Sequence[Node], size: Expr) -> tuple[list[Node], dict[Node, int]]:
+    """The largest stage over an axis of this size that can start now, and the nodes to run before it."""
+    before, members, waiting = [], {}, set(pending)
+    for node in pending:
+        inner = [operand for operand in node.operands if operand.node in waiting]
+        fits = _fusable(node) and size in node.lengths
+        if not inner and not fits:
+            before.append(node)
+            waiting.remove(node)
+        elif not inner:
+            members[node] = node.lengths.index(size)
+        elif fits and all(members.get(read.node, read.node.rank) < read.node.rank for read in inner):
+            loops = {read.loops[members[read.node]] for read in inner}
+            if len(loops) == 1:
+                members[node] = loops.pop()
+    return before, members

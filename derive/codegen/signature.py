@@ -1,0 +1,153 @@
+"""The source of a whole function: its keywords, the checks on its arguments, and its kernel."""
+
+import json
+from collections.abc import Iterable, Sequence
+
+from sympy import Expr
+
+from derive.codegen.kernel import Kernel, StageWriter
+from derive.codegen.numpy_source import listed
+from derive.codegen.variables import Variables
+from derive.core.elementary import Absolute
+from derive.core.formula import Assumption, Definition, Formula
+from derive.core.latex import Printer
+from derive.core.names import python_name, unused
+from derive.core.nodes import Entry, Size, Total, free_indices, in_order, map_parts
+
+_WIDTH = 100  # of a line, beyond which a call has one argument on each line
+
+
+def function_source(
+    formula: Formula, outputs: Sequence[Definition], name: str, doc: str, write_stage: StageWriter
+) -> list[str]:
+    """Top-level definitions, of which the last is the function `name`."""
+    return _Function(formula, outputs, write_stage).definitions(name, doc)
+
+
+class _Function:
+    def __init__(self, formula: Formula, outputs: Sequence[Definition], write_stage: StageWriter) -> None:
+        self.formula, self.outputs, self.write_stage = formula, outputs, write_stage
+        self.kernel, self.variables = Kernel(formula, outputs), Variables()
+        self.keywords = {python_name(name): self.variables.input(name) for name in formula.inputs}
+        self.counts = [size for size in formula.sizes if size.named]
+        self.keywords |= {python_name(size.name): self.variables.size(size) for size in self.counts}
+        self.sizes = list(self.kernel.sizes)
+        self.helpers: list[str] = []
+
+    def definitions(self, name: str, doc: str) -> list[str]:
+        body = self._body()
+        required = set(map(python_name, self.kernel.inputs))
+        keywords = [word if word in required else f"{word}=None" for word in self.keywords]
+        parameters, docstring = ["*", *keywords] if keywords else [], self._docstring(doc)
+        if all(word == variable for word, variable in self.keywords.items()):
+            return [*self.helpers, definition(name, parameters, [docstring, *body])]
+        # A keyword such as np would hide a name that the body needs.
+        inner = self.variables.name(self, f"_{name}")
+        outer = definition(name, parameters, [docstring, f"return {inner}({', '.join(self.keywords)})"])
+        return [*self.helpers, definition(inner, self.keywords.values(), body), outer]
+
+    def _body(self) -> list[str]:
+        # An assumption is checked on the argument as given, whose own dtype says how exact it can be.
+        constrained = dict.fromkeys(assumption.on for assumption in self.formula.assumptions)
+        lines = [f"{self._given(name)} = {self.variables.input(name)}" for name in constrained]
+        checks = [line for assumption in self.formula.assumptions for line in self._check(assumption)]
+        lines += self._preamble(self.kernel, self.formula.inputs, self.counts, self.sizes)
+        for size, least in self.kernel.least_lengths().items():
+            length = self.variables.size(size)
+            message = f"the formula reads position {least} of an axis whose length, {length}, is less"
+            lines += [f"if {length} < {least}:", f'    raise ValueError("{message}")']
+        stages, statements = self.kernel.source(self.variables, self.write_stage)
+        self.helpers += stages
+        return [*lines, *checks, "", *statements]
+
+    def _given(self, name: str) -> str:
+        return self.variables.name(("given", name), f"given_{python_name(name)}")
+
+    def _preamble(
+        self, kernel: Kernel, inputs: Iterable[str], counts: Iterable[Size], sizes: Sequence[Size]
+    ) -> list[str]:
+        """Convert the inputs that the kernel uses, and read the sizes from all that are given."""
+        arrays = [f"{python_name(name)}={self.variables.input(name)}" for name in kernel.inputs]
+        lines = [
+            f"{listed(['dtype', *map(self.variables.input, kernel.inputs)])} = {call('as_floats', arrays)}"
+        ]
+        facts = []
+        for name in inputs:
+            variable, axes = (
+                self.variables.input(name),
+                map(self.variables.size, self.formula.inputs[name].shape),
+            )
+            shape = f"{variable}.shape" if name in kernel.inputs else f"shape_of({variable})"
+            facts.append(f'("{python_name(name)}", "{" ".join(axes)}", {shape})')
+        for size in counts:
+            word, variable = python_name(size.name), self.variables.size(size)
+            facts.append(f'("{word}", "{variable}", count_of("{word}", {variable}))')
+        wanted = [self.variables.size(size) for size in dict.fromkeys(sizes)]
+        reading = call("read_sizes", [f'"{" ".join(wanted)}"', *facts])
+        return [*lines, f"{listed(wanted)} = {reading}" if wanted else reading]
+
+    def _check(self, assumption: Assumption) -> list[str]:
+        kernel = Kernel(self.formula, [_relative_error(self.formula, assumption)])
+        known = {size for name in kernel.inputs for size in self.formula.inputs[name].shape}
+        counts = [size for size in kernel.sizes if size not in known]
+        self.sizes += counts
+        function = self.variables.name(assumption, f"_error_in_{python_name(assumption.on)}")
+        parameters = [*map(self.variables.input, kernel.inputs), *map(self.variables.size, counts)]
+        stages, statements = kernel.source(self.variables, self.write_stage)
+        preamble = self._preamble(kernel, kernel.inputs, counts, kernel.sizes)
+        self.helpers += [*stages, definition(function, parameters, [*preamble, *statements])]
+        text = json.dumps(Printer(self.formula).statement(assumption))
+        error, name = call(function, parameters), python_name(assumption.on)
+        line = f'check_assumption({error}, "{name}", {self._given(assumption.on)}, {text})'
+        optional = [self.variables.input(name) for name in kernel.inputs if name not in self.kernel.inputs]
+        return (
+            [f"if {' and '.join(f'{v} is not None' for v in optional)}:", f"    {line}"]
+            if optional
+            else [line]
+        )
+
+    def _docstring(self, doc: str) -> str:
+        def shape(entry: Entry) -> str:
+            return f"({', '.join(map(self.variables.size, entry.shape))})" if entry.shape else "scalar"
+
+        lines = [*doc.splitlines(), ""]
+        for name, entry in self.formula.inputs.items():
+            lines.append(
+                f"{python_name(name)}: {shape(entry)}{'' if name in self.kernel.inputs else ', optional'}"
+            )
+        lines.append(f"Returns: {' and '.join(shape(output.entry) for output in self.outputs)}")
+        return docstring([*lines, ""])
+
+
+def docstring(lines: Iterable[str]) -> str:
+    """A string literal that holds the lines, whatever their characters."""
+
+    def escaped(character: str) -> str:
+        return '\\"' if character == '"' else repr(character)[1:-1]
+
+    return '"""' + "\n".join("".join(map(escaped, line)) for line in lines) + '"""'
+
+
+def call(function: str, arguments: Sequence[str]) -> str:
+    if len(line := f"{function}({', '.join(arguments)})") < _WIDTH - 20:
+        return line
+    return "".join([f"{function}(\n", *(f"    {argument},\n" for argument in arguments), ")"])
+
+
+def definition(name: str, parameters: Iterable[str], body: Iterable[str]) -> str:
+    """Overflow and underflow on the way are meant, and NaN shows in the result, so the function warns of neither."""
+    lines = [f"    {line}".rstrip() for statement in body for line in statement.split("\n")]
+    return "\n".join(['@np.errstate(all="ignore")', f"def {name}({', '.join(parameters)}):", *lines])
+
+
+def _relative_error(formula: Formula, assumption: Assumption) -> Definition:
+    gap = assumption.left - assumption.right
+    entry = Entry(unused([r"\text{error}"], formula.entries, "e"), *in_order(free_indices(gap)))
+    return Definition(entry, Absolute(gap) / _magnitude(gap))
+
+
+def _magnitude(expr: Expr) -> Expr:
+    """The expression with no term cancelling another: what its rounding error is proportional to."""
+    if expr.is_Add or expr.is_Mul or isinstance(expr, Total):
+        return map_parts(expr, _magnitude)
+    return abs(expr) if expr.is_number else Absolute(expr)

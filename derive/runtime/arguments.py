@@ -1,0 +1,83 @@
+"""Checks on the arguments of generated functions.
+
+A stand-alone module gets a copy of the source of those it calls, so each may use only `np` and `lru_cache`.
+"""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+
+def as_floats(**arguments: Any) -> list[Any]:
+    """A common dtype, then the arguments in it. It is float32 if no floating-point array is wider; scalars
+    count only when there is no such array."""
+    arrays, widest, widest_scalar = [], 0, 0
+    for name, argument in arguments.items():
+        try:
+            array = np.asarray(argument)
+        except ValueError:
+            raise ValueError(f"{name} must be an array of real numbers, with rows of equal length") from None
+        kind = array.dtype.kind
+        if kind not in "fiub":
+            found = "None" if argument is None else f"an array of {array.dtype}"
+            raise ValueError(f"{name} must hold real numbers, but it is {found}")
+        if kind == "f" and array.ndim:
+            widest = max(widest, array.itemsize)
+        elif kind == "f":
+            widest_scalar = max(widest_scalar, array.itemsize)
+        arrays.append(array)
+    dtype = np.float32 if (widest or widest_scalar or 8) <= 4 else np.float64
+    return [dtype, *[np.asarray(array, dtype) if array.ndim else dtype(array) for array in arrays]]
+
+
+def shape_of(argument: Any) -> tuple[int, ...] | None:
+    return None if argument is None else np.shape(argument)
+
+
+def count_of(name: str, argument: Any) -> int | None:
+    if argument is None:
+        return None
+    count = np.asarray(argument)
+    if count.ndim or count.dtype.kind not in "fiu" or not (count >= 0 and count % 1 == 0):
+        raise ValueError(f"{name} is a size, so it must be a whole number, not {argument!r}")
+    return int(count)
+
+
+@lru_cache(256)
+def read_sizes(wanted: str, *arguments: tuple[str, str, tuple[int, ...] | int | None]) -> tuple[int, ...]:
+    """The lengths of the `wanted` sizes. Each argument is its name, the sizes of its axes, and its shape: None
+    if it was left out, or a number if the argument is itself a size."""
+    found: dict[str, tuple[int, str]] = {}
+    for name, axes, given in arguments:
+        if given is None:
+            continue
+        sizes, shape = axes.split(), given if isinstance(given, tuple) else (given,)
+        fact = f"{name} has shape {shape}" if isinstance(given, tuple) else f"{name} is {given}"
+        expected = f"have shape ({', '.join(sizes)})" if sizes else "be a scalar"
+        if len(shape) != len(sizes) or any(
+            size.isdigit() and int(size) != length for size, length in zip(sizes, shape, strict=True)
+        ):
+            raise ValueError(f"{fact}, but it must {expected}")
+        for size, length in zip(sizes, shape, strict=True):
+            known, source = found.setdefault(size, (length, name))
+            if length != known:
+                rule = f"it must {expected}, where " if isinstance(given, tuple) else ""
+                raise ValueError(f"{fact}, but {rule}{source} gives {size} = {known}")
+    for size in wanted.split():
+        if size not in found:
+            sources = " or ".join(name for name, axes, _ in arguments if size in axes.split())
+            raise ValueError(f"the result depends on the size {size}: pass {sources}")
+    return tuple(found[size][0] for size in wanted.split())
+
+
+def check_assumption(error: Any, name: str, argument: Any, assumption: str) -> None:
+    """`error` is the gap between the two sides, relative to the size of their terms."""
+    given = np.asarray(argument)
+    width = given.itemsize if given.dtype.kind == "f" else 8
+    stored = 2.0 ** {2: -10, 4: -23}.get(width, -52)  # the spacing of the argument's own dtype
+    summed = 2.0 ** (-23 if width <= 4 else -52)  # whoever normalised it rounded at each addition, as we do
+    broken = error > 2 * stored + summed * (32 + 4 * max(given.shape, default=1) ** 0.5)
+    if np.count_nonzero(broken):
+        place = f" at {np.argwhere(broken)[0].tolist()}" if np.ndim(broken) else ""
+        raise ValueError(f"{name} breaks the assumption {assumption}{place}")

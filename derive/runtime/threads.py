@@ -1,0 +1,41 @@
+"""One pool of threads, shared by all generated functions."""
+
+import os
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+
+
+@cache
+def thread_count() -> int:
+    """The processors that this process may use, or the lowest of the usual settings if that is fewer."""
+    processors = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    settings = [os.environ.get(name, "").partition(",")[0].strip() for name in _SETTINGS]
+    return min([processors, *(int(text) for text in settings if text.isdecimal() and int(text))])
+
+
+@cache
+def _pool() -> Any:
+    from concurrent.futures import ThreadPoolExecutor  # slow to import, and small inputs never need it
+
+    return ThreadPoolExecutor(thread_count() - 1, "gradsteps")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child process inherits no threads
+
+
+def spread(task: Callable[[int, int], Result], rows: int, most: int) -> list[Result]:
+    """Call task(start, stop) on equal shares of the rows, on at most `most` threads. Results are in order."""
+    count = max(1, min(most, rows, thread_count()))
+    first, *others = [(rows * k // count, rows * (k + 1) // count) for k in range(count)]
+    futures = [_pool().submit(task, *share) for share in others]
+    results = [task(*first)]
+    for future, share in zip(futures, others, strict=True):
+        # If other callers keep the pool busy, do the share here rather than wait.
+        results.append(task(*share) if future.cancel() else future.result())
+    return results
