@@ -73,15 +73,15 @@ def stage_function(stage: Stage, variables: Variables) -> str:
     """A stage as a plain kernel that the runtime runs in blocks."""
     joins = [UFUNCS[n.op] if stage.joins_rows(n) else str(stage.row_loops[n]) for n in stage.outputs]
     cuts = tuple(axis for _, axis in arrays_of(stage))
-    parameters = ", ".join(parameter(source, stage, variables) for source in arrays_of(stage))
+    parameters = ", ".join(f"{parameter(source, stage, variables)}: Any" for source in arrays_of(stage))
     body = statements(list(stage.row_loops), stage.outputs, variables, in_place=True, stage=stage)
     body.append(f"return {listed([variables.node(node) for node in stage.outputs])}")
     head = f"@in_blocks(inputs={list(cuts)}, outputs=[{', '.join(joins)}])"
-    return "\n    ".join([f"{head}\ndef {stage_name(stage, variables)}({parameters}):", *body])
+    return "\n    ".join([f"{head}\ndef {stage_name(stage, variables)}({parameters}) -> Any:", *body])
 
 
 def stage_name(stage: Stage, variables: Variables) -> str:
-    return variables.name(stage, f"_{variables.node(stage.outputs[-1])}_rows")
+    return variables.name(stage, f"_{variables.function.lstrip('_')}_rows")
 
 
 def arrays_of(stage: Stage) -> list[Source]:

@@ -21,21 +21,23 @@ def function_source(
     formula: Formula, outputs: Sequence[Definition], name: str, doc: str, write_stage: StageWriter
 ) -> list[str]:
     """Top-level definitions, of which the last is the function `name`."""
-    return _Function(formula, outputs, write_stage).definitions(name, doc)
+    return _Function(formula, outputs, name, write_stage).definitions(doc)
 
 
 class _Function:
-    def __init__(self, formula: Formula, outputs: Sequence[Definition], write_stage: StageWriter) -> None:
+    def __init__(
+        self, formula: Formula, outputs: Sequence[Definition], name: str, write_stage: StageWriter
+    ) -> None:
         self.formula, self.outputs, self.write_stage = formula, outputs, write_stage
-        self.kernel, self.variables = Kernel(formula, outputs), Variables()
+        self.kernel, self.variables = Kernel(formula, outputs), Variables(name)
         self.keywords = {python_name(name): self.variables.input(name) for name in formula.inputs}
         self.counts = [size for size in formula.sizes if size.named]
         self.keywords |= {python_name(size.name): self.variables.size(size) for size in self.counts}
         self.sizes = list(self.kernel.sizes)
         self.helpers: list[str] = []
 
-    def definitions(self, name: str, doc: str) -> list[str]:
-        body = self._body()
+    def definitions(self, doc: str) -> list[str]:
+        name, body = self.variables.function, self._body()
         required = set(map(python_name, self.kernel.inputs))
         keywords = [word if word in required else f"{word}=None" for word in self.keywords]
         parameters, docstring = ["*", *keywords] if keywords else [], self._docstring(doc)
@@ -134,10 +136,10 @@ def call(function: str, arguments: Sequence[str]) -> str:
     return "".join([f"{function}(\n", *(f"    {argument},\n" for argument in arguments), ")"])
 
 
-def definition(name: str, parameters: Iterable[str], body: Iterable[str]) -> str:
-    """Overflow and underflow on the way are meant, and NaN shows in the result, so the function warns of neither."""
+def definition(name: str, parameters: Iterable[str], body: Iterable[str], returns: str = "") -> str:
+    """Overflow on the way is meant, and NaN shows in the result, so the function warns of neither."""
     lines = [f"    {line}".rstrip() for statement in body for line in statement.split("\n")]
-    return "\n".join(['@np.errstate(all="ignore")', f"def {name}({', '.join(parameters)}):", *lines])
+    return "\n".join(['@np.errstate(all="ignore")', f"def {name}({', '.join(parameters)}){returns}:", *lines])
 
 
 def _relative_error(formula: Formula, assumption: Assumption) -> Definition:

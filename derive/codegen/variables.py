@@ -18,9 +18,10 @@ RESERVED = frozenset({*dir(builtins), *dir(arguments), *dir(special), *keyword.k
 class Variables:
     """One namespace, in which each thing has one name and no two share it."""
 
-    def __init__(self) -> None:
+    def __init__(self, function: str) -> None:
+        self.function = function
         self._names: dict[Hashable, str] = {}
-        self._taken = set(RESERVED)
+        self._taken = {*RESERVED}
 
     def name(self, thing: Hashable, suggestion: str) -> str:
         if thing not in self._names:

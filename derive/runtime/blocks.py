@@ -17,16 +17,20 @@ Kernel = Callable[..., Sequence[Any]]
 Cut = int | None  # the axis along which the rows lie, or None for an input that every block needs whole
 
 
+def is_small(rows: int, width: int) -> bool:
+    """Whether a kernel is best called on the whole input as it is."""
+    return rows * width * 8 <= BLOCK_BYTES and not (1 < width < SHORT_ROW and rows >= MANY_ROWS)
+
+
 def in_blocks(inputs: Sequence[Cut], outputs: Sequence[int | np.ufunc]) -> Callable[[Kernel], Kernel]:
     """Decorate a kernel that treats its rows independently. For each output, give the axis of its rows, or the
     ufunc that joins the blocks' results. The new function takes the number of rows and their width first."""
 
     def decorate(kernel: Kernel) -> Kernel:
         def run(rows: int, width: int, *arrays: Any) -> Sequence[Any]:
-            by_column = 1 < width < SHORT_ROW and rows >= MANY_ROWS and not any(inputs)
-            if rows * width * 8 <= BLOCK_BYTES and not by_column:
+            if is_small(rows, width):
                 return kernel(*arrays)
-            return _blocked(kernel, inputs, outputs, arrays, rows, width, "F" if by_column else None)
+            return _blocked(kernel, inputs, outputs, arrays, rows, width)
 
         return run
 
@@ -44,8 +48,13 @@ def _blocked(
     arrays: Sequence[Any],
     rows: int,
     width: int,
-    order: Any,
 ) -> list[Any]:
+    array, axis = max(
+        zip(arrays, inputs, strict=True), key=lambda pair: (pair[1] is not None, getattr(pair[0], "ndim", 0))
+    )
+    across = array.ndim > 1 and abs(array.strides[axis]) == array.itemsize
+    order: Any = "F" if width < SHORT_ROW and not across else None
+
     def block(start: int, stop: int) -> Sequence[Any]:
         cut = [
             array if axis is None else np.asarray(_rows(array, axis, start, stop), order=order)
@@ -53,7 +62,7 @@ def _blocked(
         ]
         return kernel(*cut)
 
-    step = max(BLOCK_BYTES // (width * arrays[0].dtype.itemsize), LEAST_COLUMNS if any(inputs) else 1)
+    step = max(BLOCK_BYTES // (width * array.itemsize), LEAST_COLUMNS if across else 1)
     if rows <= step:
         return [np.ascontiguousarray(part) if np.ndim(part) > 1 else part for part in block(0, rows)]
     # No rows at all give the shape of each result, and the neutral value of those that are joined.
