@@ -3,10 +3,11 @@
 import inspect
 import re
 from collections.abc import Callable, Sequence
+from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
-from derive.codegen.numpy_source import stage_function
+from derive.codegen import numba_source, numpy_source
 from derive.codegen.signature import function_source
 from derive.core.formula import Definition, Formula
 from derive.runtime import arguments, special
@@ -19,7 +20,13 @@ def build_function(
     """A function of the formula's inputs, by keyword. It returns the one output, or a tuple of them."""
     namespace = {**vars(arguments), **vars(special), "in_blocks": in_blocks, "__name__": __name__}
     if backend == "numpy":
-        write_stage = stage_function
+        write_stage = numpy_source.stage_function
+    elif backend == "numba":
+        if find_spec("numba") is None:
+            raise ImportError('backend="numba" needs Numba: pip install numba')
+        from derive.runtime.fused import Fused
+
+        write_stage, namespace["Fused"] = numba_source.stage_function, Fused
     else:
         raise ValueError(f'backend must be "numpy" or "numba", not {backend!r}')
     source = "\n\n".join(function_source(formula, outputs, "gradient", "A derived function.", write_stage))

@@ -15,7 +15,7 @@ from derive.codegen.schedule import Source, Stage, is_matrix_product
 from derive.codegen.variables import Variables
 
 _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(5)  # how tightly an expression binds
-_OPERATORS = {  # the template, how tightly it binds, and how tightly each operand must
+OPERATORS = {  # the template, how tightly it binds, and how tightly each operand must
     ops.ADD: ("{} + {}", _SUM, (_SUM, _PRODUCT)),
     ops.SUBTRACT: ("{} - {}", _SUM, (_SUM, _PRODUCT)),
     ops.MULTIPLY: ("{} * {}", _PRODUCT, (_PRODUCT, _SIGN)),
@@ -193,9 +193,9 @@ class _Writer:
             for spare, loops in node.operands:
                 if spare in self._owned and not self._readers[spare] and loops == tuple(range(node.rank)):
                     return _Text(f"{node.op.format(*codes)[:-1]}, out={self.variables.node(spare)})")
-        if node.op not in _OPERATORS:
+        if node.op not in OPERATORS:
             return _Text(node.op.format(*codes), _ATOM if node.op.endswith(")") else _SUM)
-        template, binding, needs = _OPERATORS[node.op]
+        template, binding, needs = OPERATORS[node.op]
         return _Text(template.format(*map(_Text.within, operands, needs)), binding)
 
     def _view(self, node: Node) -> str:

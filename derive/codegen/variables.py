@@ -12,7 +12,9 @@ from derive.codegen.graph import Node
 from derive.core.names import python_name
 from derive.runtime import arguments, special
 
-RESERVED = frozenset({*dir(builtins), *dir(arguments), *dir(special), *keyword.kwlist, "dtype", "in_blocks"})
+RESERVED = frozenset(
+    {*dir(builtins), *dir(arguments), *dir(special), *keyword.kwlist, "dtype", "in_blocks", "Fused"}
+)
 
 
 class Variables:

@@ -1,0 +1,76 @@
+"""Compile generated loops with Numba, keep them on disk, and run them on several threads."""
+
+import hashlib
+import inspect
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import cache, reduce
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numba
+import numpy as np
+
+from derive.runtime import vector_math
+from derive.runtime.threads import spread
+
+SHORT_ROW = 40  # a shorter row fills no vector registers, so the loop over the rows goes innermost
+LEAST_SHARE = 1 << 16  # entries that are worth waking a thread for
+
+
+class Fused:
+    """A stage as loops. Each source defines loops(first, last, *arrays), which fills those rows of the outputs
+    among the arrays, and returns what it has reduced over the rows. `joins` combine those across threads."""
+
+    def __init__(self, long_rows: str, short_rows: str, joins: Sequence[np.ufunc]) -> None:
+        self._sources, self._joins = (long_rows, short_rows), joins
+
+    def __call__(self, dtype: Any, rows: int, width: int, *arrays: Any) -> Sequence[Any]:
+        loops = _compiled(self._sources[width < SHORT_ROW], dtype)
+        if rows * width < 2 * LEAST_SHARE:
+            return loops(0, rows, *arrays)
+        shares = spread(lambda first, last: loops(first, last, *arrays), rows, rows * width // LEAST_SHARE)
+        return [
+            reduce(join, parts) for join, parts in zip(self._joins, zip(*shares, strict=True), strict=True)
+        ]
+
+
+@cache
+def _compiled(source: str, real: Any) -> Callable[..., Any]:
+    # Numba notices changes to a function's own file only, so the name covers all else that goes into the code.
+    ingredients = source, real.__name__, inspect.getsource(vector_math), inspect.getsource(_compiled)
+    module = ModuleType(f"gradsteps_{hashlib.sha256(repr(ingredients).encode()).hexdigest()[:32]}")
+    path = _saved(f"{module.__name__}.py", source)
+    scalar = numba.from_dtype(np.dtype(real))
+
+    def given(rank: int) -> Any:  # one type that takes read-only and unaligned arrays too
+        return numba.types.Array(scalar, rank, "C", readonly=True, aligned=False) if rank else scalar
+
+    def filled(rank: int) -> Any:
+        return numba.types.Array(scalar, rank, "C")
+
+    vars(module).update(vector_math.functions(real), np=np, real=real, given=given, filled=filled)
+    exec(compile(source, str(path or "<gradsteps>"), "exec"), vars(module))
+    sys.modules[module.__name__] = module  # Numba imports it by name when it loads the cached code
+    signature = (numba.intp, numba.intp, *module.ARRAYS)
+    # "arcp" lets a division by the same number become a multiplication. The other fastmath flags are unsafe.
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"arcp"}, "cache": path is not None}
+    return numba.njit(signature, **options)(module.loops)
+
+
+def _saved(name: str, source: str) -> Path | None:
+    """Numba caches only functions that have a file. The file is never read back, and None means no cache."""
+    try:
+        home = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+        path = Path(home, "gradsteps", name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.exists():
+            with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
+                draft.write(source)
+            os.replace(draft.name, path)
+    except (OSError, RuntimeError):
+        return None
+    return path

@@ -1,0 +1,162 @@
+"""Scalar functions for Numba loops, written without calls to the C library so that the loops vectorise.
+
+They keep infinities, NaN and subnormal numbers, which Numba's `fastmath` would not.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic
+
+_inlined = njit(error_model="numpy", forceinline=True)
+
+
+def _llvm(name: str, context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    kind = values[0].type
+    function = builder.module.declare_intrinsic(name, [kind], ir.FunctionType(kind, [kind] * len(values)))
+    return builder.call(function, values)
+
+
+@intrinsic
+def maximum(typing: Any, a: Any, b: Any) -> Any:
+    return a(a, a), lambda *call: _llvm("llvm.maximum", *call)
+
+
+@intrinsic
+def minimum(typing: Any, a: Any, b: Any) -> Any:
+    return a(a, a), lambda *call: _llvm("llvm.minimum", *call)
+
+
+@intrinsic
+def _fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    return a(a, a, a), lambda *call: _llvm("llvm.fmuladd", *call)
+
+
+@intrinsic
+def accumulate(typing: Any, total: Any, term: Any) -> Any:
+    """The one addition that may be reordered: that is what lets a sum vectorise."""
+    return total(total, total), lambda _, builder, __, values: builder.fadd(*values, flags=["reassoc", "nsz"])
+
+
+@intrinsic
+def _recast(typing: Any, x: Any) -> Any:
+    """The bits of a float as an integer, or the reverse."""
+    result = getattr(types, f"{'int' if isinstance(x, types.Float) else 'float'}{x.bitwidth}")
+    return result(x), lambda context, builder, _, values: builder.bitcast(
+        *values, context.get_value_type(result)
+    )
+
+
+@_inlined
+def _polynomial(x: Any, coefficients: Any) -> Any:
+    result = coefficients[0]
+    for coefficient in coefficients[1:]:
+        result = _fma(result, x, coefficient)
+    return result
+
+
+@cache
+def functions(real: Any) -> dict[str, Callable[..., Any]]:
+    """The functions for float32 or float64, by the names that generated code uses."""
+    info, single = np.finfo(real), real is np.float32
+    whole = np.int32 if single else np.int64
+    digits, bias = info.nmant, info.maxexp - 1
+    zero, one, two, infinity, nan = map(real, (0, 1, 2, math.inf, math.nan))
+    # ln 2 in two parts, the first so short that its multiples are exact
+    ln2_high, ln2_low = (
+        (0.693359375, -2.1219444e-4) if single else (0.6931471803691238, 1.9082149292705877e-10)
+    )
+    ln2_high, ln2_low, log2_e = real(ln2_high), real(ln2_low), real(1 / math.log(2))
+    rounder = real(1.5 * 2**digits)  # adding it rounds to a whole number, which is left in the lowest bits
+    reach = real((bias + digits + 3) * math.log(2))  # beyond it e^x is 0 or infinite
+    exp_series = tuple(real(1 / math.factorial(k)) for k in range(7 if single else 13, 0, -1))
+    atanh_series = tuple(real(2 / k) for k in range(9 if single else 21, 0, -2))
+    smallest, lift, root_half, flat = info.smallest_normal, real(2**digits), real(0.5**0.5), real(40)
+
+    @_inlined
+    def power_of_two(k: Any) -> Any:
+        return _recast(whole((k + bias) << digits))
+
+    @_inlined
+    def reduced(x: Any) -> Any:
+        """k and q such that e^x = 2^k (1 + q)."""
+        rounded = _fma(x, log2_e, rounder)
+        k = rounded - rounder
+        r = _fma(k, -ln2_low, _fma(k, -ln2_high, x))
+        return whole(_recast(rounded) - _recast(rounder)), r * _polynomial(r, exp_series)
+
+    @_inlined
+    def exp(x: Any) -> Any:
+        x = -reach if x < -reach else x
+        k, q = reduced(reach if x > reach else x)
+        half = whole(k >> 1)  # 2^k itself may be out of range
+        return (one + q) * power_of_two(half) * power_of_two(whole(k - half))
+
+    @_inlined
+    def log(x: Any) -> Any:
+        tiny = x < smallest
+        bits = _recast(x * lift if tiny else x)
+        k = whole(whole(bits - _recast(root_half)) >> digits)
+        fraction = _recast(whole(bits - (k << digits)))  # between 1/sqrt(2) and sqrt(2)
+        s = (fraction - one) / (fraction + one)
+        power = real(np.int32(k)) - (real(digits) if tiny else zero)
+        result = _fma(power, ln2_high, _fma(power, ln2_low, s * _polynomial(s * s, atanh_series)))
+        result = result if x < infinity else x
+        return result if x > zero else (-infinity if x == zero else nan)
+
+    @_inlined
+    def log1p(x: Any) -> Any:
+        rounded = one + x
+        lost = (x - (rounded - one)) / rounded
+        return log(rounded) + (lost if lost == lost else zero)
+
+    @_inlined
+    def tanh(x: Any) -> Any:
+        size = two * abs(x)
+        k, q = reduced(flat if size > flat else size)
+        expm1 = _fma(power_of_two(k), q, power_of_two(k) - one)
+        return math.copysign(expm1 / (expm1 + two), x)
+
+    @_inlined
+    def weighted(weight: Any, x: Any) -> Any:
+        return zero if weight == zero else weight * x
+
+    @_inlined
+    def power(base: Any, exponent: Any) -> Any:
+        size = one if base == one else exp(weighted(exponent, log(abs(base))))
+        parity = exponent - two * np.floor(exponent / two)
+        return (size if parity == zero else (-size if parity == one else nan)) if base < zero else size
+
+    @_inlined
+    def sigmoid(x: Any) -> Any:
+        small = exp(-abs(x))  # softplus needs the same, so a loop with both computes it once
+        return (small if x < zero else one) / (one + small)
+
+    @_inlined
+    def softplus(x: Any) -> Any:
+        return (zero if x < zero else x) + log1p(exp(-abs(x)))
+
+    @_inlined
+    def logaddexp(a: Any, b: Any) -> Any:
+        return maximum(a, b) + log1p(exp(zero if a == b else -abs(a - b)))
+
+    @_inlined
+    def where(condition: Any, nonzero: Any, otherwise: Any) -> Any:
+        return otherwise if condition == zero else nonzero
+
+    @_inlined
+    def equal(a: Any, b: Any) -> Any:
+        return one if a == b else zero
+
+    @_inlined
+    def positive(x: Any) -> Any:
+        return one if x > zero else (zero if x <= zero else x)
+
+    found = exp, log, log1p, tanh, weighted, power, sigmoid, softplus, logaddexp, where, equal, positive
+    shared = {"maximum": maximum, "minimum": minimum, "accumulate": accumulate, "erf": math.erf}
+    return {function.__name__: function for function in found} | shared
