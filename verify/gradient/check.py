@@ -8,7 +8,7 @@ import numpy as np
 
 from verify.gradient.arrays import Floats, InputError, norm
 from verify.gradient.objective import Objective, random_weights
-from verify.gradient.parameters import ShapeMismatch
+from verify.gradient.parameters import ShapeMismatch, in_double_precision
 from verify.gradient.problem import Problem
 from verify.gradient.result import GradientResult
 from verify.gradient.survey import DIRECTIONS, Survey
@@ -37,7 +37,11 @@ def check_gradient(f: Function, grad: Function, x: Any, seed: int = 0) -> Gradie
             problem = Problem(f, grad, x)
         except ShapeMismatch as mismatch:
             return GradientResult("wrong", str(mismatch), evaluations=1, cause="a wrong shape")
-        return replace(_check(problem, rng), evaluations=problem.evaluations)
+        result = replace(_check(problem, rng), evaluations=problem.evaluations)
+        # Half precision leaves so little room above the noise that a "wrong" needs a second opinion too.
+        if not result and problem.bits < (64 if result.verdict == "inconclusive" else 32):
+            return _retry_in_double_precision(f, grad, x, problem, rng, result)
+        return result
 
 
 def assert_gradient(f: Function, grad: Function, x: Any, seed: int = 0) -> GradientResult:
@@ -67,9 +71,32 @@ def _check(problem: Problem, rng: np.random.Generator) -> GradientResult:
     except Mismatch as mismatch:
         return _randomness(problem, calls=2) or describe_mismatch(mismatch)
     result = _randomness(problem, calls=1) or describe_agreement(problem, surveys)
-    if problem.refusal and result.absolute_sensitivity == np.inf:
+    if problem.refusal and all(np.isinf(survey.resolution).all() for survey in surveys):
         raise problem.refusal  # f raised at every step tried, so the domain is not to blame
     return result
+
+
+def _retry_in_double_precision(
+    f: Function, grad: Function, x: Any, narrow: Problem, rng: np.random.Generator, first: GradientResult
+) -> GradientResult:
+    """Decide with x in float64, if f and grad accept that and grad still gives the same result."""
+    try:
+        wide = Problem(f, grad, in_double_precision(x))
+    except Exception:  # They were never promised to work on another dtype.
+        return first
+    margin, size = min(4 * narrow.epsilon**0.5, 0.05), norm(wide.derivative)
+    if wide.bits < 64 or not norm(wide.derivative - narrow.derivative) <= margin * size:
+        return replace(first, evaluations=narrow.evaluations + wide.evaluations)
+    result = _check(wide, rng)
+    if result or (result.verdict == "wrong" and result.error > margin):
+        note = f"rounding hid too much, so x was checked in float64, where grad is the same to {margin:.1g}"
+        first = replace(
+            result,
+            sensitivity=result.sensitivity + margin,
+            absolute_sensitivity=result.absolute_sensitivity + margin * size,
+            notes=(*result.notes, note),
+        )
+    return replace(first, evaluations=narrow.evaluations + wide.evaluations)
 
 
 def _same(first: Floats, second: Floats, problem: Problem) -> bool:

@@ -46,9 +46,10 @@ class Diagnosis:
     def _agrees(self, gradient: Floats) -> bool:
         """Whether `gradient` removes the error on every line, and the lines were sharp enough to tell."""
         errors = [(abs(gradient @ way - slope.measured), slope) for way, slope in self.evidence]
+        rounding = 4 * self.objective.relative_rounding
         telling = sum(slope.disagrees for _, slope in errors) >= 2
         return telling and all(
-            left <= 2 * slope.tolerance + 1e-3 * abs(slope.error) for left, slope in errors
+            left <= 2 * slope.tolerance + rounding * abs(slope.error) for left, slope in errors
         )
 
     def _best_multiple(self, term: Floats) -> float:
@@ -75,7 +76,7 @@ class Diagnosis:
             swapped = gradient.reshape(*batch, width, height).swapaxes(-1, -2)
             yield "the gradient is transposed", swapped.ravel()
         needed = 1 + self._best_multiple(gradient)
-        if 1e-12 < abs(needed) < np.inf:
+        if any(abs(slope.measured) > 10 * slope.tolerance for _, slope in self.evidence) and needed:
             yield _describe_factor(1 / needed), needed * gradient
         if rows == 1 and columns > 1:
             x = np.where(problem.infinite[span], 0.0, problem.x[span])

@@ -1,33 +1,45 @@
 """Kinks: points where f has no single slope, and any mixture of the slopes close by is right."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from verify.gradient.arrays import Floats
 from verify.gradient.line import RUNGS, SPAN, Line, Slope
 from verify.gradient.objective import random_weights
 
 NEIGHBOURS = 32
 FAILED_SPLITS = 12
+HINT_DRAWS = 4
+SHARP = 30.0
 
 
-def jumping_entries(line: Line, slope: Slope) -> NDArray[np.bool_]:
-    """For each entry of `line`, whether grad jumps at x. A hint only: it trusts grad."""
+def _radius(line: Line, slope: Slope) -> float:
+    """How far to look around x: far enough for the kink to rise above the noise, and no further."""
+    sharpness = max(abs(slope.error), abs(slope.kink)) / slope.uncertainty
+    return max(slope.step * min(1.0, 100 / sharpness), 4 * line.shortest_step)
+
+
+def jumps(line: Line, slope: Slope) -> Floats:
+    """For each entry of `line`, how far grad jumps at x, or 0. A hint only: it trusts grad."""
     objective, everything = line.objective, slice(None)
-    jumps = np.zeros(line.entries.size, dtype=bool)
-    for _ in range(3):
-        move = random_weights(objective.rng, objective.gradient.size) * slope.step / SPAN
+    at_x = objective.gradient[line.entries]
+    jump, roughness = np.zeros_like(at_x), np.zeros_like(at_x)
+    for _ in range(HINT_DRAWS):
+        move = random_weights(objective.rng, objective.gradient.size) * _radius(line, slope) / SPAN
         for side in (move, -move):
-            near, far = (objective.gradient_after(everything, k * side)[line.entries] for k in (1, 2))
-            jump = np.abs(near - objective.gradient[line.entries])
-            jumps |= jump > 8 * np.abs(far - near) + slope.uncertainty
-    return jumps
+            near, middle, far = (
+                objective.gradient_after(everything, k * side)[line.entries] for k in (1, 2, 3)
+            )
+            # Second differences, once through x and once beside it.
+            jump = np.fmax(jump, np.abs(at_x - 2 * near + middle))
+            roughness = np.fmax(roughness, np.abs(near - 2 * middle + far))
+    return np.where(jump > 4 * roughness, jump, 0.0)
 
 
 def fewest_entries(line: Line, slope: Slope) -> Line:
     """Drop entries while the claim stays outside the two one-sided slopes.
 
     That alone proves nothing where kinks bend both ways, but few entries meet few kinks, and
-    `is_subgradient` can then visit every side of them.
+    `may_be_subgradient` can then visit every side of them.
     """
     failures, lowest = 0, RUNGS - 1
     while line.entries.size > 1 and failures < FAILED_SPLITS:
@@ -42,20 +54,27 @@ def fewest_entries(line: Line, slope: Slope) -> Line:
     return line
 
 
-def is_subgradient(line: Line, slope: Slope) -> bool:
+def may_be_subgradient(line: Line, slope: Slope) -> bool:
     """Whether the claim lies among the slopes that f has, in this direction, at points around x."""
     objective, everything = line.objective, slice(None)
-    step = slope.step / SPAN
+    if abs(slope.error) < SHARP * slope.uncertainty:
+        return True  # the sides of the kink cannot be told apart
+    radius = _radius(line, slope)
+    step, margin = radius / SPAN, slope.uncertainty * slope.step / radius
     errors = [slope.error - slope.kink, slope.error + slope.kink]
-    for _ in range(NEIGHBOURS):
-        start = objective.rng.uniform(-1, 1, objective.gradient.size) * slope.step
+    for draw in range(4 * NEIGHBOURS):
+        # While all slopes are alike, look longer: one entry among many ties rarely has its turn.
+        if draw >= NEIGHBOURS and np.ptp(errors) > abs(slope.error) / 4:
+            break
+        start = objective.rng.uniform(-1, 1, objective.gradient.size) * radius
+        start[line.entries] *= objective.rng.choice([0.1, 1.0])
         end = start.copy()
         end[line.entries] += step * line.direction
         errors.append((objective.excess(everything, end) - objective.excess(everything, start)) / step)
-        if np.nanmin(errors) <= slope.uncertainty and np.nanmax(errors) >= -slope.uncertainty:
+        if np.nanmin(errors) <= margin and np.nanmax(errors) >= -margin:
             return True
     # With many different slopes in the sample, the extreme ones have probably not been seen.
     ordered = np.sort(np.array(errors)[np.isfinite(errors)])
     width = ordered[-1] - ordered[0]
-    kinds = 1 + np.count_nonzero(np.diff(ordered) > max(width / 100, slope.uncertainty))
+    kinds = 1 + np.count_nonzero(np.diff(ordered) > max(width / 100, margin))
     return bool(kinds > NEIGHBOURS // 3 and np.abs(ordered).min() < 2 * width)

@@ -93,8 +93,8 @@ class Line:
         self._size = max(norm(gradient * direction), abs(self.claimed))
         self.scale = float(problem.magnitude[self._moving].max()) or min(problem.typical, 1.0)
         self.longest_step = 2 * max(self.scale, problem.typical, 1.0)
-        self._shortest_step = 2 * SPAN * float(problem.spacing[self._moving].max())
-        self._top = max(step or self._first_step(), self._shortest_step)
+        self.shortest_step = 2 * SPAN * float(problem.spacing[self._moving].max())
+        self._top = max(step or self._first_step(), self.shortest_step)
         self.first_rung = 0
 
     def _first_step(self) -> float:
@@ -141,6 +141,11 @@ class Line:
             )
         return self._rungs[rung]
 
+    def steepness(self) -> float:
+        """The steepest secant seen so far."""
+        secants = np.array([sample[2] / self.step(rung) for rung, sample in self._rungs.items()])
+        return float(secants[np.isfinite(secants)].max(initial=0.0))
+
     def window(self, rung: int) -> Slope:
         """The fit to the four rungs from `rung` down."""
         odd, even, changes = np.array([self.sample(rung + i) for i in range(RUNGS)]).T
@@ -154,7 +159,7 @@ class Line:
         noise = max(self.objective.noise, self.objective.problem.output_epsilon * float(changes[-2]))
         to_slope = SAFETY * _SLOPE_NOISE * (1 + self.one_sided) / step
         fits = misfit <= FITS * noise or misfit * to_slope <= self.rounding
-        uncertainty = to_slope * max(noise, misfit if fits else 10 * misfit) + self.rounding
+        uncertainty = to_slope * max(noise, misfit if fits else 30 * misfit) + self.rounding
         kink, curvature, _ = map(float, _EVEN @ even / step)
         error = float(_ODD[0] @ odd) / step
         return Slope(
@@ -165,7 +170,7 @@ class Line:
         """The widest window that fits, or else the narrowest."""
         for rung in range(self.first_rung, MOST_WINDOWS):
             slope = self.window(rung)
-            if slope.fits or self.step(rung + 1) < self._shortest_step:
+            if slope.fits or self.step(rung + 1) < self.shortest_step:
                 break
         return slope
 

@@ -56,8 +56,8 @@ class Objective:
         return change - predicted
 
     def scatter(self, curve: Callable[[float], float], width: float) -> float:
-        """The standard deviation of `curve` about a cubic, between 0 and `width`; 0 outside the domain."""
-        count, degree = 11, 3
+        """The standard deviation of `curve` about a quartic, between 0 and `width`; 0 outside the domain."""
+        count, degree = 12, 4
         places = (np.arange(1, count + 1) - self.rng.uniform(0, 0.8, count)) / count
         values = np.array([curve(width * place) for place in places])
         if not np.isfinite(values).all():

@@ -102,6 +102,14 @@ def copy_of(x: Any) -> Any:
     return _map(_copy_leaf, x)
 
 
+def in_double_precision(x: Any) -> Any:
+    def widen(path: Path, value: Any) -> Any:
+        array = to_numpy(value, _name(path))
+        return like(value, array.astype(np.float64) if array.dtype.kind == "f" else array)
+
+    return _map(widen, x)
+
+
 def _copy_leaf(path: Path, value: Any) -> Any:
     return like(value, to_numpy(value, _name(path)).copy())
 

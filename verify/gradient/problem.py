@@ -34,6 +34,8 @@ class Problem:
         coarsest_input = max(parameter.epsilon for parameter in self.parameters.all)
         self.epsilon = max(self.output_epsilon, coarsest_input, self.parameters.derivative_epsilon(gradient))
 
+        self.bits = 64 if self.epsilon < 1e-10 else 32 if self.epsilon < 1e-5 else 16
+
         # An infinite entry, such as a mask, absorbs any step. It is sized like a zero.
         self.infinite = ~np.isfinite(self.x)
         self.magnitude = np.where(self.infinite, 0.0, np.abs(self.x))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from html import escape
-from math import log10, nan
+from math import inf, log10, nan
 from typing import Literal
 
 Verdict = Literal["right", "wrong", "inconclusive"]
@@ -41,7 +41,11 @@ class GradientResult:
                 ("f's slope is", f"{self.measured:.{digits}g}"),
             ]
         if self.error >= 0:
-            rows.append(("relative error", f"{self.error:.2g} (tolerance {self.tolerance:.2g})"))
+            label = "error" if self.sensitivity == inf else "relative error"
+            rows.append((label, f"{self.error:.2g} (tolerance {self.tolerance:.2g})"))
+        if self:
+            share = f", which is {self.sensitivity:.2g} of the gradient's" if self.sensitivity < inf else ""
+            rows.append(("would catch", f"an error of norm {self.absolute_sensitivity:.2g}{share}"))
         if self.cause:
             rows.append(("likely cause", self.cause))
         return rows + [("note", note) for note in self.notes]

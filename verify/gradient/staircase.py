@@ -10,48 +10,59 @@ from verify.gradient.line import RATIO, SPAN, Line, Slope
 
 HALVINGS = 16
 ABRUPT = 3000.0  # A smooth function's misfit grows by less than this from one window to the next.
+MOST_STAIRS = 1000.0  # A misfit of more stair heights than this is the shape of f, not its rounding.
 FINE_STAIR = 1e-3  # Wider stairs than this, relative to x, may be meant: think of round(x).
 
 
 def measure(line: Line) -> Slope:
-    """The slope along `line`, taken across the stairs if the narrow windows lie on one."""
+    """The slope along `line`, taken across the stairs if the narrow windows lie on them."""
     slope = line.descend()
-    while slope.rung > line.first_rung and slope.step < FINE_STAIR * SPAN * max(
-        line.scale, line.objective.problem.typical
-    ):
-        above = line.window(slope.rung - 1)
-        abrupt = above.misfit > ABRUPT * max(line.objective.noise, slope.misfit)
-        if not (abrupt and allow_for_stairs(line, slope)):
-            break
+    while _may_be_on_stairs(line, slope) and allow_for_stairs(line, slope):
         slope = line.descend()
     return slope
 
 
+def _may_be_on_stairs(line: Line, slope: Slope) -> bool:
+    """Whether f turns rough all at once above `slope`, or looks smoother from further away."""
+    widest_stair = FINE_STAIR * max(line.scale, line.objective.problem.typical)
+    if slope.rung == line.first_rung or slope.step > SPAN * widest_stair:
+        return False
+    *wider, above = (line.window(rung) for rung in range(line.first_rung, slope.rung))
+    abrupt = above.misfit > ABRUPT * max(line.objective.noise, slope.misfit)
+    return abrupt or any(30 * window.misfit / window.step < above.misfit / above.step for window in wider)
+
+
 def allow_for_stairs(line: Line, slope: Slope) -> bool:
-    """Look for a jump in f just beyond the window of `slope`. If there is one, raise the noise."""
+    """Look for a jump in f just beyond the window of `slope`. True if that raised the noise."""
     objective = line.objective
+    output = objective.problem.output
 
     def departure(t: float) -> float:
         return line.excess(t) - slope.error * t - slope.kink * abs(t) - slope.curvature * t * t
 
     ends = [slope.step * RATIO] if line.one_sided else [slope.step * RATIO, -slope.step * RATIO]
     end, at_end = max(((t, departure(t)) for t in ends), key=lambda pair: abs(pair[1]))
-    height = jump_height(departure, end, at_end, 8 * max(objective.noise, slope.misfit))
-    if not height:
+    height = _jump_height(
+        departure, end, at_end, max(8 * objective.rounding_of(output), objective.noise / 30)
+    )
+    # A jump as large as f itself, beside a slope that agrees, is a branch in f and not rounding.
+    is_branch = height > 0.01 * abs(objective.weights @ output) and slope.tolerance < abs(slope.claimed)
+    if not height or (is_branch and not slope.disagrees):
         return False
-    objective.noise = height / 2
+    noise = height / 2
     # Many staircases add up to more than one stair. Measure their sum where they average out best.
-    averaged = [
-        wider for wider in line.wider_windows(slope, line.longest_step)[2:] if wider.misfit < 300 * height
-    ]
-    if averaged:
-        best = min(averaged, key=lambda wider: max(wider.misfit, height) / wider.step)
-        objective.noise = max(objective.noise, objective.scatter(line.excess, best.step / SPAN))
+    wider = line.wider_windows(slope, line.longest_step)[2:]
+    if averaged := [window for window in wider if window.misfit < MOST_STAIRS * height]:
+        best = min(averaged, key=lambda window: max(window.misfit, height) / window.step)
+        noise = max(noise, objective.scatter(line.excess, best.step / RATIO))
+    if noise <= 2 * objective.noise:
+        return False
+    objective.noise = noise
     line.widen()
     return True
 
 
-def jump_height(curve: Callable[[float], float], end: float, at_end: float, noise: float) -> float:
+def _jump_height(curve: Callable[[float], float], end: float, at_end: float, noise: float) -> float:
     """The height of a jump above `noise` in a curve from (0, 0) to (end, at_end), or 0.
 
     Halve the interval, keeping the half that changes more. Only a jump does not shrink with it.

@@ -10,10 +10,11 @@ from verify.gradient.trial import judge
 
 MISS_CHANCE = 1e-3  # of an error as large as the stated sensitivity
 DIRECTIONS, MOST_DIRECTIONS = 3, 16
-GOOD_SENSITIVITY = 0.01
+GOOD_SENSITIVITY, WORST_SENSITIVITY = 0.01, 0.1
 BAND_OCTAVES, MOST_BANDS = 10, 6
 KINK_SAMPLE = 8
-BUDGET = 300  # evaluations of f after which nothing is refined any further
+LARGE_SIZE = 100_000
+BUDGET, LARGE_BUDGET = 1500, 250  # evaluations of f after which nothing is refined any further
 
 
 def hiding_factor(draws: int) -> float:
@@ -35,7 +36,6 @@ class Survey:
         self.on_kink = np.zeros(size, dtype=bool)
         self.level = np.zeros(size, dtype=bool)  # entries along which f has no slope worth the name
         self.slopes: list[Slope] = []
-        self._first_evaluation = objective.problem.evaluations
         self._size = norm(objective.gradient)
 
         bands = _bands(objective.problem.magnitude)
@@ -50,7 +50,8 @@ class Survey:
         return norm(np.unique(self.resolution[span]))
 
     def _may_refine(self) -> bool:
-        return self.objective.problem.evaluations - self._first_evaluation < BUDGET
+        problem = self.objective.problem
+        return problem.evaluations < (BUDGET if problem.x.size < LARGE_SIZE else LARGE_BUDGET)
 
     def _test_small_entries(self, entries: Indices) -> None:
         """Large entries of a gradient drown small ones, so test the small ones again without them."""
@@ -70,51 +71,62 @@ class Survey:
         for parameter in parameters if len(parameters) > 1 else ():
             span = parameter.span
             size = norm(self.objective.gradient[span])
-            allowance = BUDGET * (1 + 5 * (self.resolution.size < 100_000))
-            affordable = self.objective.problem.evaluations - self._first_evaluation < allowance
-            if affordable and self.resolution_of(span) > 0.1 * size and not self.level[span].all():
+            if (
+                self._may_refine()
+                and self.resolution_of(span) > WORST_SENSITIVITY * size
+                and not self.level[span].all()
+            ):
                 self._test(np.arange(span.start, span.stop), size)
 
     def _test(self, entries: Indices, size: float | None = None) -> None:
-        """Test a group, and set apart the entries in it that sit on a kink."""
+        """Test a group, after setting apart the entries in it that sit on a kink."""
         wanted = GOOD_SENSITIVITY * (self._size if size is None else size)
-        lines = self._walk(entries, wanted)
-        line, slope = max(lines, key=lambda pair: pair[1].on_kink)
-        if slope.on_kink:
-            jumps = kinks.jumping_entries(line, slope) | (entries.size == 1)
-            if jumps.any():
-                self._test_kink(entries[jumps], slope)
-                if not jumps.all():
-                    self._test(entries[~jumps], size)
-                return
-            if entries.size <= KINK_SAMPLE:
+        kinked: list[Indices] = []
+        while entries.size:
+            lines = self._walk(entries, wanted)
+            line, slope = lines[-1]
+            if slope.on_kink:
+                jumps = (kinks.jumps(line, slope) > slope.uncertainty) | (entries.size == 1)
+                if jumps.any():
+                    kinked.append(entries[jumps])
+                    entries, step = entries[~jumps], slope.step
+                    continue
+            if slope.on_kink and entries.size <= KINK_SAMPLE:
                 for entry in entries:
                     self._test(np.array([entry]), size)
-                return
-        self._record(entries, [slope for _, slope in lines])
+            else:
+                self._record(entries, lines)
+            break
+        if kinked:
+            self._test_kink(np.sort(np.concatenate(kinked)), step)
 
     def _walk(self, entries: Indices, wanted: float) -> list[tuple[Line, Slope]]:
-        """Judge random lines through a group: three, or more if that brings `wanted` within reach."""
+        """Judge random lines through a group, until there are enough or one meets a kink."""
         objective = self.objective
         first, slope = self._first_line(entries)
         lines = [(first, slope)]
-        while entries.size > 1 and np.isfinite(slope.tolerance) and len(lines) < MOST_DIRECTIONS:
-            tolerance = _typical_tolerance([slope for _, slope in lines])
-            settled = tolerance * hiding_factor(len(lines)) <= wanted or not 0 < tolerance < 10 * wanted
-            if len(lines) >= DIRECTIONS and (settled or slope.on_kink or not self._may_refine()):
-                break
+        if entries.size == 1:
+            return lines
+        while not (slope.on_kink or self._enough([slope for _, slope in lines], wanted)):
             direction = random_weights(objective.rng, entries.size)
             if first.one_sided:
                 direction = np.copysign(direction, first.direction)
-            widest = max(slope.step for _, slope in lines)
-            line = Line(objective, entries, direction, widest, first.one_sided)
-            lines.append((line, judge(line)))
+            line = Line(objective, entries, direction, max(slope.step for _, slope in lines), first.one_sided)
+            slope = judge(line)
+            lines.append((line, slope))
         # A wrong factor adds up along the gradient's own signs, where random signs cancel it.
         gradient = objective.gradient[entries]
-        if entries.size > 1 and not first.one_sided and slope.tolerance > 1e-5 * norm(gradient) > 0:
-            direction = np.copysign(first.direction, gradient)
-            judge(Line(objective, entries, direction, slope.step * RATIO))
+        if not (first.one_sided or slope.on_kink) and slope.tolerance > 1e-5 * norm(gradient) > 0:
+            judge(Line(objective, entries, np.copysign(first.direction, gradient), slope.step * RATIO))
         return lines
+
+    def _enough(self, slopes: list[Slope], wanted: float) -> bool:
+        """Three lines are enough, unless more would bring the resolution closer to `wanted`."""
+        tolerance = _typical_tolerance(slopes)
+        if tolerance == np.inf or len(slopes) >= MOST_DIRECTIONS:
+            return True
+        settled = tolerance * hiding_factor(len(slopes)) <= wanted or tolerance > 10 * wanted
+        return len(slopes) >= DIRECTIONS and (settled or not self._may_refine())
 
     def _first_line(self, entries: Indices) -> tuple[Line, Slope]:
         """A random line through the group; at the edge of the domain, a half-line that leads inside."""
@@ -128,7 +140,7 @@ class Survey:
                 break
         return line, slope
 
-    def _test_kink(self, entries: Indices, seen: Slope) -> None:
+    def _test_kink(self, entries: Indices, step: float) -> None:
         """Test that the gradient lies between the one-sided slopes: singly, and moving together."""
         objective, rng = self.objective, self.objective.rng
         sizes = np.abs(random_weights(rng, entries.size))
@@ -141,23 +153,26 @@ class Survey:
             *rng.permutation(entries.size)[:KINK_SAMPLE],
         }
         lines += [(entries[[i]], np.ones(1)) for i in sorted(sample)]
-        slopes = [judge(Line(objective, moving, direction, seen.step)) for moving, direction in lines]
+        slopes = [judge(Line(objective, moving, direction, step)) for moving, direction in lines]
         self.slopes += slopes
-        self.on_kink[entries] = self.level[entries] = True
-        self.resolution[entries] = 2 * max(slope.uncertainty for slope in slopes)
+        resolution = 2 * max(slope.uncertainty for slope in slopes)
+        self.on_kink[entries], self.resolution[entries] = True, resolution
+        self.level[entries] = resolution <= WORST_SENSITIVITY * max(abs(slope.kink) for slope in slopes)
 
-    def _record(self, entries: Indices, slopes: list[Slope]) -> None:
+    def _record(self, entries: Indices, lines: list[tuple[Line, Slope]]) -> None:
+        slopes = [slope for _, slope in lines]
         self.slopes += slopes
         resolution = _typical_tolerance(slopes) * (hiding_factor(len(slopes)) if entries.size > 1 else 2)
         self.resolution[entries] = np.minimum(self.resolution[entries], resolution)
-        flat = all(slope.variation <= 10 * self.objective.noise for slope in slopes)
-        stationary = resolution <= 0.1 * max(slope.variation / slope.step for slope in slopes) < np.inf
+        predicted = norm(self.objective.gradient[entries]) * lines[0][0].longest_step
+        flat = max(predicted, *(slope.variation for slope in slopes)) <= 30 * self.objective.noise
+        stationary = resolution <= WORST_SENSITIVITY * max(line.steepness() for line, _ in lines)
         self.level[entries] |= flat or stationary
 
 
 def _typical_tolerance(slopes: list[Slope]) -> float:
     """The geometric mean, since the chances of hiding from each line multiply."""
-    return float(np.exp(np.mean(np.log([slope.tolerance + abs(slope.kink) for slope in slopes]))))
+    return float(np.exp(np.mean(np.log([slope.tolerance * (1 + slope.on_kink) for slope in slopes]))))
 
 
 def _bands(magnitude: Floats) -> list[Indices]:

@@ -1,12 +1,14 @@
 """Decide whether a disagreement on a line is the gradient's fault. Every other cause is tried first."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
 from verify.gradient import kinks
+from verify.gradient.arrays import norm
 from verify.gradient.line import RATIO, RUNGS, SPAN, Line, Slope
-from verify.gradient.staircase import allow_for_stairs, jump_height, measure
+from verify.gradient.staircase import allow_for_stairs, measure
 
 FLOAT32_EPSILON = 2.0**-23
 
@@ -24,14 +26,16 @@ def judge(line: Line) -> Slope:
     if not slope.disagrees:
         return slope
     narrow = kinks.fewest_entries(line, slope) if slope.on_kink else _worst_entry(line, slope)
+    # An error spread thinly over many entries shows only on the whole line.
     for suspect in (narrow, line):
         verdict = _cross_examine(suspect)
-        if not verdict.disagrees and not verdict.on_kink:
-            continue
-        if verdict.on_kink or kinks.jumping_entries(suspect, verdict).any():
-            if not verdict.disagrees or kinks.is_subgradient(suspect, verdict):
-                return replace(slope, kink=abs(slope.error) + 3 * slope.uncertainty)
-        raise Mismatch(suspect, verdict, int(narrow.entries[0]))
+        kinked = slope.on_kink or verdict.on_kink
+        if verdict.disagrees:
+            kinked = kinked or norm(kinks.jumps(suspect, verdict)) > abs(verdict.error) / 8
+            if not (kinked and kinks.may_be_subgradient(suspect, verdict)):
+                raise Mismatch(suspect, verdict, int(narrow.entries[0]))
+        if kinked:
+            return replace(slope, kink=abs(slope.error) + 3 * slope.uncertainty)
     return verdict
 
 
@@ -51,54 +55,76 @@ def _worst_entry(line: Line, slope: Slope) -> Line:
 
 
 def _cross_examine(line: Line) -> Slope:
-    """Measure `line` again, with the noise taken on the spot and the wider windows consulted."""
+    """Measure `line` again, with the noise taken on the spot and the other windows consulted."""
     objective = line.objective
-    slope = measure(line)
+    slope = _confirmed(line)
     if slope.disagrees and abs(slope.error) < 1000 * slope.tolerance:
-        objective.noise = max(objective.noise, objective.scatter(line.excess, slope.step / RATIO))
-        slope = measure(line)
+        objective.noise = max(objective.noise, objective.scatter(line.excess, slope.step / RATIO**2))
+        slope = _confirmed(line)
     while slope.disagrees:
-        wider = line.wider_windows(slope, line.longest_step / (100 if slope.variation else 1))
-        widest = next((low for low, high in zip([slope, *wider], wider, strict=False) if not high.fits), None)
-        abrupt = widest and line.window(widest.rung - 1).misfit > 30 * objective.noise
-        if not (widest and abrupt and allow_for_stairs(line, widest)):
-            doubted = _holds_at_wider_steps(slope, wider) or _below_rounding(line, slope)
-            return slope.excused() if doubted or _too_fine_to_see(line, slope) else slope
-        slope = measure(line)
+        reach = max(line.longest_step / 100, slope.step * SPAN) if slope.variation else np.inf
+        wider = line.wider_windows(slope, min(reach, line.longest_step))
+        edges = (
+            low
+            for low, high in pairwise([slope, *wider])
+            if high.misfit > 30 * objective.noise and not high.fits
+        )
+        edge = next(edges, None)
+        if not (edge and allow_for_stairs(line, edge)):
+            excuses = (_grad_is_rough, _saturated, _too_fine_to_see)
+            doubted = _holds_at_wider_steps(slope, wider) or any(excuse(line, slope) for excuse in excuses)
+            return slope.excused() if doubted else slope
+        slope = _confirmed(line)
+    return slope
+
+
+def _confirmed(line: Line) -> Slope:
+    """A window can fit by chance, so a disagreement must show in the next narrower one too."""
+    slope = measure(line)
+    while slope.disagrees:
+        narrower = line.window(slope.rung + 1)
+        if abs(narrower.error - slope.error) <= abs(slope.error) / 2:
+            break
+        slope = narrower
     return slope
 
 
 def _holds_at_wider_steps(slope: Slope, wider: list[Slope]) -> bool:
     """Two wider windows side with the claim, so the narrow one may have been misled by rounding."""
-    close = [abs(window.error) + window.tolerance < abs(slope.error) / 4 for window in wider]
-    return any(low and high for low, high in zip(close, close[1:], strict=False))
+    margin = min(abs(slope.error), abs(slope.claimed)) / 4
+    close = [abs(window.error) + abs(window.kink) < margin and window.variation < np.inf for window in wider]
+    return any(low and high for low, high in pairwise(close))
 
 
-def _too_fine_to_see(line: Line, slope: Slope) -> bool:
-    """grad describes a feature of f narrower than the window, and is right on average across it."""
-    beside = float(line.objective.gradient_beside[line.entries] @ line.direction)
-    if line.one_sided or not abs(beside - slope.claimed) < abs(slope.error) / 4:
-        return False
-    places = np.linspace(-1, 1, 4) * slope.step * RATIO / SPAN
-    claims = [line.claimed_at(t) - slope.measured for t in places]
-    return min(claims) - abs(slope.error) / 4 < 0 < max(claims) + abs(slope.error) / 4 and not (
-        abs(np.mean(claims) + slope.error) < abs(slope.error) / 4
+def _grad_is_rough(line: Line, slope: Slope) -> bool:
+    """grad scatters within the window by as much as the error, as it does after a cancellation."""
+    return abs(slope.error) <= slope.tolerance + 4 * line.objective.scatter(
+        line.claimed_at, slope.step / RATIO**2
     )
 
 
-def _below_rounding(line: Line, slope: Slope) -> bool:
-    """A saturated f or grad, such as log(1 + tiny) or sigmoid(large) - 1, has rounded the slope away."""
-    objective = line.objective
-    if slope.variation == 0 and abs(slope.error) * line.scale < 8 * FLOAT32_EPSILON:
-        return True
-    largest_stair = 4 * objective.problem.epsilon
-    if abs(slope.error) > largest_stair * line.entries.size:
+def _too_fine_to_see(line: Line, slope: Slope) -> bool:
+    """grad describes a feature of f narrower than the window, and agrees with f outside it."""
+    beside = float(line.objective.gradient_beside[line.entries] @ line.direction)
+    if line.one_sided or not abs(beside - slope.claimed) < abs(slope.error) / 4:
         return False
-    for side in (1, -1):
-        for t in side * np.geomspace(objective.problem.epsilon, 64, 40) * line.scale:
-            if change := line.claimed_at(t) - slope.claimed:
-                stair = jump_height(lambda t: line.claimed_at(t) - slope.claimed, t, change, 0.0)
-                if abs(slope.error) < 4 * stair * line.entries.size and stair < largest_stair:
-                    return True
-                break
-    return False
+    t = slope.step / SPAN
+    near, far = ((line.claimed_at(k * t) + line.claimed_at(-k * t)) / 2 for k in (1, 2))
+    seen_from_outside = (4 * near - far) / 3
+    return abs(seen_from_outside - slope.measured) < abs(slope.error) / 2
+
+
+def _saturated(line: Line, slope: Slope) -> bool:
+    """f or grad has rounded the slope away, as log(1 + tiny) and sigmoid(large) - 1 do."""
+    objective, epsilon = line.objective, line.objective.problem.epsilon
+    if slope.variation == 0 and abs(slope.error) * line.scale < 8 * FLOAT32_EPSILON:
+        change, _ = objective.change(slice(None), 1e-3 * (objective.problem.magnitude + 1))
+        if change == 0:
+            return True
+    if abs(slope.error) > 4 * epsilon * line.entries.size:
+        return False
+
+    def frozen(distance: float) -> bool:
+        return all(line.claimed_at(side * distance * line.scale) == slope.claimed for side in (1, -1))
+
+    return frozen(4 * epsilon) and not (frozen(1) and frozen(64))

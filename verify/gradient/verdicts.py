@@ -11,10 +11,8 @@ from verify.gradient.objective import Objective
 from verify.gradient.problem import Problem
 from verify.gradient.result import GradientResult
 from verify.gradient.staircase import measure
-from verify.gradient.survey import DIRECTIONS, Survey, hiding_factor
+from verify.gradient.survey import DIRECTIONS, WORST_SENSITIVITY, Survey, hiding_factor
 from verify.gradient.trial import Mismatch, judge
-
-WORST_SENSITIVITY = 0.1
 
 
 def describe_agreement(problem: Problem, surveys: list[Survey]) -> GradientResult:
@@ -35,8 +33,9 @@ def describe_agreement(problem: Problem, surveys: list[Survey]) -> GradientResul
         "notes": _notes(problem, surveys),
     }
     if is_zero:
-        reason = f"the gradient is zero to rounding. An error of norm {resolution:.1e} would have been caught"
-        return GradientResult("right", reason, **figures)
+        return GradientResult(
+            "right", "the gradient is zero to rounding, and so is the slope of f", **figures
+        )
     parameters = problem.parameters.all
     for name, span in [("the gradient", everything)] + [
         (f"the gradient for {p.name}", p.span) for p in parameters
@@ -46,7 +45,7 @@ def describe_agreement(problem: Problem, surveys: list[Survey]) -> GradientResul
             return GradientResult(
                 "inconclusive", _why_blind(problem, name, _resolution(surveys, span), part), **figures
             )
-    reason = f"an error of {resolution / size:.1e} times the gradient's norm would have been caught"
+    reason = "the gradient agrees with the slope of f"
     return GradientResult("right", reason, **figures)
 
 
@@ -69,7 +68,7 @@ def _is_zero(surveys: list[Survey], span: slice) -> bool:
 def _why_blind(problem: Problem, name: str, resolution: float, size: float) -> str:
     if resolution == np.inf:
         return "f is not finite on either side of x, so its slope cannot be measured"
-    advice = "in float64" if problem.epsilon > 1e-10 else "without any large constant in f"
+    advice = "in float64" if problem.bits < 64 else "without any large constant in f"
     return (
         f"noise or roughness in f would hide a 10% error in {name}: its norm is {size:.2g}, and only an "
         f"error of {resolution:.2g} would show. Check it {advice}, or at another x"
