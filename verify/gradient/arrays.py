@@ -57,11 +57,11 @@ def epsilon(value: Any) -> float:
 
 def like(template: Any, array: NDArray[Any]) -> Any:
     """`array` in the library, and on the device, of `template`."""
+    to_bfloat16 = array.dtype == np.float32 and _is_bfloat16(template)
     if is_torch(template):
         tensor = sys.modules["torch"].from_numpy(array).to(template.device)
-        tensor = tensor.bfloat16() if _is_bfloat16(template) else tensor
-        return tensor.requires_grad_(template.requires_grad)
-    if _is_bfloat16(template):
+        return (tensor.bfloat16() if to_bfloat16 else tensor).requires_grad_(template.requires_grad)
+    if to_bfloat16:
         array = array.astype(template.dtype)
     if is_jax(template):
         return sys.modules["jax"].numpy.asarray(array)

@@ -8,7 +8,7 @@ import numpy as np
 
 from verify.gradient.arrays import Floats, InputError, norm
 from verify.gradient.objective import Objective, random_weights
-from verify.gradient.parameters import ShapeMismatch, in_double_precision
+from verify.gradient.parameters import ShapeMismatch
 from verify.gradient.problem import Problem
 from verify.gradient.result import GradientResult
 from verify.gradient.survey import DIRECTIONS, Survey
@@ -16,6 +16,10 @@ from verify.gradient.trial import Mismatch
 from verify.gradient.verdicts import describe_agreement, describe_mismatch, describe_non_finite
 
 Function = Callable[[Any], Any]
+
+RANDOM = GradientResult(
+    "inconclusive", "f is random: it gives different values for the same x. Turn dropout off, or fix its seed"
+)
 
 
 def check_gradient(f: Function, grad: Function, x: Any, seed: int = 0) -> GradientResult:
@@ -37,11 +41,11 @@ def check_gradient(f: Function, grad: Function, x: Any, seed: int = 0) -> Gradie
             problem = Problem(f, grad, x)
         except ShapeMismatch as mismatch:
             return GradientResult("wrong", str(mismatch), evaluations=1, cause="a wrong shape")
-        result = replace(_check(problem, rng), evaluations=problem.evaluations)
+        result = _check(problem, rng)
         # Half precision leaves so little room above the noise that a "wrong" needs a second opinion too.
         if not result and problem.bits < (64 if result.verdict == "inconclusive" else 32):
-            return _retry_in_double_precision(f, grad, x, problem, rng, result)
-        return result
+            result = _retry_in_double_precision(problem, rng, result)
+        return replace(result, evaluations=problem.evaluations)
 
 
 def assert_gradient(f: Function, grad: Function, x: Any, seed: int = 0) -> GradientResult:
@@ -56,12 +60,17 @@ def assert_gradient(f: Function, grad: Function, x: Any, seed: int = 0) -> Gradi
 def _check(problem: Problem, rng: np.random.Generator) -> GradientResult:
     if not np.isfinite(problem.output).all():
         return GradientResult("inconclusive", "f(x) is NaN or infinite, so it has no slope to compare with")
-    if random := _randomness(problem, calls=2):
-        return random
+    if problem.is_random(calls=1):
+        return RANDOM
+    result = _compare(problem, rng)
+    # Light dropout gives the same value twice now and then, so look harder before blaming anything else.
+    return RANDOM if not result and problem.is_random(calls=2) else result
+
+
+def _compare(problem: Problem, rng: np.random.Generator) -> GradientResult:
     if not np.isfinite(problem.derivative).all():
         return describe_non_finite(problem, rng)
-    repeated = problem.derivative_again()
-    if not _same(repeated, problem.derivative, problem):
+    if not problem.derivative_repeats():
         reason = "grad gives different results for the same x, though f does not"
         return GradientResult(
             "wrong", reason, cause="grad is random, or adds to a buffer that is not cleared"
@@ -69,50 +78,34 @@ def _check(problem: Problem, rng: np.random.Generator) -> GradientResult:
     try:
         surveys = [Survey(Objective(problem, weights, rng)) for weights in _output_weights(problem, rng)]
     except Mismatch as mismatch:
-        return _randomness(problem, calls=2) or describe_mismatch(mismatch)
-    result = _randomness(problem, calls=1) or describe_agreement(problem, surveys)
+        return describe_mismatch(mismatch)
     if problem.refusal and all(np.isinf(survey.resolution).all() for survey in surveys):
-        raise problem.refusal  # f raised at every step tried, so the domain is not to blame
-    return result
+        raise problem.refusal  # f raised at every step tried, so its domain is not to blame
+    return describe_agreement(problem, surveys)
 
 
 def _retry_in_double_precision(
-    f: Function, grad: Function, x: Any, narrow: Problem, rng: np.random.Generator, first: GradientResult
+    narrow: Problem, rng: np.random.Generator, first: GradientResult
 ) -> GradientResult:
     """Decide with x in float64, if f and grad accept that and grad still gives the same result."""
     try:
-        wide = Problem(f, grad, in_double_precision(x))
+        wide = narrow.in_double_precision()
     except Exception:  # They were never promised to work on another dtype.
         return first
     margin, size = min(4 * narrow.epsilon**0.5, 0.05), norm(wide.derivative)
-    if wide.bits < 64 or not norm(wide.derivative - narrow.derivative) <= margin * size:
-        return replace(first, evaluations=narrow.evaluations + wide.evaluations)
-    result = _check(wide, rng)
-    if result or (result.verdict == "wrong" and result.error > margin):
-        note = f"rounding hid too much, so x was checked in float64, where grad is the same to {margin:.1g}"
-        first = replace(
-            result,
-            sensitivity=result.sensitivity + margin,
-            absolute_sensitivity=result.absolute_sensitivity + margin * size,
-            notes=(*result.notes, note),
-        )
-    return replace(first, evaluations=narrow.evaluations + wide.evaluations)
-
-
-def _same(first: Floats, second: Floats, problem: Problem) -> bool:
-    """Equal but for the order of a sum, which threads may change from call to call."""
-    return norm(first - second) <= problem.epsilon**0.5 * norm(first)
-
-
-def _randomness(problem: Problem, calls: int) -> GradientResult | None:
-    for _ in range(calls):
-        output = problem.value(problem.x.copy())
-        if problem.refusal and np.isnan(output).all():
-            raise problem.refusal
-        if not _same(problem.output, output, problem):
-            reason = "f is random: it gives different values for the same x. Turn dropout off, or fix the seed in f"
-            return GradientResult("inconclusive", reason)
-    return None
+    comparable = wide.bits == 64 and norm(wide.derivative - narrow.derivative) <= margin * size
+    wide.evaluations += narrow.evaluations  # one budget for both
+    result = _check(wide, rng) if comparable else first
+    narrow.evaluations = wide.evaluations
+    if not (comparable and (result or (result.verdict == "wrong" and result.error > margin))):
+        return first
+    note = f"rounding hid too much, so x was checked in float64, where grad is the same to {margin:.2g}"
+    return replace(
+        result,
+        sensitivity=result.sensitivity + margin,
+        absolute_sensitivity=result.absolute_sensitivity + margin * size,
+        notes=(*result.notes, note),
+    )
 
 
 def _output_weights(problem: Problem, rng: np.random.Generator) -> Iterator[Floats]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,7 @@ class Diagnosis:
         self.objective: Objective = line.objective
         problem = self.objective.problem
         self.parameter: Parameter = problem.parameters.owner(entry)
-        self.entry, self.step = entry, slope.step
+        self.entry, self.error = entry, abs(slope.error)
         span = self.parameter.span
         self.entries = np.arange(span.start, span.stop)
         self.derivative = problem.derivative[:, span]
@@ -30,7 +31,7 @@ class Diagnosis:
 
     def cause(self) -> str | None:
         if not self.derivative.any():
-            return f"grad returns only zeros for {self.parameter.name}"
+            return f"grad returns only zeros, or None, for {self.parameter.name}"
         causes = (cause for cause, repaired in self._repairs() if self._agrees(repaired))
         return next(causes, None) or self._confined()
 
@@ -88,21 +89,25 @@ class Diagnosis:
                 yield f"grad {verb} term {abs(multiple):.3g}{factor}{remark}", gradient + multiple * term
 
     def _confined(self) -> str | None:
-        """The entry, row or column outside which the gradient agrees with f."""
+        """The row, column or entry outside which the gradient agrees with f."""
         shape, index = self.parameter.shape, self.parameter.locate(self.entry)
-        places: list[tuple[str, tuple[object, ...]]] = [("this entry", index)]
+        places: dict[str, Any] = {"this one entry": index}
         if len(shape) >= 2 and min(shape[0], shape[-1]) > 1:
-            places += [(f"row {index[0]}", index[:1]), (f"column {index[-1]}", (..., index[-1]))]
-        error = abs(self.evidence[-1][1].error)
-        for name, place in places:
-            outside = np.ones(shape, dtype=bool)
-            outside[place] = False  # type: ignore[index]
-            entries = self.entries[np.repeat(outside.ravel(), 1 + self.parameter.is_complex)]
-            if entries.size:
-                _, slope = self._measure(entries)
-                if not slope.disagrees and slope.tolerance < error / 10:
-                    return f"only {name} of {self.parameter.name} is wrong"
-        return None
+            places |= {f"row {index[0]}": index[:1], f"column {index[-1]}": (..., index[-1])}
+            if not self._agrees_outside(*places.values()):
+                return None
+        name = next((name for name, place in places.items() if self._agrees_outside(place)), None)
+        return name and f"the error is confined to {name} of {self.parameter.name}"
+
+    def _agrees_outside(self, *places: Any) -> bool:
+        outside = np.ones(self.parameter.shape, dtype=bool)
+        for place in places:
+            outside[place] = False
+        entries = self.entries[np.repeat(outside.ravel(), 1 + self.parameter.is_complex)]
+        if not entries.size:
+            return False
+        _, slope = self._measure(entries)
+        return not slope.disagrees and slope.tolerance < self.error / 10
 
 
 def _describe_factor(factor: float) -> str:

@@ -61,6 +61,11 @@ class Slope:
         return abs(self.error) > self.tolerance
 
     @property
+    def gap(self) -> float:
+        """How far the claim lies outside the slopes on the two sides."""
+        return abs(self.error) - abs(self.kink)
+
+    @property
     def on_kink(self) -> bool:
         return abs(self.kink) > 3 * self.uncertainty
 
@@ -86,14 +91,19 @@ class Line:
         self.objective, self.entries, self.direction = objective, entries, direction
         self.one_sided = one_sided
         problem = objective.problem
-        self._moving = slice(None) if entries.size == problem.x.size else entries  # a slice is quicker
+        # Where many entries move, whole vectors are quicker than indexing.
+        self._moving: Indices | slice = entries
+        self._velocity = direction
+        if entries.size > problem.x.size // 4:
+            self._moving, self._velocity = slice(None), np.zeros(problem.x.size)
+            self._velocity[entries] = direction
         self._rungs: dict[int, Floats] = {}
-        gradient = objective.gradient[self._moving]
+        gradient = objective.gradient[entries]
         self.claimed = float(gradient @ direction)
         self._size = max(norm(gradient * direction), abs(self.claimed))
-        self.scale = float(problem.magnitude[self._moving].max()) or min(problem.typical, 1.0)
+        self.scale = float(problem.magnitude[entries].max()) or min(problem.typical, 1.0)
         self.longest_step = 2 * max(self.scale, problem.typical, 1.0)
-        self.shortest_step = 2 * SPAN * float(problem.spacing[self._moving].max())
+        self.shortest_step = 2 * SPAN * float(problem.spacing[entries].max())
         self._top = max(step or self._first_step(), self.shortest_step)
         self.first_rung = 0
 
@@ -109,7 +119,7 @@ class Line:
     @cached_property
     def rounding(self) -> float:
         """How far rounding inside grad can move the claimed slope."""
-        blur = norm(self.objective.gradient_noise[self._moving] * self.direction)
+        blur = norm(self.objective.gradient_noise[self.entries] * self.direction)
         return self.objective.relative_rounding * self._size + 3 * blur
 
     def part(self, keep: Indices | slice, step: float | None = None) -> "Line":
@@ -119,17 +129,17 @@ class Line:
         return self._top * RATIO**-rung
 
     def excess(self, t: float) -> float:
-        return self.objective.excess(self._moving, t * self.direction)
+        return self.objective.excess(self._moving, t * self._velocity)
 
     def claimed_at(self, t: float) -> float:
         """The slope that grad claims at another point of the line."""
-        gradient = self.objective.gradient_after(self._moving, t * self.direction)
-        return float(gradient[self._moving] @ self.direction)
+        gradient = self.objective.gradient_after(self._moving, t * self._velocity)
+        return float(gradient[self._moving] @ self._velocity)
 
     def sample(self, rung: int) -> Floats:
         """The odd and even parts of the excess at a rung, and the larger change in f."""
         if rung not in self._rungs:
-            move = self.step(rung) * self.direction
+            move = self.step(rung) * self._velocity
             up, up_predicted = self.objective.change(self._moving, move)
             if self.one_sided or not np.isfinite(up):
                 down, down_predicted = -up, -up_predicted
@@ -140,6 +150,9 @@ class Line:
                 [(ahead - behind) / 2, (ahead + behind) / 2, max(abs(up), abs(down))]
             )
         return self._rungs[rung]
+
+    def secant_error(self, rung: int) -> float:
+        return float(self.sample(rung)[0]) / self.step(rung)
 
     def steepness(self) -> float:
         """The steepest secant seen so far."""

@@ -37,18 +37,24 @@ class Objective:
 
     def change(self, entries: Indices | slice, step: Floats) -> tuple[float, float]:
         """How much f changes when `entries` take `step`, and how much the gradient says it should."""
-        problem = self.problem
-        point = problem.x.copy()
-        point[entries] += step
+        problem, point = self.problem, self._point_after(entries, step)
         change = float(self.weights @ (problem.value(point) - problem.output))
-        taken = point[entries] - problem.x[entries]
-        np.copyto(taken, step, where=problem.infinite[entries])
-        return change, float(self.gradient[entries] @ taken)
+        taken = point[entries]  # the step as it was really rounded
+        taken -= problem.x[entries]
+        if problem.has_infinite:
+            np.copyto(taken, step, where=problem.infinite[entries])
+        # einsum, since BLAS would wake its threads for every product.
+        return change, float(np.einsum("i,i", self.gradient[entries], taken))
 
     def gradient_after(self, entries: Indices | slice, step: Floats) -> Floats:
+        return self._combine(self.problem.derivative_at(self._point_after(entries, step)))
+
+    def _point_after(self, entries: Indices | slice, step: Floats) -> Floats:
+        if isinstance(entries, slice):
+            return self.problem.x + step
         point = self.problem.x.copy()
         point[entries] += step
-        return self._combine(self.problem.derivative_at(point))
+        return point
 
     def excess(self, entries: Indices | slice, step: Floats) -> float:
         """The part of the change in f that the gradient does not explain."""

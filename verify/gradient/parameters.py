@@ -1,5 +1,6 @@
 """See x, an array or a nest of tuples, lists and dicts of arrays, as one flat vector."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -38,10 +39,12 @@ class Parameter:
 
     def read_derivative(self, value: Any, output_shape: tuple[int, ...]) -> Floats:
         """This parameter's derivative as a matrix, with one row for each number that f returns."""
-        array, outputs = to_numpy(value, f"the gradient for {self.name}"), int(np.prod(output_shape))
-        expected = output_shape + self.shape
+        expected, outputs = output_shape + self.shape, math.prod(output_shape)
+        array = np.zeros(expected) if value is None else to_numpy(value, f"the gradient for {self.name}")
         if array.shape != expected and not (outputs == 1 and array.shape == self.shape):
             hint = ", so it may be transposed" if array.shape[::-1] == expected else ""
+            if array.shape == self.shape:
+                hint = ". f returns an array, so grad must be its Jacobian. Should f return a sum?"
             raise ShapeMismatch(f"for {self.name}, grad returned shape {array.shape}, not {expected}{hint}")
         if self.is_complex:
             # JAX defines the gradient as the conjugate of PyTorch's.
@@ -54,23 +57,20 @@ class Parameter:
 
 
 class Parameters:
-    """The arrays in x for which `gradient` has a value. Those with None are passed on as they are."""
+    """The arrays in x. Integers whose gradient is None, such as labels, are passed on as they are."""
 
     def __init__(self, x: Any, gradient: Any) -> None:
+        if gradient is None:
+            raise InputError("grad returned None. It must return the gradient")
         self._x = x
         self.all: list[Parameter] = []
-        self.skipped: list[str] = []
         for path, value in _leaves(x):
-            if _follow(gradient, path, x) is None:
-                self.skipped.append(_name(path))
-            else:
+            if _follow(gradient, path, x) is not None or to_numpy(value, _name(path)).dtype.kind in "fc":
                 self.all.append(Parameter(path, value, self.all[-1].span.stop if self.all else 0))
-        if not self.all:
-            raise InputError("grad returned None. It must return the gradient")
+        if not any(parameter.array.size for parameter in self.all):
+            raise InputError("x holds no numbers to check")
         self._by_path = {parameter.path: parameter for parameter in self.all}
         self.flat = np.concatenate([as_reals(parameter.array) for parameter in self.all])
-        if not self.flat.size:
-            raise InputError("x holds no numbers")
 
     def owner(self, entry: int) -> Parameter:
         return next(parameter for parameter in self.all if entry < parameter.span.stop)
@@ -94,7 +94,8 @@ class Parameters:
         return np.concatenate(blocks, axis=1)
 
     def derivative_epsilon(self, gradient: Any) -> float:
-        return max(epsilon(_follow(gradient, parameter.path, self._x)) for parameter in self.all)
+        parts = (_follow(gradient, parameter.path, self._x) for parameter in self.all)
+        return max(epsilon(0.0 if part is None else part) for part in parts)
 
 
 def copy_of(x: Any) -> Any:
@@ -133,7 +134,7 @@ def _is_plain(node: Any) -> bool:
 
 def _leaves(node: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
     keys = _keys(node)
-    if keys is None:
+    if keys is None and node is not None:
         yield path, node
     for key in keys or ():
         yield from _leaves(node[key], (*path, key))
@@ -142,7 +143,7 @@ def _leaves(node: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
 def _map(change: Callable[[Path, Any], Any], node: Any, path: Path = ()) -> Any:
     keys = _keys(node)
     if keys is None:
-        return change(path, node)
+        return None if node is None else change(path, node)
     children = {key: _map(change, node[key], (*path, key)) for key in keys}
     if isinstance(node, Mapping):
         return children
@@ -167,4 +168,4 @@ def _follow(gradient: Any, path: Path, x: Any) -> Any:
 
 
 def _length(value: Any) -> int:
-    return len(value) if isinstance(value, tuple | list) or getattr(value, "ndim", 0) else 0
+    return len(value) if isinstance(value, tuple | list) or np.ndim(value) else 0

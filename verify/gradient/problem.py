@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from verify.gradient.arrays import Floats, InputError, as_reals, epsilon, to_numpy
-from verify.gradient.parameters import Parameters, copy_of
+from verify.gradient.arrays import Floats, InputError, as_reals, epsilon, norm, to_numpy
+from verify.gradient.parameters import Parameters, copy_of, in_double_precision
 
 # How libraries refuse a point outside the domain: math.log, a Cholesky factor, an assert on a probability.
 DOMAIN_ERRORS = (ValueError, ArithmeticError, AssertionError, RuntimeError)
@@ -38,6 +38,7 @@ class Problem:
 
         # An infinite entry, such as a mask, absorbs any step. It is sized like a zero.
         self.infinite = ~np.isfinite(self.x)
+        self.has_infinite = bool(self.infinite.any())
         self.magnitude = np.where(self.infinite, 0.0, np.abs(self.x))
         nonzero = self.magnitude[self.magnitude > 0]
         self.typical = float(np.median(nonzero)) if nonzero.size else 1.0
@@ -74,8 +75,26 @@ class Problem:
             return np.full_like(self.derivative, np.nan)
         return self.parameters.read_derivative(gradient, self.output_shape)
 
-    def derivative_again(self) -> Floats:
-        return self.parameters.read_derivative(self._grad(copy_of(self._x)), self.output_shape)
+    def is_random(self, calls: int) -> bool:
+        """Whether f changes between calls, by more than threads that reorder a sum would change it."""
+        # Dropout does nothing to an x of zeros, so a point beside x is tried as well.
+        beside = self.x + 1e-3 * np.where(self.magnitude > 0, -self.x, self.typical)
+        for point, first in ((beside, self.value(beside.copy())), (self.x, self.output)):
+            for _ in range(calls):
+                again = self.value(point.copy())
+                if self.refusal and np.isnan(again).all() and point is self.x:
+                    raise self.refusal
+                if norm(again - first) > self.output_epsilon**0.8 * norm(first):
+                    return True
+        return False
+
+    def derivative_repeats(self) -> bool:
+        """Call it right after f(x), since a backward pass may read what the forward pass left."""
+        again = self.parameters.read_derivative(self._grad(copy_of(self._x)), self.output_shape)
+        return norm(again - self.derivative) <= self.epsilon**0.5 * norm(self.derivative)
+
+    def in_double_precision(self) -> "Problem":
+        return Problem(self._f, self._grad, in_double_precision(self._x))
 
 
 def _read_output(output: Any) -> np.ndarray:

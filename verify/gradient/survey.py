@@ -1,5 +1,7 @@
 """Choose the lines along which a gradient is tested, and record how small an error they would show."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from verify.gradient import kinks
@@ -9,17 +11,22 @@ from verify.gradient.objective import Objective, random_weights
 from verify.gradient.trial import judge
 
 MISS_CHANCE = 1e-3  # of an error as large as the stated sensitivity
-DIRECTIONS, MOST_DIRECTIONS = 3, 16
+DIRECTIONS, MANY_DIRECTIONS, MOST_DIRECTIONS = 3, 12, 40
 GOOD_SENSITIVITY, WORST_SENSITIVITY = 0.01, 0.1
 BAND_OCTAVES, MOST_BANDS = 10, 6
 KINK_SAMPLE = 8
 LARGE_SIZE = 100_000
-BUDGET, LARGE_BUDGET = 1500, 250  # evaluations of f after which nothing is refined any further
+BUDGET, LARGE_BUDGET = 1500, 180  # evaluations of f after which nothing is refined any further
 
 
-def hiding_factor(draws: int) -> float:
-    """How many times the tolerance an error must be, to show in at least one of `draws` random sums."""
-    return 1.5 / MISS_CHANCE ** (1 / draws)
+def smallest_visible(tolerances: Sequence[float]) -> float:
+    """The norm that an error needs, to exceed the tolerance on at least one of some random lines.
+
+    An error of norm E hides from one line with a chance of at most about 1.3 * tolerance / E. The
+    chances multiply, and lines too blunt to help are left out.
+    """
+    logs, counts = np.log(np.sort(tolerances)), np.arange(1, len(tolerances) + 1)
+    return 1.3 * float(np.exp((np.cumsum(logs) - np.log(MISS_CHANCE)) / counts).min())
 
 
 class Survey:
@@ -35,12 +42,13 @@ class Survey:
         self.resolution = np.full(size, np.inf)
         self.on_kink = np.zeros(size, dtype=bool)
         self.level = np.zeros(size, dtype=bool)  # entries along which f has no slope worth the name
+        self.scale_checked: set[str] = set()  # arrays too faint for more than a check of their size
         self.slopes: list[Slope] = []
         self._size = norm(objective.gradient)
 
         bands = _bands(objective.problem.magnitude)
         for band in bands:
-            self._test(band)
+            self._test(band, self._size)
         for band in bands:
             self._test_small_entries(band)
         self._test_faint_parameters()
@@ -61,7 +69,7 @@ class Survey:
             if not small.any():
                 return
             entries = entries[small]
-            self._test(entries)
+            self._test(entries, self._size)
             if not self.resolution[entries].max() < before[small].max() / 4:
                 return
 
@@ -69,64 +77,84 @@ class Survey:
         """Test on its own each array whose gradient was too faint beside the others."""
         parameters = self.objective.problem.parameters.all
         for parameter in parameters if len(parameters) > 1 else ():
-            span = parameter.span
+            span, entries = parameter.span, np.arange(parameter.span.start, parameter.span.stop)
             size = norm(self.objective.gradient[span])
-            if (
-                self._may_refine()
-                and self.resolution_of(span) > WORST_SENSITIVITY * size
-                and not self.level[span].all()
-            ):
-                self._test(np.arange(span.start, span.stop), size)
+            if (self.level[span].all() and not size) or self.resolution_of(span) <= WORST_SENSITIVITY * size:
+                continue
+            if not self._may_refine():
+                return
+            slopes = (self._judge_scale(entries) for _ in range(DIRECTIONS))
+            if any(2 * slope.tolerance < WORST_SENSITIVITY * slope.claimed for slope in slopes):
+                self.scale_checked.add(parameter.name)
+            else:
+                self._test(entries, size)
 
-    def _test(self, entries: Indices, size: float | None = None) -> None:
-        """Test a group, after setting apart the entries in it that sit on a kink."""
-        wanted = GOOD_SENSITIVITY * (self._size if size is None else size)
+    def _judge_scale(self, entries: Indices, step: float | None = None) -> Slope:
+        """A wrong factor adds up along the gradient's own signs, where random signs cancel it."""
+        objective = self.objective
+        direction = np.copysign(random_weights(objective.rng, entries.size), objective.gradient[entries])
+        return judge(Line(objective, entries, direction, step))
+
+    def _test(self, entries: Indices, size: float) -> None:
+        """Test a group, after setting apart the entries in it that sit on a kink.
+
+        `size` is the norm of the gradient against which errors count as large or small.
+        """
         kinked: list[Indices] = []
         while entries.size:
-            lines = self._walk(entries, wanted)
+            lines = self._walk(entries, size, stop_at_kink=True)
             line, slope = lines[-1]
-            if slope.on_kink:
-                jumps = (kinks.jumps(line, slope) > slope.uncertainty) | (entries.size == 1)
-                if jumps.any():
-                    kinked.append(entries[jumps])
-                    entries, step = entries[~jumps], slope.step
-                    continue
-            if slope.on_kink and entries.size <= KINK_SAMPLE:
-                for entry in entries:
-                    self._test(np.array([entry]), size)
-            else:
+            if not slope.on_kink:
                 self._record(entries, lines)
-            break
+                break
+            jumping = (kinks.jumps(line, slope) > slope.uncertainty) | (entries.size == 1)
+            if not jumping.any():
+                self._test_unplaced_kink(entries, size)
+                break
+            kinked.append(entries[jumping])
+            entries, step = entries[~jumping], slope.step
         if kinked:
             self._test_kink(np.sort(np.concatenate(kinked)), step)
 
-    def _walk(self, entries: Indices, wanted: float) -> list[tuple[Line, Slope]]:
-        """Judge random lines through a group, until there are enough or one meets a kink."""
+    def _test_unplaced_kink(self, entries: Indices, size: float) -> None:
+        """grad does not show which entries meet the kink: try each of a few, or count it as noise."""
+        if entries.size > KINK_SAMPLE:
+            self._record(entries, self._walk(entries, size, stop_at_kink=False))
+        else:
+            for entry in entries:
+                self._test(np.array([entry]), size)
+
+    def _walk(self, entries: Indices, size: float, stop_at_kink: bool) -> list[tuple[Line, Slope]]:
+        """Judge random lines through a group, until there are enough."""
         objective = self.objective
         first, slope = self._first_line(entries)
         lines = [(first, slope)]
         if entries.size == 1:
             return lines
-        while not (slope.on_kink or self._enough([slope for _, slope in lines], wanted)):
+        while not ((stop_at_kink and slope.on_kink) or self._enough([slope for _, slope in lines], size)):
+            # Where an earlier line had to narrow its step, the next one may be luckier.
+            step = min(RATIO * max(slope.step for _, slope in lines), first.step(first.first_rung))
             direction = random_weights(objective.rng, entries.size)
             if first.one_sided:
                 direction = np.copysign(direction, first.direction)
-            line = Line(objective, entries, direction, max(slope.step for _, slope in lines), first.one_sided)
+            line = Line(objective, entries, direction, step, first.one_sided)
             slope = judge(line)
             lines.append((line, slope))
-        # A wrong factor adds up along the gradient's own signs, where random signs cancel it.
-        gradient = objective.gradient[entries]
-        if not (first.one_sided or slope.on_kink) and slope.tolerance > 1e-5 * norm(gradient) > 0:
-            judge(Line(objective, entries, np.copysign(first.direction, gradient), slope.step * RATIO))
+        blunt = slope.tolerance > 1e-5 * norm(objective.gradient[entries]) > 0
+        if blunt and not (first.one_sided or slope.on_kink):
+            self._judge_scale(entries, slope.step * RATIO)
         return lines
 
-    def _enough(self, slopes: list[Slope], wanted: float) -> bool:
-        """Three lines are enough, unless more would bring the resolution closer to `wanted`."""
-        tolerance = _typical_tolerance(slopes)
-        if tolerance == np.inf or len(slopes) >= MOST_DIRECTIONS:
+    def _enough(self, slopes: list[Slope], size: float) -> bool:
+        """Three lines are enough, unless more would make the check sensitive, or at least decisive."""
+        sharpest = min(slope.tolerance for slope in slopes)
+        if sharpest == np.inf:
             return True
-        settled = tolerance * hiding_factor(len(slopes)) <= wanted or tolerance > 10 * wanted
-        return len(slopes) >= DIRECTIONS and (settled or not self._may_refine())
+        aim = GOOD_SENSITIVITY if len(slopes) < MANY_DIRECTIONS else WORST_SENSITIVITY / 2
+        settled = _resolution(slopes) <= aim * size or sharpest > WORST_SENSITIVITY * size
+        return len(slopes) >= DIRECTIONS and (
+            settled or len(slopes) >= MOST_DIRECTIONS or not self._may_refine()
+        )
 
     def _first_line(self, entries: Indices) -> tuple[Line, Slope]:
         """A random line through the group; at the edge of the domain, a half-line that leads inside."""
@@ -162,24 +190,27 @@ class Survey:
     def _record(self, entries: Indices, lines: list[tuple[Line, Slope]]) -> None:
         slopes = [slope for _, slope in lines]
         self.slopes += slopes
-        resolution = _typical_tolerance(slopes) * (hiding_factor(len(slopes)) if entries.size > 1 else 2)
-        self.resolution[entries] = np.minimum(self.resolution[entries], resolution)
+        resolution = _resolution(slopes) if entries.size > 1 else 2 * slopes[0].tolerance
+        # Each new group adds a place for errors to hide, so a slight gain is not worth recording.
+        before = self.resolution[entries]
+        self.resolution[entries] = np.where(resolution < before / 2, resolution, before)
         predicted = norm(self.objective.gradient[entries]) * lines[0][0].longest_step
         flat = max(predicted, *(slope.variation for slope in slopes)) <= 30 * self.objective.noise
         stationary = resolution <= WORST_SENSITIVITY * max(line.steepness() for line, _ in lines)
         self.level[entries] |= flat or stationary
 
 
-def _typical_tolerance(slopes: list[Slope]) -> float:
-    """The geometric mean, since the chances of hiding from each line multiply."""
-    return float(np.exp(np.mean(np.log([slope.tolerance * (1 + slope.on_kink) for slope in slopes]))))
+def _resolution(slopes: list[Slope]) -> float:
+    # On a kink, the right slope may lie at one end of the accepted range and a wrong one at the other.
+    return smallest_visible([slope.tolerance * (1 + slope.on_kink) for slope in slopes])
 
 
 def _bands(magnitude: Floats) -> list[Indices]:
     """Entries of x grouped by size, largest first, since one step cannot suit them all. Zeros come last."""
     exponents = np.frexp(magnitude)[1]
     present = np.flatnonzero(np.bincount(exponents[magnitude > 0] + 1100)) - 1100
-    bands, width = [], BAND_OCTAVES
+    bands: list[Indices] = []
+    width = BAND_OCTAVES
     while present.size:
         if len(bands) >= MOST_BANDS:
             width *= 2

@@ -41,12 +41,15 @@ def judge(line: Line) -> Slope:
 
 def _worst_entry(line: Line, slope: Slope) -> Line:
     """Halve the entries, keeping the half with more of the error, down to one."""
-    rung = RUNGS - 2
-    whole = line.sample(slope.rung + rung)[0]
+    rung, owner = RUNGS - 2, line.objective.problem.parameters.owner
+    whole = slope.error
+    # One secant a half is cheap but crude. A faint error is worth more, until its array is known.
+    faint = abs(line.secant_error(slope.rung + rung) - whole) > abs(whole) / 20
     while line.entries.size > 1:
         half = line.entries.size // 2
         first = line.part(slice(half), slope.step)
-        share = first.sample(rung)[0]
+        careful = faint and owner(line.entries[0]) is not owner(line.entries[-1])
+        share = first.descend().error if careful else first.secant_error(rung)
         if abs(share) >= abs(whole - share):
             line, whole = first, share
         else:
@@ -106,7 +109,7 @@ def _grad_is_rough(line: Line, slope: Slope) -> bool:
 def _too_fine_to_see(line: Line, slope: Slope) -> bool:
     """grad describes a feature of f narrower than the window, and agrees with f outside it."""
     beside = float(line.objective.gradient_beside[line.entries] @ line.direction)
-    if line.one_sided or not abs(beside - slope.claimed) < abs(slope.error) / 4:
+    if line.one_sided or not abs(beside - slope.claimed) < slope.gap / 4:
         return False
     t = slope.step / SPAN
     near, far = ((line.claimed_at(k * t) + line.claimed_at(-k * t)) / 2 for k in (1, 2))
@@ -127,4 +130,4 @@ def _saturated(line: Line, slope: Slope) -> bool:
     def frozen(distance: float) -> bool:
         return all(line.claimed_at(side * distance * line.scale) == slope.claimed for side in (1, -1))
 
-    return frozen(4 * epsilon) and not (frozen(1) and frozen(64))
+    return frozen(epsilon**0.75) and not (frozen(1) and frozen(64))

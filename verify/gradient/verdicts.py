@@ -11,7 +11,7 @@ from verify.gradient.objective import Objective
 from verify.gradient.problem import Problem
 from verify.gradient.result import GradientResult
 from verify.gradient.staircase import measure
-from verify.gradient.survey import DIRECTIONS, WORST_SENSITIVITY, Survey, hiding_factor
+from verify.gradient.survey import DIRECTIONS, WORST_SENSITIVITY, Survey, smallest_visible
 from verify.gradient.trial import Mismatch, judge
 
 
@@ -36,15 +36,16 @@ def describe_agreement(problem: Problem, surveys: list[Survey]) -> GradientResul
         return GradientResult(
             "right", "the gradient is zero to rounding, and so is the slope of f", **figures
         )
-    parameters = problem.parameters.all
-    for name, span in [("the gradient", everything)] + [
-        (f"the gradient for {p.name}", p.span) for p in parameters
-    ]:
-        part = norm(problem.derivative[:, span])
-        if not (_resolution(surveys, span) <= WORST_SENSITIVITY * part or _is_zero(surveys, span)):
-            return GradientResult(
-                "inconclusive", _why_blind(problem, name, _resolution(surveys, span), part), **figures
-            )
+    if not resolution <= WORST_SENSITIVITY * size:
+        return GradientResult(
+            "inconclusive", _why_blind(problem, "the gradient", resolution, size), **figures
+        )
+    for parameter in problem.parameters.all:
+        blur, part = _resolution(surveys, parameter.span), norm(problem.derivative[:, parameter.span])
+        scaled = any(parameter.name in survey.scale_checked for survey in surveys)
+        if not (blur <= WORST_SENSITIVITY * part or scaled or _is_zero(surveys, parameter.span)):
+            reason = _why_blind(problem, f"the gradient for {parameter.name}", blur, part)
+            return GradientResult("inconclusive", reason, **figures)
     reason = "the gradient agrees with the slope of f"
     return GradientResult("right", reason, **figures)
 
@@ -53,7 +54,7 @@ def _resolution(surveys: list[Survey], span: slice) -> float:
     resolutions = np.array([survey.resolution_of(span) for survey in surveys[:DIRECTIONS]])
     if surveys[0].objective.weights.size <= DIRECTIONS:
         return norm(resolutions)
-    return float(resolutions.max()) * hiding_factor(DIRECTIONS)
+    return float(resolutions.max()) * smallest_visible([1.0] * DIRECTIONS)
 
 
 def _is_zero(surveys: list[Survey], span: slice) -> bool:
@@ -82,8 +83,11 @@ def _notes(problem: Problem, surveys: list[Survey]) -> tuple[str, ...]:
             f"f has a kink in {count} of {problem.x.size} entries. Any subgradient is accepted there, "
             "and the stated sensitivity covers only the other entries"
         )
-    if problem.parameters.skipped:
-        notes.append(f"not checked, since grad returned None: {', '.join(problem.parameters.skipped)}")
+    if faint := sorted({name for survey in surveys for name in survey.scale_checked}):
+        names = ", ".join(faint[:4]) + (f" and {len(faint) - 4} more" if len(faint) > 4 else "")
+        notes.append(
+            f"in {names} the gradient is faint: a wrong factor would show, a scattered 10% error might not"
+        )
     if problem.refusal:
         notes.append(f"f raised {problem.refusal!r} away from x, which was taken as the edge of its domain")
     return tuple(notes)
@@ -99,18 +103,19 @@ def describe_mismatch(mismatch: Mismatch) -> GradientResult:
     size = max(abs(slope.claimed), abs(slope.measured))
     figures: dict[str, Any] = {"error": abs(slope.error) / size, "tolerance": slope.tolerance / size}
     place, fields = _place(problem, int(rows[0]) if rows.size == 1 else None, mismatch.entry)
-    if line.entries.size == 1:
-        reason, way = f"the gradient differs from the slope of f at {place}", float(line.direction[0])
-    else:
-        reason, way = (
-            f"the gradient differs from the slope of f when {line.entries.size} entries move, {place} among them",
-            1.0,
-        )
+    others = line.entries.size - 1
+    reason = f"the gradient differs from the slope of f at {place}"
+    reason += f", moved together with {others} more" if others else ""
+    way = 1.0 if others else float(line.direction[0])
     if slope.on_kink:
-        low, high = sorted((slope.measured + side * slope.kink) / way for side in (-1, 1))
-        cause = f"f has a kink here, and a subgradient lies between its slopes {low:.4g} and {high:.4g}"
-    values = {"claimed": slope.claimed / way + 0.0, "measured": slope.measured / way + 0.0}
-    return GradientResult("wrong", reason, cause=cause, **figures, **fields, **values)  # type: ignore[arg-type]
+        # Rounded to the measurement, so that a slope of 0 does not read as 3.6e-12.
+        digits = -int(np.log10(slope.uncertainty)) - 1
+        low, high = sorted(
+            round((slope.measured + side * slope.kink) / way, digits) + 0.0 for side in (-1, 1)
+        )
+        cause = f"f has a kink here, and a subgradient lies between its slopes {low:.6g} and {high:.6g}"
+    figures |= {"claimed": slope.claimed / way + 0.0, "measured": slope.measured / way + 0.0}
+    return GradientResult("wrong", reason, cause=cause, **figures, **fields)
 
 
 def _in_one_output(mismatch: Mismatch) -> Mismatch:
