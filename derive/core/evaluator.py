@@ -36,7 +36,7 @@ class Point:
     def __init__(self, formula: Formula, sizes: Mapping[Size, int], inputs: Mapping[str, Table]) -> None:
         self.formula, self.sizes = formula, sizes
         self._tables = dict(inputs)
-        self._nudged: dict[tuple[Any, ...], Point] = {}
+        self._moves: dict[tuple[Any, ...], Point] = {}
         self._base: Point | None = None  # where this point takes the names outside `_changed` from
         self._changed: set[str] = set()
 
@@ -80,15 +80,22 @@ class Point:
                     for place in self.places(definition.entry.indices)
                 }
 
-    def nudged(self, name: str, position: tuple[int, ...], held: tuple[str, ...], sign: int) -> "Point":
+    def derivative(self, expr: Partial, place: Place) -> Number:
+        position = _position(expr.wrt.indices)(place)
+        above, below = (
+            self._moved(expr.wrt.name, position, expr.held, s).value(expr.of, place) for s in (1, -1)
+        )
+        return (above - below) / (2 * _NUDGE)
+
+    def _moved(self, name: str, position: tuple[int, ...], held: tuple[str, ...], sign: int) -> "Point":
         """This point with one entry moved a little, and all that depends on it following."""
         key = name, position, held, sign
-        if key not in self._nudged:
+        if key not in self._moves:
             table = dict(self.table(name))
             table[position] += sign * _NUDGE
-            point = self._nudged[key] = Point(self.formula, self.sizes, {name: table})
+            point = self._moves[key] = Point(self.formula, self.sizes, {name: table})
             point._base, point._changed = self, self.formula.downstream(name, held)
-        return self._nudged[key]
+        return self._moves[key]
 
 
 Meaning = Callable[[Point, dict[Index, int]], Number]
@@ -107,7 +114,7 @@ def _meaning(expr: Expr) -> Meaning:
     if isinstance(expr, Reduction):
         return _reduction(expr)
     if isinstance(expr, Partial):
-        return _central_difference(expr)
+        return lambda point, place: point.derivative(expr, place)
     if isinstance(expr, Group):
         return _meaning(expr.args[0])
     if not expr.args:
@@ -152,15 +159,5 @@ def _reduction(expr: Reduction) -> Meaning:
     def meaning(point: Point, place: dict[Index, int]) -> Number:
         values = range(1, point.length(index.size) + 1)
         return reduce(combine, [body(point, {**place, index: value}) for value in values])
-
-    return meaning
-
-
-def _central_difference(expr: Partial) -> Meaning:
-    of, name, position, held = _meaning(expr.of), expr.wrt.name, _position(expr.wrt.indices), expr.held
-
-    def meaning(point: Point, place: dict[Index, int]) -> Number:
-        above, below = (of(point.nudged(name, position(place), held, sign), place) for sign in (1, -1))
-        return (above - below) / (2 * _NUDGE)
 
     return meaning

@@ -1,12 +1,12 @@
 """A formula: a graph of named definitions over inputs, with what the user assumes about those inputs."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from sympy import Expr
 
-from derive.core.nodes import Delta, Entry, Index, Reduction, Size, names, rename, rewrite, walk
+from derive.core.nodes import CACHE_SIZE, Delta, Entry, Index, Size, names, rename, rewrite, walk
 
 
 @dataclass(frozen=True)
@@ -62,16 +62,12 @@ class Formula:
     @cached_property
     def sizes(self) -> tuple[Size, ...]:
         """Every symbolic size, in the order of first use."""
-        found: list[Expr] = []
-        for part in self._parts():
-            leaves = part.args[1:] if isinstance(part, Entry | Reduction) else (part,)
-            found += [leaf.size if isinstance(leaf, Index) else leaf for leaf in leaves]
-        return tuple(dict.fromkeys(size for size in found if isinstance(size, Size)))
+        return tuple(dict.fromkeys(size for root in self._roots() for size in _sizes_in(root)))
 
     def least_sizes(self) -> dict[Expr, int]:
         """How long an axis must be for the numbered entries, such as z_3, that the formula picks from it."""
         least: dict[Expr, int] = {}
-        for part in self._parts():
+        for part in (part for root in self._roots() for part in walk(root)):
             if isinstance(part, Entry):
                 pairs = zip(part.indices, self.entries[part.name].shape, strict=True)
             elif isinstance(part, Delta) and part.args[1].is_Integer:
@@ -81,10 +77,10 @@ class Formula:
             least |= {size: max(int(i), least.get(size, 0)) for i, size in pairs if i.is_Integer}
         return least
 
-    def _parts(self) -> Iterator[Expr]:
+    def _roots(self) -> list[Expr]:
         roots = [*self.entries.values(), *(definition.body for definition in self.definitions)]
         roots += [side for assumption in self.assumptions for side in (assumption.left, assumption.right)]
-        return (part for root in roots for part in walk(root))
+        return roots
 
     def map(self, change: Callable[[Expr], Expr]) -> "Formula":
         """The formula with every expression in it changed."""
@@ -111,11 +107,28 @@ class Formula:
 
     def downstream(self, name: str, held: Iterable[str] = ()) -> set[str]:
         """The name, and all that changes with it while those `held` stay fixed."""
-        changed, fixed = {name}, set(held)
-        for definition in self.definitions:
-            if definition.name not in fixed and not changed.isdisjoint(names(definition.body)):
-                changed.add(definition.name)
+        changed, pending, fixed = {name}, [name], set(held)
+        while pending:
+            users = self._users.get(pending.pop(), set()) - changed - fixed
+            changed |= users
+            pending += users
         return changed
+
+    @cached_property
+    def _users(self) -> dict[str, set[str]]:
+        users: dict[str, set[str]] = {}
+        for definition in self.definitions:
+            for name in names(definition.body):
+                users.setdefault(name, set()).add(definition.name)
+        return users
 
     def with_helper(self, helper: Definition) -> "Formula":
         return replace(self, definitions=(*self.definitions, helper), helpers=self.helpers | {helper.name})
+
+
+@lru_cache(CACHE_SIZE)
+def _sizes_in(expr: Expr) -> tuple[Size, ...]:
+    leaf = expr.size if isinstance(expr, Index) else expr
+    if isinstance(leaf, Size):
+        return (leaf,)
+    return tuple(dict.fromkeys(size for argument in expr.args for size in _sizes_in(argument)))

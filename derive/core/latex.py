@@ -24,6 +24,7 @@ from derive.core.nodes import (
     height,
     in_order,
     names,
+    sort_key,
     walk,
 )
 
@@ -69,15 +70,19 @@ def signed(term: Expr) -> tuple[bool, Expr]:
 
 def fraction_parts(expr: Expr) -> tuple[list[Expr], list[Expr]]:
     """The factors above and below the bar. A decimal stays whole."""
-    above, below = [], []
-    for factor in Mul.make_args(expr):
+    above, below, factors = [], [], list(Mul.make_args(expr))
+    for root in [f for f in factors if f.is_Pow and f.base.is_Integer and f.exp == S.Half]:
+        if factors[0].is_Rational and factors[0].q % root.base == 0:  # SymPy has made √2/2 of 1/√2
+            factors = [factors[0] * root.base, *(f for f in factors[1:] if f != root)]
+            below.append(root)
+    for factor in factors:
         if factor.is_Rational and number(factor) is None:
             above, below = [*above, S(factor.p)], [*below, S(factor.q)]
         elif factor.is_Pow and factor.exp.is_Rational and factor.exp < 0:
             below.append(factor.base**-factor.exp)
         else:
             above.append(factor)
-    return [factor for factor in above if factor != 1], below
+    return [f for f in above if f != 1], [f for f in below if f != 1]
 
 
 def _lead(factor: Expr) -> tuple[Expr, ...]:
@@ -162,7 +167,7 @@ class Printer:
             height(term) if signed(term)[0] else -height(term),
             len(inside),
             sorted(self._rank.get(name, 0) for name in used),
-            str(term),
+            sort_key(term),
         )
 
     def _place_in_chain(self, factor: Group | Partial) -> tuple[int, ...]:
@@ -185,6 +190,8 @@ class Printer:
         """W_{ij} x_j, but r_n X_{nd}: the summed index stands between the factors, and the data come last."""
         bound = [index for array in arrays for index in free_indices(array) if index.name.startswith("#")]
         indices = _lead(factor)
+        if not bound and not any(array.has(Delta) for array in arrays):
+            return 1, str(indices[0])  # (p_i − y_i) x_j
         if not bound or factor.has(Delta) or (summed := in_order(bound)[0]) not in indices:
             return 1, ""
         if len(indices) == 1 or all(_lead(array) == indices for array in arrays):
@@ -200,7 +207,7 @@ class Printer:
             is_input = base.name not in self._defined
             kind = 2 if not base.indices else 4
             # A weight stands before what it multiplies: y_i p_i, W_{ij} h_j.
-            return kind, not is_input, ranks, str(factor)
+            return kind, not is_input, ranks, sort_key(factor)
         if isinstance(base, Partial | Group):
             return 7, isinstance(base, Partial) and self._is_open_ended(base), self._place_in_chain(base), ""
         kinds = [
@@ -210,7 +217,12 @@ class Printer:
             (base.func is log, 8),
             (base.is_Add, 6 if free_indices(base) else 2),
         ]
-        return next((kind for applies, kind in kinds if applies), 5), bool(height(base)), ranks, str(factor)
+        return (
+            next((kind for applies, kind in kinds if applies), 5),
+            bool(height(base)),
+            ranks,
+            sort_key(factor),
+        )
 
     def _sum(self, expr: Expr, letters: Letters) -> str:
         terms = map(signed, self.terms(expr))
@@ -222,7 +234,9 @@ class Printer:
             return self._factors(above, letters)
         # Only what is short goes over the bar, unless the denominator is itself long.
         is_long = any(height(factor) for factor in below)
-        after = [] if is_long else [factor for factor in above if self._is_bulky(factor)]
+        after = [
+            f for f in above if self._has_bar(f) or (not is_long and (height(f) or f.has(Partial, Group)))
+        ]
         if all(not names(factor) for factor in below) and len(above) - len(after) > 1:
             after = [factor for factor in above if free_indices(factor) or factor in after]
         top = [factor for factor in above if factor not in after]
@@ -230,11 +244,8 @@ class Printer:
         return f"{bar} {self._factors(after, letters)}" if after else bar
 
     @staticmethod
-    def _is_bulky(factor: Expr) -> bool:
-        has_bar = (
-            any(part.is_Pow and part.exp.is_negative for part in walk(factor)) and factor.func is not exp
-        )
-        return bool(height(factor)) or factor.has(Partial, Group) or has_bar
+    def _has_bar(factor: Expr) -> bool:
+        return factor.func is not exp and any(part.is_Pow and part.exp.is_negative for part in walk(factor))
 
     def _alone(self, factors: list[Expr], letters: Letters) -> str:
         return self._sum(factors[0], letters) if len(factors) == 1 else self._factors(factors, letters)

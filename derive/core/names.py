@@ -3,6 +3,7 @@
 import keyword
 import re
 from collections.abc import Container, Iterable
+from functools import lru_cache
 from itertools import chain, count
 
 ACCENTS = ("hat", "bar", "tilde", "dot", "ddot", "check")
@@ -10,6 +11,7 @@ _FONTS = re.compile(r"\\(?:text|math[a-z]+|operatorname)(?![A-Za-z])")
 _ACCENT = re.compile(rf"\\({'|'.join(ACCENTS)})(?![A-Za-z])")
 
 
+@lru_cache(4096)
 def python_name(name: str) -> str:
     r"""`\hat{y}` is y_hat, `\lambda` is lambda_, `W^{[1]}` is W1, `W_{1}` is W_1 and `\text{loss}` is loss."""
     suffixes = "".join(f"_{accent}" for accent in reversed(_ACCENT.findall(name)))

@@ -109,7 +109,9 @@ class Delta(Node):
             return S.One
         if first.is_Integer and second.is_Integer:
             return S.Zero
-        return Expr.__new__(cls, *sorted((first, second), key=lambda index: (index.is_Integer, str(index))))
+        return Expr.__new__(
+            cls, *sorted((first, second), key=lambda index: (index.is_Integer, sort_key(index)))
+        )
 
 
 class Reduction(Node):
@@ -249,7 +251,16 @@ def free_indices(expr: Expr) -> frozenset[Index]:
 
 
 def in_order(indices: Iterable[Index]) -> list[Index]:
-    return sorted(indices, key=lambda index: (index.name, str(index.size)))
+    return sorted(indices, key=lambda index: (index.name, sort_key(index.size)))
+
+
+@lru_cache(CACHE_SIZE)
+def sort_key(expr: Expr) -> str:
+    """An arbitrary but repeatable order, much quicker than printing."""
+    if not expr.args:
+        return expr.name if isinstance(expr, Symbol | Str) else str(expr)
+    kind = "" if isinstance(expr, Entry) else f"|{type(expr).__name__}"
+    return f"{kind}({','.join(map(sort_key, expr.args))})"
 
 
 @lru_cache(CACHE_SIZE)

@@ -13,7 +13,9 @@ _ATTEMPTS = 120
 _NEGLIGIBLE = 1e-40
 
 
-def sample_points(formula: Formula, seed: int = 0, lengths: tuple[int, ...] = (2, 3)) -> Iterator[Point]:
+def sample_points(
+    formula: Formula, seed: int = 0, lengths: tuple[int, ...] = (2, 3), kind: type[Point] = Point
+) -> Iterator[Point]:
     """Points without end, unless none can be found. Sizes take the `lengths` in turn, so that neighbouring
     sizes differ, and each size changes from one point to the next."""
     random, found, failures = Random(seed), 0, 0
@@ -22,7 +24,7 @@ def sample_points(formula: Formula, seed: int = 0, lengths: tuple[int, ...] = (2
         turn = {size: lengths[(k + found) % len(lengths)] for k, size in enumerate(formula.sizes)}
         sizes = {size: length + max(0, least.get(size, 0) - min(lengths)) for size, length in turn.items()}
         try:
-            point = _point(formula, sizes, random, failures)
+            point = kind(formula, sizes, _inputs(formula, sizes, random, failures))
             for definition in formula.definitions:
                 point.table(definition.name)
         except Undefined:
@@ -32,7 +34,7 @@ def sample_points(formula: Formula, seed: int = 0, lengths: tuple[int, ...] = (2
             yield point
 
 
-def _point(formula: Formula, sizes: dict[Size, int], random: Random, failures: int) -> Point:
+def _inputs(formula: Formula, sizes: dict[Size, int], random: Random, failures: int) -> dict[str, Table]:
     empty, tables = Point(formula, sizes, {}), {}
     for name, entry in formula.inputs.items():
         low, high = _interval(random, failures)
@@ -43,7 +45,7 @@ def _point(formula: Formula, sizes: dict[Size, int], random: Random, failures: i
     for name in dict.fromkeys(assumption.on for assumption in formula.assumptions):
         constraints = [assumption for assumption in formula.assumptions if assumption.on == name]
         tables[name] = _project(formula, sizes, tables, name, constraints)
-    return Point(formula, sizes, tables)
+    return tables
 
 
 def _interval(random: Random, failures: int) -> tuple[float, float]:

@@ -84,13 +84,12 @@ class _Backward:
             self.chains.append(Chain(Partial(self.output, self._target(wrt, []))))
             self.chains[-1].go("constant", f"${self.output.name}$ does not depend on ${wrt}$", S.Zero)
         result = self.chains[-1]
-        write_out_single_uses(result, self.simplifier.formula, inner_parts)
-        self.simplifier.simplify(result)
         while helper := repeated_part(self.simplifier.formula, result.end):
             self.simplifier.add_helper(helper)
             reason = f"writing ${self.simplifier.printer.statement(helper)}$"
             result.go("name a part", reason, folding(helper).apply(result.end))
             self.simplifier.simplify(result)
+        write_out_single_uses(result, self.simplifier.formula, inner_parts)
         return Pass(self.simplifier.formula, self.chains)
 
     def _differentiate_by(self, name: str, users: list[Definition]) -> None:

@@ -11,6 +11,7 @@ from derive.core.formula import Formula
 from derive.core.latex import Printer
 from derive.core.nodes import Index, free_indices, in_order
 from derive.core.sampling import sample_points
+from derive.engine.staged import StagedPoint
 from derive.engine.steps import Step, every_step
 from derive.errors import FormulaError
 
@@ -27,7 +28,7 @@ def check_steps(formula: Formula, steps: Iterable[Step], original: Formula | Non
     """Raise unless the steps hold at several points of different sizes. Given the `original` formula, its
     names must also have kept their values."""
     every, passed, failed = list(dict.fromkeys(every_step(steps))), 0, []
-    for point in islice(sample_points(formula, lengths=_LENGTHS), POINTS + _SPARE_POINTS):
+    for point in islice(sample_points(formula, lengths=_LENGTHS, kind=StagedPoint), POINTS + _SPARE_POINTS):
         try:
             false = next((step for step in every if not holds(point, step.before, step.after)), None)
             if original and not _same_values(point, original):

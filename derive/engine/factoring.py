@@ -7,9 +7,20 @@ from functools import lru_cache
 from sympy import Add, Expr, Mul, Rational, S
 
 from derive.core.latex import signed
-from derive.core.nodes import CACHE_SIZE, Delta, Entry, Index, Total, free_indices, fresh, parts, rename
+from derive.core.nodes import (
+    CACHE_SIZE,
+    Delta,
+    Entry,
+    Index,
+    Total,
+    free_indices,
+    fresh,
+    parts,
+    rename,
+    sort_key,
+)
 from derive.engine.length import length, reading_cost
-from derive.engine.normal import depending_on, expand, flatten, nest, normal
+from derive.engine.normal import MOST_TERMS, Reach, depending_on, expand, flatten, nest, normal, term_count
 from derive.engine.polynomial import (
     Monomial,
     Polynomial,
@@ -31,7 +42,9 @@ _WIDE_SEARCH = 6  # up to this many terms, several groupings are tried; above it
 def tidy(expr: Expr) -> Expr:
     """An equal expression, with deltas collapsed, like terms collected and common factors drawn out."""
     polynomial = normal(expr)
-    forms = [polynomial, _other_side_of_deltas(polynomial), expand(expr, False)]
+    forms = [polynomial, _other_side_of_deltas(polynomial), expand(expr, Reach.DELTAS)]
+    if term_count(expr) <= MOST_TERMS:
+        forms.insert(0, expand(expr, Reach.LARGE))
     return min(map(_factor, forms), key=reading_cost)
 
 
@@ -60,7 +73,6 @@ def _best_grouping(terms: frozenset[tuple[Monomial, Rational]]) -> Expr:
 
 
 def _groupings(polynomial: Polynomial) -> Iterator[Expr]:
-    yield _ungrouped(polynomial)
     content, common = _common(polynomial)
     if common or abs(content) != 1:
         rest = add(single(divide(monomial, common), c / content) for monomial, c in polynomial.items())
@@ -68,6 +80,7 @@ def _groupings(polynomial: Polynomial) -> Iterator[Expr]:
             yield _product(content * inner_content, merge([*common.items(), *inner.items()]))
     else:
         yield from _splits(polynomial)
+    yield _ungrouped(polynomial)
 
 
 def _ungrouped(polynomial: Polynomial) -> Expr:
@@ -79,7 +92,7 @@ def _splits(polynomial: Polynomial) -> Iterator[Expr]:
     marks = {monomial: _marks(monomial) for monomial in polynomial}
     counts = Counter(mark for monomial in polynomial for mark in marks[monomial])
     shared = [mark for mark, count in counts.items() if count > 1]
-    shared.sort(key=lambda mark: (-counts[mark], -length(mark[1]), mark[0], str(mark[1])))
+    shared.sort(key=lambda mark: (-counts[mark], -length(mark[1]), mark[0], sort_key(mark[1])))
     for kind, what in shared[: 4 if len(polynomial) <= _WIDE_SEARCH else 1]:
         group = {monomial: c for monomial, c in polynomial.items() if (kind, what) in marks[monomial]}
         rest = {monomial: c for monomial, c in polynomial.items() if monomial not in group}
@@ -92,13 +105,16 @@ def _splits(polynomial: Polynomial) -> Iterator[Expr]:
 
 
 def _marks(monomial: Monomial) -> set[tuple[str, Expr]]:
-    factors = {("below" if exponent.is_negative else "above", base) for base, exponent in monomial}
+    factors = {
+        ("below" if exponent.is_negative else "above", power(base, exponent.as_coeff_Add()[1] or S.One))
+        for base, exponent in monomial
+    }
     return factors | {("sum", index.size) for total in _sums(monomial) for index in _opened(total)[0]}
 
 
 def _sums(monomial: Monomial) -> list[Total]:
     sums = [base for base, exponent in monomial if isinstance(base, Total) and exponent == 1]
-    return sorted(sums, key=lambda total: (-length(total), str(total))) if len(sums) > 1 else sums
+    return sorted(sums, key=lambda total: (-length(total), sort_key(total))) if len(sums) > 1 else sums
 
 
 @lru_cache(CACHE_SIZE)
@@ -165,12 +181,13 @@ def _common(polynomial: Polynomial) -> tuple[Rational, Powers]:
     return (-content if all(c < 0 for c in polynomial.values()) else content), common
 
 
+@lru_cache(CACHE_SIZE)
 def _leading_term(bracket: Expr) -> Expr:
     return min(bracket.args, key=lambda t: (not t.is_Number, not t.has(Delta), length(signed(t)[1]), _key(t)))
 
 
 def _key(term: Expr) -> str:
-    return str(signed(term)[1])
+    return sort_key(signed(term)[1])
 
 
 def _oriented(coefficient: Rational, powers: Powers) -> tuple[Rational, Powers]:
@@ -187,7 +204,7 @@ def _product(coefficient: Rational, powers: Powers) -> Expr:
     differences = [b for b in differences if not _leading_term(b).is_Number]  # 1 − a stays as it is
     factors = {base: power(base, exponent) for base, exponent in powers.items()}
     if coefficient < 0 and differences:
-        bracket = min(differences, key=lambda b: (b.has(Delta), str(b)))
+        bracket = min(differences, key=lambda b: (b.has(Delta), sort_key(b)))
         coefficient, factors[bracket] = -coefficient, -bracket
     product = Mul(*factors.values())
     if product.is_Add and abs(coefficient) != 1:

@@ -1,5 +1,6 @@
 """Names for parts of an expression, where a teacher would introduce one."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
@@ -47,10 +48,13 @@ def new_name(formula: Formula, preferred: Iterable[str], others: Iterable[str] =
 
 
 def define(formula: Formula, body: Expr, preferred: Iterable[str]) -> Definition:
-    """A new name for `body`, with its axes in the order in which the formula's arrays have them."""
-    order = [size for entry in reversed(formula.entries.values()) for size in entry.shape]
-    indices = in_order(free_indices(body))
-    indices.sort(key=lambda index: order.index(index.size) if index.size in order else 0)
+    """A new name for `body`, with its axes in the order of an array in it that has them all."""
+    whole = [
+        p.indices
+        for p in walk(body)
+        if isinstance(p, Entry) and Counter(p.indices) == Counter(free_indices(body))
+    ]
+    indices = whole[0] if whole else in_order(free_indices(body))
     printer, letters = Printer(formula), {}
     for index in indices:
         letters[index] = Index(printer.letter(index.size, [i.name for i in letters.values()]), index.size)

@@ -20,6 +20,7 @@ from derive.core.nodes import (
     names,
     rename,
     rewrite,
+    sort_key,
     walk,
 )
 from derive.engine.normal import depending_on, flatten, normal
@@ -44,7 +45,7 @@ class Identity:
     @cached_property
     def _anchor(self) -> Expr:
         """The factor that is looked for first: the one that fixes most indices."""
-        return max(self._powers, key=lambda base: (len(free_indices(base)), str(base)))
+        return max(self._powers, key=lambda base: (len(free_indices(base)), sort_key(base)))
 
     def apply(self, expr: Expr, only: int | None = None) -> Expr:
         """Replace the pattern everywhere in `expr`, or `only` at its match of that number."""
@@ -52,7 +53,7 @@ class Identity:
 
         def replace(part: Expr) -> Expr:
             nonlocal seen
-            if not wanted <= names(part) or isinstance(part, Partial):
+            if not wanted <= names(part):
                 return part
             if part.is_Add and self._anchor.is_Add:
                 coefficient, powers = S.One, {part: S.One}
@@ -67,6 +68,8 @@ class Identity:
             return inside(part)
 
         def inside(part: Expr) -> Expr:
+            if isinstance(part, Partial):  # what is yet to be differentiated must keep its form
+                return part
             if part.is_Pow:  # the base has been tried already, with its exponent
                 return inside(part.base) ** replace(part.exp)
             if isinstance(part, Total) and (inner := self._in_inner_sum(part)) is not None:
@@ -87,7 +90,8 @@ class Identity:
                 times = self._times(found, powers)
                 if times is not None:
                     value = rename(self.value, binding) * (sign ** self._powers[self._anchor])
-                    yield divide(powers.items(), found, times), power(value, times)
+                    rest = divide(powers.items(), found, times)
+                    yield {b: e for b, e in rest.items() if len(found) > 1 or b != base}, power(value, times)
 
     def _times(self, found: Powers, powers: Powers) -> Expr | None:
         """To which power the product holds `found`."""
@@ -97,7 +101,8 @@ class Identity:
         if len(found) > 1:
             whole = all(ratio.is_Rational for ratio in ratios) and min(ratios) >= 1
             return min(ratios).floor() if whole else None
-        is_root = isinstance(self.value, Entry) and not next(iter(found.values())).is_Integer
+        ((base, exponent),) = found.items()
+        is_root = isinstance(self.value, Entry) and not exponent.is_Integer and not powers[base].is_Integer
         return ratios[0] if ratios[0].is_Integer else ratios[0].expand() if is_root else None
 
     def _in_inner_sum(self, total: Total) -> Expr | None:
@@ -186,9 +191,7 @@ def with_logistic(expr: Expr) -> Expr:
         for sigmoid, times in [factor.as_base_exp() for factor in factors]:
             if sigmoid.func is Sigmoid and times.is_Integer and times > 0:
                 for k, factor in enumerate(factors):
-                    ratio = factor.args[0] / -sigmoid.args[0] if factor.func is exp else S.Zero
-                    if factor.func is exp and factor.args[0] == -sigmoid.args[0]:
-                        ratio = S.One
+                    ratio = _multiple(factor.args[0], -sigmoid.args[0]) if factor.func is exp else S.Zero
                     if ratio.is_Integer and 0 < ratio <= times:
                         factors[k] = (Sigmoid(-sigmoid.args[0]) / sigmoid) ** ratio
         return Mul(*factors)
@@ -200,6 +203,11 @@ def with_logistic(expr: Expr) -> Expr:
         return map_parts(factor, with_logistic) if not factor.is_Pow else with_logistic(base) ** exponent
 
     return rewrite(expr, change)
+
+
+def _multiple(expr: Expr, unit: Expr) -> Expr:
+    (a, x), (b, y) = expr.as_content_primitive(), unit.as_content_primitive()
+    return a / b if x == y else S.Zero
 
 
 def reflections(expr: Expr) -> Iterator[Expr]:

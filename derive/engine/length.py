@@ -6,9 +6,10 @@ from sympy import Expr, S
 
 from derive.core.elementary import Sigmoid
 from derive.core.latex import fraction_parts, signed
-from derive.core.nodes import CACHE_SIZE, Delta, Entry, Reduction, parts, walk
+from derive.core.nodes import CACHE_SIZE, Delta, Entry, Reduction, names, parts, walk
 
 _NESTED_BRACKET = 4  # a (b (c + d) + e) saves a symbol, but is harder to read than its flat form
+_DENOMINATOR = 40  # one that could have cancelled is a division by zero in waiting
 
 
 @lru_cache(CACHE_SIZE)
@@ -35,6 +36,10 @@ def length(expr: Expr) -> int:
 
 @lru_cache(CACHE_SIZE)
 def reading_cost(expr: Expr) -> int:
+    """The length, with penalties for forms that are short but bad."""
     brackets = [part for product in walk(expr) if product.is_Mul for part in product.args if part.is_Add]
     inner = (factor for bracket in brackets for term in bracket.args for factor in term.args if term.is_Mul)
-    return length(expr) + _NESTED_BRACKET * sum(factor.is_Add for factor in inner)
+    below = {part.base for part in walk(expr) if part.is_Pow and part.exp.is_negative}
+    bars = sum(part.is_Pow and part.exp.is_negative is True for bracket in brackets for part in walk(bracket))
+    nested = sum(factor.is_Add for factor in inner)
+    return length(expr) + _NESTED_BRACKET * nested + _DENOMINATOR * len(set(map(names, below))) + bool(bars)

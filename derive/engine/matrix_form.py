@@ -167,7 +167,8 @@ class _Writer:
 
     def _power(self, base: _Piece, exponent: Expr, axes: Axes) -> _Piece:
         if exponent == S.Half:
-            return _Piece(rf"\sqrt{{{base.text}}}")
+            is_norm = re.fullmatch(r"\\\|[^|]*\\\|\^2", base.text)
+            return _Piece(base.text.removesuffix("^2") if is_norm else rf"\sqrt{{{base.text}}}")
         if exponent == 2 and axes and base.binding == _ATOM:
             return _joined([base, base], _ENTRYWISE)
         text = bracket(base.text) if base.binding > _ATOM or "^" in base.text else base.text

@@ -1,13 +1,27 @@
 """The normal form: a polynomial in which each sum is over one product, and no delta is left to collapse."""
 
 from collections.abc import Iterable
-from functools import lru_cache, reduce
+from enum import Enum, auto
+from functools import lru_cache
 from math import prod
 
-from sympy import Expr, Mul, S, default_sort_key
+from sympy import Expr, Mul, S
 
-from derive.core.elementary import Absolute, Positive, Sign
-from derive.core.nodes import CACHE_SIZE, Delta, Group, Index, Total, free_indices, height, map_parts, rename
+from derive.core.elementary import Absolute, Cosh, Positive, Sign, Sinh, Tanh
+from derive.core.nodes import (
+    CACHE_SIZE,
+    Delta,
+    Entry,
+    Group,
+    Index,
+    Total,
+    free_indices,
+    height,
+    map_parts,
+    names,
+    rename,
+    sort_key,
+)
 from derive.engine.polynomial import (
     ONE,
     Polynomial,
@@ -25,8 +39,16 @@ from derive.engine.polynomial import (
 MOST_TERMS = 48  # past this many terms, brackets without a delta are left unexpanded
 
 
+class Reach(Enum):
+    """Which brackets are multiplied out."""
+
+    ALL = auto()
+    LARGE = auto()  # all but those like (1 − y) and (x − μ)
+    DELTAS = auto()  # only those that hide a delta
+
+
 def normal(expr: Expr) -> Polynomial:
-    return expand(expr, term_count(expr) <= MOST_TERMS)
+    return expand(expr, Reach.ALL if term_count(expr) <= MOST_TERMS else Reach.DELTAS)
 
 
 @lru_cache(CACHE_SIZE)
@@ -38,52 +60,75 @@ def term_count(expr: Expr) -> int:
 
 
 @lru_cache(CACHE_SIZE)
-def expand(expr: Expr, fully: bool = True) -> Polynomial:
-    """Multiply out: every bracket, or only those that hide a delta. Powers and function arguments stay."""
+def expand(expr: Expr, reach: Reach = Reach.ALL) -> Polynomial:
+    """Multiply out the brackets within reach. Powers and function arguments stay as they are."""
     if expr.is_Rational:
         return single({}, expr) if expr else {}
     if expr.is_Add:
-        return _cancel(add(expand(part, fully) for part in expr.args), fully)
+        return _cancel(add(expand(part, reach) for part in expr.args), reach)
     if isinstance(expr, Group):
-        return expand(expr.args[0], fully)
+        return expand(expr.args[0], reach)
     if isinstance(expr, Total):
         index, body = expr.open()
-        return _sum_over([index], expand(body, fully), fully)
+        return _sum_over([index], expand(body, reach), reach)
     coefficient, powers = split_term(expr)
-    brackets = [base for base, exponent in powers.items() if exponent == 1 and _is_bracket(base, fully)]
+    brackets = [base for base, exponent in powers.items() if exponent == 1 and _is_bracket(base, reach)]
     rest = single({base: exponent for base, exponent in powers.items() if base not in brackets}, coefficient)
-    product = reduce(multiply, (expand(base, fully) for base in brackets), rest)
-    return _cancel(_settle(product, fully), fully)
+    product = rest
+    for bracket in sorted(brackets, key=lambda bracket: (-term_count(bracket), -len(names(bracket)))):
+        product = _times_bracket(product, bracket, reach)
+    return _cancel(_settle(product, reach), reach)
 
 
-def _is_bracket(base: Expr, fully: bool) -> bool:
-    return isinstance(base, Total | Group) or (base.is_Add and (fully or base.has(Delta)))
+def _times_bracket(polynomial: Polynomial, bracket: Expr, reach: Reach) -> Polynomial:
+    """A term that already has a power of the bracket takes it whole: (1 − p)^g (1 − p) = (1 − p)^(g + 1)."""
+    whole = {
+        monomial: coefficient
+        for monomial, coefficient in polynomial.items()
+        if bracket.is_Add and any(base in (bracket, -bracket) for base, _ in monomial)
+    }
+    others = {monomial: coefficient for monomial, coefficient in polynomial.items() if monomial not in whole}
+    return add([multiply(whole, single({bracket: S.One})), multiply(others, expand(bracket, reach))])
 
 
-def _settle(polynomial: Polynomial, fully: bool) -> Polynomial:
+def _is_bracket(base: Expr, reach: Reach) -> bool:
+    if not base.is_Add:
+        return isinstance(base, Total | Group)
+    is_small = len(base.args) == 2 and all(
+        t.is_Number or isinstance(t.as_coeff_Mul()[1], Entry) for t in base.args
+    )
+    return base.has(Delta) or reach is Reach.ALL or (reach is Reach.LARGE and not is_small)
+
+
+def _settle(polynomial: Polynomial, reach: Reach) -> Polynomial:
     """Simplify what multiplying has brought together in each term."""
     settled = []
     for monomial, coefficient in polynomial.items():
-        simpler = _simpler_product(dict(monomial), fully)
+        simpler = _simpler_product(dict(monomial), reach)
         unchanged = {monomial: coefficient}
-        settled.append(unchanged if simpler is None else expand(coefficient * simpler, fully))
+        settled.append(unchanged if simpler is None else expand(coefficient * simpler, reach))
     return add(settled)
 
 
-def _simpler_product(powers: Powers, fully: bool) -> Expr | None:
+def _simpler_product(powers: Powers, reach: Reach) -> Expr | None:
     for base, exponent in powers.items():
         others = [item for item in powers.items() if item[0] != base]
         if not exponent.is_Integer:
             continue
         is_compound = base.is_Rational or base.is_Mul or base.is_Pow
-        if is_compound or (base.is_Add and exponent == 1 and _is_bracket(base, fully)):
-            return term(S.One, powers.items())
         if base.is_Add and -base in powers:  # (a − 1)/(1 − a)
             return term(S.NegativeOne**exponent, merge([*others, (-base, exponent)]).items())
+        if is_compound or (base.is_Add and exponent == 1 and _is_bracket(base, reach)):
+            return term(S.One, powers.items())
         if (isinstance(base, Delta) or base.func is Positive) and exponent > 1:
             return term(S.One, [*others, (base, S.One)])
         if base.func is Sign and exponent == 1 and powers.get(Absolute(*base.args)) == 1:
             return term(S.One, merge([*others, (Absolute(*base.args), -S.One)]).items()) * base.args[0]
+        if base.func is Sinh and powers.get(Cosh(*base.args)) == -exponent:
+            return (
+                term(S.One, merge([*others, (Cosh(*base.args), exponent)]).items())
+                * Tanh(*base.args) ** exponent
+            )
         if isinstance(base, Delta) and exponent == 1:  # δ_ij f_j = δ_ij f_i
             kept, dropped = base.args[::-1] if base.args[1].is_Integer else base.args
             moved = [(b, e) for b, e in others if not isinstance(b, Delta)]
@@ -93,9 +138,9 @@ def _simpler_product(powers: Powers, fully: bool) -> Expr | None:
     return None
 
 
-def _cancel(polynomial: Polynomial, fully: bool) -> Polynomial:
+def _cancel(polynomial: Polynomial, reach: Reach) -> Polynomial:
     """Cancel a bracket in a denominator against the terms above it, where that leaves fewer terms."""
-    if len(polynomial) < 2 or not fully:
+    if len(polynomial) < 2 or reach is not Reach.ALL:
         return polynomial
     denominators = {
         (base, exponent)
@@ -103,7 +148,7 @@ def _cancel(polynomial: Polynomial, fully: bool) -> Polynomial:
         for base, exponent in monomial
         if base.is_Add and exponent.is_Rational and exponent < 0 and term_count(base) <= 4
     }
-    for base, lowest in sorted(denominators, key=lambda item: (item[1], default_sort_key(item[0]))):
+    for base, lowest in sorted(denominators, key=lambda item: (item[1], sort_key(item[0]))):
         divisor, over, rest = expand(base), [], {}
         for monomial, coefficient in polynomial.items():
             powers = dict(monomial)
@@ -117,7 +162,7 @@ def _cancel(polynomial: Polynomial, fully: bool) -> Polynomial:
         left = (numerator, lowest) if quotient is None else (quotient, lowest + 1)
         shorter = add([rest, multiply(left[0], single(merge([(base, left[1])])))])
         if len(shorter) < len(polynomial):
-            return _cancel(_settle(shorter, fully), fully)
+            return _cancel(_settle(shorter, reach), reach)
     return polynomial
 
 
@@ -147,16 +192,16 @@ def flatten(indices: Iterable[Index], powers: Powers) -> tuple[list[Index], Powe
     return bound, merge(pairs)
 
 
-def _sum_over(indices: list[Index], polynomial: Polynomial, fully: bool) -> Polynomial:
+def _sum_over(indices: list[Index], polynomial: Polynomial, reach: Reach) -> Polynomial:
     sums = []
     for monomial, coefficient in polynomial.items():
         bound, powers = flatten(indices, dict(monomial))
         deltas = [base for base, exponent in powers.items() if isinstance(base, Delta) and exponent == 1]
-        pairs = [pair for delta in sorted(deltas, key=str) for pair in (delta.args, delta.args[::-1])]
+        pairs = [pair for delta in sorted(deltas, key=sort_key) for pair in (delta.args, delta.args[::-1])]
         if collapsible := next((pair for pair in pairs if pair[0] in bound), None):
             body = rename(term(coefficient, powers.items()), dict([collapsible]))
             bound.remove(collapsible[0])
-            sums.append(_sum_over(bound, expand(body, fully), fully))
+            sums.append(_sum_over(bound, expand(body, reach), reach))
         else:
             sums.append(single(nest(bound, powers), coefficient))
     return add(sums)
@@ -184,4 +229,4 @@ def nest(indices: list[Index], powers: Powers) -> Powers:
 
 def _outline(expr: Expr, indices: list[Index]) -> str:
     """An order that does not depend on what the bound indices happen to be called."""
-    return str(rename(expr, {index: Index("?", index.size) for index in indices}))
+    return sort_key(rename(expr, {index: Index("?", index.size) for index in indices}))

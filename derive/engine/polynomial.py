@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from sympy import Add, Expr, Mul, Rational, S, exp
 
-from derive.core.nodes import CACHE_SIZE
+from derive.core.nodes import CACHE_SIZE, sort_key
 
 Powers = dict[Expr, Expr]  # each base with its exponent
 Monomial = frozenset[tuple[Expr, Expr]]
@@ -84,7 +84,7 @@ def exact_quotient(dividend: Polynomial, divisor: Polynomial) -> Polynomial | No
     ]
     if not leads:
         return None
-    base, exponent, lead = min(leads, key=lambda lead: str(lead[0]))
+    base, exponent, lead = min(leads, key=lambda lead: sort_key(lead[0]))
 
     def degree(monomial: Monomial) -> Expr:
         return dict(monomial).get(base, S.Zero) / exponent

@@ -6,7 +6,7 @@ from sympy import Expr, exp, log
 
 from derive.core.elementary import ELEMENTARY, Cosh, Sigmoid, Sinh, Softplus, Tanh
 from derive.core.formula import Formula
-from derive.core.nodes import CACHE_SIZE, Partial, map_parts, names, rewrite
+from derive.core.nodes import CACHE_SIZE, Partial, map_parts, names, rewrite, sort_key
 from derive.engine.identities import Identity, solved_forms
 from derive.engine.length import length
 from derive.engine.normal import expand, term_count
@@ -67,7 +67,7 @@ def _vanishes(polynomial: Polynomial) -> bool:
         below = [(b, e) for m in polynomial for b, e in m if b.is_Add and e.is_Rational and e < 0]
         if not below:
             break
-        base, exponent = min(below, key=lambda item: (-length(item[0]), item[1], str(item[0])))
+        base, exponent = min(below, key=lambda item: (-length(item[0]), item[1], sort_key(item[0])))
         cleared = multiply(polynomial, single({base: -exponent}))
         polynomial = expand(_canonical(as_expr(cleared)))
     return not polynomial

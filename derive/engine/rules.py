@@ -102,6 +102,15 @@ def power(f: Expr, d: Differential) -> Expr | None:
     return Mul(f.exp, f.base ** (f.exp - 1), d(f.base)) + by_exponent
 
 
+@rule("logarithm of a product", "the log of a product is a sum of logs")
+def log_of_product(f: Expr, d: Differential) -> Expr | None:
+    """(log Π f)′ = Σ f′/f"""
+    if f.func is not log or not isinstance(f.args[0], Product):
+        return None
+    index, factor = f.args[0].open()
+    return Total.over(d(factor) / factor, index)
+
+
 @rule("chain rule", "derivative of the outer function, times that of the inner")
 def chain(f: Expr, d: Differential) -> Expr | None:
     """f(g)′ = f′(g) g′"""

@@ -4,6 +4,7 @@ Each move applies one identity and tidies. Facts that turn a sum into a constant
 move is taken only if it shortens the expression, the best one first.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -21,6 +22,8 @@ from derive.engine.steps import Chain
 
 _DEEPEST_FACT = 3  # how many definitions are written out in search of the value of a sum
 _MOST_MOVES = 30
+_LONG = 80  # in a longer expression, only moves that shorten it at once are tried: tidying each is too slow
+_UPSTREAM = re.compile(r"[gG]|\\delta|\\bar\{.*|\\text\{(d|grad).*")  # usual names for an incoming gradient
 _QUOTED = 14  # an identity of up to this many symbols is quoted in the step's reason
 
 
@@ -56,10 +59,13 @@ class Simplifier:
                 self._identities[min(names(pattern))].append(Identity(pattern, value, "fold", reason))
 
     def _is_stand_in(self, definition: Definition) -> bool:
-        """Whether this is a last line like L = Σ g_i u_i, which only stands for the rest of a network."""
-        is_last = definition is self.formula.definitions[-1] and not definition.entry.indices
-        is_linear = not any(part.is_Pow or part.is_Function for part in walk(definition.body))
-        return is_last and is_linear and definition.name not in self.formula.helpers
+        """Whether this is a last line like L = Σ g_i u_i, which only stands for the rest of a network. A
+        backward pass has g, but not L, so the result must not be folded into it."""
+        weights = [name for name in names(definition.body) if _UPSTREAM.fullmatch(name)]
+        is_scalar_sum = isinstance(definition.body, Total) and not definition.entry.indices
+        return is_scalar_sum and any(
+            self.formula.inputs.get(name, definition.entry).indices for name in weights
+        )
 
     def simplify(self, chain: Chain) -> Chain:
         """Carry the chain on to its simplest form."""
@@ -80,6 +86,8 @@ class Simplifier:
     def _move(self, chain: Chain) -> bool:
         best, shortest = None, length(tidy(chain.end))
         for identity, result, is_certain in self._moves(chain.end):
+            if shortest > _LONG and not is_certain and length(result) >= length(chain.end):
+                continue
             if is_certain or length(tidy(result)) < shortest:
                 best, shortest = (identity, result), length(tidy(result))
             if is_certain:
@@ -109,8 +117,9 @@ class Simplifier:
             for form in forms:
                 if (result := identity.apply(form)) != form:
                     yield identity, result, is_certain
-                    if identity.rule == "assumption":  # A_ij = A_ji helps only if used on one of the two
-                        yield from ((identity, identity.apply(form, only), False) for only in range(2))
+                if identity.rule == "assumption" and isinstance(identity.pattern, Entry):
+                    # A_ij = A_ji helps only if it is used on one of the two.
+                    yield from ((identity, identity.apply(form, only), False) for only in range(2))
         logistic = Identity(S.One, S.One, "logistic function", "recognise the logistic function")
         if (result := with_logistic(tidy(expr))) != tidy(expr):
             yield logistic, result, True

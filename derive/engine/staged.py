@@ -1,0 +1,48 @@
+"""A point for checking deep formulas in time that grows with their depth, and not with its square."""
+
+from collections.abc import Mapping
+
+from derive.core.elementary import precise
+from derive.core.evaluator import Number, Place, Point, Table
+from derive.core.formula import Formula
+from derive.core.nodes import Entry, Partial, Size, names
+
+STAGE = 4  # definitions
+
+
+class StagedPoint(Point):
+    """Takes the derivative of a far-off scalar stage by stage. Each stage is still a central difference, but
+    what comes after it is measured once, and not again for every earlier name."""
+
+    def __init__(self, formula: Formula, sizes: Mapping[Size, int], inputs: Mapping[str, Table]) -> None:
+        super().__init__(formula, sizes, inputs)
+        self._position = {name: position for position, name in enumerate(formula.defined)}
+        self._slopes: dict[tuple[Entry, int], dict[Entry, Number]] = {}
+
+    def derivative(self, expr: Partial, place: Place) -> Number:
+        is_scalar = isinstance(expr.of, Entry) and not expr.of.indices and expr.of.name in self._position
+        if not is_scalar or expr.held or expr.wrt.name not in self._position:
+            return super().derivative(expr, place)
+        return self._through(expr, place, (self._position[expr.wrt.name] // STAGE + 1) * STAGE)
+
+    def _through(self, expr: Partial, place: Place, cut: int) -> Number:
+        if cut + STAGE > self._position[expr.of.name]:
+            return super().derivative(expr, place)
+        measure = super().derivative
+        slopes = self._slopes_at(expr.of, cut).items()
+        return precise.fsum(slope * measure(Partial(e, expr.wrt, *expr.held), place) for e, slope in slopes)
+
+    def _slopes_at(self, output: Entry, cut: int) -> dict[Entry, Number]:
+        """How the output changes with each entry that crosses the cut, while the others stay fixed."""
+        if (output, cut) not in self._slopes:
+            later = self.formula.definitions[cut : self._position[output.name] + 1]
+            used = set().union(*(names(definition.body) for definition in later))
+            crossing = sorted(name for name in used if self._position.get(name, cut) < cut)
+            self._slopes[output, cut] = {
+                entry: self._through(
+                    Partial(output, entry, *(n for n in crossing if n != name)), {}, cut + STAGE
+                )
+                for name in crossing
+                for entry in (Entry(name, *position) for position in self.table(name))
+            }
+        return self._slopes[output, cut]
