@@ -6,7 +6,7 @@ from verify.gradient.arrays import Floats
 from verify.gradient.line import RUNGS, SPAN, Line, Slope
 from verify.gradient.objective import random_weights
 
-NEIGHBOURS = 32
+NEIGHBOURS = 96
 FAILED_SPLITS = 12
 HINT_DRAWS = 4
 SHARP = 30.0
@@ -15,7 +15,9 @@ SHARP = 30.0
 def _radius(line: Line, slope: Slope) -> float:
     """How far to look around x: far enough for the kink to rise above the noise, and no further."""
     sharpness = max(abs(slope.error), abs(slope.kink)) / slope.uncertainty
-    return max(slope.step * min(1.0, 100 / sharpness), 4 * line.shortest_step)
+    # Within a few units in the last place, rounding would make new ties.
+    radius = min(slope.step, max(100 * slope.step / sharpness, 1000 * line.shortest_step))
+    return max(radius, 4 * line.shortest_step)
 
 
 def jumps(line: Line, slope: Slope) -> Floats:
@@ -62,12 +64,10 @@ def may_be_subgradient(line: Line, slope: Slope) -> bool:
     radius = _radius(line, slope)
     step, margin = radius / SPAN, slope.uncertainty * slope.step / radius
     errors = [slope.error - slope.kink, slope.error + slope.kink]
-    for draw in range(4 * NEIGHBOURS):
-        # While all slopes are alike, look longer: one entry among many ties rarely has its turn.
-        if draw >= NEIGHBOURS and np.ptp(errors) > abs(slope.error) / 4:
-            break
+    for _ in range(NEIGHBOURS):
         start = objective.rng.uniform(-1, 1, objective.gradient.size) * radius
-        start[line.entries] *= objective.rng.choice([0.1, 1.0])
+        # Among many ties, an entry rarely comes first, last or in the middle unless it is put there.
+        start[line.entries] *= objective.rng.choice([0.1, 1.0, 3.0], line.entries.size)
         end = start.copy()
         end[line.entries] += step * line.direction
         errors.append((objective.excess(everything, end) - objective.excess(everything, start)) / step)
@@ -77,4 +77,4 @@ def may_be_subgradient(line: Line, slope: Slope) -> bool:
     ordered = np.sort(np.array(errors)[np.isfinite(errors)])
     width = ordered[-1] - ordered[0]
     kinds = 1 + np.count_nonzero(np.diff(ordered) > max(width / 100, margin))
-    return bool(kinds > NEIGHBOURS // 3 and np.abs(ordered).min() < 2 * width)
+    return bool(kinds > NEIGHBOURS // 4 and np.abs(ordered).min() < 2 * width)

@@ -70,8 +70,8 @@ class Slope:
         return abs(self.kink) > 3 * self.uncertainty
 
     def excused(self) -> "Slope":
-        """The same slope, with an error bar wide enough to hold the claim."""
-        return replace(self, uncertainty=max(self.uncertainty, abs(self.error)))
+        """The same slope, with an error bar that holds the claim with room to spare."""
+        return replace(self, uncertainty=max(self.uncertainty, 5 * abs(self.error)))
 
 
 class Line:

@@ -202,7 +202,9 @@ class Survey:
 
 def _resolution(slopes: list[Slope]) -> float:
     # On a kink, the right slope may lie at one end of the accepted range and a wrong one at the other.
-    return smallest_visible([slope.tolerance * (1 + slope.on_kink) for slope in slopes])
+    visible = smallest_visible([slope.tolerance * (1 + slope.on_kink) for slope in slopes])
+    # An excused error widens its own line's tolerance, which must not get that line overlooked.
+    return max(visible, 3 * float(np.median([abs(slope.error) for slope in slopes])))
 
 
 def _bands(magnitude: Floats) -> list[Indices]:
