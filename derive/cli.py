@@ -1,4 +1,4 @@
-"""Derive a gradient step by step. With no SOURCE, write the softmax and cross-entropy report into ./reports/."""
+"""Derive a gradient step by step. With no SOURCE, write the softmax report into ./reports/."""
 
 import argparse
 import os

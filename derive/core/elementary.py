@@ -39,6 +39,13 @@ def _define(function: str | type[Function], *row: Any, **options: Any) -> type[F
     return function
 
 
+# Declared first, because some slopes mention them.
+Cos: Any
+Tan: Any
+Cosh: Any
+Tanh: Any
+Sigmoid: Any
+
 # fmt: off
 _define(exp, ("exp",), r"\exp", lambda x: (exp(x),), precise.exp, "np.exp({})", exp)
 _define(log, ("log", "ln"), r"\log", lambda x: (1 / x,), precise.log, "np.log({})", log)

@@ -23,7 +23,7 @@ Place = Mapping[Index, int]  # values for free indices
 
 _NUDGE = precise.mpf(2) ** -60
 _LARGEST_ARGUMENT = 1e15  # beyond it exp and sin would take all the memory and time there is
-_COMBINE = {Total: add, Product: mul, Largest: max}
+_COMBINE: dict[type, Callable[[Number, Number], Number]] = {Total: add, Product: mul, Largest: max}
 
 
 class Undefined(ArithmeticError):
@@ -132,7 +132,7 @@ def _meaning(expr: Expr) -> Meaning:
 
 
 def _position(indices: Iterable[Expr]) -> Callable[[Place], tuple[int, ...]]:
-    keys = [int(index) if index.is_Integer else index for index in indices]
+    keys: list[Any] = [int(index) if index.is_Integer else index for index in indices]
     return lambda place: tuple([place.get(key, key) for key in keys])
 
 

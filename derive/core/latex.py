@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 
-from sympy import Add, Expr, Mul, Rational, S, exp, log
+from sympy import Expr, Mul, Rational, S, exp, log
 
 from derive.core.elementary import ELEMENTARY
 from derive.core.formula import Assumption, Definition, Formula
@@ -24,9 +24,9 @@ from derive.core.nodes import (
     height,
     in_order,
     names,
-    sort_key,
     walk,
 )
+from derive.core.order import Order, is_open_ended, signed
 
 _OPERATORS = {Total: r"\sum", Product: r"\prod", Largest: r"\max"}
 _TALL = re.compile(r"\\(frac|sum|prod|left)")
@@ -62,15 +62,10 @@ def number(value: Rational) -> str | None:
     return f"10^{{-{len(digits) - 2}}}" if re.fullmatch(r"0\.0{3,}1", digits) else digits
 
 
-def signed(term: Expr) -> tuple[bool, Expr]:
-    """Whether the term is written with a minus, and the rest of it."""
-    coefficient, rest = term.as_coeff_Mul()
-    return (True, -coefficient * rest) if coefficient < 0 else (False, term)
-
-
 def fraction_parts(expr: Expr) -> tuple[list[Expr], list[Expr]]:
     """The factors above and below the bar. A decimal stays whole."""
-    above, below, factors = [], [], list(Mul.make_args(expr))
+    above: list[Expr] = []
+    below, factors = [], list(Mul.make_args(expr))
     for root in [f for f in factors if f.is_Pow and f.base.is_Integer and f.exp == S.Half]:
         if factors[0].is_Rational and factors[0].q % root.base == 0:  # SymPy has made √2/2 of 1/√2
             factors = [factors[0] * root.base, *(f for f in factors[1:] if f != root)]
@@ -83,11 +78,6 @@ def fraction_parts(expr: Expr) -> tuple[list[Expr], list[Expr]]:
         else:
             above.append(factor)
     return [f for f in above if f != 1], [f for f in below if f != 1]
-
-
-def _lead(factor: Expr) -> tuple[Expr, ...]:
-    """The indices of the largest entry in a factor."""
-    return max((part.indices for part in walk(factor) if isinstance(part, Entry)), key=len, default=())
 
 
 def _without_one_index(expr: Reduction) -> tuple[Expr, Expr | None]:
@@ -107,14 +97,12 @@ def join_terms(terms: Iterable[tuple[bool, str]]) -> str:
 
 
 class Printer:
-    """Prints expressions over the names of one formula, which settles the order of terms and factors."""
+    """Prints expressions over the names of one formula."""
 
-    def __init__(self, formula: Formula | None = None) -> None:
-        entries = formula.entries if formula else {}
-        self._defined = set(formula.defined) if formula else set()
-        self._rank = {name: rank for rank, name in enumerate(entries)}
-        self._reserved = {*entries, *(size.name for size in (formula.sizes if formula else ()))}
-        self._letters = {letter for size in (formula.sizes if formula else ()) for letter in size.letters}
+    def __init__(self, formula: Formula) -> None:
+        self.order = Order(formula)
+        self._reserved = {*formula.entries, *(size.name for size in formula.sizes)}
+        self._letters = {letter for size in formula.sizes for letter in size.letters}
 
     def __call__(self, expr: Expr, beside: Iterable[Index] = ()) -> str:
         """LaTeX for `expr`. No sum in it reuses the letter of an index `beside` it."""
@@ -140,92 +128,8 @@ class Printer:
             own = tuple("ikl")
         return unused_letter(own, {*taken, *((self._reserved | self._letters) - set(own))})
 
-    def terms(self, expr: Expr) -> list[Expr]:
-        """The terms of a sum in reading order, which starts with a positive one if there is one."""
-        terms = sorted(Add.make_args(expr), key=self._term_order)
-        first = next((term for term in terms if not signed(term)[0]), terms[0])
-        if first.is_Number and not any(signed(term)[0] for term in terms) and not expr.has(exp):
-            return [*terms[1:], first]  # x + 1, but 1 - x and 1 + e^x
-        return [first, *(term for term in terms if term is not first)]
-
-    def _term_order(self, term: Expr) -> tuple:
-        inside = list(walk(term))
-        used = names(term)
-        arrays = {part.name for part in inside if isinstance(part, Entry) and part.indices}
-        is_constant = not term.is_Number and not arrays and used.isdisjoint(self._defined)
-        is_offset = isinstance(signed(term)[1], Entry) and used.isdisjoint(self._defined)
-        steps = [part for part in inside if isinstance(part, Group | Partial)]
-        return (
-            min(map(self._place_in_chain, steps))
-            if steps and not term.has(Delta) or term.has(Group)
-            else (0,),
-            not term.is_Number,
-            not (term.has(Delta) and not height(term)),
-            is_constant,  # v + ε
-            is_offset and not signed(term)[0],  # Wx + b
-            signed(term)[0],
-            height(term) if signed(term)[0] else -height(term),
-            len(inside),
-            sorted(self._rank.get(name, 0) for name in used),
-            sort_key(term),
-        )
-
-    def _place_in_chain(self, factor: Group | Partial) -> tuple[int, ...]:
-        """Along the chain rule, from the output backwards."""
-        if isinstance(factor, Group):
-            return (int(factor.args[1]),)
-        if not isinstance(factor.of, Entry) or factor.of.name == factor.wrt.name:
-            return (0,)
-        top = self._rank.get(factor.of.name, 0)
-        return -top, -(top if factor.held else self._rank.get(factor.wrt.name, 0))
-
-    def factors(self, factors: Iterable[Expr]) -> list[Expr]:
-        """Numbers, scalars, entries, brackets, logarithms, sums. Under a sum, as in a matrix product."""
-        ordered = sorted(factors, key=self._factor_order)
-        arrays = [factor for factor in ordered if 3 < self._factor_order(factor)[0] < 7 and _lead(factor)]
-        product = iter(sorted(arrays, key=lambda factor: self._place_in_product(factor, arrays)))
-        return [next(product) if factor in arrays else factor for factor in ordered]
-
-    def _place_in_product(self, factor: Expr, arrays: list[Expr]) -> tuple[int, str]:
-        """W_{ij} x_j, but r_n X_{nd}: the summed index stands between the factors, and the data come last."""
-        bound = [index for array in arrays for index in free_indices(array) if index.name.startswith("#")]
-        indices = _lead(factor)
-        if not bound and not any(array.has(Delta) for array in arrays):
-            return 1, str(indices[0])  # (p_i − y_i) x_j
-        if not bound or factor.has(Delta) or (summed := in_order(bound)[0]) not in indices:
-            return 1, ""
-        if len(indices) == 1 or all(_lead(array) == indices for array in arrays):
-            return 1, ""
-        if indices[-1] == summed:
-            return 0, str(indices[0])
-        return 2 + names(factor).isdisjoint(self._defined), ""
-
-    def _factor_order(self, factor: Expr) -> tuple:
-        base = factor.base if factor.is_Pow else factor
-        ranks = sorted(self._rank.get(name, 0) for name in names(base))
-        if isinstance(base, Entry):
-            is_input = base.name not in self._defined
-            kind = 2 if not base.indices else 4
-            # A weight stands before what it multiplies: y_i p_i, W_{ij} h_j.
-            return kind, not is_input, ranks, sort_key(factor)
-        if isinstance(base, Partial | Group):
-            return 7, isinstance(base, Partial) and self._is_open_ended(base), self._place_in_chain(base), ""
-        kinds = [
-            (not names(base) and not base.has(Delta) and base.is_Atom, 0 if base.is_Number else 1),
-            (isinstance(base, Delta), 3),
-            (isinstance(base, Reduction), 9),
-            (base.func is log, 8),
-            (base.is_Add, 6 if free_indices(base) else 2),
-        ]
-        return (
-            next((kind for applies, kind in kinds if applies), 5),
-            bool(height(base)),
-            ranks,
-            sort_key(factor),
-        )
-
     def _sum(self, expr: Expr, letters: Letters) -> str:
-        terms = map(signed, self.terms(expr))
+        terms = map(signed, self.order.terms(expr))
         return join_terms((negative, self._product(term, letters)) for negative, term in terms)
 
     def _product(self, expr: Expr, letters: Letters) -> str:
@@ -251,19 +155,16 @@ class Printer:
         return self._sum(factors[0], letters) if len(factors) == 1 else self._factors(factors, letters)
 
     def _factors(self, factors: list[Expr], letters: Letters) -> str:
-        ordered, texts = self.factors(factors), []
+        ordered = self.order.factors(factors)
+        texts: list[str] = []
         for factor in ordered:
             text, is_last = self._power(factor, letters), factor is ordered[-1]
-            if isinstance(factor, Reduction | Partial) and self._is_open_ended(factor) and not is_last:
+            if isinstance(factor, Reduction | Partial) and is_open_ended(factor) and not is_last:
                 text = bracket(text)
             elif factor.func is log and not is_last and not text.endswith(")"):
                 text = rf"\log{bracket(self._sum(factor.args[0], letters))}"
             texts.append(rf"\cdot {text}" if texts and text[0].isdigit() else text)
         return " ".join(texts) or "1"
-
-    @staticmethod
-    def _is_open_ended(factor: Reduction | Partial) -> bool:
-        return isinstance(factor, Reduction) or not isinstance(factor.of, Entry | Partial)
 
     def _power(self, expr: Expr, letters: Letters) -> str:
         if not expr.is_Pow:
@@ -302,7 +203,9 @@ class Printer:
             return self._partial(expr, letters)
         if isinstance(expr, Group):
             text = self._sum(expr.args[0], letters)
-            return text if isinstance(expr.args[0], Entry) or text.isdigit() else bracket(text)
+            if isinstance(expr.args[0], Entry) or text.isdigit():
+                return text
+            return rf"\left[{text}\right]" if "(" in text else bracket(text)
         if expr.func in ELEMENTARY:
             return self._function(expr, letters)
         if isinstance(expr, Size):

@@ -13,7 +13,7 @@ _ACCENT = re.compile(rf"\\({'|'.join(ACCENTS)})(?![A-Za-z])")
 
 @lru_cache(4096)
 def python_name(name: str) -> str:
-    r"""`\hat{y}` is y_hat, `\lambda` is lambda_, `W^{[1]}` is W1, `W_{1}` is W_1 and `\text{loss}` is loss."""
+    r"""`\hat{y}` is y_hat, `\lambda` is lambda_, `W^{[1]}` is W1, `W_{1}` is W_1, `\text{loss}` is loss."""
     suffixes = "".join(f"_{accent}" for accent in reversed(_ACCENT.findall(name)))
     bare = _ACCENT.sub("", _FONTS.sub("", name)).replace("'", "_prime").replace("*", "_star")
     stem, _, layer = bare.partition("^")

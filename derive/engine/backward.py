@@ -32,7 +32,7 @@ _NESTED_SUM = 8  # what a sum inside a sum costs the reader, in symbols
 
 @dataclass
 class Pass:
-    """One differentiation: the formula with its new helpers, and the chains, the last of which is the result."""
+    """One differentiation: the formula with its new helpers, and the chains, which end in the result."""
 
     formula: Formula
     chains: list[Chain]
@@ -146,7 +146,7 @@ class _Backward:
         return _Path(user.entry.at(*indices), [letters[index] for index in summed], local)
 
     def _local(self, derivative: Partial, body: Expr) -> Chain:
-        """Differentiate one definition. The first rule beyond linearity gets a line, and the rest share one."""
+        """Differentiate one definition. The first rule beyond linearity gets a line; the rest share one."""
         work = Chain(derivative)
         held = ", ".join(f"${name}$" for name in derivative.held)
         reason = f"definition of ${derivative.of.name}$" + (f", with {held} held fixed" if held else "")

@@ -9,14 +9,13 @@ from sympy import Expr
 from derive.core.evaluator import Number, Point, Undefined
 from derive.core.formula import Formula
 from derive.core.latex import Printer
-from derive.core.nodes import Index, free_indices, in_order
+from derive.core.nodes import Index, free_indices, height, in_order
 from derive.core.sampling import sample_points
 from derive.engine.staged import StagedPoint
 from derive.engine.steps import Step, every_step
 from derive.errors import FormulaError
 
 POINTS = 3
-_LENGTHS = (2, 3, 4)
 _SPARE_POINTS = 6  # for points that are too extreme to judge by
 
 
@@ -28,9 +27,11 @@ def check_steps(formula: Formula, steps: Iterable[Step], original: Formula | Non
     """Raise unless the steps hold at several points of different sizes. Given the `original` formula, its
     names must also have kept their values."""
     every, passed, failed = list(dict.fromkeys(every_step(steps))), 0, []
-    for point in islice(sample_points(formula, lengths=_LENGTHS, kind=StagedPoint), POINTS + _SPARE_POINTS):
+    for point in islice(
+        sample_points(formula, lengths=_lengths(formula), kind=StagedPoint), POINTS + _SPARE_POINTS
+    ):
         try:
-            false = next((step for step in every if not holds(point, step.before, step.after)), None)
+            false = next((step for step in every if not _holds(point, step.before, step.after)), None)
             if original and not _same_values(point, original):
                 raise CheckFailed("naming the parts of the formula changed its value. Please report this")
         except Undefined:
@@ -46,7 +47,12 @@ def check_steps(formula: Formula, steps: Iterable[Step], original: Formula | Non
         raise FormulaError("found no inputs at which the formula and its derivative have real, finite values")
 
 
-def holds(point: Point, left: Expr, right: Expr) -> bool:
+def _lengths(formula: Formula) -> tuple[int, ...]:
+    loops = max(len(definition.entry.indices) + height(definition.body) for definition in formula.definitions)
+    return (2, 3, 4) if loops <= 4 else (2, 3, 2)
+
+
+def _holds(point: Point, left: Expr, right: Expr) -> bool:
     """Whether the sides agree at this point, for a few values of their free indices."""
     indices = in_order(free_indices(left) | free_indices(right))
     return all(_close(point.value(left, at), point.value(right, at)) for at in _places(point, indices))
@@ -74,4 +80,4 @@ def _is_extreme(point: Point) -> bool:
 
 def _same_values(point: Point, original: Formula) -> bool:
     changed = (d for d in original.definitions if d != point.formula.defined[d.name])
-    return all(holds(point, definition.entry, definition.body) for definition in changed)
+    return all(_holds(point, definition.entry, definition.body) for definition in changed)

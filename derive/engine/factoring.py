@@ -6,7 +6,6 @@ from functools import lru_cache
 
 from sympy import Add, Expr, Mul, Rational, S
 
-from derive.core.latex import signed
 from derive.core.nodes import (
     CACHE_SIZE,
     Delta,
@@ -19,6 +18,7 @@ from derive.core.nodes import (
     rename,
     sort_key,
 )
+from derive.core.order import signed
 from derive.engine.length import length, reading_cost
 from derive.engine.normal import MOST_TERMS, Reach, depending_on, expand, flatten, nest, normal, term_count
 from derive.engine.polynomial import (
@@ -78,7 +78,7 @@ def _groupings(polynomial: Polynomial) -> Iterator[Expr]:
         rest = add(single(divide(monomial, common), c / content) for monomial, c in polynomial.items())
         for inner_content, inner in map(split_term, (_factor(rest), _ungrouped(rest))):
             yield _product(content * inner_content, merge([*common.items(), *inner.items()]))
-    else:
+    elif len(polynomial) <= MOST_TERMS:
         yield from _splits(polynomial)
     yield _ungrouped(polynomial)
 

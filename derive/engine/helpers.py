@@ -9,7 +9,7 @@ from sympy import Expr, Mul, S, exp
 
 from derive.core.elementary import ELEMENTARY
 from derive.core.formula import Definition, Formula
-from derive.core.latex import Printer, signed
+from derive.core.latex import Printer
 from derive.core.names import python_name, unused
 from derive.core.nodes import (
     Entry,
@@ -25,6 +25,7 @@ from derive.core.nodes import (
     rename,
     walk,
 )
+from derive.core.order import signed
 from derive.engine.identities import Identity
 from derive.engine.length import length
 from derive.engine.steps import Chain
@@ -55,7 +56,8 @@ def define(formula: Formula, body: Expr, preferred: Iterable[str]) -> Definition
         if isinstance(p, Entry) and Counter(p.indices) == Counter(free_indices(body))
     ]
     indices = whole[0] if whole else in_order(free_indices(body))
-    printer, letters = Printer(formula), {}
+    printer = Printer(formula)
+    letters: dict[Index, Index] = {}
     for index in indices:
         letters[index] = Index(printer.letter(index.size, [i.name for i in letters.values()]), index.size)
     return Definition(Entry(new_name(formula, preferred), *letters.values()), rename(body, letters))
@@ -84,7 +86,8 @@ def softmax_in(expr: Expr) -> tuple[Expr, Index, Expr] | None:
 def name_inner_parts(formula: Formula, wrt: str) -> Formula:
     """Split nested definitions, so that the chain rule takes one layer at a time: name each softmax inside a
     larger expression, and each argument with a sum in it that is itself summed over."""
-    varying, done = formula.downstream(wrt), []
+    varying = formula.downstream(wrt)
+    done: list[Definition] = []
     named = formula  # knows every name given so far
 
     def name(body: Expr, preferred: str) -> Expr:

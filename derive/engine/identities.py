@@ -30,7 +30,7 @@ from derive.engine.steps import Step
 
 @dataclass(frozen=True)
 class Identity:
-    """`pattern` = `value` for all values of the pattern's free indices. The pattern is a product of powers."""
+    """`pattern` = `value` for all values of the pattern's free indices. The pattern is one product."""
 
     pattern: Expr
     value: Expr

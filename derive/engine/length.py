@@ -5,8 +5,9 @@ from functools import lru_cache
 from sympy import Expr, S
 
 from derive.core.elementary import Sigmoid
-from derive.core.latex import fraction_parts, signed
+from derive.core.latex import fraction_parts
 from derive.core.nodes import CACHE_SIZE, Delta, Entry, Reduction, names, parts, walk
+from derive.core.order import signed
 
 _NESTED_BRACKET = 4  # a (b (c + d) + e) saves a symbol, but is harder to read than its flat form
 _DENOMINATOR = 40  # one that could have cancelled is a division by zero in waiting

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from sympy import Expr, Mul, S
 
 from derive.core.elementary import ELEMENTARY
-from derive.core.latex import Printer, bracket, fraction_parts, join_terms, signed
+from derive.core.latex import Printer, bracket, fraction_parts, join_terms
 from derive.core.nodes import Delta, Entry, Index, Partial, Total, free_indices, height
+from derive.core.order import signed
 from derive.engine.factoring import multiplied_out
 from derive.engine.helpers import softmax_in
 from derive.engine.normal import constants_outside
@@ -84,7 +85,7 @@ class _Writer:
             binding = _SUM if expr.is_Add or signed(expr)[0] else _ATOM if is_atom else _PRODUCT
             return _Piece(self.printer(expr), binding)
         if expr.is_Add and used == set(axes):
-            terms = [signed(term) for term in self.printer.terms(expr)]
+            terms = [signed(term) for term in self.printer.order.terms(expr)]
             # A scalar beside arrays goes with every entry: 1 − h.
             pieces = [self.write(term, axes if free_indices(term) else ()) for _, term in terms]
             texts = [piece.within(_ENTRYWISE) for piece in pieces]
@@ -108,7 +109,7 @@ class _Writer:
             top, bottom = (self.write(Mul(*part), ()).text for part in (set(above) - set(after), below))
             bar = _Piece(rf"\frac{{{top}}}{{{bottom}}}", _PRODUCT)
             return _joined([bar, *(self._factor(factor, ()) for factor in after)], _PRODUCT)
-        return _joined([self._factor(factor, ()) for factor in self.printer.factors(above)], _PRODUCT)
+        return _joined([self._factor(factor, ()) for factor in self.printer.order.factors(above)], _PRODUCT)
 
     def _arrays(self, factors: list[Expr], axes: Axes) -> _Piece:
         if len(axes) == 1:
@@ -135,7 +136,7 @@ class _Writer:
 
     def _oriented(self, factors: list[Expr], axes: Axes) -> _Piece:
         above, below = fraction_parts(Mul(*factors))
-        pieces = [self._factor(factor, axes) for factor in self.printer.factors(above)]
+        pieces = [self._factor(factor, axes) for factor in self.printer.order.factors(above)]
         top = _joined(pieces, _ENTRYWISE) if pieces else _ONES if not below else _Piece("1")
         if not below:
             return top
@@ -173,13 +174,14 @@ class _Writer:
             return _joined([base, base], _ENTRYWISE)
         text = bracket(base.text) if base.binding > _ATOM or "^" in base.text else base.text
         written = self.write(exponent, ())
+        is_matrix = len(axes) == 2  # whose plain power would be a matrix product
         return _Piece(
-            rf"{text}^{{\odot {written.within(_PRODUCT)}}}" if axes else f"{text}^{{{written.text}}}"
+            rf"{text}^{{\odot {written.within(_PRODUCT)}}}" if is_matrix else f"{text}^{{{written.text}}}"
         )
 
     def _contraction(self, total: Total, axes: Axes) -> _Piece:
         inner, body = total.open()
-        factors = self.printer.factors(Mul.make_args(body))
+        factors = self.printer.order.factors(Mul.make_args(body))
         groups = [[f for f in factors if free_indices(f) == {axis, inner}] for axis in axes]
         weights = [factor for factor in factors if free_indices(factor) == {inner}]
         if len(weights) + sum(map(len, groups)) < len(factors):

@@ -91,7 +91,8 @@ def exact_quotient(dividend: Polynomial, divisor: Polynomial) -> Polynomial | No
 
     if not all(degree(monomial).is_Rational for monomial in dividend):
         return None
-    lowest, quotient = min(map(degree, dividend), default=S.Zero), []
+    lowest = min(map(degree, dividend), default=S.Zero)
+    quotient: list[Polynomial] = []
     while dividend:
         top = max(dividend, key=degree)
         if degree(top) < lowest + 1 or len(quotient) > 200:

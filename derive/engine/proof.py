@@ -13,23 +13,20 @@ from derive.engine.normal import expand, term_count
 from derive.engine.polynomial import ONE, Polynomial, add, as_expr, divide, multiply, single, term
 from derive.engine.rules import apply_rules
 from derive.engine.special import split_exponentials, split_logarithms
+from derive.errors import FormulaError
 
 _LONGEST = 600  # symbols; past this, or this many terms, the attempt is given up
 _MOST_TERMS = 400
 
 
-class _TooLarge(Exception):
-    pass
-
-
 def proves(left: Expr, right: Expr, formula: Formula) -> bool:
-    """True if the sides are equal wherever both are defined and the assumptions hold. False proves nothing."""
+    """True if the sides are equal wherever both are defined and the assumptions hold. False says nothing."""
     try:
         difference = _without_derivatives(left - right, formula)
         if _is_zero(difference, formula):
             return True
         return _is_zero(_unfolded(difference, formula, set(formula.defined)), formula)
-    except _TooLarge:
+    except FormulaError:  # too large
         return False
 
 
@@ -49,7 +46,7 @@ def _unfolded(expr: Expr, formula: Formula, wanted: set[str]) -> Expr:
         if definition.name in wanted and definition.name in names(expr):
             expr = definition.unfold(expr)
             if length(expr) > _LONGEST:
-                raise _TooLarge
+                raise FormulaError("too large to prove")
     return expr
 
 
@@ -84,14 +81,14 @@ def _canonical(expr: Expr) -> Expr:
     elif expr.func is log:
         expr = split_logarithms(expr)
     if term_count(expr) > _MOST_TERMS:
-        raise _TooLarge
+        raise FormulaError("too large to prove")
     return as_expr(add(_powers_multiplied_out(dict(m), c) for m, c in expand(expr).items()))
 
 
 def _powers_multiplied_out(powers: dict[Expr, Expr], coefficient: Expr) -> Polynomial:
     whole = {b: e.floor() for b, e in powers.items() if b.is_Add and e.is_Rational and e >= 1}
     if sum(whole.values()) > 6:
-        raise _TooLarge
+        raise FormulaError("too large to prove")
     product = reduce(multiply, (expand(base) for base, times in whole.items() for _ in range(times)), ONE)
     rest = single(divide(powers.items(), whole), coefficient)
     return expand(as_expr(multiply(product, rest))) if whole else expand(term(coefficient, powers.items()))

@@ -19,7 +19,11 @@ from derive.core.nodes import (
     rename,
     rewrite,
 )
+from derive.engine.length import length
 from derive.engine.steps import Chain, Step
+from derive.errors import FormulaError
+
+LONGEST_STEP = 3000
 
 
 @dataclass(frozen=True)
@@ -162,9 +166,13 @@ def _apply_everywhere(chosen: Rule, expr: Expr) -> Expr:
 
 
 def apply_rules(expr: Expr) -> list[Step]:
-    """Work out every derivative in `expr`, one rule at a time. Names other than the variable are constants."""
+    """Work out every derivative in `expr`, one rule at a time. Other names than the variable are constant."""
     work = Chain(expr)
     while pending := [part for part in opened(work.end) if isinstance(part, Partial)]:
+        if length(work.end) > LONGEST_STEP:
+            raise FormulaError(
+                f"a step is past the limit of {LONGEST_STEP} symbols; give names to some parts"
+            )
         chosen = min((_first_rule(partial)[0] for partial in pending), key=RULES.index)
         work.go(chosen.name, chosen.reason, _apply_everywhere(chosen, work.end))
     return work.steps

@@ -12,7 +12,19 @@ from sympy import Expr, S
 
 from derive.core.formula import Assumption, Definition, Formula
 from derive.core.latex import Printer
-from derive.core.nodes import Delta, Entry, Group, Total, free_indices, height, names, opened, rewrite, walk
+from derive.core.nodes import (
+    Delta,
+    Entry,
+    Group,
+    Total,
+    free_indices,
+    height,
+    names,
+    opened,
+    rewrite,
+    sort_key,
+    walk,
+)
 from derive.engine.factoring import multiplied_out, tidy
 from derive.engine.identities import Identity, reflections, solved_forms, with_logistic
 from derive.engine.length import length, reading_cost
@@ -118,8 +130,9 @@ class Simplifier:
                 if (result := identity.apply(form)) != form:
                     yield identity, result, is_certain
                 if identity.rule == "assumption" and isinstance(identity.pattern, Entry):
-                    # A_ij = A_ji helps only if it is used on one of the two.
-                    yield from ((identity, identity.apply(form, only), False) for only in range(2))
+                    # A_ij = A_ji helps only if used on one of the two. Best is to leave the summed index last.
+                    results = sorted((tidy(identity.apply(form, only)) for only in range(2)), key=sort_key)
+                    yield from ((identity, result, False) for result in reversed(results))
         logistic = Identity(S.One, S.One, "logistic function", "recognise the logistic function")
         if (result := with_logistic(tidy(expr))) != tidy(expr):
             yield logistic, result, True
@@ -145,12 +158,12 @@ class Simplifier:
 
     def _find_fact(self, name: str, axis: int, exponent: Expr) -> Identity | None:
         entry = self.formula.entries[name]
-        chain = self.written_out(Total.over(entry**exponent, entry.indices[axis]), name)
+        chain = self._written_out(Total.over(entry**exponent, entry.indices[axis]), name)
         if height(chain.end):
             return None
         return Identity(chain.start, chain.end, "known sum", "as $%s$", tuple(chain.steps))
 
-    def written_out(self, expr: Expr, name: str) -> Chain:
+    def _written_out(self, expr: Expr, name: str) -> Chain:
         """Replace a name in `expr` by its definition, and simplify without folding it back."""
         chain = Chain(expr)
         chain.go("definition", f"definition of ${name}$", self.formula.defined[name].unfold(expr))

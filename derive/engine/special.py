@@ -1,4 +1,4 @@
-"""Moves that a text makes on purpose and the simplifier never would: special cases, and laws that lengthen."""
+"""Moves that a text makes on purpose and the simplifier never would: special cases, and expansions."""
 
 from collections.abc import Mapping
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from sympy import Expr
 
-from derive.core.nodes import Index, Total, fresh, rename
+from derive.core.nodes import Index, Total, fresh, height, rename
 from derive.meaning.sizes import Sizes
 from derive.meaning.spelling import refuse
 from derive.syntax.tree import Node
@@ -77,8 +77,15 @@ def _is_latin(name: str) -> bool:
     return not name.partition("_")[0].partition("^")[0].rpartition("{")[2].startswith("\\")
 
 
-def transpose(value: Array, node: Node) -> Array:
+def require_axes(value: Array, node: Node) -> None:
+    """For a norm or a transpose, which nobody writes on a plain scalar."""
     expect_axes(value)
+    if not value.axes and not height(value.entry):
+        raise refuse(r"this needs an array: declare shapes, as in `W \in \mathbb{R}^{C \times D}`", node)
+
+
+def transpose(value: Array, node: Node) -> Array:
+    require_axes(value, node)
     if len(value.axes) > 2:
         raise refuse(f"cannot transpose {value.kind}", node)
     return Array(value.entry, value.axes[::-1], len(value.axes) == 1 and not value.is_row)

@@ -7,7 +7,7 @@ from sympy import Expr, Rational, S, exp, log, sqrt
 
 from derive.core.elementary import Absolute, Erf, Maximum, Sigmoid
 from derive.core.nodes import Delta, Entry, Index, Largest, Total, free_indices, fresh, walk
-from derive.meaning.arrays import Array, expect_axes
+from derive.meaning.arrays import Array, expect_axes, require_axes
 from derive.meaning.scope import Names
 from derive.meaning.spelling import refuse
 from derive.syntax import tree
@@ -94,7 +94,7 @@ ON_ARRAYS = {"tr": trace, "trace": trace, "diag": diagonal, "sum": _sum, "mean":
 
 
 def norm(value: Array, order: Node | None, read: Callable[[Node], Array], node: Node) -> Array:
-    expect_axes(value)
+    require_axes(value, node)
     is_frobenius = isinstance(order, tree.Symbol) and order.name == "F"
     if order is None or is_frobenius or (order == tree.Number("2") and len(value.axes) < 2):
         return value.map(lambda entry: entry**2).total().map(sqrt)

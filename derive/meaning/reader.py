@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from operator import sub
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 from sympy import Basic, Equality, Expr
 
@@ -19,11 +19,12 @@ from derive.meaning.expressions import Reader
 from derive.meaning.from_sympy import as_tree
 from derive.meaning.scope import Names, NeedsDefinition, Scope, Shape
 from derive.meaning.spelling import Speller, items, letter, refuse
-from derive.meaning.survey import Statement, Survey
+from derive.meaning.survey import Statement, Survey, is_remark
 from derive.syntax import parse, parse_statements, tree
 from derive.syntax.tree import Node
 
-Source = str | Equality | Sequence[str | Equality]
+Source: TypeAlias = str | Equality | Sequence[str | Equality]
+MOST_LOOPS = 8  # the free indices of a definition and its nested sums: checking takes 3 to this power
 _T = TypeVar("_T")
 
 
@@ -37,14 +38,15 @@ def read_formula(source: Source, assume: Source = ()) -> tuple[Formula, str]:
         builder = _Builder(Names(survey))
         builder.define_all()
     with _pointing_into(assumed_text):
-        assumptions = [builder.assumption(node) for node in assumed]
+        assumptions = [builder.assumption(node) for node in assumed if not is_remark(node)]
     with _pointing_into(text):
         return builder.formula(assumptions), list(survey.definitions)[-1]
 
 
 def resolve_name(formula: Formula, written: str | Basic, demand: str, among: Sequence[str]) -> str:
     r"""The name that `written` means, in LaTeX (`\hat{y}`, `z_j`) or in Python (`y_hat`)."""
-    text, spellings = str(written).strip(), {}
+    text = str(written).strip()
+    spellings: dict[str, str] = {}
     for name in formula.entries:
         spellings |= {python_name(name).rstrip("_"): name, python_name(name): name, name: name}
     if text not in spellings:
@@ -116,6 +118,8 @@ class _Builder:
         for node, index in zip(written, indices.values(), strict=True):
             if index not in free_indices(value.entry):
                 raise refuse(f"the index {letter(node)} is on the left side only", node)
+        if len(indices) + len(value.axes) + nodes.height(value.entry) > MOST_LOOPS:
+            raise refuse(f"more than the limit of {MOST_LOOPS} indices are in use at once", statement.left)
         uses_indices = indices or any(
             isinstance(node, tree.BigOperator) for node in tree.walk(statement.body)
         )
@@ -181,7 +185,8 @@ class _Builder:
 
     def _entry(self, name: str, final: dict[Expr, Expr]) -> Entry:
         """The name with an index for each axis, in the letters first written on it."""
-        shape, indices = self.names.shapes[name], {}
+        shape = self.names.shapes[name]
+        indices: dict[str, Expr] = {}
         for axis, size in enumerate(final[size] for size in shape.sizes):
             preferred = [*shape.letters[axis : axis + 1], *getattr(size, "letters", "ijk")]
             taken = {*indices, *(n for n in self.names.first_use if n not in preferred)}

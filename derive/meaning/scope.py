@@ -69,6 +69,11 @@ class Names:
             raise refuse("a size must be one name or a positive whole number", node)
         return self.sizes.named(name)
 
+    def is_users(self, name: str, scope: Scope) -> bool:
+        """Whether the user has given the name a meaning, which then overrides its usual one."""
+        known = self.survey.definitions, self.survey.declarations, self.survey.functions, scope.parameters
+        return any(name in names for names in known)
+
     def new_index(self, name: str, size: Expr | None = None) -> Index:
         index = fresh(self.sizes.unknown() if size is None else size)
         self.sizes.note_letter(index.size, name)

@@ -84,7 +84,7 @@ class Speller:
     index_counts: Container[tuple[str, int]]  # names, with each number of index letters seen on them
 
     def mention(self, node: Node, is_index: Container[str]) -> Mention | None:
-        """Split a name from its scripts; None if `node` is no name. `is_index` tells `x^{(i)}` from `W^{(l)}`."""
+        """Split a name from its scripts, if `node` is a name. `is_index` tells x^(i) from W^(l)."""
         subscripts: list[Node] = []
         superscripts: list[Node] = []
         primes = ""

@@ -56,7 +56,7 @@ class Survey:
             self._declare(statement)
         self._note_uses(nodes)
         for statement in statements:
-            if not _declared(statement) and not _is_remark(statement):
+            if not _declared(statement) and not is_remark(statement):
                 self._define(statement)
         self._find_functions([node for s in self.definitions.values() for node in tree.walk(s.body)])
         if not self.definitions:
@@ -171,7 +171,7 @@ class Survey:
         return mention
 
     def _find_functions(self, nodes: list[Node]) -> None:
-        """`f(x) = ...` is a function if something calls it. Otherwise the brackets only list what f depends on."""
+        """`f(x) = ...` is a function if it is called. Otherwise the brackets only list what f needs."""
         for parts in (node.items for node in nodes if isinstance(node, tree.Juxtaposition)):
             for head, following in zip(parts, parts[1:], strict=False):
                 name = self.callee(head) if call_brackets(following) else None
@@ -208,5 +208,7 @@ def _declared(statement: Node) -> list[tuple[Node, Node]]:
     return [] if waiting else found
 
 
-def _is_remark(statement: Node) -> bool:
-    return isinstance(statement, tree.Text) or statement in (tree.Symbol(w, "text") for w in ("where", "and"))
+def is_remark(statement: Node) -> bool:
+    r"""Words, or the range of an index: `\text{where}`, `i = 1, \dots, C`, or the `n` after `\forall`."""
+    parts = statement.items if isinstance(statement, tree.Sequence) else (statement,)
+    return tree.Symbol("dots") in parts or all(isinstance(part, tree.Text | tree.Symbol) for part in parts)

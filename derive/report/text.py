@@ -1,6 +1,7 @@
 """The words of the main report, around what the engine has worked out."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -49,40 +50,42 @@ def _layer(w: Workings) -> Iterator[Block]:
     printer, entry = Printer(w.layer), w.layer.entries["t"]
     yield Heading("The softmax layer")
     yield _say(
-        r"""A classifier chooses among $C$ classes, which we number from $1$ to $C$. Its last layer, layer $L$,
-        has one unit for each class. Like any layer, it first computes a score for each unit from the
+        r"""A classifier chooses among $C$ classes, which we number from $1$ to $C$. Its last layer, layer
+        $L$, has one unit for each class. Like any layer, it first computes a score for each unit from the
         activations of the layer before:"""
     )
     yield Equations([r"z^{[L]} = W^{[L]} a^{[L-1]} + b^{[L]}"])
     yield _say(
-        r"""Scores can have any sign and size. To make probabilities of them, take the exponential of each, which
-        gives a vector $t$ of positive numbers, and divide by the sum:"""
+        r"""Scores can have any sign and size. To make probabilities of them, take the exponential of each,
+        which gives a vector $t$ of positive numbers, and divide by the sum:"""
     )
     yield Equations([printer.statement(definition) for definition in w.layer.definitions])
     yield _say(
         r"""These two steps are the softmax activation function, $a^{[L]} = g^{[L]}(z^{[L]})$. Unlike most
-        activation functions it takes a whole vector and returns one, as every output depends on every score."""
+        activation functions it takes a whole vector and returns one, as every output depends on every
+        score."""
     )
     yield Heading("A worked example", 2)
     yield _say("Take four classes, and these scores:")
     powers, rounded = _column(f"e^{{{z}}}" for z in EXAMPLE_SCORES), _column(f"{value:.1f}" for value in t)
+    normalised = _column(f"{value:.3f}" for value in activations)
     yield Equations(
         [
             rf"z^{{[L]}} = {_column(EXAMPLE_SCORES)}, \qquad t = {powers} \approx {rounded}",
             rf"{printer(Total.over(entry, *entry.indices))} \approx {total:.1f}, \qquad "
-            rf"a^{{[L]}} \approx \frac{{t}}{{{total:.1f}}} \approx {_column(f'{a:.3f}' for a in activations)}",
+            rf"a^{{[L]}} \approx \frac{{t}}{{{total:.1f}}} \approx {normalised}",
         ]
     )
-    hard = ", ".join(str(int(value)) for value in hardmax(EXAMPLE_SCORES))
     yield _say(
-        rf"""The first class gets the probability ${activations[0]:.3f}$. Compare the hard max, which puts a $1$
-        at the largest score and $0$ elsewhere, here $({hard})$. Softmax keeps the order of the scores too, but it
-        changes smoothly with them, and so it has a gradient to learn from."""
+        rf"""The first class gets the probability ${activations[0]:.3f}$. Compare the hard max, which puts a
+        $1$ at the largest score and $0$ elsewhere. Softmax favours the same class, but it changes smoothly
+        with the scores, and so it has a gradient to learn from."""
     )
+    yield Equations([rf"\operatorname{{hardmax}}(z^{{[L]}}) = {_column(map(int, hardmax(EXAMPLE_SCORES)))}"])
     yield Heading("Without a hidden layer", 2)
     yield _say(
-        """If the softmax layer reads the input directly, the scores are linear in the input. The predicted class
-        changes where two scores are equal, so every boundary between two classes is a straight line."""
+        """If the softmax layer reads the input directly, the scores are linear in the input. The predicted
+        class changes where two scores are equal, so every boundary between two classes is a straight line."""
     )
     caption = (
         "The most probable class at each point of the plane, for three softmax layers with fixed weights."
@@ -91,9 +94,13 @@ def _layer(w: Workings) -> Iterator[Block]:
 
 
 def _draw_regions(figure: "matplotlib.figure.Figure") -> None:
-    for axes, rows in zip(figure.subplots(1, len(_CLASSIFIERS)), map(np.array, _CLASSIFIERS), strict=True):
-        draw_regions(axes, lambda points, rows=rows: softmax(points @ rows[:, :2].T + rows[:, 2]))  # type: ignore[misc]
+    for axes, rows in zip(figure.subplots(1, len(_CLASSIFIERS)), _CLASSIFIERS, strict=True):
+        draw_regions(axes, partial(_probabilities, np.array(rows)))
         axes.set_title(f"{len(rows)} classes")
+
+
+def _probabilities(classifier: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return softmax(points @ classifier[:, :2].T + classifier[:, 2])
 
 
 def _properties(w: Workings) -> Iterator[Block]:
@@ -105,13 +112,13 @@ def _properties(w: Workings) -> Iterator[Block]:
     yield _say("The outputs are positive, and they sum to $1$, so they are a probability distribution:")
     yield as_block(w.sum_to_one().steps, w.printer)
     yield _say(
-        """Adding the same number $c$ to every score changes nothing. Programs use this to subtract the largest
-        score, so that no exponential overflows."""
+        """Adding the same number $c$ to every score changes nothing. Programs use this to subtract the
+        largest score, so that no exponential overflows."""
     )
     yield as_block(w.shift().steps, w.printer)
     yield _say(
-        r"""With two classes, softmax is logistic regression on the difference of the scores, where $\sigma$ is the
-        logistic function. So softmax regression generalises logistic regression. For $C = 2$:"""
+        r"""With two classes, softmax is logistic regression on the difference of the scores, where $\sigma$
+        is the logistic function. So softmax regression generalises logistic regression. For $C = 2$:"""
     )
     yield as_block(w.two_classes().steps, w.printer)
 
@@ -120,11 +127,11 @@ def _loss(w: Workings) -> Iterator[Block]:
     classes = range(1, len(EXAMPLE_OUTPUT) + 1)
     true_class = Index("c", w.j.size)
     yield Heading("The loss")
-    yield _say(r"The cross-entropy loss compares the output $\hat{y}$ with the label $y$:")
+    yield _say(r"The cross-entropy loss, also called $L$, compares the output $\hat{y}$ with the label $y$:")
     yield Equations([w.printer.statement(w.loss)])
     yield _say(
-        r"""A one-hot label has a $1$ at the true class, and $0$ elsewhere. If the true class is $c$, only one term
-        of the sum is left:"""
+        r"""A one-hot label has a $1$ at the true class, and $0$ elsewhere. If the true class is $c$, only one
+        term of the sum is left:"""
     )
     yield Equations([w.printer.equation(w.loss.entry, w.one_hot_loss(true_class))])
     yield _say("For example, let the second of four classes be the true one:")
@@ -139,8 +146,8 @@ def _loss(w: Workings) -> Iterator[Block]:
     )
     yield _say(
         """The only way to make this loss small is to give the true class a high probability. That is maximum
-        likelihood estimation. The likelihood of the label is a product in which each wrong class has the exponent
-        $0$, and its negative logarithm is the loss:"""
+        likelihood estimation. The likelihood of the label is a product in which each wrong class has the
+        exponent $0$, and its negative logarithm is the loss:"""
     )
     yield as_block(w.likelihood().steps, w.printer)
     yield Heading("The cost of a batch", 2)
@@ -148,8 +155,8 @@ def _loss(w: Workings) -> Iterator[Block]:
     rows = [[*(int(k == hot) for hot in EXAMPLE_CLASSES), r"\cdots"] for k in classes]
     yield Equations([rf"Y = {_matrix(rows)}"])
     yield _say(
-        r"""So $Y$ has the shape $(C, m)$, and so has $\hat{Y}$, whose columns are the outputs. The cost is the mean
-        of the $m$ losses:"""
+        r"""So $Y$ has the shape $(C, m)$, and so has $\hat{Y}$, whose columns are the outputs. The cost is
+        the mean of the $m$ losses:"""
     )
     yield Equations([w.batch[0].printer.statement(w.batch[0].value)])
 
@@ -207,8 +214,8 @@ def _batch(w: Workings) -> Iterator[Block]:
     yield as_block(by_weights.chains[-1].steps, by_weights.printer)
     yield as_block(by_bias.chains[-1].steps, by_bias.printer)
     yield _say(
-        r"""In matrix form, these are what programs call dZ, dW and db. The vector $\mathbf{1}$ is $m$ ones, so it
-        adds up the columns."""
+        r"""In matrix form, these are what programs call dZ, dW and db. The vector $\mathbf{1}$ is $m$ ones,
+        so it adds up the columns."""
     )
     yield Equations(
         [str(matrix_equation(d.symbol, d.derivative.body, d.printer)) for d in w.batch], boxed=True

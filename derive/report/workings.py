@@ -1,21 +1,21 @@
-"""The mathematics of the main report. Only definitions and example inputs are typed in; the engine does the rest."""
+"""The mathematics of the main report. Only definitions and example inputs are typed in."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from sympy import Expr, S, log
 
 from derive import catalogue
 from derive.core.elementary import precise
-from derive.core.evaluator import Point
+from derive.core.evaluator import Point, Table
 from derive.core.formula import Formula
 from derive.core.nodes import Index, Partial, Total, rename, resize
 from derive.derivation import Derivation, differentiate
 from derive.engine import special
 from derive.engine.checking import check_steps
 from derive.engine.factoring import tidy
+from derive.engine.helpers import folding
 from derive.engine.identities import with_logistic
-from derive.engine.simplifier import Simplifier
+from derive.engine.normal import constants_outside
 from derive.engine.steps import Chain, Step
 from derive.meaning import read_formula
 
@@ -40,7 +40,7 @@ BATCH = r"""
 
 
 class Workings:
-    """Every chain here has been checked. A step into a special case is a condition, and not an identity."""
+    """Every chain here has been checked."""
 
     def __init__(self) -> None:
         item = catalogue.items()["cross-entropy"]
@@ -55,24 +55,23 @@ class Workings:
         ]
         self.i, self.j = self.jacobian.start.of.indices[0], self.jacobian.start.wrt.indices[0]
 
-    def _simplifier(self, *names: str) -> Simplifier:
-        """One that knows only these definitions, and no assumption."""
-        known = tuple(self.formula.defined[name] for name in names)
-        return Simplifier(replace(self.formula, definitions=known, assumptions=()))
-
     def _checked(self, chain: Chain, formula: Formula | None = None) -> Chain:
-        check_steps(formula or self.formula, [step for step in chain.steps if step.rule != "special case"])
+        check_steps(formula or self.formula, chain.steps)
         return chain
 
     def sum_to_one(self) -> Chain:
-        total = Total.over(self.output.entry, self.i)
-        return self._checked(self._simplifier(self.output.name).written_out(total, self.output.name))
+        chain = Chain(Total.over(self.output.entry, self.i))
+        chain.go("definition", f"definition of ${self.output.name}$", self.output.unfold(chain.end))
+        chain.go("cancel", "the numerators add up to the denominator", constants_outside(chain.end))
+        return self._checked(chain)
 
     def shift(self) -> Chain:
         chain = Chain(self.formula.defined["s"].body)
         chain.go("exponent law", "a sum in the exponent is a product", special.split_exponentials(chain.end))
-        chain.go("cancel", "the common factor $e^{c}$ cancels", tidy(chain.end))
-        return self._checked(self._simplifier(self.output.name).simplify(chain))
+        chain.go("cancel", "the common factor $e^{c}$ cancels", constants_outside(chain.end))
+        fold = folding(self.output)
+        chain.go(fold.rule, fold.reason, fold.apply(chain.end))
+        return self._checked(chain)
 
     def two_classes(self) -> Chain:
         two = {self.i.size: S(2)}
@@ -106,7 +105,10 @@ class Workings:
 
     def split_by_class(self) -> Chain:
         """The chain rule's sum, with the term of class j on its own."""
-        chain = Chain(next(step.after for step in self.by_scores.steps if step.rule == "multiply"))
+        chain = Chain(self.by_scores.start)
+        chain.go(
+            "chain rule", "as above", next(s.after for s in self.by_scores.steps if s.rule == "multiply")
+        )
         chain.go(
             "split a sum", "the term of class $j$, then the others", special.split_off(chain.end, self.j)
         )
@@ -142,7 +144,7 @@ class Workings:
 
 
 def _point(formula: Formula, vectors: dict[str, Sequence[int | str]]) -> Point:
-    tables = {
+    tables: dict[str, Table] = {
         name: {(k,): precise.mpf(x) for k, x in enumerate(values, 1)} for name, values in vectors.items()
     }
     return Point(formula, dict.fromkeys(formula.sizes, max(map(len, tables.values()))), tables)
