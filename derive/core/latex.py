@@ -141,7 +141,8 @@ class Printer:
         after = [
             f for f in above if self._has_bar(f) or (not is_long and (height(f) or f.has(Partial, Group)))
         ]
-        if all(not names(factor) for factor in below) and len(above) - len(after) > 1:
+        is_crowded = len(above) - len(after) > 1 or (after and any(factor.is_Add for factor in above))
+        if is_crowded and not any(map(names, below)):
             after = [factor for factor in above if free_indices(factor) or factor in after]
         top = [factor for factor in above if factor not in after]
         bar = rf"\frac{{{self._alone(top, letters)}}}{{{self._alone(below, letters)}}}"

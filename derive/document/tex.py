@@ -21,12 +21,12 @@ from derive.document.tex_escape import tex_math, tex_text
 from derive.document.widths import text_width
 
 _PAGE_WIDTH, _FRAGMENT_WIDTH = 40.0, 32.0  # em: the preamble's line, and that of a plain article
+_LINES_KEPT_TOGETHER = 8  # a longer chain may go on over the page
 _QUOTE_MARGINS = 5.0
 _PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage[a4paper,textwidth=41em,vmargin=2.6cm]{geometry}
 \usepackage{%s}
 \usepackage{parskip}
-\allowdisplaybreaks[1]
 \addtolength{\jot}{3pt}
 \setlength{\fboxsep}{5pt}
 \setlength{\emergencystretch}{3em}
@@ -89,7 +89,9 @@ def _block(block: Block, width: float, finer: bool, stem: str) -> Iterator[str]:
 
 
 def _chain(chain: Chain, width: float) -> str:
-    return display.environment("align*", display.chain_rows(chain.with_math(tex_math), width, _remark))
+    rows = list(display.chain_rows(chain.with_math(tex_math), width, _remark))
+    text = display.environment("align*", rows)
+    return text if text.count("\n") <= _LINES_KEPT_TOGETHER else f"{{\\allowdisplaybreaks\n{text}}}"
 
 
 def _remark(reason: Text, room: float) -> str:

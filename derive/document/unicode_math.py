@@ -83,6 +83,8 @@ def _join(row: list[_Atom]) -> str:
 def _is_spaced(left: _Atom, right: _Atom) -> bool:
     if left.kind in ("open", "sign") or right.kind in ("close", "comma") or "/" in (left.text, right.text):
         return False
+    if left.text == "∂" and right.kind == "word":
+        return False
     if right.kind == "open":
         is_call = left.kind == "word" and left.text[:1].isascii() and right.text in "(["
         return not (
@@ -137,7 +139,8 @@ def _table(table: Element, between_cells: str) -> str:
 
 def _numerator(node: Element) -> str:
     row = _row([node])
-    is_product = all(kind in ("letter", "factor") for _, kind in _outside_brackets(row))
+    is_differential = len(row) == 2 and row[0].text == "∂"
+    is_product = is_differential or all(kind in ("letter", "factor") for _, kind in _outside_brackets(row))
     runs_on = re.search(r"[_^]\w+$", _join(row))  # e^z/2 would read as a power of z/2
     return _join(row) if is_product and not runs_on else f"({_join(row)})"
 

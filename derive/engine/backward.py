@@ -1,7 +1,7 @@
 """The chain rule, applied from the output backwards through the graph of definitions."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from sympy import Add, Expr, S
@@ -25,7 +25,7 @@ from derive.engine.rules import apply_rules, entry, linearity
 from derive.engine.simplifier import Simplifier
 from derive.engine.steps import Chain
 
-_SHORT = 8  # a derivative of up to this many symbols never gets a name of its own
+_SHORT = 7  # a derivative of up to this many symbols never gets a name of its own
 _LINE = 40  # a result of more symbols is split into named parts where it can be
 _NESTED_SUM = 8  # what a sum inside a sum costs the reader, in symbols
 
@@ -181,7 +181,11 @@ class _Backward:
         if cost <= max(lengths) + NAME_COST:
             return written_out
         named = self._combine(target, paths, {name: value for name, (_, value) in helpers.items()})
-        if cost <= min(_LINE, _cost(named.end) + sum(lengths) + NAME_COST * len(lengths)):
+        uses = Counter(part.name for part in walk(named.end) if isinstance(part, Entry))
+        repeats_a_sum = any(uses[helper.name] > 1 and height(helper.body) for helper, _ in helpers.values())
+        if not repeats_a_sum and cost <= min(
+            _LINE, _cost(named.end) + sum(lengths) + NAME_COST * len(lengths)
+        ):
             return written_out
         for name, (helper, value) in helpers.items():
             self.adjoints[name].chain.named, self.adjoints[name].value = helper, value
@@ -214,7 +218,8 @@ class _Backward:
             outer = adjoint.at(values.get(path.user.name, adjoint.value), path.user.indices)
             symbolic.append(Total.over(Partial(self.output, path.user) * path.local.start, *path.summed))
             product = Group(outer, S(2 * place)) * Group(path.local.end, S(2 * place + 1))
-            substituted.append(Total.over(product, *path.summed))
+            is_plain = isinstance(outer, Entry) and isinstance(path.local.end, Entry) and len(paths) == 1
+            substituted.append(Total.over(outer * path.local.end if is_plain else product, *path.summed))
         work = Chain(Partial(self.output, target))
         through = ", ".join(f"${path.user.name}$" for path in paths if path.user.name != self.output.name)
         work.go("chain rule", f"chain rule through {through}", Add(*symbolic))

@@ -130,7 +130,7 @@ class Simplifier:
                 if (result := identity.apply(form)) != form:
                     yield identity, result, is_certain
                 if identity.rule == "assumption" and isinstance(identity.pattern, Entry):
-                    # A_ij = A_ji helps only if used on one of the two. Best is to leave the summed index last.
+                    # A_ij = A_ji helps only if used on one of the two. Best leave the summed index last.
                     results = sorted((tidy(identity.apply(form, only)) for only in range(2)), key=sort_key)
                     yield from ((identity, result, False) for result in reversed(results))
         logistic = Identity(S.One, S.One, "logistic function", "recognise the logistic function")

@@ -39,7 +39,7 @@ SHAPE = r"W \in \mathbb{R}^{C \times D};"
         ),
         (
             r"L = E N S I \lambda \text{np} \sum_i \sum_j W_{ij}",
-            dict(E=1, N=2, S=3, I=4, lambda_=5, np=6),
+            {"E": 1, "N": 2, "S": 3, "I": 4, "lambda_": 5, "np": 6},
             720 * W.sum(),
         ),
     ],
