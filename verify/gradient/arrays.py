@@ -74,7 +74,15 @@ def as_reals(array: NDArray[Any]) -> Floats:
     return np.ascontiguousarray(array, wide).reshape(-1).view(np.float64)
 
 
+def dot(first: Floats, second: Floats) -> float:
+    # Not BLAS, whose threads cost more to wake than they save, and compete with those of f.
+    return float(np.einsum("i,i", first, second))
+
+
 def norm(values: Floats) -> float:
     """The Euclidean norm, safe where squares would overflow or vanish."""
     largest = float(np.abs(values).max(initial=0.0))
-    return largest * float(np.linalg.norm(values / largest)) if 0 < largest < np.inf else largest
+    if not 0 < largest < np.inf:
+        return largest
+    scaled = values.ravel() / largest
+    return largest * dot(scaled, scaled) ** 0.5

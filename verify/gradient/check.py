@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from verify.gradient.agreement import describe_agreement
 from verify.gradient.arrays import Floats, InputError, norm
+from verify.gradient.disagreement import describe_mismatch, describe_non_finite
 from verify.gradient.objective import Objective, random_weights
 from verify.gradient.parameters import ShapeMismatch
 from verify.gradient.problem import Problem
 from verify.gradient.result import GradientResult
 from verify.gradient.survey import DIRECTIONS, Survey
 from verify.gradient.trial import Mismatch
-from verify.gradient.verdicts import describe_agreement, describe_mismatch, describe_non_finite
 
 Function = Callable[[Any], Any]
 

@@ -7,7 +7,7 @@ from verify.gradient.line import RUNGS, SPAN, Line, Slope
 from verify.gradient.objective import random_weights
 
 NEIGHBOURS = 96
-FAILED_SPLITS = 12
+FAILED_SPLITS = 20
 HINT_DRAWS = 4
 SHARP = 30.0
 
@@ -24,7 +24,7 @@ def jumps(line: Line, slope: Slope) -> Floats:
     """For each entry of `line`, how far grad jumps at x, or 0. A hint only: it trusts grad."""
     objective, everything = line.objective, slice(None)
     at_x = objective.gradient[line.entries]
-    jump, roughness = np.zeros_like(at_x), np.zeros_like(at_x)
+    jump, roughest, roughness = np.zeros((3, at_x.size))
     for _ in range(HINT_DRAWS):
         move = random_weights(objective.rng, objective.gradient.size) * _radius(line, slope) / SPAN
         for side in (move, -move):
@@ -33,8 +33,13 @@ def jumps(line: Line, slope: Slope) -> Floats:
             )
             # Second differences, once through x and once beside it.
             jump = np.fmax(jump, np.abs(at_x - 2 * near + middle))
-            roughness = np.fmax(roughness, np.abs(near - 2 * middle + far))
-    return np.where(jump > 4 * roughness, jump, 0.0)
+            beside = np.nan_to_num(np.abs(near - 2 * middle + far))
+            # Keep the second largest, since one ray may cross another kink by chance.
+            roughest, roughness = (
+                np.maximum(roughest, beside),
+                np.maximum(roughness, np.minimum(roughest, beside)),
+            )
+    return np.where(jump > 6 * roughness, jump, 0.0)
 
 
 def fewest_entries(line: Line, slope: Slope) -> Line:

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from verify.gradient.arrays import Floats, Indices, norm
+from verify.gradient.arrays import Floats, Indices, dot, norm
 from verify.gradient.objective import Objective
 
 RATIO = 2.618  # Far from any simple fraction, so that a periodic f cannot look smooth on the ladder.
@@ -99,7 +99,7 @@ class Line:
             self._velocity[entries] = direction
         self._rungs: dict[int, Floats] = {}
         gradient = objective.gradient[entries]
-        self.claimed = float(gradient @ direction)
+        self.claimed = dot(gradient, direction)
         self._size = max(norm(gradient * direction), abs(self.claimed))
         self.scale = float(problem.magnitude[entries].max()) or min(problem.typical, 1.0)
         self.longest_step = 2 * max(self.scale, problem.typical, 1.0)
@@ -134,7 +134,7 @@ class Line:
     def claimed_at(self, t: float) -> float:
         """The slope that grad claims at another point of the line."""
         gradient = self.objective.gradient_after(self._moving, t * self._velocity)
-        return float(gradient[self._moving] @ self._velocity)
+        return dot(gradient[self._moving], self._velocity)
 
     def sample(self, rung: int) -> Floats:
         """The odd and even parts of the excess at a rung, and the larger change in f."""

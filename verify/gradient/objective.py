@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from verify.gradient.arrays import Floats, Indices, norm
+from verify.gradient.arrays import Floats, Indices, dot, norm
 from verify.gradient.problem import Problem
 
 SMALLEST_RELATIVE_ERROR = 1e-9  # Below this, a difference is a constant written to ten digits, not a bug.
@@ -25,11 +25,10 @@ class Objective:
         self.gradient = self._combine(problem.derivative)
         self.relative_rounding = max(SMALLEST_RELATIVE_ERROR, problem.epsilon**0.75)
         self.noise = self.rounding_of(problem.output)
-        self.gradient_noise = np.zeros_like(self.gradient)
         self._measure_noise()
 
     def _combine(self, derivative: Floats) -> Floats:
-        return np.dot(self.weights, derivative)
+        return np.einsum("i,ij", self.weights, derivative)
 
     def rounding_of(self, output: Floats) -> float:
         """The least noise that an output of this size has, from being stored at all."""
@@ -43,8 +42,7 @@ class Objective:
         taken -= problem.x[entries]
         if problem.has_infinite:
             np.copyto(taken, step, where=problem.infinite[entries])
-        # einsum, since BLAS would wake its threads for every product.
-        return change, float(np.einsum("i,i", self.gradient[entries], taken))
+        return change, dot(self.gradient[entries], taken)
 
     def gradient_after(self, entries: Indices | slice, step: Floats) -> Floats:
         return self._combine(self.problem.derivative_at(self._point_after(entries, step)))

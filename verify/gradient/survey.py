@@ -173,7 +173,9 @@ class Survey:
         objective, rng = self.objective, self.objective.rng
         sizes = np.abs(random_weights(rng, entries.size))
         gradient = objective.gradient[entries]
-        lines = [(entries, sizes), (entries, np.copysign(sizes, gradient))] if entries.size > 1 else []
+        # Entries of one sign mostly bend one way, so their errors add up and do not cancel.
+        together = (np.ones(entries.size, dtype=bool), gradient > 0, gradient < 0)
+        lines = [(entries[moving], sizes[moving]) for moving in together if moving.sum() > 1]
         # The extremes are the likeliest to be out of range.
         sample = {
             int(gradient.argmax()),

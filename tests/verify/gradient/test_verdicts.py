@@ -189,6 +189,19 @@ def test_ties(seed):
     assert check_gradient(np.max, lambda x: 1.0 * (x == x.max()), x, seed).verdict == "wrong"
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+def test_max_pooling_that_counts_ties_twice(seed):
+    rng = np.random.default_rng(seed)
+    upstream, x = rng.standard_normal((300, 1)), rng.integers(1, 4, (300, 4)).astype(float)
+
+    def f(x):
+        return np.sum(upstream * x.max(axis=1, keepdims=True))
+
+    assert check_gradient(f, lambda x: upstream * np.eye(4)[x.argmax(axis=1)], x, seed)
+    twice = check_gradient(f, lambda x: upstream * (x == x.max(axis=1, keepdims=True)), x, seed)
+    assert twice.verdict == "wrong"
+
+
 def test_a_kink_does_not_hide_errors_in_other_entries():
     x = np.array([1.0, 2, 2, 3, 4])
     result = check_gradient(

@@ -1,96 +1,16 @@
-"""Put what the lines showed into a result."""
+"""The report on a wrong gradient: the place, both values and the likely cause."""
 
 from typing import Any
 
 import numpy as np
 
-from verify.gradient.arrays import norm
 from verify.gradient.diagnosis import Diagnosis
 from verify.gradient.line import RATIO, SPAN, Line
 from verify.gradient.objective import Objective
 from verify.gradient.problem import Problem
 from verify.gradient.result import GradientResult
 from verify.gradient.staircase import measure
-from verify.gradient.survey import DIRECTIONS, WORST_SENSITIVITY, Survey, smallest_visible
 from verify.gradient.trial import Mismatch, judge
-
-
-def describe_agreement(problem: Problem, surveys: list[Survey]) -> GradientResult:
-    """No line disagreed: "right" if they were sharp enough to mean something."""
-    everything = slice(None)
-    size, resolution = norm(problem.derivative), _resolution(surveys, everything)
-    is_zero = _is_zero(surveys, everything)
-    # A zero gradient has no size for errors to be relative to.
-    unit = 1.0 if is_zero or not size else size
-    slopes = [slope for survey in surveys for slope in survey.slopes]
-    smooth = [slope for slope in slopes if not slope.on_kink]
-    figures: dict[str, Any] = {
-        "error": max((abs(slope.error) for slope in smooth), default=0.0) / unit,
-        "tolerance": max([slope.tolerance for slope in smooth] or [slope.uncertainty for slope in slopes])
-        / unit,
-        "sensitivity": np.inf if is_zero or not size else resolution / size,
-        "absolute_sensitivity": resolution,
-        "notes": _notes(problem, surveys),
-    }
-    if is_zero:
-        return GradientResult(
-            "right", "the gradient is zero to rounding, and so is the slope of f", **figures
-        )
-    if not resolution <= WORST_SENSITIVITY * size:
-        return GradientResult(
-            "inconclusive", _why_blind(problem, "the gradient", resolution, size), **figures
-        )
-    for parameter in problem.parameters.all:
-        blur, part = _resolution(surveys, parameter.span), norm(problem.derivative[:, parameter.span])
-        scaled = any(parameter.name in survey.scale_checked for survey in surveys)
-        if not (blur <= WORST_SENSITIVITY * part or scaled or _is_zero(surveys, parameter.span)):
-            reason = _why_blind(problem, f"the gradient for {parameter.name}", blur, part)
-            return GradientResult("inconclusive", reason, **figures)
-    reason = "the gradient agrees with the slope of f"
-    return GradientResult("right", reason, **figures)
-
-
-def _resolution(surveys: list[Survey], span: slice) -> float:
-    resolutions = np.array([survey.resolution_of(span) for survey in surveys[:DIRECTIONS]])
-    if surveys[0].objective.weights.size <= DIRECTIONS:
-        return norm(resolutions)
-    return float(resolutions.max()) * smallest_visible([1.0] * DIRECTIONS)
-
-
-def _is_zero(surveys: list[Survey], span: slice) -> bool:
-    """The gradient is no more than its own rounding, and f has no slope either."""
-    return all(
-        survey.level[span].all()
-        and norm(survey.objective.gradient[span]) <= 8 * norm(survey.objective.gradient_noise[span])
-        for survey in surveys
-    )
-
-
-def _why_blind(problem: Problem, name: str, resolution: float, size: float) -> str:
-    if resolution == np.inf:
-        return "f is not finite on either side of x, so its slope cannot be measured"
-    advice = "in float64" if problem.bits < 64 else "without any large constant in f"
-    return (
-        f"noise or roughness in f would hide a 10% error in {name}: its norm is {size:.2g}, and only an "
-        f"error of {resolution:.2g} would show. Check it {advice}, or at another x"
-    )
-
-
-def _notes(problem: Problem, surveys: list[Survey]) -> tuple[str, ...]:
-    notes = []
-    if count := np.count_nonzero(np.any([survey.on_kink for survey in surveys], axis=0)):
-        notes.append(
-            f"f has a kink in {count} of {problem.x.size} entries. Any subgradient is accepted there, "
-            "and the stated sensitivity covers only the other entries"
-        )
-    if faint := sorted({name for survey in surveys for name in survey.scale_checked}):
-        names = ", ".join(faint[:4]) + (f" and {len(faint) - 4} more" if len(faint) > 4 else "")
-        notes.append(
-            f"in {names} the gradient is faint: a wrong factor would show, a scattered 10% error might not"
-        )
-    if problem.refusal:
-        notes.append(f"f raised {problem.refusal!r} away from x, which was taken as the edge of its domain")
-    return tuple(notes)
 
 
 def describe_mismatch(mismatch: Mismatch) -> GradientResult:
@@ -124,11 +44,8 @@ def _in_one_output(mismatch: Mismatch) -> Mismatch:
     problem, weights = line.objective.problem, line.objective.weights
     if np.count_nonzero(weights) == 1:
         return mismatch
-    ahead, behind, move = (
-        problem.x.copy(),
-        problem.x.copy(),
-        line.direction * mismatch.slope.step * RATIO / SPAN,
-    )
+    move = line.direction * mismatch.slope.step * RATIO / SPAN
+    ahead, behind = problem.x.copy(), problem.x.copy()
     ahead[line.entries] += move
     behind[line.entries] -= 0 if line.one_sided else move
     changes = problem.value(ahead) - problem.value(behind)
