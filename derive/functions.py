@@ -11,6 +11,7 @@ import numpy as np
 
 from derive.runtime.blocks import in_blocks
 from derive.runtime.examples import layer, logits, logits_and_labels, one_hot
+from derive.runtime.rows import row_dots, row_sums
 from derive.runtime.special import equal, weighted
 
 __all__ = [
@@ -82,7 +83,7 @@ def _softmax_rows(z: Any) -> Any:
     peak = z.max(axis=1, initial=np.finfo(z.dtype).min)
     shifted = z - peak[:, None]
     exps = np.exp(shifted, out=shifted)
-    total = exps.sum(axis=1)
+    total = row_sums(exps)
     p = np.divide(exps, total[:, None], out=exps)
     return (p,)
 
@@ -100,15 +101,14 @@ def _log_softmax_rows(z: Any) -> Any:
     peak = z.max(axis=1, initial=np.finfo(z.dtype).min)
     shifted = z - peak[:, None]
     exps = np.exp(shifted)
-    total = exps.sum(axis=1)
-    top = np.floor(exps)
-    lower = np.subtract(exps, top, out=exps)
-    small = lower.sum(axis=1)
-    t1 = np.subtract(total, small, out=total)
-    t2 = np.rint(t1, out=t1)
-    ties = np.subtract(t2, 1, out=t2)
-    excess = np.add(small, ties, out=small)
-    log_total = np.log1p(excess, out=excess)
+    total = row_sums(exps)
+    excess = total - 1
+    if np.count_nonzero(excess < 0.0625):
+        top = np.floor(exps)
+        small = (exps - top).sum(axis=1)
+        ties = np.rint(total - small) - 1
+        excess = small + ties
+    log_total = np.log1p(excess)
     log_p = np.subtract(shifted, log_total[:, None], out=shifted)
     return (log_p,)
 
@@ -125,9 +125,9 @@ def _log_softmax(z: Any) -> Any:
 def _softmax_jacobian_rows(z: Any, delta: Any) -> Any:
     peak = z.max(axis=1, initial=np.finfo(z.dtype).min)
     shifted = z - peak[:, None]
-    exps = np.exp(shifted, out=shifted)
-    total = exps.sum(axis=1)
-    p = np.divide(exps, total[:, None], out=exps)
+    exps = np.exp(shifted)
+    total = row_sums(exps)
+    p = exps / total[:, None]
     t1 = delta - p[:, None, :]
     jacobian = np.multiply(p[:, :, None], t1, out=t1)
     return (jacobian,)
@@ -149,19 +149,19 @@ def _cross_entropy_rows(z: Any, y: Any) -> Any:
     peak = z.max(axis=1, initial=np.finfo(z.dtype).min)
     shifted = z - peak[:, None]
     exps = np.exp(shifted)
-    total = exps.sum(axis=1)
-    top = np.floor(exps)
-    lower = np.subtract(exps, top, out=exps)
-    small = lower.sum(axis=1)
-    t1 = np.subtract(total, small, out=total)
-    t2 = np.rint(t1, out=t1)
-    ties = np.subtract(t2, 1, out=t2)
-    excess = np.add(small, ties, out=small)
-    log_total = np.log1p(excess, out=excess)
-    t3 = np.subtract(shifted, log_total[:, None], out=shifted)
-    t4 = weighted(y, t3)
-    t5 = t4.sum(axis=1)
-    loss = np.negative(t5, out=t5)
+    total = row_sums(exps)
+    excess = total - 1
+    if np.count_nonzero(excess < 0.0625):
+        top = np.floor(exps)
+        small = (exps - top).sum(axis=1)
+        ties = np.rint(total - small) - 1
+        excess = small + ties
+    log_total = np.log1p(excess)
+    t2 = np.subtract(shifted, log_total[:, None], out=shifted)
+    t5 = row_dots(y, t2)
+    if np.count_nonzero(np.isnan(t5)):
+        t5 = weighted(y, t2).sum(axis=1)
+    loss = -t5
     return (loss,)
 
 
@@ -178,9 +178,9 @@ def _cross_entropy_grad_rows(z: Any, y: Any) -> Any:
     peak = z.max(axis=1, initial=np.finfo(z.dtype).min)
     shifted = z - peak[:, None]
     exps = np.exp(shifted, out=shifted)
-    total = exps.sum(axis=1)
+    total = row_sums(exps)
     p = np.divide(exps, total[:, None], out=exps)
-    t1 = y.sum(axis=1)
+    t1 = row_sums(y)
     t2 = np.multiply(t1[:, None], p, out=p)
     gradient = np.subtract(t2, y, out=t2)
     return (gradient,)
@@ -199,26 +199,26 @@ def _cost_and_grad_rows(z: Any, y: Any, m_float: Any) -> Any:
     peak = z.max(axis=1, initial=np.finfo(z.dtype).min)
     shifted = z - peak[:, None]
     exps = np.exp(shifted)
-    total = exps.sum(axis=1)
-    top = np.floor(exps)
-    lower = np.subtract(exps, top, out=top)
-    small = lower.sum(axis=1)
-    t2 = total - small
-    t3 = np.rint(t2, out=t2)
-    ties = np.subtract(t3, 1, out=t3)
-    excess = np.add(small, ties, out=small)
-    log_total = np.log1p(excess, out=excess)
+    total = row_sums(exps)
+    excess = total - 1
+    if np.count_nonzero(excess < 0.0625):
+        top = np.floor(exps)
+        small = (exps - top).sum(axis=1)
+        ties = np.rint(total - small) - 1
+        excess = small + ties
+    log_total = np.log1p(excess)
     p = np.divide(exps, total[:, None], out=exps)
-    t4 = np.subtract(shifted, log_total[:, None], out=shifted)
-    t5 = weighted(y, t4)
-    t6 = t5.sum(axis=1)
-    loss = np.negative(t6, out=t6)
-    t1 = loss.sum()
-    t7 = y.sum(axis=1)
+    t2 = np.subtract(shifted, log_total[:, None], out=shifted)
+    t5 = row_dots(y, t2)
+    if np.count_nonzero(np.isnan(t5)):
+        t5 = weighted(y, t2).sum(axis=1)
+    loss = -t5
+    t6 = loss.sum()
+    t7 = row_sums(y)
     t8 = np.multiply(t7[:, None], p, out=p)
     t9 = np.subtract(t8, y, out=t8)
     gradient = np.divide(t9, m_float, out=t9)
-    return t1, gradient
+    return t6, gradient
 
 
 @np.errstate(all="ignore")
@@ -229,8 +229,8 @@ def _cost_and_grad(z: Any, y: Any) -> Any:
     m, C = z.shape
     dtype = z.dtype.type
     m_float = dtype(m)
-    t1, gradient = _cost_and_grad_rows(m, C, z, y, m_float)
-    J = t1 / m_float
+    t6, gradient = _cost_and_grad_rows(m, C, z, y, m_float)
+    J = t6 / m_float
     return J, gradient
 
 

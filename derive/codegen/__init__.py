@@ -1,6 +1,6 @@
 """Code from formulas.
 
-`lowering` turns index expressions into a `graph` of array operations, made stable on the way by `scaled`.
+`lowering` turns index expressions into a `graph` of array operations, made stable as `value` explains.
 `schedule` groups them into stages, and `numpy_source` and `numba_source` write those out.
 """
 

@@ -117,12 +117,21 @@ def contract(graph: Graph, monomial: Monomial, over: Iterable[Index]) -> Monomia
             sides = _two_sides(graph, inside)
             if oversized(sides):  # a matrix product takes every index that it can at once
                 summed |= (sides[0].axes & sides[1].axes).intersection(pending) - axes_of(outside)
-            total = graph.reduce(ops.SUM, sides, summed)
+            total = _sum(graph, sides, summed)
         else:
             total = length(graph, index.size)
         monomial = merged(outside.items(), [(total, S.One)])
         pending = [index for index in pending if index not in summed]
     return monomial
+
+
+def _sum(graph: Graph, sides: list[Term], over: set[Index]) -> Term:
+    total = graph.reduce(ops.SUM, sides, over)
+    guarded = [side.node.op for side in sides] == [ops.WEIGHTED]
+    if guarded and total.axes and all(over <= side.axes for side in sides[0].operands):
+        # A zero that meets an infinity shows as NaN in the sum, where it is cheaper to look for.
+        return graph.shortcut(graph.reduce(ops.SUM, sides[0].operands, over), total, "np.isnan({})")
+    return total
 
 
 def _two_sides(graph: Graph, monomial: Monomial) -> list[Term]:

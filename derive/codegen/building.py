@@ -7,10 +7,10 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
-from derive.codegen import numba_source, numpy_source
+from derive.codegen.kernel import NUMBA, NUMPY
 from derive.codegen.signature import function_source
 from derive.core.formula import Definition, Formula
-from derive.runtime import arguments, special
+from derive.runtime import arguments, rows, special
 from derive.runtime.blocks import in_blocks
 
 
@@ -18,18 +18,24 @@ def build_function(
     formula: Formula, outputs: Sequence[Definition], backend: str = "numpy"
 ) -> Callable[..., Any]:
     """A function of the formula's inputs, by keyword. It returns the one output, or a tuple of them."""
-    namespace = {**vars(arguments), **vars(special), "in_blocks": in_blocks, "__name__": __name__}
+    namespace = {
+        **vars(arguments),
+        **vars(rows),
+        **vars(special),
+        "in_blocks": in_blocks,
+        "__name__": __name__,
+    }
     if backend == "numpy":
-        write_stage = numpy_source.stage_function
+        chosen = NUMPY
     elif backend == "numba":
         if find_spec("numba") is None:
             raise ImportError('backend="numba" needs Numba: pip install numba')
         from derive.runtime.fused import Fused
 
-        write_stage, namespace["Fused"] = numba_source.stage_function, Fused
+        chosen, namespace["Fused"] = NUMBA, Fused
     else:
         raise ValueError(f'backend must be "numpy" or "numba", not {backend!r}')
-    source = "\n\n".join(function_source(formula, outputs, "gradient", "A derived function.", write_stage))
+    source = "\n\n".join(function_source(formula, outputs, "gradient", "A derived function.", chosen))
     # The source holds none of the user's text but checked identifiers and quoted strings.
     exec(compile(source, "<gradsteps>", "exec"), namespace)
     return namespace["gradient"]

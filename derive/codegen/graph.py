@@ -4,7 +4,7 @@ A node numbers its own loops, so it does not depend on the letters of the indice
 with the indices at which it is read.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,6 +18,9 @@ INPUT, CONSTANT, LENGTH, POSITIONS = "input", "constant", "length", "positions"
 VIEW = "view"
 # A new array with the operand's values, repeated along the loops that the operand lacks.
 COPY = "copy"
+# A quick form, a careful one, and values to test; the quick form is itself tested if there are none. The
+# careful form is always right, and is computed only if `detail`, a NumPy template, holds for some tested entry.
+SHORTCUT = "shortcut"
 # Reductions. A sum of two operands sums their product. A peak is a maximum that is never minus infinity.
 SUM, PRODUCT, MAXIMUM, PEAK = "sum", "prod", "max", "peak"
 # Every other operation works entry by entry, and is its own NumPy template.
@@ -25,6 +28,7 @@ ADD, SUBTRACT, NEGATE = "np.add({}, {})", "np.subtract({}, {})", "np.negative({}
 MULTIPLY, DIVIDE, POWER = "np.multiply({}, {})", "np.divide({}, {})", "np.power({}, {})"
 SQUARE, ROOT, FLOOR, ROUND = "np.square({})", "np.sqrt({})", "np.floor({})", "np.rint({})"
 EXP, LOG, LOG1P = "np.exp({})", "np.log({})", "np.log1p({})"
+ABSOLUTE, SIGN, LARGER = "np.abs({})", "np.sign({})", "np.maximum({}, {})"
 SIGMOID, SOFTPLUS, LOGADDEXP = "sigmoid({})", "softplus({})", "logaddexp({}, {})"
 WEIGHTED, WHERE, EQUAL = "weighted({}, {})", "where({}, {}, {})", "equal({}, {})"
 
@@ -57,6 +61,10 @@ class Node:
     def reduces(self) -> bool:
         return len(self.lengths) > self.rank
 
+    @property
+    def is_matrix_product(self) -> bool:
+        return self.op == SUM and all(len(operand.loops) < len(self.lengths) for operand in self.operands)
+
 
 class Term(NamedTuple):
     node: Node
@@ -66,6 +74,15 @@ class Term(NamedTuple):
     def axes(self) -> frozenset[Index]:
         return frozenset(index for index in self.indices if isinstance(index, Index))
 
+    @property
+    def operands(self) -> list["Term"]:
+        """Those of an operation that works entry by entry."""
+        return [Term(node, tuple(self.indices[loop] for loop in loops)) for node, loops in self.node.operands]
+
+    def matching(self, other: "Term") -> dict[Index, Expr]:
+        """The renaming that turns this term into another that reads the same node."""
+        return dict(zip(self.indices, other.indices, strict=True))
+
     def renamed(self, indices: Mapping[Index, Expr]) -> "Term":
         return Term(self.node, tuple(indices.get(index, index) for index in self.indices))
 
@@ -74,18 +91,19 @@ def axes_of(terms: Iterable[Term]) -> frozenset[Index]:
     return frozenset().union(*(term.axes for term in terms))
 
 
-def ancestry(results: Iterable[Node]) -> list[Node]:
+def ancestry(results: Iterable[Node], among: Container[Node] | None = None) -> list[Node]:
     """The nodes that the results need, each after its operands."""
     found, pending = set(), list(results)
     while pending:
-        if (node := pending.pop()) not in found:
+        if (node := pending.pop()) not in found and (among is None or node in among):
             found.add(node)
             pending += [operand.node for operand in node.operands]
     return sorted(found, key=lambda node: node.serial)
 
 
 class Graph:
-    def __init__(self) -> None:
+    def __init__(self, shortcuts: bool) -> None:
+        self._shortcuts = shortcuts
         self._nodes: dict[tuple[Any, ...], Node] = {}
 
     def leaf(self, op: str, detail: Any = None, indices: Sequence[Index] = ()) -> Term:
@@ -107,6 +125,12 @@ class Graph:
         if all(len(term.indices) < len(axes) for term in terms):
             kept = in_order(kept)
         return named(self._term(op, terms, kept, [index for index in axes if index in over]), name)
+
+    def shortcut(self, quick: Term, careful: Term, trouble: str, *tested: Term, name: str = "") -> Term:
+        if not self._shortcuts or not careful.axes == quick.axes >= axes_of(tested):
+            return named(careful, name)
+        terms = [self._viewed(term) for term in (quick, careful, *tested)]
+        return named(self._term(SHORTCUT, terms, terms[0].indices, detail=trouble), name)
 
     def copy(self, term: Term, indices: Sequence[Index], tag: Any = None) -> Term:
         """`term` as an array with these axes. Copies with different tags are different arrays."""

@@ -1,30 +1,43 @@
 """The code that computes some outputs of a formula from inputs that have been checked."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from sympy import Expr
 
 from derive.codegen import graph as ops
-from derive.codegen.graph import Node, Position, ancestry
+from derive.codegen import numba_source, numpy_source
+from derive.codegen.graph import Graph, Position, ancestry
 from derive.codegen.lowering import lower
-from derive.codegen.numpy_source import statements, transposed
-from derive.codegen.schedule import Stage, schedule
+from derive.codegen.numpy_text import Text, transposed
+from derive.codegen.schedule import Stage, Step, schedule
 from derive.codegen.variables import Variables
 from derive.core.formula import Definition, Formula
 from derive.core.nodes import Size
 
-# Turns a stage into the source that defines its function. None asks for plain code, without stages.
-StageWriter = Callable[[Stage, Variables], str] | None
+
+class Backend(NamedTuple):
+    write_stage: Callable[[Stage, Variables], str]  # the source that defines a stage's function
+    keeps: Callable[[Stage, Sequence[Stage]], bool]  # if not, the stage's nodes run one by one
+    shortcuts: bool
+
+
+NUMPY = Backend(numpy_source.stage_function, numpy_source.pays_in_blocks, shortcuts=True)
+# Inside a fused loop the careful form costs little, and a branch would stop it from vectorising.
+NUMBA = Backend(numba_source.stage_function, lambda stage, stages: True, shortcuts=False)
 
 
 class Kernel:
-    def __init__(self, formula: Formula, outputs: Sequence[Definition]) -> None:
-        self.results = lower(formula, outputs)
+    """Without a back end, the code is plain NumPy that is meant to be read."""
+
+    def __init__(self, formula: Formula, outputs: Sequence[Definition], backend: Backend | None) -> None:
+        self.backend = backend
+        self.results = lower(formula, outputs, Graph(shortcuts=bool(backend and backend.shortcuts)))
         self.nodes = ancestry(result.node for result in self.results)
         used = {node.detail for node in self.nodes if node.op == ops.INPUT}
         self.inputs = [name for name in formula.inputs if name in used]
-        sizes = [size for node in self.nodes for size in _sizes(node)]
-        self.sizes = [size for size in dict.fromkeys(sizes) if isinstance(size, Size)]
+        sizes = [size for node in self.nodes for size in (*node.lengths, node.detail)]
+        self.sizes = list(dict.fromkeys(size for size in sizes if isinstance(size, Size)))
 
     def least_lengths(self) -> dict[Expr, int]:
         """How long each axis must be for the positions that the formula picks from it."""
@@ -35,15 +48,18 @@ class Kernel:
                     least[size] = max(least.get(size, 0), pick.offset + 1)
         return least
 
-    def source(self, variables: Variables, write_stage: StageWriter) -> tuple[list[str], list[str]]:
+    def source(self, variables: Variables) -> tuple[list[str], list[str]]:
         """The definitions of its stages, and its statements."""
         arrays = [result.node for result in self.results]
-        steps: Sequence[Node | Stage] = schedule(self.nodes, arrays) if write_stage else self.nodes
-        body = statements(steps, arrays, variables, in_place=bool(write_stage))
-        returned = ", ".join(transposed(variables.node(node), loops) for node, loops in self.results)
-        stages = [write_stage(step, variables) for step in steps if write_stage and isinstance(step, Stage)]
-        return stages, [*body, f"return {returned}"]
-
-
-def _sizes(node: Node) -> Sequence[Expr]:
-    return [node.detail] if node.op == ops.LENGTH else node.lengths
+        steps: list[Step] = list(self.nodes)
+        functions = []
+        if self.backend:
+            scheduled, steps = schedule(self.nodes, arrays), []
+            stages = [step for step in scheduled if isinstance(step, Stage)]
+            kept = [stage for stage in stages if self.backend.keeps(stage, stages)]
+            for step in scheduled:
+                steps += step.row_loops if isinstance(step, Stage) and step not in kept else [step]
+            functions = [self.backend.write_stage(stage, variables) for stage in kept]
+        body = numpy_source.statements(steps, arrays, variables, tuned=bool(self.backend))
+        returned = [transposed(Text(variables.node(node)), loops).code for node, loops in self.results]
+        return functions, [*body, f"return {', '.join(returned)}"]

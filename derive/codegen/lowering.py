@@ -8,9 +8,10 @@ from sympy import Add, Expr, Mul, S, exp, log
 
 from derive.codegen import algebra
 from derive.codegen import graph as ops
-from derive.codegen.graph import Graph, Operand, named
-from derive.codegen.scaled import Arithmetic, Powers, Value
-from derive.core.elementary import ELEMENTARY, Absolute, Cosh, Sigmoid, Sign, Sinh, Softplus, Tanh
+from derive.codegen.arithmetic import Arithmetic
+from derive.codegen.graph import Graph, Operand, axes_of, named
+from derive.codegen.value import Growth, Powers, Value
+from derive.core.elementary import ELEMENTARY, Cosh, Sigmoid, Sinh, Softplus, Tanh
 from derive.core.formula import Definition, Formula
 from derive.core.names import python_name
 from derive.core.nodes import (
@@ -23,6 +24,7 @@ from derive.core.nodes import (
     Total,
     free_indices,
     fresh,
+    in_order,
     names,
     rename,
 )
@@ -37,9 +39,9 @@ _AS_EXPONENTIALS = {
 _MOST_PAIRED = 8  # terms of a sum among which a cancelling pair is looked for
 
 
-def lower(formula: Formula, outputs: Sequence[Definition]) -> list[Operand]:
+def lower(formula: Formula, outputs: Sequence[Definition], graph: Graph) -> list[Operand]:
     """For each output, a new array and the output's axis that runs along each of its own."""
-    lowering = _Lowering(formula)
+    lowering = _Lowering(formula, graph)
     for definition in formula.needed(name for output in outputs for name in names(output.body)):
         lowering.define(definition)
     results: list[Operand] = []
@@ -48,14 +50,14 @@ def lower(formula: Formula, outputs: Sequence[Definition]) -> list[Operand]:
         term, node = value.plain, value.plain.node
         shared = not node.operands or node.op == ops.VIEW or any(node is other.node for other in results)
         if shared or len(term.indices) != len(indices) or term.axes != set(indices):
-            term = named(lowering.graph.copy(term, indices, tag=len(results)), python_name(output.name))
+            term = named(graph.copy(term, indices, tag=len(results)), python_name(output.name))
         results.append(Operand(term.node, tuple(map(indices.index, term.indices))))
     return results
 
 
 class _Lowering:
-    def __init__(self, formula: Formula) -> None:
-        self.formula, self.graph = formula, Graph()
+    def __init__(self, formula: Formula, graph: Graph) -> None:
+        self.formula, self.graph = formula, graph
         self.arithmetic = Arithmetic(self.graph)
         self._values: dict[Expr, Value] = {}
         self._defined: dict[str, tuple[list[Index], Value]] = {}
@@ -133,28 +135,60 @@ class _Lowering:
         return powers
 
     def _sum(self, expr: Expr) -> Value:
+        """Pairs of terms that would cancel are replaced by forms that do not."""
         terms, values = list(expr.args), []
         for first, second in permutations(terms, 2) if len(terms) <= _MOST_PAIRED else ():
-            if first in terms and second in terms and (rest := self._complement(first, second)):
-                values.append(self.arithmetic.product([*self._powers(first), (rest, S.One)]))
+            unpaired = first in terms and second in terms
+            if unpaired and (
+                both := self._complement(first, second) or self._without_own_term(first, second)
+            ):
+                values.append(both)
                 terms = [term for term in terms if term not in (first, second)]
-        return self.arithmetic.sum([*map(self.value, terms), *values])
+        result = self.arithmetic.sum([*map(self.value, terms), *values])
+        for first, second in permutations(terms) if len(terms) == 2 and not values else ():
+            if difference := self.arithmetic.logistic_difference(self.value(first), self.value(-second)):
+                return replace(result, costly=difference)
+        return result
 
     def _complement(self, first: Expr, second: Expr) -> Value | None:
-        """(first + second) / first, if it has a form in which nothing cancels."""
+        """first + second, if that is first times 1 - p, 1 +- tanh or 1 - tanh^2."""
         share = -second / first
-        sign, rest = share.as_coeff_Mul()
-        base, power = rest.as_base_exp()
-        while isinstance(base, Entry) and base.name in self.formula.defined:
-            base = self.formula.defined[base.name].at(*base.indices)
+        sign, factor = share.as_coeff_Mul()
+        base, power = factor.as_base_exp()
+        base, rest = self._unfolded(base), None
         if isinstance(base, Tanh) and (sign, power) in ((1, 1), (-1, 1), (1, 2)):
             x = 2 * sign * base.args[0]
             exact = self.value(2 * Sigmoid(-x) if power == 1 else 4 * Sigmoid(x) * Sigmoid(-x))
             plain = self.arithmetic.sum([self.value(S.One), self.value(-share)]).plain
-            return replace(exact, plain=plain, linear={plain: S.One})
-        if sign < 0 or not self.value(second).exponent:
-            return None
-        return self.arithmetic.complement(self.value(share))
+            rest = replace(exact, plain=plain, linear={plain: S.One}, costly=exact)
+        elif sign > 0 and self.value(second).exponent:
+            rest = self.arithmetic.complement(self.value(share))
+        return rest and self.arithmetic.product([*self._powers(first), (rest, S.One)])
+
+    def _unfolded(self, expr: Expr) -> Expr:
+        while isinstance(expr, Entry) and expr.name in self.formula.defined:
+            expr = self.formula.defined[expr.name].at(*expr.indices)
+        return expr
+
+    def _without_own_term(self, first: Expr, second: Expr) -> Value | None:
+        """first + second, if second holds a sum in which one term may be huge, and first cancels that term:
+        h_j - p_j sum(h) = h_j (1 - p_j) - p_j sum(h without h_j)."""
+        for factor in Mul.make_args(second):
+            if not isinstance(total := self._unfolded(factor), Total):
+                continue
+            index, body = total.open()
+            summand, weight = self.value(body), second / factor
+            if summand.growth < Growth.RECIPROCAL or index not in axes_of(summand.exponent):
+                continue
+            candidates = in_order(free_indices(first) - free_indices(total))
+            for own in (other for other in candidates if other.size == index.size):
+                term = weight * total.open(own)[1]
+                left = None if first == -term else self._complement(first, term)
+                if left or first == -term:
+                    others = self.arithmetic.total_without(summand, index, own)
+                    right = self.arithmetic.product([*self._powers(weight), (others, S.One)])
+                    return self.arithmetic.sum([left, right]) if left else right
+        return None
 
     def _total(self, body: Expr, over: list[Index]) -> Value:
         """Nested sums are taken together, so that the contraction can choose their order."""
@@ -165,21 +199,32 @@ class _Lowering:
             return self.value(body)
         factors = Mul.make_args(body)
         for factor in factors:
-            if isinstance(factor, Delta) and (summed := [index for index in over if index in factor.args]):
-                (other,) = set(factor.args) - {summed[-1]}
-                return self._total(rename(body, {summed[-1]: other}), [i for i in over if i != summed[-1]])
+            delta = factor if isinstance(factor, Delta) else 1 - factor
+            if isinstance(delta, Delta) and (summed := [index for index in over if index in delta.args]):
+                index, rest = summed[-1], body / factor
+                (other,) = set(delta.args) - {index}
+                if delta is factor:
+                    return self._total(rename(rest, {index: other}), [i for i in over if i != index])
+                if (
+                    len(over) == 1
+                    and other not in free_indices(rest)
+                    and index in axes_of(self.value(rest).exponent)
+                ):
+                    return self.arithmetic.total_without(self.value(rest), index, other)
+        whole = self.arithmetic.total(self._powers(body), over)
         for factor in factors:
-            if factor.is_Add and self._spreads(factor, factors, over):
-                parts = [self._total(body / factor * term, over) for term in factor.args]
-                spread = self.arithmetic.sum(parts)
-                whole = self.arithmetic.total(self._powers(body), over)
-                if whole.growth:
-                    return whole
-                return replace(Value.of(spread.plain, spread.singular), costly=whole.costly or whole)
-        return self.arithmetic.total(self._powers(body), over)
+            if factor.is_Add and not whole.best.growth and self._spreads(factor, factors, over):
+                spread = self.arithmetic.sum(
+                    [self._total(body / factor * term, over) for term in factor.args]
+                )
+                return replace(
+                    Value.of(spread.plain, spread.singular),
+                    costly=whole.best if whole.best.exponent else None,
+                )
+        return whole
 
     def _spreads(self, bracket: Add, factors: Sequence[Expr], over: list[Index]) -> bool:
-        """Whether the bracket would be the one array with all its axes, so that it pays to multiply it out."""
+        """Whether the bracket would be the one array with all its axes: then it pays to multiply it out."""
         axes = free_indices(bracket)
         arrays = [
             part for term in bracket.args for part in Mul.make_args(term) if not isinstance(part, Delta)
@@ -194,12 +239,4 @@ class _Lowering:
             return value if isinstance(expr, Largest) else self.value(body**index.size)
         if isinstance(expr, Largest):
             return Value.of(self.graph.reduce(ops.MAXIMUM, [value.plain], [index]))
-        # The log of a long product is finite even where the product underflows.
-        size = self.arithmetic.log(
-            value if self.arithmetic.is_positive(value) else self.value(Absolute(body))
-        )
-        scaled = self.arithmetic.exp(self.arithmetic.total([(size, S.One)], [index]))
-        if not self.arithmetic.is_positive(value):
-            signs = self.graph.reduce(ops.PRODUCT, [self.value(Sign(body)).plain], [index])
-            scaled = self.arithmetic.product([(Value.of(signs), S.One), (scaled, S.One)])
-        return replace(Value.of(self.graph.reduce(ops.PRODUCT, [value.plain], [index])), costly=scaled)
+        return self.arithmetic.long_product(value, index)

@@ -1,7 +1,8 @@
 """A stage as fused loops for Numba.
 
-The loops take a tile of rows at a time. Operations over the same axes share one nest of loops, and only a value
-that a later nest needs is stored, in a buffer of the tile's size. With short rows, the row loop is innermost.
+The loops take a tile of rows at a time. Operations over the same axes share one nest of loops, and only a
+value that a later nest needs is stored, in a buffer of the tile's size. With short rows, the loop over the
+rows is innermost.
 """
 
 import re
@@ -13,7 +14,8 @@ from sympy import Expr
 
 from derive.codegen import graph as ops
 from derive.codegen.graph import Node
-from derive.codegen.numpy_source import OPERATORS, UFUNCS, arrays_of, listed, number, stage_name
+from derive.codegen.numpy_source import UFUNCS
+from derive.codegen.numpy_text import OPERATORS, listed, number
 from derive.codegen.schedule import Source, Stage
 from derive.codegen.variables import Variables
 
@@ -31,7 +33,7 @@ _MOVE = "{}"
 
 def stage_function(stage: Stage, variables: Variables) -> str:
     """A function with the same arguments and results as the stage has in NumPy."""
-    name, sources = stage_name(stage, variables), arrays_of(stage)
+    name, sources = variables.stage(stage), stage.inputs
     fused = variables.name((stage, "loops"), f"{name}_loops")
     joins = ", ".join(UFUNCS[node.op] for node in stage.outputs if stage.joins_rows(node))
     # Rows that lie along the last axis are innermost in memory, whatever their width.
@@ -54,8 +56,8 @@ def stage_function(stage: Stage, variables: Variables) -> str:
             arguments.append(f"out{k}")
             results.append(f"out{k}")
     body += [f"joined = {fused}(dtype, rows, width, {', '.join(arguments)})", f"return {listed(results)}"]
-    head = f"{fused} = Fused({long_rows!r}, {short_rows!r}, [{joins}])\ndef {name}(rows, width, {', '.join(given)}):"
-    return "\n    ".join([head, *body])
+    head = f"{fused} = Fused({long_rows!r}, {short_rows!r}, [{joins}])"
+    return "\n".join([head, *_block(f"def {name}(rows, width, {', '.join(given)}):", body)])
 
 
 def _length(sources: Sequence[Source], size: Expr) -> str:
@@ -97,7 +99,7 @@ class _Nest:
 
 class _Loops:
     def __init__(self, stage: Stage, rows_inner: bool) -> None:
-        self.stage, self.rows_inner, self.sources = stage, rows_inner, arrays_of(stage)
+        self.stage, self.rows_inner, self.sources = stage, rows_inner, stage.inputs
         self.nests: list[_Nest] = []
         self._makers: dict[_Array, tuple[int, _Statement]] = {}  # with the number of the nest
         self._shapes: dict[_Array, list[str]] = {}  # of the buffers
@@ -145,7 +147,7 @@ class _Loops:
         reads = []
         for operand in node.operands:
             if operand.node.op == ops.CONSTANT:
-                array = _Array(f"real({number(operand.node.detail)})")
+                array = _Array(f"real({number(operand.node.detail).code})")
             else:
                 array = self._arrays.get(operand.node) or self._arrays[self.stage.source(node, operand)]
             reads.append((array, operand.loops))

@@ -3,6 +3,7 @@ on threads, or as fused loops. Matrix products stay outside, whole, for BLAS."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from sympy import Expr
 
@@ -21,10 +22,15 @@ class Stage:
         loop = self.row_loops[reader]
         return operand.node, operand.loops.index(loop) if loop in operand.loops else None
 
-    @property
+    @cached_property
     def inputs(self) -> list[Source]:
-        """Those that are cut come first."""
-        reads = [(node, operand) for node in self.row_loops for operand in node.operands]
+        """Those that are cut come first. Constants are written into the stage, so they are not among them."""
+        reads = [
+            (node, operand)
+            for node in self.row_loops
+            for operand in node.operands
+            if operand.node.op != ops.CONSTANT
+        ]
         sources = [
             self.source(node, operand) for node, operand in reads if operand.node not in self.row_loops
         ]
@@ -41,17 +47,16 @@ class Stage:
         return self.row_loops[node] >= node.rank
 
 
-def is_matrix_product(node: Node) -> bool:
-    return node.op == ops.SUM and all(len(operand.loops) < len(node.lengths) for operand in node.operands)
+Step = Node | Stage
 
 
 def _fusable(node: Node) -> bool:
-    plain = node.op in (ops.VIEW, ops.COPY) or is_matrix_product(node)
+    plain = node.op in (ops.VIEW, ops.COPY) or node.is_matrix_product
     return bool(node.operands and node.lengths) and not plain
 
 
-def schedule(nodes: Sequence[Node], results: Iterable[Node]) -> list[Node | Stage]:
-    steps: list[Node | Stage] = []
+def schedule(nodes: Sequence[Node], results: Iterable[Node]) -> list[Step]:
+    steps: list[Step] = []
     pending, results = list(nodes), set(results)
     while pending:
         sizes = dict.fromkeys(size for node in pending if _fusable(node) for size in node.lengths)

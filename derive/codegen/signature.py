@@ -1,12 +1,12 @@
 """The source of a whole function: its keywords, the checks on its arguments, and its kernel."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from sympy import Expr
 
-from derive.codegen.kernel import Kernel, StageWriter
-from derive.codegen.numpy_source import listed
+from derive.codegen.kernel import Backend, Kernel
+from derive.codegen.numpy_text import listed
 from derive.codegen.variables import Variables
 from derive.core.elementary import Absolute
 from derive.core.formula import Assumption, Definition, Formula
@@ -18,18 +18,18 @@ _WIDTH = 100  # of a line, beyond which a call has one argument on each line
 
 
 def function_source(
-    formula: Formula, outputs: Sequence[Definition], name: str, doc: str, write_stage: StageWriter
+    formula: Formula, outputs: Sequence[Definition], name: str, doc: str, backend: Backend | None
 ) -> list[str]:
     """Top-level definitions, of which the last is the function `name`."""
-    return _Function(formula, outputs, name, write_stage).definitions(doc)
+    return _Function(formula, outputs, name, backend).definitions(doc)
 
 
 class _Function:
     def __init__(
-        self, formula: Formula, outputs: Sequence[Definition], name: str, write_stage: StageWriter
+        self, formula: Formula, outputs: Sequence[Definition], name: str, backend: Backend | None
     ) -> None:
-        self.formula, self.outputs, self.write_stage = formula, outputs, write_stage
-        self.kernel, self.variables = Kernel(formula, outputs), Variables(name)
+        self.formula, self.outputs, self.backend = formula, outputs, backend
+        self.kernel, self.variables = Kernel(formula, outputs, backend), Variables(name)
         self.keywords = {python_name(name): self.variables.input(name) for name in formula.inputs}
         self.counts = [size for size in formula.sizes if size.named]
         self.keywords |= {python_name(size.name): self.variables.size(size) for size in self.counts}
@@ -58,7 +58,7 @@ class _Function:
             length = self.variables.size(size)
             message = f"the formula reads position {least} of an axis whose length, {length}, is less"
             lines += [f"if {length} < {least}:", f'    raise ValueError("{message}")']
-        stages, statements = self.kernel.source(self.variables, self.write_stage)
+        stages, statements = self.kernel.source(self.variables)
         self.helpers += stages
         return [*lines, *checks, "", *statements]
 
@@ -66,10 +66,13 @@ class _Function:
         return self.variables.name(("given", name), f"given_{python_name(name)}")
 
     def _preamble(
-        self, kernel: Kernel, inputs: Iterable[str], counts: Iterable[Size], sizes: Sequence[Size]
+        self, kernel: Kernel, inputs: Collection[str], counts: Iterable[Size], sizes: Sequence[Size]
     ) -> list[str]:
         """Convert the inputs that the kernel uses, and read the sizes from all that are given."""
         arrays = [f"{python_name(name)}={self.variables.input(name)}" for name in kernel.inputs]
+        shaped = [name for name in inputs if self.formula.inputs[name].shape]
+        if set(shaped).isdisjoint(kernel.inputs):
+            arrays = [*map(self.variables.input, shaped), *arrays]
         lines = [
             f"{listed(['dtype', *map(self.variables.input, kernel.inputs)])} = {call('as_floats', arrays)}"
         ]
@@ -89,13 +92,13 @@ class _Function:
         return [*lines, f"{listed(wanted)} = {reading}" if wanted else reading]
 
     def _check(self, assumption: Assumption) -> list[str]:
-        kernel = Kernel(self.formula, [_relative_error(self.formula, assumption)])
+        kernel = Kernel(self.formula, [_relative_error(self.formula, assumption)], self.backend)
         known = {size for name in kernel.inputs for size in self.formula.inputs[name].shape}
         counts = [size for size in kernel.sizes if size not in known]
         self.sizes += counts
         function = self.variables.name(assumption, f"_error_in_{python_name(assumption.on)}")
         parameters = [*map(self.variables.input, kernel.inputs), *map(self.variables.size, counts)]
-        stages, statements = kernel.source(self.variables, self.write_stage)
+        stages, statements = kernel.source(self.variables)
         preamble = self._preamble(kernel, kernel.inputs, counts, kernel.sizes)
         self.helpers += [*stages, definition(function, parameters, [*preamble, *statements])]
         text = json.dumps(Printer(self.formula).statement(assumption))

@@ -10,10 +10,19 @@ from sympy import Expr
 from derive.codegen import graph as ops
 from derive.codegen.graph import Node
 from derive.core.names import python_name
-from derive.runtime import arguments, special
+from derive.runtime import arguments, rows, special
 
 RESERVED = frozenset(
-    {*dir(builtins), *dir(arguments), *dir(special), *keyword.kwlist, "dtype", "in_blocks", "Fused"}
+    {
+        *dir(builtins),
+        *dir(arguments),
+        *dir(rows),
+        *dir(special),
+        *keyword.kwlist,
+        "dtype",
+        "in_blocks",
+        "Fused",
+    }
 )
 
 
@@ -39,6 +48,9 @@ class Variables:
     def size(self, size: Expr) -> str:
         """The length of an axis, as an integer."""
         return str(size) if size.is_Integer else self.name(size, python_name(size.name))
+
+    def stage(self, stage: Hashable) -> str:
+        return self.name(stage, f"_{self.function.lstrip('_')}_rows")
 
     def node(self, node: Node) -> str:
         if node.op == ops.INPUT:

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from sympy import log
 
-from derive.codegen.kernel import Kernel
-from derive.codegen.numpy_source import stage_function
+from derive.codegen.kernel import NUMPY, Kernel
 from derive.codegen.signature import definition, docstring
 from derive.codegen.variables import Variables
 from derive.core.formula import Definition, Formula
@@ -33,6 +32,7 @@ import numpy as np
 
 from derive.runtime.blocks import in_blocks
 from derive.runtime.examples import layer, logits, logits_and_labels, one_hot
+from derive.runtime.rows import row_dots, row_sums
 from derive.runtime.special import equal, weighted
 
 __all__ = [
@@ -127,9 +127,9 @@ def functions_source() -> str:
 
 def _kernel(name: str, formula: Formula, outputs: Sequence[Definition]) -> list[str]:
     """A function of checked matrices, after the stages that it calls."""
-    kernel, variables = Kernel(formula, outputs), Variables(name)
+    kernel, variables = Kernel(formula, outputs, NUMPY), Variables(name)
     parameters = [f"{variables.input(given)}: Any" for given in kernel.inputs]
-    stages, statements = kernel.source(variables, stage_function)
+    stages, statements = kernel.source(variables)
     head = []
     if stages:
         head.append(f"{', '.join(map(variables.size, formula.inputs['z'].shape))} = z.shape")

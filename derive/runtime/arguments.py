@@ -9,26 +9,35 @@ from typing import Any
 import numpy as np
 
 
-def as_floats(**arguments: Any) -> list[Any]:
+def as_floats(*unused: Any, **arguments: Any) -> list[Any]:
     """A common dtype, then the arguments in it. It is float32 if no floating-point array is wider; scalars
-    count only when there is no such array."""
+    count only when there is no such array. `unused` arrays have a say in it too."""
     arrays, widest, widest_scalar = [], 0, 0
-    for name, argument in arguments.items():
-        try:
-            array = np.asarray(argument)
-        except ValueError:
-            raise ValueError(f"{name} must be an array of real numbers, with rows of equal length") from None
-        kind = array.dtype.kind
-        if kind not in "fiub":
-            found = "None" if argument is None else f"an array of {array.dtype}"
-            raise ValueError(f"{name} must hold real numbers, but it is {found}")
-        if kind == "f" and array.ndim:
-            widest = max(widest, array.itemsize)
-        elif kind == "f":
-            widest_scalar = max(widest_scalar, array.itemsize)
+    for name, array in arguments.items():
+        if type(array) is float:
+            widest_scalar = 8
+        else:
+            try:
+                array = np.asarray(array)
+            except ValueError:
+                raise ValueError(f"{name} must be an array of numbers, with rows of equal length") from None
+            kind, width = array.dtype.kind, array.itemsize
+            if kind not in "fiub":
+                raise ValueError(f"{name} must hold real numbers, not {repr(arguments[name])[:60]}")
+            if not array.ndim:
+                array, widest_scalar = float(array), max(widest_scalar, width * (kind == "f"))
+            elif kind == "f" and width > widest:
+                widest = width
         arrays.append(array)
+    for array in unused:
+        widest = max(
+            widest, array.itemsize if isinstance(array, np.ndarray) and array.dtype.kind == "f" else 0
+        )
     dtype = np.float32 if (widest or widest_scalar or 8) <= 4 else np.float64
-    return [dtype, *[np.asarray(array, dtype) if array.ndim else dtype(array) for array in arrays]]
+    converted: list[Any] = [dtype]
+    for array in arrays:
+        converted.append(dtype(array) if type(array) is float else np.asarray(array, dtype))
+    return converted
 
 
 def shape_of(argument: Any) -> tuple[int, ...] | None:
@@ -46,8 +55,8 @@ def count_of(name: str, argument: Any) -> int | None:
 
 @lru_cache(256)
 def read_sizes(wanted: str, *arguments: tuple[str, str, tuple[int, ...] | int | None]) -> tuple[int, ...]:
-    """The lengths of the `wanted` sizes. Each argument is its name, the sizes of its axes, and its shape: None
-    if it was left out, or a number if the argument is itself a size."""
+    """The lengths of the `wanted` sizes. Each argument is its name, the sizes of its axes, and its shape:
+    None if it was left out, or a number if the argument is itself a size."""
     found: dict[str, tuple[int, str]] = {}
     for name, axes, given in arguments:
         if given is None:

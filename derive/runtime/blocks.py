@@ -23,8 +23,8 @@ def is_small(rows: int, width: int) -> bool:
 
 
 def in_blocks(inputs: Sequence[Cut], outputs: Sequence[int | np.ufunc]) -> Callable[[Kernel], Kernel]:
-    """Decorate a kernel that treats its rows independently. For each output, give the axis of its rows, or the
-    ufunc that joins the blocks' results. The new function takes the number of rows and their width first."""
+    """Decorate a kernel that treats its rows independently. For each output, give the axis of its rows, or
+    the ufunc that joins the blocks. The new function takes the number of rows and their width first."""
 
     def decorate(kernel: Kernel) -> Kernel:
         def run(rows: int, width: int, *arrays: Any) -> Sequence[Any]:
@@ -75,6 +75,7 @@ def _blocked(
 
     @np.errstate(all="ignore")  # each thread has an error state of its own
     def share(first: int, last: int) -> list[Any]:
+        np.setbufsize(512)  # with its usual buffer, NumPy copies what it broadcasts along a shorter row
         mine = list(results)
         for start in range(first, last, step):
             stop = min(start + step, last)

@@ -22,8 +22,9 @@ LEAST_SHARE = 1 << 16  # entries that are worth waking a thread for
 
 
 class Fused:
-    """A stage as loops. Each source defines loops(first, last, *arrays), which fills those rows of the outputs
-    among the arrays, and returns what it has reduced over the rows. `joins` combine those across threads."""
+    """A stage as loops. Each source defines loops(first, last, *arrays), which fills those rows of the
+    outputs among the arrays, and returns what it has reduced over them. `joins` combine that across threads.
+    """
 
     def __init__(self, long_rows: str, short_rows: str, joins: Sequence[np.ufunc]) -> None:
         self._sources, self._joins = (long_rows, short_rows), joins
@@ -40,7 +41,7 @@ class Fused:
 
 @cache
 def _compiled(source: str, real: Any) -> Callable[..., Any]:
-    # Numba notices changes to a function's own file only, so the name covers all else that goes into the code.
+    # Numba notices changes to a function's own file only, so the name covers all else in the code.
     ingredients = source, real.__name__, inspect.getsource(vector_math), inspect.getsource(_compiled)
     module = ModuleType(f"gradsteps_{hashlib.sha256(repr(ingredients).encode()).hexdigest()[:32]}")
     path = _saved(f"{module.__name__}.py", source)
@@ -57,7 +58,12 @@ def _compiled(source: str, real: Any) -> Callable[..., Any]:
     sys.modules[module.__name__] = module  # Numba imports it by name when it loads the cached code
     signature = (numba.intp, numba.intp, *module.ARRAYS)
     # "arcp" lets a division by the same number become a multiplication. The other fastmath flags are unsafe.
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"arcp"}, "cache": path is not None}
+    options: dict[str, Any] = {
+        "nogil": True,
+        "error_model": "numpy",
+        "fastmath": {"arcp"},
+        "cache": path is not None,
+    }
     return numba.njit(signature, **options)(module.loops)
 
 

@@ -13,7 +13,9 @@ from llvmlite import ir
 from numba import njit, types
 from numba.extending import intrinsic
 
-_inlined = njit(error_model="numpy", forceinline=True)
+# Typed as Any, because Numba calls these with other arguments than their definitions list.
+_inlined: Any = njit(error_model="numpy", forceinline=True)
+_intrinsic: Any = intrinsic
 
 
 def _llvm(name: str, context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -22,28 +24,28 @@ def _llvm(name: str, context: Any, builder: Any, signature: Any, values: Any) ->
     return builder.call(function, values)
 
 
-@intrinsic
+@_intrinsic
 def maximum(typing: Any, a: Any, b: Any) -> Any:
     return a(a, a), lambda *call: _llvm("llvm.maximum", *call)
 
 
-@intrinsic
+@_intrinsic
 def minimum(typing: Any, a: Any, b: Any) -> Any:
     return a(a, a), lambda *call: _llvm("llvm.minimum", *call)
 
 
-@intrinsic
+@_intrinsic
 def _fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     return a(a, a, a), lambda *call: _llvm("llvm.fmuladd", *call)
 
 
-@intrinsic
+@_intrinsic
 def accumulate(typing: Any, total: Any, term: Any) -> Any:
     """The one addition that may be reordered: that is what lets a sum vectorise."""
     return total(total, total), lambda _, builder, __, values: builder.fadd(*values, flags=["reassoc", "nsz"])
 
 
-@intrinsic
+@_intrinsic
 def _recast(typing: Any, x: Any) -> Any:
     """The bits of a float as an integer, or the reverse."""
     result = getattr(types, f"{'int' if isinstance(x, types.Float) else 'float'}{x.bitwidth}")
@@ -128,9 +130,11 @@ def functions(real: Any) -> dict[str, Callable[..., Any]]:
 
     @_inlined
     def power(base: Any, exponent: Any) -> Any:
-        size = one if base == one else exp(weighted(exponent, log(abs(base))))
+        is_one = (base == one) | (base == -one) & (exponent == exponent)
+        size = one if is_one else exp(weighted(exponent, log(abs(base))))
         parity = exponent - two * np.floor(exponent / two)
-        return (size if parity == zero else (-size if parity == one else nan)) if base < zero else size
+        undefined = (parity > zero) & (base > -infinity)  # a root of a negative number
+        return (-size if parity == one else (nan if undefined else size)) if base < zero else size
 
     @_inlined
     def sigmoid(x: Any) -> Any:

@@ -1,0 +1,1 @@
+"""Times gradsteps beside its peers: `python -m benchmarks [PART ...]`."""

@@ -1,0 +1,108 @@
+"""Each loss as a formula, and as a user of PyTorch or JAX would write it, with their fused operations."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from torch.nn import functional
+
+jax.config.update("jax_enable_x64", True)
+
+
+class Loss(NamedTuple):
+    source: str
+    inputs: dict[str, str | float]  # a kind of array, or a number. The gradient is by the first
+    torch: Callable[..., Any]
+    jax: Callable[..., Any]
+
+
+def sample(kind: str, rows: int, width: int, random: np.random.Generator) -> Any:
+    if kind == "labels":
+        weights = random.random((rows, width))
+        return weights / weights.sum(axis=1, keepdims=True)
+    if kind == "bits":
+        return random.integers(2, size=rows)
+    if kind == "weights":
+        return random.normal(size=width) / width**0.5
+    return random.normal(size=(rows, width))
+
+
+def _focal(log_p: Any, exp: Callable[..., Any], y: Any, g: Any) -> Any:
+    return -(y * (1 - exp(log_p)) ** g * log_p).sum() / len(y)
+
+
+def _torch_focal(z: Any, y: Any, g: Any = 2) -> Any:
+    return _focal(z.log_softmax(1), lambda x: x.exp(), y, g)
+
+
+def _jax_focal(z: Any, y: Any, g: Any = 2) -> Any:
+    return _focal(jax.nn.log_softmax(z), jnp.exp, y, g)
+
+
+def _torch_distillation(z: Any, t: Any, T: float) -> Any:
+    log_p, log_q = (z / T).log_softmax(1), (t / T).log_softmax(1)
+    return T**2 * functional.kl_div(log_p, log_q, reduction="batchmean", log_target=True)
+
+
+def _jax_distillation(z: Any, t: Any, T: float) -> Any:
+    log_p, log_q = jax.nn.log_softmax(z / T), jax.nn.log_softmax(t / T)
+    return T**2 * (jnp.exp(log_q) * (log_q - log_p)).sum() / len(z)
+
+
+def _jax_layer_norm(x: Any, g: Any, w: Any, b: Any, c: float) -> Any:
+    centred = x - x.mean(1, keepdims=True)
+    return (g * (w * centred * jax.lax.rsqrt((centred**2).mean(1, keepdims=True) + c) + b)).sum()
+
+
+def _jax_logistic(w: Any, X: Any, y: Any) -> Any:
+    z = X @ w
+    return (jax.nn.softplus(z) - y * z).mean()
+
+
+_SOFTMAX = r"p_{ni} = \frac{e^{z_{ni}}}{\sum_k e^{z_{nk}}}; "
+_MEAN = r"\frac{1}{m} \sum_{n=1}^{m} "
+
+LOSSES = {
+    "cross-entropy": Loss(
+        _SOFTMAX + rf"J = -{_MEAN} \sum_i y_{{ni}} \log p_{{ni}}",
+        {"z": "matrix", "y": "labels"},
+        lambda z, y: functional.cross_entropy(z, y),
+        lambda z, y: -(y * jax.nn.log_softmax(z)).sum() / len(z),
+    ),
+    "focal, power 2": Loss(
+        _SOFTMAX + rf"J = -{_MEAN} \sum_i y_{{ni}} (1 - p_{{ni}})^2 \log p_{{ni}}",
+        {"z": "matrix", "y": "labels"},
+        _torch_focal,
+        _jax_focal,
+    ),
+    "focal, any power": Loss(
+        _SOFTMAX + rf"J = -{_MEAN} \sum_i y_{{ni}} (1 - p_{{ni}})^g \log p_{{ni}}",
+        {"z": "matrix", "y": "labels", "g": 1.5},
+        _torch_focal,
+        _jax_focal,
+    ),
+    "distillation": Loss(
+        r"q_{ni} = \frac{e^{t_{ni}/T}}{\sum_k e^{t_{nk}/T}};"
+        r"p_{ni} = \frac{e^{z_{ni}/T}}{\sum_k e^{z_{nk}/T}};"
+        r"J = \frac{T^2}{m} \sum_{n=1}^{m} \sum_i q_{ni} \log \frac{q_{ni}}{p_{ni}}",
+        {"z": "matrix", "t": "matrix", "T": 2.0},
+        _torch_distillation,
+        _jax_distillation,
+    ),
+    "layer norm": Loss(
+        r"\mu_n = \frac{1}{D} \sum_{k=1}^{D} x_{nk}; s_n = \sqrt{\frac{1}{D} \sum_k (x_{nk} - \mu_n)^2 + c};"
+        r"u_{ni} = \frac{x_{ni} - \mu_n}{s_n}; L = \sum_n \sum_i g_{ni} (w_i u_{ni} + b_i)",
+        {"x": "matrix", "g": "matrix", "w": "weights", "b": "weights", "c": 1e-5},
+        lambda x, g, w, b, c: (g * functional.layer_norm(x, w.shape, w, b, c)).sum(),
+        _jax_layer_norm,
+    ),
+    "logistic regression": Loss(
+        r"z_n = \sum_d X_{nd} w_d; a_n = \frac{1}{1 + e^{-z_n}};"
+        rf"J = -{_MEAN} (y_n \log a_n + (1 - y_n) \log(1 - a_n))",
+        {"w": "weights", "X": "matrix", "y": "bits"},
+        lambda w, X, y: functional.binary_cross_entropy_with_logits(X @ w, y),
+        _jax_logistic,
+    ),
+}

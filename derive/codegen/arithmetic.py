@@ -1,0 +1,142 @@
+"""Operations on values that keep their scaled forms, which `value` explains."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sympy import Expr, S
+
+from derive.codegen import algebra
+from derive.codegen import graph as ops
+from derive.codegen.algebra import Linear, merged
+from derive.codegen.exponential_sums import ExponentialSums
+from derive.codegen.graph import Graph, axes_of
+from derive.codegen.products import Products
+from derive.codegen.shifts import Shifts
+from derive.codegen.value import Growth, Powers, Value
+from derive.core.nodes import Index
+
+_LINEAR_BELOW = -40  # there softplus(x) and sigmoid(x) both equal e^x to rounding
+
+
+class Arithmetic:
+    def __init__(self, graph: Graph) -> None:
+        self.graph, self.shifts = graph, Shifts(graph)
+        self._products, self._sums = Products(self.shifts), ExponentialSums(self.shifts)
+
+    def number(self, number: Expr | int) -> Value:
+        return Value.of(self.graph.constant(number))
+
+    def is_positive(self, value: Value) -> bool:
+        """Whether the value is an exponential with no factor of unknown sign."""
+        return bool(value.exponent) and all(map(self.shifts.positive, value.factors))
+
+    def whole(self, value: Value) -> Value:
+        return replace(value, linear=self.shifts.whole(value.linear, value.plain))
+
+    def product(self, powers: Powers) -> Value:
+        return self._products.product(powers)[0]
+
+    def times(self, *values: Value) -> Value:
+        return self.product([(value, S.One) for value in values])
+
+    def exp(self, value: Value) -> Value:
+        return self._exp(self.whole(value).linear)
+
+    def _exp(self, exponent: Linear) -> Value:
+        growth = Growth.BOUNDED if self.shifts.bounded(exponent, {}) else Growth.EXPONENTIAL
+        plain = algebra.multiply(self.graph, self.shifts.exp(exponent, {}))
+        return Value(plain, {plain: S.One}, {}, exponent, growth, singular=bool(growth))
+
+    def log(self, value: Value) -> Value:
+        linear = self._log(value.best)
+        result = replace(Value.of(self.shifts.add(linear), singular=True), linear=linear)
+        if result.plain.node.op != ops.SOFTPLUS:
+            return result
+        # Softplus underflows as the logistic function does, and their ratio is moderate.
+        argument = self.graph.apply(ops.LARGER, *result.plain.operands, self.graph.constant(_LINEAR_BELOW))
+        ratio = self.graph.apply(
+            ops.DIVIDE, *(self.graph.apply(f, argument) for f in (ops.SOFTPLUS, ops.SIGMOID))
+        )
+        self.shifts.declare_positive(ratio)
+        exponent = {self.shifts.opposite(result.plain): -S.One}
+        return replace(result, costly=replace(result, factors={ratio: S.One}, exponent=exponent))
+
+    def _log(self, value: Value) -> Linear:
+        others, linear = self.shifts.absorbed(value.factors, value.exponent)
+        logs = [(self.graph.apply(ops.LOG, algebra.multiply(self.graph, others)), S.One)] if others else []
+        return merged(linear.items(), logs)
+
+    def power(self, base: Value, exponent: Value) -> Value:
+        """A power whose exponent is not a number."""
+        if self.is_positive(base.best):
+            return self.exp(self.times(exponent, self.log(base)))
+        return Value.of(self.graph.apply(ops.POWER, base.plain, exponent.plain), singular=True)
+
+    def complement(self, value: Value) -> Value | None:
+        """1 - value without cancellation, if the value is one term's share in a sum of exponentials."""
+        found = self.is_positive(value) and self._sums.complement(self.shifts.folded(self._log(value), {}))
+        return replace(Value.of(found[0]), factors={}, exponent=found[1]) if found else None
+
+    def logistic_difference(self, first: Value, second: Value) -> Value | None:
+        """sigmoid(a) - sigmoid(b) = sigmoid(a) sigmoid(-b) (1 - e^(b - a))"""
+        rests = [self.complement(value) for value in (first, second)]
+        if not (rests[0] and rests[1] and all(rest.plain.node.op == ops.SIGMOID for rest in rests if rest)):
+            return None
+        odds = self.product([(second, S.One), (rests[1], -S.One), (first, -S.One), (rests[0], S.One)])
+        ratio = self._exp(self.shifts.folded(odds.exponent, {}))
+        return self.times(first, rests[1], self.sum([self.number(1), self.times(self.number(-1), ratio)]))
+
+    def sum(self, values: Sequence[Value]) -> Value:
+        if len(values) == 1:
+            return values[0]
+        linear = merged(*(value.linear.items() for value in values))
+        singular = any(value.singular for value in values)
+        result = replace(Value.of(self.shifts.add(linear), singular), linear=linear)
+        if any(value.costly and value.costly.growth for value in values):
+            result = replace(result, costly=self.sum([value.best for value in values]))
+        scaled, others = [v for v in values if v.exponent], [v for v in values if not v.exponent]
+        growth = max(value.growth for value in values)
+        # Beside a scalar, as in p + epsilon, a probability that underflows does not count.
+        floored = others and not growth and not axes_of(value.plain for value in others)
+        if not scaled or (floored and any(self.shifts.has_shift(value.exponent) for value in scaled)):
+            return result
+        if others:
+            scaled.append(self.sum(others))
+        factors, exponent = scaled[0].factors, scaled[0].exponent
+        for value in scaled[1:]:
+            factors, exponent = self._sums.pair((factors, exponent), (value.factors, value.exponent))
+        return replace(result, factors=factors, exponent=exponent, growth=growth)
+
+    def total(self, powers: Powers, over: Sequence[Index]) -> Value:
+        """The sum of a product over some indices."""
+        body, monomial = self._products.product(powers)
+        result = Value.of(
+            algebra.multiply(self.graph, algebra.contract(self.graph, monomial, over)), body.singular
+        )
+        scaled = body.best if body.best.growth else body
+        if not scaled.exponent:
+            return result
+        factors, exponent = self._sums.total(scaled.factors, scaled.exponent, over)
+        found = replace(result, factors=factors, exponent=exponent, growth=scaled.growth)
+        # What would be a matrix product needs, once shifted, an array with the axes of both sides.
+        summed = axes_of(term for term in (*scaled.factors, *scaled.exponent) if term.axes & set(over))
+        spans = len(summed) > max(len(value.plain.axes) for value, _ in powers)
+        return replace(result, costly=found) if spans or scaled is not body else found
+
+    def total_without(self, body: Value, index: Index, skipped: Expr) -> Value:
+        """The sum of a scaled value over every `index` but one."""
+        factors, exponent = self._sums.total_without(body.factors, body.exponent, index)
+        mantissa = replace(Value.of(algebra.multiply(self.graph, factors)), factors=factors)
+        result = self.times(mantissa, self._exp(exponent))
+        return replace(result, growth=body.growth).renamed({index: skipped})
+
+    def long_product(self, body: Value, index: Index) -> Value:
+        """The product over an index. Its log is finite even where it underflows."""
+        signs, size = [], body.best
+        if not self.is_positive(size):
+            size = Value.of(self.graph.apply(ops.ABSOLUTE, body.plain))
+            signs = [
+                Value.of(self.graph.reduce(ops.PRODUCT, [self.graph.apply(ops.SIGN, body.plain)], [index]))
+            ]
+        scaled = self.times(*signs, self.exp(self.total([(self.log(size), S.One)], [index])))
+        return replace(Value.of(self.graph.reduce(ops.PRODUCT, [body.plain], [index])), costly=scaled)

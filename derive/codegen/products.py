@@ -1,0 +1,114 @@
+"""Products of values, in which no overflow meets an underflow and no zero meets an infinity."""
+
+from dataclasses import replace
+
+from sympy import Expr, S
+
+from derive.codegen import algebra
+from derive.codegen import graph as ops
+from derive.codegen.algebra import Linear, Monomial, is_constant, merged, oversized, times
+from derive.codegen.shifts import Shifts
+from derive.codegen.value import Growth, Powers, Value
+
+_Part = tuple[ops.Term, Expr, bool]  # a factor, its power, and whether it is singular
+
+
+class Products:
+    def __init__(self, shifts: Shifts) -> None:
+        self.graph, self.shifts = shifts.graph, shifts
+
+    def product(self, powers: Powers) -> tuple[Value, Monomial]:
+        """The product, and the factors of its plain form."""
+        powers = [(v.best if power < 0 or self._meets(v, power, powers) else v, power) for v, power in powers]
+        factors, exponent = self._scaled(powers)
+        growth = max(value.growth_at(power) for value, power in powers)
+        if growth and self.shifts.bounded(exponent, factors):
+            growth = Growth.BOUNDED
+        parts = self._parts(powers)
+        monomial = self._guarded(parts)
+        plain, singular = algebra.multiply(self.graph, monomial), any(singular for _, _, singular in parts)
+        result = Value(plain, self._linear(powers, monomial), factors, exponent, growth, singular)
+        if any(value.costly for value, _ in powers):
+            result = replace(result, costly=self.product([(value.best, n) for value, n in powers])[0])
+        return result, monomial
+
+    def _meets(self, value: Value, power: Expr, powers: Powers) -> bool:
+        """Whether another factor has the same exponentials in it, and one of the two may overflow."""
+        return any(
+            other is not value
+            and (value.best.growth_at(power) or other.best.growth_at(number))
+            and self.shifts.related(value.best.exponent, other.best.exponent)
+            for other, number in powers
+        )
+
+    def _scaled(self, powers: Powers) -> tuple[Monomial, Linear]:
+        factors = merged(*(self._raised(value.factors, power) for value, power in powers))
+        return factors, merged(*(times(value.exponent, power) for value, power in powers))
+
+    def _raised(self, factors: Monomial, power: Expr) -> list[tuple[ops.Term, Expr]]:
+        if power.is_Integer:
+            return times(factors, power)
+        # The root of a product is the product of the roots only for positive factors.
+        positive, others = self.shifts.by_sign(factors)
+        return times(positive, power) + ([(algebra.multiply(self.graph, others), power)] if others else [])
+
+    def _parts(self, powers: Powers) -> list[_Part]:
+        """Where one factor may overflow while another underflows, their exponents are joined first."""
+        growing = [value.plain for value, power in powers if value.growth_at(power)]
+        joined: list[tuple[Value, Expr]] = []
+        apart: list[tuple[Value, Expr]] = []
+        for value, power in powers:
+            near = growing and not oversized([*growing, value.plain])
+            needed = near or value.growth or power < 1 or self._meets(value, power, powers)
+            (joined if value.exponent and needed else apart).append((value, power))
+        if [power for _, power in joined] in ([], [1]):
+            joined, apart = [], list(powers)
+        parts = []
+        for value, power in apart:
+            # A difference is where rounding gives an exact zero, as in (1 - p)^(-1/2).
+            pole = power < 0 and not power.is_Integer and value.plain.node.op == ops.SUBTRACT
+            parts.append((value.plain, power, bool(pole or value.singular and power > 0)))
+        return parts + self._joined(joined, parts) if joined else parts
+
+    def _joined(self, powers: Powers, beside: list[_Part]) -> list[_Part]:
+        factors, exponent = self._scaled(powers)
+        weights = merged(factors.items(), [(term, power) for term, power, _ in beside])
+        overflows = not self.shifts.bounded(exponent, weights)
+        singular = any(value.singular and not value.growth for value, _ in powers)
+        parts = [
+            (term, n, singular and n > 0 and not self.shifts.positive(term)) for term, n in factors.items()
+        ]
+        parts += [(term, n, overflows) for term, n in self.shifts.exp(exponent, weights).items()]
+        if not overflows:
+            return parts
+        # While no factor is huge, the plain product is as good, and needs no exponential of its own.
+        careful = algebra.multiply(self.graph, self._guarded(parts))
+        plain = [(value.plain, power, value.singular and not value.growth) for value, power in powers]
+        quick = algebra.multiply(self.graph, self._guarded(plain))
+        large = [algebra.multiply(self.graph, {value.plain: n}) for value, n in powers if value.growth_at(n)]
+        return [(self.graph.shortcut(quick, careful, "np.abs({}) > 1e12", *large), S.One, True)]
+
+    def _guarded(self, parts: list[_Part]) -> Monomial:
+        """Multiply so that a factor of zero wins over a singular one, as in 0 log 0."""
+        monomial = merged((term, power) for term, power, singular in parts if not singular)
+        for term, power in merged((term, power) for term, power, singular in parts if singular).items():
+            weights: dict[ops.Term, Expr] = {}
+            for other, number in monomial.items():
+                if number > 0 and not self.shifts.nonzero(other) and not oversized([term, other, *weights]):
+                    weights[other] = number
+            if weights:
+                sides = (algebra.multiply(self.graph, side) for side in (weights, {term: power}))
+                term, power = self.graph.apply(ops.WEIGHTED, *sides), S.One
+            monomial = merged(monomial.items(), times(weights, -1), [(term, power)])
+        return monomial
+
+    def _linear(self, powers: Powers, monomial: Monomial) -> Linear:
+        """The product as a number times the rest."""
+        variable = [(value, power) for value, power in powers if not is_constant(value.plain)]
+        if [power for _, power in variable] == [1]:
+            rest = self.shifts.whole(variable[0][0].linear, variable[0][0].plain)
+            constants = merged((value.plain, power) for value, power in powers if is_constant(value.plain))
+        else:
+            constants = {term: power for term, power in monomial.items() if is_constant(term)}
+            rest = {algebra.multiply(self.graph, merged(monomial.items(), times(constants, -1))): S.One}
+        return merged(times(rest, algebra.multiply(self.graph, constants).node.detail))

@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+from derive.core import evaluator
+from derive.core.elementary import precise
+from derive.core.evaluator import Point
+from derive.core.names import python_name
+
+
+@pytest.fixture(autouse=True, scope="package")
+def _own_kernel_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("NUMBA_CACHE_DIR", raising=False)
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture
+def reference(monkeypatch):
+    """The outputs by the reference evaluator, for NumPy inputs by keyword."""
+
+    monkeypatch.setattr(evaluator, "_LARGEST_ARGUMENT", precise.inf)
+
+    def evaluate(formula, outputs, inputs, digits=60):
+        sizes, tables = {}, {}
+        with precise.workdps(digits):
+            for name, entry in formula.inputs.items():
+                array = np.asarray(inputs[python_name(name)], float)
+                sizes |= dict(zip(entry.shape, array.shape, strict=True))
+                tables[name] = {tuple(k + 1 for k in at): precise.mpf(x) for at, x in np.ndenumerate(array)}
+            point = Point(formula, sizes, tables)
+            return [
+                np.reshape(
+                    [float(point.value(output.body, place)) for place in point.places(output.entry.indices)],
+                    [point.length(size) for size in output.entry.shape],
+                )
+                for output in outputs
+            ]
+
+    return evaluate

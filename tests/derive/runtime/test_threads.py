@@ -1,0 +1,44 @@
+import multiprocessing
+import os
+import threading
+
+import pytest
+
+from derive.runtime import threads
+
+
+@pytest.fixture
+def settings(monkeypatch):
+    for name in threads._SETTINGS:
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda process: range(8), raising=False)
+    threads.thread_count.cache_clear()
+    yield monkeypatch.setenv
+    threads.thread_count.cache_clear()
+
+
+@pytest.mark.parametrize("text, count", [("", 8), ("3", 3), ("2,4", 2), ("0", 8), ("many", 8), ("64", 8)])
+def test_the_usual_setting_limits_the_threads(settings, text, count):
+    settings("OMP_NUM_THREADS", text)
+    assert threads.thread_count() == count
+
+
+def test_one_thread_means_the_calling_one(settings):
+    settings("NUMBA_NUM_THREADS", "1")
+    assert threads.spread(lambda start, stop: threading.get_ident(), 100, 100) == [threading.get_ident()]
+
+
+def test_the_shares_cover_the_rows_in_order(settings):
+    assert [row for share in threads.spread(range, 10, 3) for row in share] == list(range(10))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_can_spread_work(settings):
+    threads.spread(range, 4, 2)
+    child = multiprocessing.get_context("fork").Process(
+        target=threads.spread, args=(range, 4, 2), daemon=True
+    )
+    child.start()
+    child.join(20)
+    assert child.exitcode == 0
