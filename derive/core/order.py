@@ -28,7 +28,8 @@ def signed(term: Expr) -> tuple[bool, Expr]:
 
 def _lead(factor: Expr) -> tuple[Expr, ...]:
     """The indices of the largest entry in a factor."""
-    return max((part.indices for part in walk(factor) if isinstance(part, Entry)), key=len, default=())
+    entries = [part for part in walk(factor) if isinstance(part, Entry)]
+    return max((e.indices for e in entries if free_indices(e) <= free_indices(factor)), key=len, default=())
 
 
 def is_open_ended(factor: Reduction | Partial) -> bool:

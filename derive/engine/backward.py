@@ -28,6 +28,7 @@ from derive.engine.steps import Chain
 _SHORT = 7  # a derivative of up to this many symbols never gets a name of its own
 _LINE = 40  # a result of more symbols is split into named parts where it can be
 _NESTED_SUM = 8  # what a sum inside a sum costs the reader, in symbols
+_REPEATED_SUM = 6  # and what the same sum twice does
 
 
 @dataclass
@@ -183,9 +184,8 @@ class _Backward:
         named = self._combine(target, paths, {name: value for name, (_, value) in helpers.items()})
         uses = Counter(part.name for part in walk(named.end) if isinstance(part, Entry))
         repeats_a_sum = any(uses[helper.name] > 1 and height(helper.body) for helper, _ in helpers.values())
-        if not repeats_a_sum and cost <= min(
-            _LINE, _cost(named.end) + sum(lengths) + NAME_COST * len(lengths)
-        ):
+        named_cost = _cost(named.end) + sum(lengths) + NAME_COST * len(lengths)
+        if cost <= min(_LINE, named_cost - _REPEATED_SUM * repeats_a_sum):
             return written_out
         for name, (helper, value) in helpers.items():
             self.adjoints[name].chain.named, self.adjoints[name].value = helper, value
