@@ -6,7 +6,7 @@ from verify.gradient.arrays import Floats
 from verify.gradient.line import RUNGS, SPAN, Line, Slope
 from verify.gradient.objective import random_weights
 
-NEIGHBOURS = 96
+NEIGHBOURS, OFTEN = 96, 6
 FAILED_SPLITS = 20
 HINT_DRAWS = 4
 SHARP = 30.0
@@ -78,8 +78,8 @@ def may_be_subgradient(line: Line, slope: Slope) -> bool:
         errors.append((objective.excess(everything, end) - objective.excess(everything, start)) / step)
         if np.nanmin(errors) <= margin and np.nanmax(errors) >= -margin:
             return True
-    # With many different slopes in the sample, the extreme ones have probably not been seen.
-    ordered = np.sort(np.array(errors)[np.isfinite(errors)])
-    width = ordered[-1] - ordered[0]
-    kinds = 1 + np.count_nonzero(np.diff(ordered) > max(width / 100, margin))
-    return bool(kinds > NEIGHBOURS // 4 and np.abs(ordered).min() < 2 * width)
+    # If the slope nearest to the claim is rare in the sample, there may be nearer ones not seen.
+    distances = np.abs(errors)[np.isfinite(errors)]
+    nearest, width = distances.min(), np.ptp(distances)
+    seen = np.count_nonzero(distances - nearest <= max(width / 100, margin))
+    return bool(seen < OFTEN and nearest < 2 * width)

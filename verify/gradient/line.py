@@ -61,11 +61,6 @@ class Slope:
         return abs(self.error) > self.tolerance
 
     @property
-    def gap(self) -> float:
-        """How far the claim lies outside the slopes on the two sides."""
-        return abs(self.error) - abs(self.kink)
-
-    @property
     def on_kink(self) -> bool:
         return abs(self.kink) > 3 * self.uncertainty
 

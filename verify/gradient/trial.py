@@ -109,7 +109,7 @@ def _grad_is_rough(line: Line, slope: Slope) -> bool:
 def _too_fine_to_see(line: Line, slope: Slope) -> bool:
     """grad describes a feature of f narrower than the window, and agrees with f outside it."""
     beside = float(line.objective.gradient_beside[line.entries] @ line.direction)
-    if line.one_sided or not abs(beside - slope.claimed) < slope.gap / 4:
+    if line.one_sided or slope.on_kink or not abs(beside - slope.claimed) < abs(slope.error) / 4:
         return False
     t = slope.step / SPAN
     near, far = ((line.claimed_at(k * t) + line.claimed_at(-k * t)) / 2 for k in (1, 2))
