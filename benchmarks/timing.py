@@ -41,9 +41,9 @@ def peak_bytes(call: Callable[[], Any]) -> int:
         tracemalloc.stop()
 
 
-def python(*arguments: str) -> str:
+def python(*arguments: str, folder: str | None = None) -> bytes:
     """The output of a new interpreter."""
-    return subprocess.run([sys.executable, *arguments], check=True, capture_output=True, text=True).stdout
+    return subprocess.check_output([sys.executable, *arguments], cwd=folder)
 
 
 def check_agreement(label: str, ours: Sequence[Any], theirs: Sequence[Any], dtype: str) -> None:

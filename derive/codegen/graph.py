@@ -19,7 +19,7 @@ VIEW = "view"
 # A new array with the operand's values, repeated along the loops that the operand lacks.
 COPY = "copy"
 # A quick form, a careful one, and values to test; the quick form is itself tested if there are none. The
-# careful form is always right, and is computed only if `detail`, a NumPy template, holds for some tested entry.
+# careful form is always right, and is computed only if `detail`, a NumPy template, holds for a tested entry.
 SHORTCUT = "shortcut"
 # Reductions. A sum of two operands sums their product. A peak is a maximum that is never minus infinity.
 SUM, PRODUCT, MAXIMUM, PEAK = "sum", "prod", "max", "peak"

@@ -105,7 +105,7 @@ class Shifts:
         return self._signs[node]
 
     def related(self, first: Linear, second: Linear) -> bool:
-        """Whether the two exponents have a term in common, counting those that their shifts were taken over."""
+        """Whether two exponents share a term, counting those that their shifts were taken over."""
         return not self._roots(first).isdisjoint(self._roots(second))
 
     def _roots(self, exponent: Linear) -> set[Node]:
