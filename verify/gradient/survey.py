@@ -16,7 +16,7 @@ GOOD_SENSITIVITY, WORST_SENSITIVITY = 0.01, 0.1
 BAND_OCTAVES, MOST_BANDS = 10, 6
 KINK_SAMPLE = 8
 LARGE_SIZE = 100_000
-BUDGET, LARGE_BUDGET = 1500, 180  # evaluations of f after which nothing is refined any further
+BUDGET, LARGE_BUDGET = 1500, 140  # evaluations of f after which nothing is refined any further
 
 
 def smallest_visible(tolerances: Sequence[float]) -> float:
@@ -140,8 +140,9 @@ class Survey:
             line = Line(objective, entries, direction, step, first.one_sided)
             slope = judge(line)
             lines.append((line, slope))
-        blunt = slope.tolerance > 1e-5 * norm(objective.gradient[entries]) > 0
-        if blunt and not (first.one_sided or slope.on_kink):
+        share = norm(objective.gradient[entries])
+        worthwhile = slope.tolerance > 1e-5 * share > 0 and (self._may_refine() or share > size / 10)
+        if worthwhile and not (first.one_sided or slope.on_kink):
             self._judge_scale(entries, slope.step * RATIO)
         return lines
 
