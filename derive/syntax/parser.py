@@ -156,7 +156,8 @@ class _Parser:
     def juxtaposition(self) -> Node:
         start, items = self.next.start, [self.factor()]
         while self.next.kind not in _ENDS_OF_A_FACTOR and self.next[:2] != ("command", "over"):
-            items.append(self.factor())
+            if not self.empty_group():
+                items.append(self.factor())
         return items[0] if len(items) == 1 else self.placed(tree.Juxtaposition(tuple(items)), start)
 
     def factor(self) -> Node:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from derive.syntax.tokens import Token
 
-_OPERATORS = ("relation", "sign", "times")
+OPERATORS = ("relation", "sign", "times")
 
 
 def with_depths(tokens: list[Token]) -> Iterator[tuple[int, Token]]:
@@ -22,7 +22,7 @@ def split_statements(tokens: list[Token]) -> list[list[Token]]:
     """Split at semicolons and breaks outside brackets. A break beside an operator continues the line."""
     statements: list[list[Token]] = []
     for separators, piece in _pieces(tokens):
-        if statements and not separators & {";", "so", "forall"} and _continues(statements[-1], piece):
+        if statements and not separators & {";", "so", "forall"} and continues(statements[-1], piece):
             statements[-1].extend(piece)
         else:
             statements.append(piece)
@@ -45,15 +45,21 @@ def _pieces(tokens: list[Token]) -> Iterator[tuple[set[str], list[Token]]]:
         yield separators, piece
 
 
-def _continues(statement: list[Token], piece: list[Token]) -> bool:
+def has_relation(tokens: list[Token]) -> bool:
+    return any(depth == 0 and token.kind == "relation" for depth, token in with_depths(tokens))
+
+
+def continues(statement: list[Token], piece: list[Token]) -> bool:
+    """Whether `piece`, which follows a break, carries the statement on."""
     last, first = statement[-1], piece[0]
-    if last.kind in (*_OPERATORS, "script", "command") or first.kind == "script":
+    if last.kind in (*OPERATORS, "script", "command") or first.kind == "script":
         return True
     if first[:2] == ("open", "group") and last[:2] == ("close", "group"):
-        return True  # the second argument of \frac, on a line of its own
+        outside = [token for depth, token in with_depths(statement) if depth == 0]
+        return len(outside) > 2 and outside[-3].text == "frac"  # its second argument, on a line of its own
     if first[:2] == ("sign", "-"):  # `-\log p = ...` starts afresh
-        return not any(depth == 0 and token.kind == "relation" for depth, token in with_depths(piece))
-    return first.kind in _OPERATORS
+        return not has_relation(piece)
+    return first.kind in OPERATORS
 
 
 def _trim(statement: list[Token]) -> list[Token]:

@@ -1,0 +1,1 @@
+"""From tests under many readings to one verdict, with its reasons."""

@@ -1,0 +1,81 @@
+"""The words of a finding: conditions, counterexamples and repairs."""
+
+import numpy as np
+
+from verify.notes.judging.repairs import Repair
+from verify.notes.meaning.printing import show, show_entry, show_name
+from verify.notes.numeric.arrays import Value, data_of
+from verify.notes.numeric.readings import Choice, Reading, option
+from verify.notes.numeric.trial import Trial
+from verify.notes.numeric.world import Place, Sample
+
+_LONGEST_EDIT = 70
+
+
+def phrase(choice: Choice) -> str:
+    return option(choice).says.format(*("/∂".join(map(show_name, str(item).split("/∂"))) for item in choice[1:]))
+
+
+def remarks(reading: Reading) -> str:
+    said = [phrase(choice) for choice in sorted(reading, key=str) if option(choice).says and not option(choice).is_condition]
+    return f" ({'; '.join(said)})" if said else ""
+
+
+def describe_repair(repair: Repair) -> str:
+    edit = repair.edit
+    old, new = show(edit.old), show(edit.new)
+    if edit.kind == "index" and edit.old.kind == "power" and edit.new.kind == "name":
+        return f"`{old}` is probably a typo for `{new}`"
+    where = "" if repair.side else " on the left"
+    if edit.kind == "sign" and len(old) > _LONGEST_EDIT:
+        return f"flipping the sign of `{old[:_LONGEST_EDIT]}…`{where} repairs it"
+    return f"changing `{old}`{where} to `{new}` repairs it"
+
+
+def counterexample(failure: Trial) -> str:
+    if failure.outcome == "misfit":
+        return f"the shapes do not fit: {failure.reason}"
+    trial = _smaller(failure) or failure
+    world = trial.world
+    facts = [f"{letter} = {len(world.axes['size', letter])}" for letter in sorted(world.sizes_as_numbers)]
+    facts += [f"{show_name(letter)} = {world.free_position(letter).value}" for letter in list(world.free)]
+    facts += _inputs(trial.left.inputs | trial.right.inputs)
+    functions = sorted(trial.left.unknowns | trial.right.unknowns)
+    facts += [f"an arbitrary smooth {show_name(label)}" for label in functions]
+    digits = 4
+    while digits < 10 and _shown(trial.left.value, digits) == _shown(trial.right.value, digits):
+        digits += 2
+    sides = f"the left side is {_shown(trial.left.value, digits)} and the right side {_shown(trial.right.value, digits)}"
+    return f"with {', '.join(facts)}, {sides}" if facts else sides
+
+
+def _smaller(failure: Trial) -> Trial | None:
+    """The same failure at the smallest size that shows it, and with inputs of one decimal."""
+    for reading in (failure.reading, failure.reading | {("size", 3)}):
+        for sample in (Sample(seed, is_signed=seed > 1, is_round=True) for seed in range(4)):
+            trial = Trial(failure.claim, reading, failure.terms)
+            if trial.run(sample).outcome == "differ":
+                return trial
+    return None
+
+
+def _inputs(inputs: dict[Place, float]) -> list[str]:
+    """Entries that make up a whole vector are shown as one."""
+    rows: dict[Place, dict[float, float]] = {}
+    for place, value in sorted(inputs.items()):
+        rows.setdefault(place._replace(subs=place.subs[:-1]), {})[place.subs[-1] if place.subs else -1] = value
+    facts = []
+    for (label, upper, subs), entries in rows.items():
+        label, above, below = "/∂".join(map(show_name, label.split("/∂"))), list(map(str, upper)), list(map(str, subs))
+        if len(entries) > 1 and list(entries) == list(range(1, len(entries) + 1)):
+            facts.append(f"{show_entry(label, above, below)} = ({', '.join(f'{value:.3g}' for value in entries.values())})")
+        else:
+            facts += [f"{show_entry(label, above, below + [str(at)] * (at >= 0))} = {value:.3g}" for at, value in entries.items()]
+    return facts
+
+
+def _shown(value: Value, digits: int) -> str:
+    def written(data: np.ndarray) -> str:
+        return f"({', '.join(map(written, data))})" if data.ndim else f"{round(float(data), 7) + 0:.{digits}g}"
+
+    return written(np.asarray(data_of(value)))

@@ -1,0 +1,85 @@
+"""Find one edit that makes a false step true."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from verify.notes.judging.edits import KINDS, Edit, Material, edits
+from verify.notes.meaning.terms import BINDERS, Term, bare, name, rewrite, walk
+from verify.notes.numeric.readings import Reading, cost, strain
+from verify.notes.numeric.trial import Trial
+
+MAX_WORK = 25_000
+_MOST_READINGS = 14
+_MOST_FACTORS = 12
+
+
+@dataclass(frozen=True)
+class Repair:
+    edit: Edit
+    side: int  # 0 left, 1 right
+    failure: Trial  # the reading in which the step is false before the edit and true after it
+
+
+def find_repair(failures: list[Trial], sides: tuple[int, ...], accepts: Callable[[Edit], bool], habit: Reading, most_strain: float) -> Repair | None:
+    fair = [trial for trial in failures if strain(trial.reading - habit) <= most_strain]
+    likeliest = sorted(fair, key=lambda trial: _implausibility(trial, habit))
+    if not likeliest:
+        return None
+    claim = likeliest[0].claim
+    limit = claim.work + MAX_WORK
+    rounds = [(rank + 1.5 * (kind == "factor") + 1.2 * order, trial, side, kind) for rank, trial in enumerate(likeliest[:_MOST_READINGS]) for order, side in enumerate(sides) for kind in KINDS]
+    for _, trial, side, kind in sorted(rounds, key=lambda item: item[0]):
+        if kind == "transpose" and not claim.ranks.has_arrays:
+            continue
+        for edit in edits(settled(trial.terms[side], trial.reading), _material(trial, side), kind):
+            if claim.work > limit:
+                return None
+            if accepts(edit) and trial.agrees_once_with(side, edit.whole) and _is_repaired(trial, side, edit):
+                return Repair(edit, side, trial)
+    return None
+
+
+def _implausibility(trial: Trial, habit: Reading) -> float:
+    lost = trial.left.sources - trial.right.sources if trial.right.is_done else set()
+    return 0.6 * cost(trial.reading - habit) + 0.5 * len(strangers(trial)) + 0.3 * len(lost) + 0.5 * (trial.outcome == "misfit")
+
+
+def strangers(trial: Trial) -> set[str]:
+    """Undefined names that only the right side uses. They may stand for anything, so a failure may mean nothing."""
+    return trial.right.sources - trial.left.sources if trial.left.is_done else set()
+
+
+def settled(term: Term, reading: Reading) -> Term:
+    """Without the ambiguities that the reading has decided."""
+
+    def chosen(part: Term) -> Term | None:
+        if part.kind != "either":
+            return None
+        place = next((at for at in range(1, len(part.parts)) if ("either", part.label, at) in reading), 0)
+        return settled(part.parts[place], reading)
+
+    return rewrite(term, chosen)
+
+
+def _is_repaired(failure: Trial, side: int, edit: Edit) -> bool:
+    left, right = failure.terms
+    trial = Trial(failure.claim, failure.reading, (left, edit.whole) if side else (edit.whole, right)).run()
+    before, after = ((t.right if side else t.left).sources for t in (failure, trial))
+    other = (trial.left if side else trial.right).sources
+    return trial.outcome == "agree" and not trial.is_zero and not trial.world.doubts and before <= after | other
+
+
+def _material(trial: Trial, side: int) -> Material:
+    claim = trial.claim
+    parts = [part for term in (trial.terms[1 - side], trial.terms[side]) for part in walk(term)]
+    letters = [part.label for part in parts if part.kind == "index" and part.label.islower() or part.kind in BINDERS and part.label]
+    factors = [part for part in parts if part.kind == "name" and part.label not in ("exp", "log")]
+    factors += [factor for part in parts if part.kind == "product" for factor in part.parts if factor.kind == "group"]
+    factors += [part for part in claim.parts if part.is_variable]
+    sizes = {part.label for part in claim.parts if part.kind in ("name", "index")} & claim.outline.notation.sizes - set(letters)
+    return Material(
+        letters=list(dict.fromkeys(letters + list(trial.world.free))),
+        factors=[factor for factor in dict.fromkeys(factors) if bare(factor).label not in sizes][:_MOST_FACTORS],
+        sizes=[name(size) for size in sorted(sizes)],
+        labels=list(dict.fromkeys(part.label for part in parts if part.is_variable))[:6],
+    )

@@ -1,0 +1,1 @@
+"""Test a step at random numbers, under one reading of its notation."""

@@ -1,0 +1,209 @@
+"""Cut one formula into clauses, such as an equation or a side condition, and each clause into its members."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from derive.syntax import Token
+from derive.syntax.statements import OPERATORS, continues, has_relation, with_depths
+from verify.notes.reading.formulas import CONNECTIVES
+
+_LAYOUT = {"row", "gap", "cell"}
+_ARROWS = {("relation", "to"), ("relation", "gets"), ("relation", ":")}
+_CONNECTIVES = frozenset(CONNECTIVES.split())
+
+
+@dataclass
+class Clause:
+    tokens: list[Token]
+    listed: list[list[Token]] = field(default_factory=list)  # the `x` of `x, y \in S`
+
+    def members(self) -> Iterator[tuple[Token | None, list[Token]]]:
+        """Each member, with the relation before it."""
+        relation, member = None, []
+        for depth, token in with_depths(self.tokens):
+            if depth == 0 and token.kind == "relation" and token.text != "mid":
+                yield relation, _trimmed(member)
+                relation, member = token, []
+            else:
+                member.append(token)
+        yield relation, _trimmed(member)
+
+
+def split_clauses(tokens: list[Token]) -> list[Clause]:
+    pieces = list(_pieces(_cleaned(tokens)))
+    is_one_line = not any(token.kind == "break" and token.text in ("line", "cell") for token in tokens)
+    clauses: list[Clause] = []
+    current: Clause | None = None  # what a following `= ...` continues; side conditions are passed over
+    for place, (separators, piece) in enumerate(pieces):
+        following = pieces[place + 1] if place + 1 < len(pieces) else None
+        is_left_side = following is not None and "row" not in following[0] and following[1][0].kind == "relation"
+        if clauses and "," in separators and piece[0].text == "dots":  # a list, which is no value
+            clauses[-1].tokens += [piece[0]._replace(kind="punctuation", text=","), *piece]
+            continue
+        is_fraction = piece[0].text == "frac" and all(token.text != "partial" for token in piece[:4])
+        is_factor = separators == {"row"} and is_fraction and is_one_line
+        if current is not None and (is_factor or _extends(current.tokens, separators, piece, is_left_side)):
+            current.tokens.extend(piece)
+            continue
+        clause = Clause(piece)
+        if clauses and separators == {","} and not has_relation(clauses[-1].tokens):
+            clause.listed = [*clauses[-1].listed[-20:], clauses[-1].tokens]
+        clauses.append(clause)
+        is_aside = current is not None and "row" not in separators and not is_left_side and _is_aside(piece)
+        current = current if is_aside else clause
+    return clauses + [Clause(inner) for inner in _equations_in_cases(tokens)]
+
+
+def _extends(tokens: list[Token], separators: set[str], piece: list[Token], is_left_side: bool) -> bool:
+    if tokens[-1].kind in OPERATORS or (piece[0].kind == "relation" and "so" not in separators):
+        return True
+    if not separators <= _LAYOUT:
+        return False
+    if piece[0][:2] == ("sign", "-") and is_left_side:
+        return False
+    if continues(tokens, piece):
+        return True
+    # A product broken over two rows, unless it is a remark in the margin or an equation number.
+    is_factor = not has_relation(piece) and not is_left_side and piece[0].kind != "word"
+    return is_factor and not _is_aside(piece) or (is_factor and "row" in separators and has_relation(tokens))
+
+
+def _is_aside(piece: list[Token]) -> bool:
+    relations = {token.text for token in piece if token.kind == "relation"}
+    bracketed = piece[0][:2] == ("open", "(") and piece[-1].kind == "close"
+    is_short = len(piece) <= 3 or piece[0].kind == "word" and not relations
+    return is_short or bool(relations) and "=" not in relations or bracketed and (len(piece) < 6 or bool(relations))
+
+
+def _trimmed(member: list[Token]) -> list[Token]:
+    """Without closing punctuation, or a last bracket that closes nothing."""
+    while member and (member[-1].kind == "punctuation" or member[-1][:2] == ("unknown", ")")):
+        member = member[:-1]
+    return member
+
+
+def _cleaned(tokens: list[Token]) -> list[Token]:
+    tokens = _balanced([token for token in tokens if token[:2] != ("break", "line")])
+    tokens = _without_asides(tokens)
+    tokens = [token for token in tokens if token.kind != "text" or any(map(str.isalnum, token.text))]
+    for place, token in enumerate(tokens[1:-1], 1):
+        between_factors = tokens[place + 1].kind not in ("break", "close", "punctuation", "text", "relation")
+        if token[:2] == ("punctuation", ".") and between_factors and tokens[place - 1].kind != "punctuation":
+            tokens[place] = token._replace(kind="times", text="cdot")
+    return _unwrapped(tokens)
+
+
+def _without_asides(tokens: list[Token]) -> list[Token]:
+    """Letters of other scripts are words, and round brackets that hold words are a remark."""
+    kept: list[Token] = []
+    opened: list[int] = []
+    last_words = -1
+    for token in tokens:
+        if token.kind == "unknown" and token.text.isalpha():
+            token = token._replace(kind="text")
+        if token.kind == "text" and any(map(str.isalpha, token.text)):
+            last_words = len(kept)
+        kept.append(token)
+        if token.kind == "open":
+            opened.append(len(kept) - 1)
+        elif token.kind == "close":
+            start = opened.pop()
+            if token.text == "(" and last_words > start:
+                kept[start:] = [token._replace(kind="break", text="gap")] if not opened else kept[start:]
+            last_words = -1
+    return kept
+
+
+def _balanced(tokens: list[Token]) -> list[Token]:
+    """Mark brackets that have no partner as unknown, so that they spoil only the member they stand in."""
+    marked, opened = list(tokens), []
+
+    def spoil(place: int, bracket: str) -> None:
+        marked[place] = tokens[place]._replace(kind="unknown", text=bracket)
+
+    for place, token in enumerate(tokens):
+        if token.kind == "open":
+            opened.append(place)
+        elif token.kind == "close":
+            while token.text in ("group", "matrix", "cases") and opened and tokens[opened[-1]].text in "([{":
+                spoil(opened.pop(), "(")
+            if opened and (tokens[opened[-1]].text == token.text or tokens[opened[-1]].text + token.text in "([("):
+                opened.pop()
+            else:
+                spoil(place, ")")
+    for place in opened:
+        spoil(place, "(")
+    return marked
+
+
+def _unwrapped(tokens: list[Token]) -> list[Token]:
+    """Open up brackets that only frame whole equations: `\\boxed{a = b}`, or a system written as cases."""
+    result, opened = list(tokens), []
+    for place, token in enumerate(tokens):
+        if token.kind == "open":
+            opened.append([place, False])
+        elif token.kind == "relation" and opened:
+            opened[-1][1] = True
+        elif token.kind == "close":
+            start, holds_relation = opened.pop()
+            before = next((tokens[at] for at in range(start - 1, -1, -1) if tokens[at].text != "cell"), None)
+            stands_alone = before is None or before.kind in ("break", "text", "punctuation", "word")
+            if token.text == "group":
+                stands_alone = stands_alone or (before is not None and before.kind in ("relation", "open"))
+            is_operand = token.text == "cases" and any(after.kind == "relation" for after in tokens[place + 1 : place + 2])
+            frames = holds_relation and stands_alone and not is_operand and token.text in ("group", "cases")
+            if frames and opened:
+                opened[-1][1] = True
+            if frames:
+                for at in (start, place):
+                    result[at] = tokens[at]._replace(kind="break", text="gap" if token.text == "group" else "row")
+    return result
+
+
+def _pieces(tokens: list[Token]) -> Iterator[tuple[set[str], list[Token]]]:
+    """The runs of tokens between separators of any kind, each with the separators before it."""
+    separators: set[str] = set()
+    piece: list[Token] = []
+    content = [place for place, token in enumerate(tokens) if token[:2] != ("break", "cell")]
+    following = {place: tokens[after] for place, after in zip(content, content[1:], strict=False)}
+    previous: Token | None = None
+    for place, (depth, token) in enumerate(with_depths(tokens)):
+        if depth == 0 and _separates(token, previous, following.get(place)):
+            if piece:
+                yield separators, piece
+                separators, piece = set(), []
+            separators.add("words" if token.kind in ("word", "text") else token.text)
+        else:
+            piece.append(token)
+        previous = previous if token[:2] == ("break", "cell") else token
+    if piece:
+        yield separators, piece
+
+
+def _separates(token: Token, before: Token | None, after: Token | None) -> bool:
+    if token.kind == "word":
+        return token.text.lower() in _CONNECTIVES or not token.text.isascii()
+    if token.kind == "text":  # words are a name where an operand belongs, as in `\text{total loss} = a + b`
+        if not token.text.isascii():
+            return True
+        is_operand = before is not None and before.kind in OPERATORS
+        is_subject = after is not None and after.kind == "relation" and (before is None or before.kind == "break")
+        return not (is_operand or is_subject)
+    return token.kind in ("break", "punctuation") or token[:2] in _ARROWS
+
+
+def _equations_in_cases(tokens: list[Token]) -> Iterator[list[Token]]:
+    """The values of cases that are worked out in place: `f = { a = b & if ...`."""
+    cell: list[Token] | None = None
+    level = -1
+    for depth, token in with_depths(_cleaned(tokens)):
+        if token[:2] == ("open", "cases") or (depth == level and token[:2] == ("break", "row")):
+            cell, level = [], depth + (token.kind == "open")
+        elif depth < level:
+            cell, level = None, -1
+        elif cell is not None and depth == level and token.kind in ("break", "text", "word", "punctuation"):
+            if any(d == 0 and t[:2] == ("relation", "=") for d, t in with_depths(cell)):
+                yield cell
+            cell = None
+        elif cell is not None:
+            cell.append(token)
