@@ -54,20 +54,20 @@ def softmax_jacobian(z: Any) -> Any:
 
 def cross_entropy(z: Any, y: Any, axis: int = -1) -> Any:
     """The loss of each example, from its logits."""
-    layout, z, y = logits_and_labels(z, y, axis)
+    layout, z, y, _ = logits_and_labels(z, y, axis)
     return _cross_entropy(z, y).reshape(layout.batch)[()]
 
 
 def cross_entropy_grad(z: Any, y: Any, axis: int = -1) -> Any:
     """The gradient of each example's loss by its logits. It is p - y when the labels sum to 1."""
-    layout, z, y = logits_and_labels(z, y, axis)
-    return layout.restore(_cross_entropy_grad(z, y))
+    layout, z, y, sums_to_one = logits_and_labels(z, y, axis)
+    return layout.restore(_one_hot_grad(z, y) if sums_to_one else _cross_entropy_grad(z, y))
 
 
 def cost_and_grad(z: Any, y: Any, axis: int = -1) -> tuple[Any, Any]:
     """The mean loss J over the m examples, and dJ/dz with its factor 1/m."""
-    layout, z, y = logits_and_labels(z, y, axis)
-    cost, gradient = _cost_and_grad(z, y)
+    layout, z, y, sums_to_one = logits_and_labels(z, y, axis)
+    cost, gradient = _one_hot_cost_and_grad(z, y) if sums_to_one else _cost_and_grad(z, y)
     return cost, layout.restore(gradient)
 
 
@@ -109,16 +109,16 @@ def _log_softmax_rows(z: Any) -> Any:
         ties = np.rint(total - small) - 1
         excess = small + ties
     log_total = np.log1p(excess)
-    log_p = np.subtract(shifted, log_total[:, None], out=shifted)
-    return (log_p,)
+    logs = np.subtract(shifted, log_total[:, None], out=shifted)
+    return (logs,)
 
 
 @np.errstate(all="ignore")
 def _log_softmax(z: Any) -> Any:
-    """log pₙᵢ = log pₙᵢ"""
+    """logsₙᵢ = log pₙᵢ"""
     m, C = z.shape
-    (log_p,) = _log_softmax_rows(m, C, z)
-    return log_p
+    (logs,) = _log_softmax_rows(m, C, z)
+    return logs
 
 
 @in_blocks(inputs=[0, None], outputs=[0])
@@ -230,6 +230,63 @@ def _cost_and_grad(z: Any, y: Any) -> Any:
     dtype = z.dtype.type
     m_float = dtype(m)
     t6, gradient = _cost_and_grad_rows(m, C, z, y, m_float)
+    J = t6 / m_float
+    return J, gradient
+
+
+@in_blocks(inputs=[0, 0], outputs=[0])
+def _one_hot_grad_rows(z: Any, y: Any) -> Any:
+    peak = z.max(axis=1, initial=np.finfo(z.dtype).min)
+    shifted = z - peak[:, None]
+    exps = np.exp(shifted, out=shifted)
+    total = row_sums(exps)
+    p = np.divide(exps, total[:, None], out=exps)
+    gradient = np.subtract(p, y, out=p)
+    return (gradient,)
+
+
+@np.errstate(all="ignore")
+def _one_hot_grad(z: Any, y: Any) -> Any:
+    """gradientₙⱼ = pₙⱼ − yₙⱼ"""
+    m, C = z.shape
+    (gradient,) = _one_hot_grad_rows(m, C, z, y)
+    return gradient
+
+
+@in_blocks(inputs=[0, 0, None], outputs=[np.add, 0])
+def _one_hot_cost_and_grad_rows(z: Any, y: Any, m_float: Any) -> Any:
+    peak = z.max(axis=1, initial=np.finfo(z.dtype).min)
+    shifted = z - peak[:, None]
+    exps = np.exp(shifted)
+    total = row_sums(exps)
+    excess = total - 1
+    if np.count_nonzero(excess < 0.0625):
+        top = np.floor(exps)
+        small = (exps - top).sum(axis=1)
+        ties = np.rint(total - small) - 1
+        excess = small + ties
+    log_total = np.log1p(excess)
+    p = np.divide(exps, total[:, None], out=exps)
+    t2 = np.subtract(shifted, log_total[:, None], out=shifted)
+    t5 = row_dots(y, t2)
+    if np.count_nonzero(np.isnan(t5)):
+        t5 = weighted(y, t2).sum(axis=1)
+    loss = -t5
+    t6 = loss.sum()
+    t7 = np.subtract(p, y, out=p)
+    gradient = np.divide(t7, m_float, out=t7)
+    return t6, gradient
+
+
+@np.errstate(all="ignore")
+def _one_hot_cost_and_grad(z: Any, y: Any) -> Any:
+    """J = (1/m) Σₙ₌₁ᵐ lossₙ
+    gradientₙⱼ = (pₙⱼ − yₙⱼ)/m
+    """
+    m, C = z.shape
+    dtype = z.dtype.type
+    m_float = dtype(m)
+    t6, gradient = _one_hot_cost_and_grad_rows(m, C, z, y, m_float)
     J = t6 / m_float
     return J, gradient
 

@@ -28,6 +28,7 @@ _REDUCTIONS = {  # the neutral value, and how to take in one more
     ops.PEAK: ("np.finfo(real).min", "maximum({}, {})"),
 }
 _VECTORISED = re.compile(r"np\.(?=(exp|log|log1p|tanh|power|maximum|minimum)\()")  # see runtime.vector_math
+_SLOW = re.compile(r"np\.(exp|log|tanh|power)|sigmoid|softplus|logaddexp")
 _MOVE = "{}"
 
 
@@ -37,12 +38,11 @@ def stage_function(stage: Stage, variables: Variables) -> str:
     fused = variables.name((stage, "loops"), f"{name}_loops")
     joins = ", ".join(UFUNCS[node.op] for node in stage.outputs if stage.joins_rows(node))
     # Rows that lie along the last axis are innermost in memory, whatever their width.
-    widest, axis = max((source for source in sources if source[1] is not None), key=lambda s: s[0].rank)
+    widest, axis = sources[0]
     long_rows, short_rows = (_Loops(stage, inner).source() for inner in (axis == widest.rank - 1, True))
     given = [f"given{k}" for k in range(len(sources))]
     arguments = [
-        f"{'np.ascontiguousarray' if node.rank else 'dtype'}({array})"
-        for (node, _), array in zip(sources, given, strict=True)
+        f"np.ascontiguousarray(given{k})" if n.rank else f"given{k}" for k, (n, _) in enumerate(sources)
     ]
     body, results, joined = ["dtype = given0.dtype.type"], [], 0
     for k, node in enumerate(stage.outputs):
@@ -88,6 +88,8 @@ class _Statement(NamedTuple):
     target: _Access
     op: str
     reads: Sequence[_Access]
+    nest: int
+    late: bool  # it is a slow function, or waits for one in its nest
 
 
 @dataclass
@@ -101,7 +103,7 @@ class _Loops:
     def __init__(self, stage: Stage, rows_inner: bool) -> None:
         self.stage, self.rows_inner, self.sources = stage, rows_inner, stage.inputs
         self.nests: list[_Nest] = []
-        self._makers: dict[_Array, tuple[int, _Statement]] = {}  # with the number of the nest
+        self._makers: dict[_Array, _Statement] = {}
         self._shapes: dict[_Array, list[str]] = {}  # of the buffers
         self._lengths: dict[Expr, str] = {}
         self._arrays: dict[Node | Source, _Array] = {}
@@ -169,19 +171,26 @@ class _Loops:
         lengths = ["count" if loop == row else self._size(node.lengths[loop]) for loop in loops]
         moves = op == _MOVE and not self._in_order(node, row)
         accesses = [_Access(array, tuple(map(loops.index, axes))) for array, axes in reads]
-        statement = _Statement(_Access(target, tuple(map(loops.index, range(node.rank)))), op, accesses)
-        made = [(access, *self._makers[access.array]) for access in accesses if access.array in self._makers]
+        made = [(access, self._makers[access.array]) for access in accesses if access.array in self._makers]
+        slow = bool(_SLOW.match(op))
+        # The processor overlaps the turns of a loop only if no slow function in it waits for another.
         earliest = max(
-            (k + (maker.op in _REDUCTIONS or maker.target != read) for read, k, maker in made), default=0
+            (
+                maker.nest + (maker.op in _REDUCTIONS or maker.target != read or slow and maker.late)
+                for read, maker in made
+            ),
+            default=0,
         )
         fits = (k for k, nest in enumerate(self.nests) if (nest.lengths, nest.moves) == (lengths, moves))
         chosen = next((k for k in fits if k >= earliest), len(self.nests))
         if chosen == len(self.nests):
             self.nests.append(_Nest(lengths, moves))
-        self.nests[chosen].statements.append(statement)
-        self._makers[target] = chosen, statement
-        for access, k, _ in made:
-            access.array.stored |= k != chosen
+        late = slow or any(maker.late and maker.nest == chosen for _, maker in made)
+        written = _Access(target, tuple(map(loops.index, range(node.rank))))
+        self._makers[target] = _Statement(written, op, accesses, chosen, late)
+        self.nests[chosen].statements.append(self._makers[target])
+        for access, maker in made:
+            access.array.stored |= maker.nest != chosen
 
     def source(self) -> str:
         width = " * ".join(map(self._size, self.stage.extent[1])) or "1"
@@ -192,7 +201,7 @@ class _Loops:
         body = ["start = max(next_start, 0)", "count = min(tile, last - start)"]
         joined = [self._arrays[node] for node in self.stage.outputs if self.stage.joins_rows(node)]
         for array, shape in self._shapes.items():
-            op, lengths = self._makers[array][1].op, f"({', '.join(shape)},)"
+            op, lengths = self._makers[array].op, f"({', '.join(shape)},)"
             if array in joined:  # these take in every tile, so float32 would lose digits
                 neutral = f"np.float64({_REDUCTIONS[op][0]})"
                 head.append(f"{array.name} = {f'np.full({lengths}, {neutral})' if shape else neutral}")
@@ -214,7 +223,7 @@ def _nest_lines(nest: _Nest) -> list[str]:
     innermost = len(nest.lengths) - 1
     before, inside, after = [], [], []
     local: dict[_Access, str] = {}
-    for target, op, reads in nest.statements:
+    for target, op, reads, *_ in nest.statements:
         values = [local.get(read) or read.array.at(read.levels) for read in reads]
         variable, entry = f"{target.array.name}_value", target.array.at(target.levels)
         if op not in _REDUCTIONS:

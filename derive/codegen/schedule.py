@@ -1,6 +1,8 @@
 """Group the nodes into stages. A stage treats the rows along one axis independently, so it can run in blocks,
 on threads, or as fused loops. Matrix products stay outside, whole, for BLAS."""
 
+from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,17 +26,12 @@ class Stage:
 
     @cached_property
     def inputs(self) -> list[Source]:
-        """Those that are cut come first. Constants are written into the stage, so they are not among them."""
-        reads = [
-            (node, operand)
-            for node in self.row_loops
-            for operand in node.operands
-            if operand.node.op != ops.CONSTANT
+        """The largest of those that are cut comes first. Constants are written into the stage instead."""
+        sources = [self.source(node, operand) for node in self.row_loops for operand in node.operands]
+        outside = [
+            (node, axis) for node, axis in sources if node not in self.row_loops and node.op != ops.CONSTANT
         ]
-        sources = [
-            self.source(node, operand) for node, operand in reads if operand.node not in self.row_loops
-        ]
-        return sorted(dict.fromkeys(sources), key=lambda source: source[1] is None)
+        return sorted(dict.fromkeys(outside), key=lambda source: (source[1] is None, -source[0].rank))
 
     @property
     def extent(self) -> tuple[Expr, list[Expr]]:
@@ -56,19 +53,23 @@ def _fusable(node: Node) -> bool:
 
 
 def schedule(nodes: Sequence[Node], results: Iterable[Node]) -> list[Step]:
+    depths: dict[Node, int] = {}  # how many matrix products come before each node, one after another
+    for node in nodes:
+        depths[node] = max((depths[read.node] for read in node.operands), default=0) + node.is_matrix_product
+    readers = Counter([*results, *(read.node for node in nodes for read in node.operands)])
     steps: list[Step] = []
-    pending, results = list(nodes), set(results)
+    pending = sorted(nodes, key=depths.__getitem__)
     while pending:
-        sizes = dict.fromkeys(size for node in pending if _fusable(node) for size in node.lengths)
-        before, members = max((_grown(pending, size) for size in sizes), key=_work, default=(pending, {}))
+        # Looking no further ahead keeps the work in proportion to the depth of a network.
+        near = pending[: bisect_right(pending, depths[pending[0]] + 1, key=depths.__getitem__)]
+        sizes = dict.fromkeys(size for node in near if _fusable(node) for size in node.lengths)
+        before, members = max((_grown(near, size) for size in sizes), key=_work, default=(near, {}))
         if len(members) < 2:
             before, members = [*before, *members], {}
-        steps += before
         taken = {*before, *members}
-        pending = [node for node in pending if node not in taken]
-        if members:
-            used = results | {operand.node for node in pending for operand in node.operands}
-            steps.append(Stage(members, [node for node in members if node in used]))
+        readers.subtract(read.node for node in taken for read in node.operands)
+        steps += [*before, Stage(members, [node for node in members if readers[node]])] if members else before
+        pending[: len(near)] = [node for node in near if node not in taken]
     return steps
 
 

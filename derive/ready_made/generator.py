@@ -16,6 +16,9 @@ from derive.document import unicode_math
 # Each row n is one example.
 _SOFTMAX = r"z \in \mathbb{R}^{m \times C}; p_{ni} = \frac{e^{z_{ni}}}{\sum_k e^{z_{nk}}}"
 _LOSS = _SOFTMAX + r"; \text{loss}_n = -\sum_i y_{ni} \log p_{ni}"
+_SUM = _LOSS + r"; L = \sum_n \text{loss}_n"
+_COST = _LOSS + r"; J = \frac{1}{m} \sum_n \text{loss}_n"
+_SUMS_TO_ONE = r"\sum_i y_{ni} = 1"
 _LAYER = r"z_{ni} = \sum_d W_{id} a_{nd} + b_i; L = \sum_n \sum_i \text{dz}_{ni} z_{ni}"
 
 _PUBLIC = '''\
@@ -75,20 +78,20 @@ def softmax_jacobian(z: Any) -> Any:
 
 def cross_entropy(z: Any, y: Any, axis: int = -1) -> Any:
     """The loss of each example, from its logits."""
-    layout, z, y = logits_and_labels(z, y, axis)
+    layout, z, y, _ = logits_and_labels(z, y, axis)
     return _cross_entropy(z, y).reshape(layout.batch)[()]
 
 
 def cross_entropy_grad(z: Any, y: Any, axis: int = -1) -> Any:
     """The gradient of each example's loss by its logits. It is p - y when the labels sum to 1."""
-    layout, z, y = logits_and_labels(z, y, axis)
-    return layout.restore(_cross_entropy_grad(z, y))
+    layout, z, y, sums_to_one = logits_and_labels(z, y, axis)
+    return layout.restore(_one_hot_grad(z, y) if sums_to_one else _cross_entropy_grad(z, y))
 
 
 def cost_and_grad(z: Any, y: Any, axis: int = -1) -> tuple[Any, Any]:
     """The mean loss J over the m examples, and dJ/dz with its factor 1/m."""
-    layout, z, y = logits_and_labels(z, y, axis)
-    cost, gradient = _cost_and_grad(z, y)
+    layout, z, y, sums_to_one = logits_and_labels(z, y, axis)
+    cost, gradient = _one_hot_cost_and_grad(z, y) if sums_to_one else _cost_and_grad(z, y)
     return cost, layout.restore(gradient)
 
 
@@ -101,13 +104,13 @@ def linear_grads(dz: Any, a: Any, W: Any, axis: int = -1) -> tuple[Any, Any, Any
 
 def functions_source() -> str:
     # The examples are independent, so the gradient of their sum holds the gradient of each.
-    summed = differentiate(_LOSS + r"; L = \sum_n \text{loss}_n", wrt="z")
-    cost = differentiate(_LOSS + r"; J = \frac{1}{m} \sum_n \text{loss}_n", wrt="z")
+    summed, one_hot_summed = (differentiate(_SUM, wrt="z", assume=facts) for facts in ((), _SUMS_TO_ONE))
+    cost, one_hot_cost = (differentiate(_COST, wrt="z", assume=facts) for facts in ((), _SUMS_TO_ONE))
     jacobian = differentiate(_SOFTMAX, wrt="z")
     layer = {name: differentiate(_LAYER, wrt=name) for name in ("W", "b", "a")}
     p = jacobian.value
     n, i, _, j = jacobian.derivative.entry.indices
-    log_p = Definition(Entry(r"\text{log p}", *p.entry.indices), log(p.entry))
+    log_p = Definition(Entry(r"\text{logs}", *p.entry.indices), log(p.entry))
     within_example = Definition(Entry(r"\text{jacobian}", n, i, j), jacobian.derivative.at(n, i, n, j))
     layer_grads = [
         Definition(Entry(rf"\text{{d{name}}}", *d.derivative.entry.indices), d.derivative.body)
@@ -120,6 +123,10 @@ def functions_source() -> str:
         *_kernel("_cross_entropy", summed.formula, [summed.formula.defined[r"\text{loss}"]]),
         *_kernel("_cross_entropy_grad", summed.formula, [summed.derivative]),
         *_kernel("_cost_and_grad", cost.formula, [cost.value, cost.derivative]),
+        *_kernel("_one_hot_grad", one_hot_summed.formula, [one_hot_summed.derivative]),
+        *_kernel(
+            "_one_hot_cost_and_grad", one_hot_cost.formula, [one_hot_cost.value, one_hot_cost.derivative]
+        ),
         *_kernel("_linear_grads", layer["W"].formula, layer_grads),
     ]
     return "\n\n\n".join([_PUBLIC, *kernels]) + "\n"

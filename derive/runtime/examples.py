@@ -1,6 +1,7 @@
 """The arguments of `derive.functions`: any batch shape and class axis, seen as one example in each row."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,6 @@ from derive.runtime.blocks import is_small
 
 class Layout:
     """Where the examples and the classes lie in an array."""
-
-    __slots__ = ("axis", "batch", "classes", "count")
 
     def __init__(self, name: str, shape: tuple[int, ...], axis: int) -> None:
         rank = len(shape)
@@ -48,48 +47,50 @@ class ClassNumbers:
 
 def one_hot(numbers: Any, classes: int, dtype: Any) -> Any:
     rows = np.zeros((len(numbers), classes), dtype)
-    rows[np.arange(len(numbers)), numbers] = 1
+    try:
+        rows.put(np.ravel_multi_index((np.arange(len(numbers)), numbers), rows.shape), 1)
+    except ValueError:
+        wrong = numbers[(numbers < 0) | (numbers >= classes)][0]
+        raise ValueError(
+            f"y holds the class number {wrong}, but z has the classes 0 to {classes - 1}"
+        ) from None
     return rows
 
 
 def logits(z: Any, axis: int) -> tuple[Layout, Any]:
     _, z = as_floats(z=z)
-    layout = _class_layout(z, axis)
+    layout = _class_layout(z.shape, axis)
     return layout, layout.rows(z)
 
 
-def _class_layout(z: Any, axis: int) -> Layout:
-    layout = Layout("z", z.shape, axis)
+@lru_cache(256, typed=True)
+def _class_layout(shape: tuple[int, ...], axis: int) -> Layout:
+    layout = Layout("z", shape, axis)
     if layout.classes == 0:
-        raise ValueError(f"z has shape {z.shape}, with no classes along axis {axis}")
+        raise ValueError(f"z has shape {shape}, with no classes along axis {axis}")
     if layout.classes == 1 and layout.count > 1:
-        longest = z.shape.index(max(z.shape))
+        longest = shape.index(max(shape))
         raise ValueError(
-            f"z has shape {z.shape}, with only one class along axis {axis}. "
+            f"z has shape {shape}, with only one class along axis {axis}. "
             f"If the classes lie along axis {longest}, pass axis={longest} or move that axis last"
         )
     return layout
 
 
-def logits_and_labels(z: Any, y: Any, axis: int) -> tuple[Layout, Any, Any]:
-    given = y
-    dtype, z, y = as_floats(z=z, y=y)
-    layout = _class_layout(z, axis)
-    if y.shape == z.shape:
-        return layout, layout.rows(z), layout.rows(y)
-    numbers = np.asarray(given)
-    if y.shape != layout.batch or (numbers.dtype.kind not in "iu" and numbers.size):
+def logits_and_labels(z: Any, y: Any, axis: int) -> tuple[Layout, Any, Any, bool]:
+    """The last is whether the labels were class numbers, and so are known to sum to 1."""
+    dtype, z, weights = as_floats(z=z, y=y)
+    layout = _class_layout(z.shape, axis)
+    if weights.shape == z.shape:
+        return layout, layout.rows(z), layout.rows(weights), False
+    y = np.asarray(y)
+    if y.shape != layout.batch or (y.dtype.kind not in "iu" and y.size):
         raise ValueError(
-            f"y has shape {y.shape} and dtype {numbers.dtype}, but it must have the shape of z, {z.shape}, "
+            f"y has shape {y.shape} and dtype {y.dtype}, but it must have the shape of z, {z.shape}, "
             f"or be integer class numbers of shape {layout.batch}"
         )
-    numbers = numbers.astype(np.intp, copy=False).ravel()
-    outside = numbers.view(np.uintp) >= layout.classes  # a negative number wraps around
-    if np.count_nonzero(outside):
-        wrong = numbers[outside][0]
-        raise ValueError(f"y holds the class number {wrong}, but z has the classes 0 to {layout.classes - 1}")
     labels = one_hot if is_small(layout.count, layout.classes) else ClassNumbers
-    return layout, layout.rows(z), labels(numbers, layout.classes, dtype)
+    return layout, layout.rows(z), labels(np.asarray(y, np.intp).ravel(), layout.classes, dtype), True
 
 
 def layer(dz: Any, a: Any, W: Any, axis: int) -> tuple[Layout, Any, Any, Any]:

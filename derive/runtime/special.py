@@ -25,11 +25,13 @@ def logaddexp(a: Any, b: Any) -> Any:
 def weighted(weight: Any, x: Any) -> Any:
     """weight * x, except that a weight of 0 gives 0 whatever x is, as in 0 log 0."""
     product = weight * x
+    if not product.ndim:
+        return product if weight else product.dtype.type(0)
     return np.where(weight == 0, 0, product) if np.count_nonzero(np.isnan(product)) else product
 
 
 def where(condition: Any, nonzero: Any, zero: Any) -> Any:
-    return np.where(condition != 0, nonzero, zero).astype(condition.dtype, copy=False)
+    return np.where(condition != 0, nonzero, zero).astype(condition.dtype, copy=False)[()]
 
 
 def equal(a: Any, b: Any) -> Any:

@@ -56,9 +56,10 @@ def _recast(typing: Any, x: Any) -> Any:
 
 @_inlined
 def _polynomial(x: Any, coefficients: Any) -> Any:
-    result = coefficients[0]
-    for coefficient in coefficients[1:]:
-        result = _fma(result, x, coefficient)
+    """An even number of coefficients, highest first. They are taken in pairs, which halves the wait."""
+    square, result = x * x, _fma(coefficients[0], x, coefficients[1])
+    for k in range(2, len(coefficients), 2):
+        result = _fma(result, square, _fma(coefficients[k], x, coefficients[k + 1]))
     return result
 
 
@@ -76,8 +77,8 @@ def functions(real: Any) -> dict[str, Callable[..., Any]]:
     ln2_high, ln2_low, log2_e = real(ln2_high), real(ln2_low), real(1 / math.log(2))
     rounder = real(1.5 * 2**digits)  # adding it rounds to a whole number, which is left in the lowest bits
     reach = real((bias + digits + 3) * math.log(2))  # beyond it e^x is 0 or infinite
-    exp_series = tuple(real(1 / math.factorial(k)) for k in range(7 if single else 13, 0, -1))
-    atanh_series = tuple(real(2 / k) for k in range(9 if single else 21, 0, -2))
+    exp_series = tuple(real(1 / math.factorial(k)) for k in range(7 if single else 13, 1, -1))
+    atanh_series = tuple(real(2 / k) for k in range(9 if single else 21, 1, -2))
     smallest, lift, root_half, flat = info.smallest_normal, real(2**digits), real(0.5**0.5), real(40)
 
     @_inlined
@@ -90,7 +91,7 @@ def functions(real: Any) -> dict[str, Callable[..., Any]]:
         rounded = _fma(x, log2_e, rounder)
         k = rounded - rounder
         r = _fma(k, -ln2_low, _fma(k, -ln2_high, x))
-        return whole(_recast(rounded) - _recast(rounder)), r * _polynomial(r, exp_series)
+        return whole(_recast(rounded) - _recast(rounder)), _fma(r * r, _polynomial(r, exp_series), r)
 
     @_inlined
     def exp(x: Any) -> Any:
@@ -107,7 +108,8 @@ def functions(real: Any) -> dict[str, Callable[..., Any]]:
         fraction = _recast(whole(bits - (k << digits)))  # between 1/sqrt(2) and sqrt(2)
         s = (fraction - one) / (fraction + one)
         power = real(np.int32(k)) - (real(digits) if tiny else zero)
-        result = _fma(power, ln2_high, _fma(power, ln2_low, s * _polynomial(s * s, atanh_series)))
+        small = _fma(s * s * s, _polynomial(s * s, atanh_series), power * ln2_low)
+        result = _fma(power, ln2_high, _fma(two, s, small))
         result = result if x < infinity else x
         return result if x > zero else (-infinity if x == zero else nan)
 
