@@ -48,13 +48,10 @@ def new_name(formula: Formula, preferred: Iterable[str], others: Iterable[str] =
     return unused([*preferred, *"huvwgqABUVHRM"], _Taken(formula, others), "h")
 
 
-def define(formula: Formula, body: Expr, preferred: Iterable[str]) -> Definition:
-    """A new name for `body`, with its axes in the order of an array in it that has them all."""
-    whole = [
-        p.indices
-        for p in walk(body)
-        if isinstance(p, Entry) and Counter(p.indices) == Counter(free_indices(body))
-    ]
+def define(formula: Formula, body: Expr, preferred: Iterable[str], like: Entry | None = None) -> Definition:
+    """A new name for `body`, with its axes in the order of `like`, or of an array in it."""
+    entries = [part for part in (like, *walk(body)) if isinstance(part, Entry)]
+    whole = [entry.indices for entry in entries if Counter(entry.indices) == Counter(free_indices(body))]
     indices = whole[0] if whole else in_order(free_indices(body))
     printer = Printer(formula)
     letters: dict[Index, Index] = {}
@@ -95,7 +92,7 @@ def name_inner_parts(formula: Formula, wrt: str) -> Formula:
         for helper in (d for d in done if d.name in named.helpers and names(d.body) == names(body)):
             if isinstance(known := folding(helper).apply(body), Entry):
                 return known
-        helper = define(named, body, preferred)
+        helper = define(named, body, preferred, definition.entry)
         named = named.with_helper(helper)
         varying.add(helper.name)
         done.append(helper)

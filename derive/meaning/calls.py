@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from derive.meaning.expressions import Reader
 
 NO_DERIVATIVES = "a derivative inside a formula is not supported"
+_USUALLY_FUNCTIONS = ("Gamma", "Phi", "phi", "varphi", "psi", "zeta", "f")  # so `f(x)` is not taken for f x
 
 
 class Calls:
@@ -92,10 +93,11 @@ class Calls:
             return spelling
         if name in ("partial", "nabla"):
             raise refuse(NO_DERIVATIVES, base)
-        is_call = brackets and font == "text" and len(name) > 1 and not isinstance(brackets.body, tree.Add)
+        looks_like_one = (font == "text" and len(name) > 1) or name in _USUALLY_FUNCTIONS
+        is_call = brackets and looks_like_one and not isinstance(brackets.body, tree.Add)
         if font == "operator" or is_call:
             raise refuse(
-                rf"the function {name} is not supported; define it, as in `\text{{{name}}}(x) = ...`", base
+                rf"the function {name} is not supported; define it, or write `\cdot` for a product", base
             )
         return None
 

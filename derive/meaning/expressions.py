@@ -78,7 +78,7 @@ class Reader:
                 return Array(S.One, (fresh(self.sizes.unknown()),))
             case tree.Symbol(_, "operator") | tree.Script(tree.Symbol(_, "operator")):
                 return self._product(self.calls.factors((node,), scope))
-            case tree.Script(tree.Symbol("e", ""), None, sup) if sup and not self.names.is_users("e", scope):
+            case tree.Script(tree.Symbol("e", ""), None, sup) if sup and not self._is_users_e(sup, scope):
                 return self.read(sup, scope).map(exp)
         if mention := self.survey.speller.mention(node, scope.indices):
             return self.superscript(self.names.value(mention, node, scope), mention.power, scope)
@@ -87,6 +87,11 @@ class Reader:
                 return self.superscript(self._group(node.base, node.sub, scope), node.sup, scope)
             return self.scripts(self.read(node.base, scope), node, scope)
         raise refuse(_UNSUPPORTED.get(type(node), "this is not supported in a formula"), node)
+
+    def _is_users_e(self, exponent: Node, scope: Scope) -> bool:
+        """Beside an error vector e_i, `e^T` and `e^2` are its own, but `e^{z}` is the exponential."""
+        is_own = exponent in (tree.Symbol("T"), tree.Symbol("top"), tree.Number("2"))
+        return self.names.is_users("e", scope) and (is_own or ("e", 1) not in self.survey.index_counts)
 
     def _alike(
         self, function: Callable[[Expr, Expr], Expr], first: Array, second: Array, node: Node

@@ -47,8 +47,9 @@ def along_an_axis(name: str, value: Array, axis: Index | None, names: Names, nod
     expect_axes(value)
     if not value.axes:
         raise refuse(f"{name} needs a vector or a matrix, but this is a scalar", node)
-    is_averaged = [str(names.sizes.find(axis.size)) in names.survey.averaged for axis in value.axes]
-    if is_averaged == [False, True]:
+    sizes = [str(names.sizes.find(axis.size)) for axis in value.axes]
+    is_batch = [size in names.survey.averaged for size in sizes]
+    if is_batch == [False, True] or sizes in (["C", "m"], ["C", "N"], ["K", "m"], ["K", "N"]):
         hint = rf"P_{{in}} = \operatorname{{{name}}}_i(Z_{{in}})"
         raise refuse(
             f"{name} works on each row, but here the examples seem to be columns: write `{hint}`", node

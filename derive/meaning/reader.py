@@ -1,5 +1,6 @@
 """Statements to a `Formula`: read the definitions in the order that they need, then settle the sizes."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -18,7 +19,7 @@ from derive.meaning.arrays import HasAxes
 from derive.meaning.expressions import Reader
 from derive.meaning.from_sympy import as_tree
 from derive.meaning.scope import Names, NeedsDefinition, Scope, Shape
-from derive.meaning.spelling import Speller, items, letter, refuse
+from derive.meaning.spelling import SQUARED, Speller, items, letter, refuse
 from derive.meaning.survey import Statement, Survey, is_remark
 from derive.syntax import parse, parse_statements, tree
 from derive.syntax.tree import Node
@@ -92,7 +93,15 @@ class _Builder:
                 except NeedsDefinition as need:
                     if need.name in waiting:
                         cycle = " → ".join([*waiting[waiting.index(need.name) :], need.name])
-                        raise refuse(f"a cycle of definitions: {cycle}", need.node) from None
+                        is_label = (
+                            need.name == waiting[-1] and self.survey.definitions[need.name].mention.indices
+                        )
+                        hint = (
+                            r" (a small letter below is an index; a label is `_{\text{t}}`)"
+                            if is_label
+                            else ""
+                        )
+                        raise refuse(f"a cycle of definitions: {cycle}{hint}", need.node) from None
                     waiting.append(need.name)
 
     def _attempt(self, action: Callable[..., _T], statement: Statement | Node) -> _T:
@@ -170,7 +179,8 @@ class _Builder:
         )
 
     def formula(self, assumptions: list[Assumption]) -> Formula:
-        self._check()
+        self._check_names()
+        self._check_sizes()
         final = self.sizes.settled(set(self.names.first_use))
 
         settle = partial(nodes.resize, sizes=final)
@@ -193,7 +203,7 @@ class _Builder:
             indices[unused_letter(preferred, taken)] = size
         return Entry(name, *(Index(*item) for item in indices.items()))
 
-    def _check(self) -> None:
+    def _check_names(self) -> None:
         spelled: dict[str, str] = {}
         places = {**dict.fromkeys(self.survey.size_names, Node()), **self.names.first_use}
         for name, node in places.items():
@@ -201,11 +211,17 @@ class _Builder:
                 raise refuse(
                     f"{other} and {name} would both be `{python_name(name)}` in Python; rename one", node
                 )
-        of_inputs = {
-            self.sizes.find(size)
-            for name in self.names.first_use.keys() - self.names.read
-            for size in self.names.shapes[name].sizes
-        }
+        inputs = self.names.first_use.keys() - self.names.read
+        for name, node in self.names.first_use.items():
+            if name in inputs and name + SQUARED in self.names.read:
+                raise refuse(rf"only the square of {name} is defined; write `\sqrt{{{name}^2}}`", node)
+            label = re.search(r"\^\{\((\\?[A-Za-z]+)", name)
+            if name in inputs and label and label[1] in inputs:
+                raise refuse("a superscript in round brackets is a label; write a power without them", node)
+
+    def _check_sizes(self) -> None:
+        inputs = self.names.first_use.keys() - self.names.read
+        of_inputs = {self.sizes.find(size) for name in inputs for size in self.names.shapes[name].sizes}
         defined = [(i, self.names.first_use[d.name]) for d in self.definitions for i in d.entry.indices]
         for index, node in [*self.names.binders, *defined]:
             if not self.sizes.is_known(index.size) and self.sizes.find(index.size) not in of_inputs:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from sympy import Expr, Integer, S
 
 from derive.core.nodes import Delta, Entry, Index, fresh
-from derive.meaning.arrays import Array, Undeclared, declare
+from derive.meaning.arrays import Array, HasAxes, Undeclared
 from derive.meaning.sizes import Sizes
 from derive.meaning.spelling import Mention, letter, refuse
 from derive.meaning.survey import Survey
@@ -135,10 +135,9 @@ class Names:
             self.short_of_indices = name, node
         if value.axes or name in self.shapes:
             return value
-        use = Undeclared(name, len(nodes), node)
         if not nodes and isinstance(node, tree.Symbol) and node.font == "bold":
-            raise declare(use)
-        return Array(value.entry, undeclared=(use,))
+            raise HasAxes(name, 2 if name.isupper() else 1)
+        return Array(value.entry, undeclared=(Undeclared(name, len(nodes), node),))
 
     def _tentative_shape(self, name: str, nodes: list[Node]) -> Shape:
         if name not in self.tentative:
@@ -164,6 +163,8 @@ class Names:
             row = fresh(self.sizes.unknown())
             column = fresh(row.size)
             return Array(Delta(row, column), (row, column))
+        if name == "I" and any(len(declared.sizes) == 2 for declared in self.survey.declarations.values()):
+            raise refuse(r"write `\mathbf{I}` for the identity matrix, or declare the shape of I", node)
         return None
 
     def delta(self, first: Node, second: Node, scope: Scope) -> Expr:

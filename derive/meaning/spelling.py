@@ -8,6 +8,7 @@ from derive.errors import FormulaError
 from derive.syntax import tree
 from derive.syntax.tree import Node
 
+SQUARED = "^{2}"  # ends a name such as σ², which is defined as a whole
 _NOT_NAMES = ("top", "dots", "infty", "cdot", "*", "+", "-", "'", "1")
 
 
@@ -21,6 +22,8 @@ def stem(node: Node) -> str | None:
         case tree.Symbol(name, font) if font != "operator" and name not in _NOT_NAMES:
             if font == "text" and len(name) > 1:
                 return word(name, node)
+            if font == "blackboard" and name != "I":
+                raise refuse(f"an operator or set such as `\\mathbb{{{name}}}` is not supported here", node)
             if not (name.isascii() and name.isalpha()):
                 raise refuse(f"`{name}` cannot be a name: use Latin or Greek letters", node)
             letter = name if len(name) == 1 else f"\\{name}"
@@ -122,6 +125,8 @@ class Speller:
                 raise refuse("two powers in a row need brackets", script)
         count = self._label_count(name, layer, below, is_index)
         tag = f"_{{{_joined([str(_label(item)) for item in below[:count]])}}}" if count else ""
+        if power == tree.Number("2") and f"{name}{tag}{SQUARED}" in self.labelled:
+            layer, power = SQUARED, None
         return Mention(name + tag + layer, (*examples, *below[count:]), power)
 
     def _label_count(self, name: str, layer: str, below: list[Node], is_index: Container[str]) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from derive.errors import FormulaError
-from derive.meaning.spelling import Mention, Speller, items, letter, refuse, stem
+from derive.meaning.spelling import SQUARED, Mention, Speller, items, letter, refuse, stem
 from derive.syntax import tree
 from derive.syntax.tree import Node
 
@@ -45,7 +45,8 @@ class Survey:
         self.speller = Speller(self.labelled, self.index_counts)
 
     def read(self, statements: tuple[Node, ...], assumptions: list[Node]) -> None:
-        nodes = [node for statement in (*statements, *assumptions) for node in tree.walk(statement)]
+        formulas = [statement for statement in (*statements, *assumptions) if not _declared(statement)]
+        nodes = [node for statement in formulas for node in tree.walk(statement)]
         for node in nodes:
             if isinstance(node, tree.BigOperator):
                 self.summed.update(
@@ -152,6 +153,8 @@ class Survey:
         if isinstance(head, tree.Symbol) and head.font == "operator" and head.name != "partial":
             head = tree.Symbol(head.name, "text", start=head.start)
         mention = self.speller.mention(head, self.summed)
+        if mention and mention.power == tree.Number("2") and "^" not in mention.name:
+            mention = Mention(mention.name + SQUARED, mention.indices, None)
         if mention is None or mention.power:
             hint = r"; a name of several letters is written `\text{loss}`" * isinstance(
                 head, tree.Juxtaposition
