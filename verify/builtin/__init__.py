@@ -1,0 +1,1 @@
+"""The checks of gradsteps' own results, which `python -m verify` runs."""

@@ -1,0 +1,55 @@
+"""Share independent jobs between this process and helper processes."""
+
+import gc
+import multiprocessing
+import os
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TypeVar
+
+T = TypeVar("T")
+
+MOST_HELPERS = 3  # each has to import SymPy, and more would finish no sooner
+
+
+def spare_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores - 1, MOST_HELPERS)
+
+
+@contextmanager
+def shared(jobs: Sequence[Callable[[], T]], helpers: int) -> Iterator[Callable[[], list[T]]]:
+    """Start `helpers` processes on the jobs, and give a function that joins in and returns all results.
+
+    Helpers only save time: whatever they have not begun, or did not live to finish, is done here.
+    """
+    futures: dict[int, Future[T]] = {}
+
+    def finish() -> list[T]:
+        done = {k: job() for k, job in enumerate(jobs) if k not in futures or futures[k].cancel()}
+        for k in futures.keys() - done.keys():
+            done[k] = jobs[k]() if futures[k].exception() else futures[k].result()
+        return [done[k] for k in range(len(jobs))]
+
+    with ExitStack() as stack:
+        # Some sandboxes have no semaphores, or allow no new process.
+        with suppress(OSError, NotImplementedError, BrokenExecutor):
+            if helpers:
+                # Every system can spawn, and a fork is unsafe once BLAS has started its threads.
+                pool = ProcessPoolExecutor(helpers, multiprocessing.get_context("spawn"), _start_helper)
+                stack.callback(pool.shutdown, cancel_futures=True)
+                for k, job in enumerate(jobs):
+                    futures[k] = pool.submit(job)
+        yield finish
+
+
+def collect_garbage_rarely() -> None:
+    """SymPy makes many objects that stay alive, and Python's default would scan them over and over."""
+    gc.set_threshold(200_000)
+
+
+def _start_helper() -> None:
+    collect_garbage_rarely()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the main process takes it, and shuts the helpers down
