@@ -39,7 +39,8 @@ class Check:
 
     def run(self) -> Result:
         try:
-            return Result(self.name, self.measure())
+            with np.errstate(all="ignore"):  # an overflow or a NaN shows in the error
+                return Result(self.name, self.measure())
         except Exception as error:  # Whatever broke, the other checks still have something to say.
             return Result(self.name, Outcome("FAIL", note=f"raised {type(error).__name__}: {error}"))
 

@@ -74,17 +74,21 @@ def _cost_gradient(z: np.ndarray, y: np.ndarray) -> Outcome:
 
 
 def _layer_gradients(z: np.ndarray, y: np.ndarray) -> Outcome:
-    """For a layer whose bias, and so whose output, is as large as `z`."""
-    rng = np.random.default_rng(2)
+    """The gradients are taken at logits as large as `z`, and the loss with their peak taken off.
+
+    That leaves the loss as it is, and keeps a small step in W from being rounded away beside a large bias.
+    """
+    rng, peak = np.random.default_rng(2), z[0].max()
     W, a = rng.normal(scale=0.5, size=(z.shape[1], FEATURES)), rng.normal(size=(EXAMPLES, FEATURES))
 
     def logits(x: Layer) -> np.ndarray:
         return x["a"] @ x["W"].T + x["b"]
 
     def gradients(x: Layer) -> Layer:
-        dW, db, da = functions.linear_grads(functions.cost_and_grad(logits(x), y)[1], x["a"], x["W"])
+        _, dz = functions.cost_and_grad(logits(x) + peak, y)
+        dW, db, da = functions.linear_grads(dz, x["a"], x["W"])
         return {"W": dW, "b": db, "a": da}
 
     return finite_differences(
-        lambda x: functions.cross_entropy(logits(x), y).mean(), gradients, {"W": W, "b": z[0], "a": a}
+        lambda x: functions.cross_entropy(logits(x), y).mean(), gradients, {"W": W, "b": z[0] - peak, "a": a}
     )

@@ -55,9 +55,8 @@ class Experiment:
 
     def train(self) -> Trained:
         if self.trained is None:
-            with np.errstate(all="ignore"):  # a run that diverges shows in its cost
-                parameters, costs = network.descend(self.objective, self.start, RATE, STEPS)
-                predicted = network.logits(parameters, self.unseen_points).argmax(axis=1)
+            parameters, costs = network.descend(self.objective, self.start, RATE, STEPS)
+            predicted = network.logits(parameters, self.unseen_points).argmax(axis=1)
             self.trained = Trained(parameters, costs, float(np.mean(predicted == self.unseen_labels)))
         return self.trained
 
