@@ -56,7 +56,8 @@ def stage_function(stage: Stage, variables: Variables) -> str:
             arguments.append(f"out{k}")
             results.append(f"out{k}")
     body += [f"joined = {fused}(dtype, rows, width, {', '.join(arguments)})", f"return {listed(results)}"]
-    head = f"{fused} = Fused({long_rows!r}, {short_rows!r}, [{joins}])"
+    effort = 1 + sum(bool(_SLOW.match(node.op)) for node in stage.row_loops if node.rank == widest.rank)
+    head = f"{fused} = Fused({long_rows!r}, {short_rows!r}, [{joins}], {effort})"
     return "\n".join([head, *_block(f"def {name}(rows, width, {', '.join(given)}):", body)])
 
 
@@ -192,7 +193,24 @@ class _Loops:
         for access, maker in made:
             access.array.stored |= maker.nest != chosen
 
+    def _share_buffers(self) -> None:
+        """A buffer that no later nest reads is used again, which keeps the tile small."""
+        last_read = {
+            read.array: k for k, nest in enumerate(self.nests) for s in nest.statements for read in s.reads
+        }
+        tenants: list[_Array] = []  # the latest in each buffer
+        for array in (statement.target.array for nest in self.nests for statement in nest.statements):
+            maker = self._makers[array]
+            if array in self._shapes and array.stored and maker.op not in _REDUCTIONS:
+                free = (old for old in tenants if last_read[old] < maker.nest)
+                if old := next((old for old in free if self._shapes[old] == self._shapes[array]), None):
+                    array.name = old.name
+                    tenants.remove(old)
+                    del self._shapes[old]
+                tenants.append(array)
+
     def source(self) -> str:
+        self._share_buffers()
         width = " * ".join(map(self._size, self.stage.extent[1])) or "1"
         least = _LEAST_INNER_ROWS if self.rows_inner else 1
         head = [f"{name} = {_length(self.sources, size)}" for size, name in self._lengths.items()]

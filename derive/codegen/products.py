@@ -86,7 +86,7 @@ class Products:
         plain = [(value.plain, power, value.singular and not value.growth) for value, power in powers]
         quick = algebra.multiply(self.graph, self._guarded(plain))
         large = [algebra.multiply(self.graph, {value.plain: n}) for value, n in powers if value.growth_at(n)]
-        return [(self.graph.shortcut(quick, careful, "np.abs({}) > 1e12", *large), S.One, True)]
+        return [(self.graph.shortcut(quick, careful, "~(np.abs({}) < 1e12)", *large), S.One, True)]
 
     def _guarded(self, parts: list[_Part]) -> Monomial:
         """Multiply so that a factor of zero wins over a singular one, as in 0 log 0."""

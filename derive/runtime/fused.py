@@ -18,22 +18,24 @@ from derive.runtime import vector_math
 from derive.runtime.threads import spread
 
 SHORT_ROW = 40  # a shorter row fills no vector registers, so the loop over the rows goes innermost
-LEAST_SHARE = 1 << 16  # entries that are worth waking a thread for
+LEAST_SHARE = 1 << 18  # the work that is worth waking a thread for
 
 
 class Fused:
     """A stage as loops. Each source defines loops(first, last, *arrays), which fills those rows of the
     outputs among the arrays, and returns what it has reduced over them. `joins` combine that across threads.
+    `effort` is the work for each entry, roughly in exponentials.
     """
 
-    def __init__(self, long_rows: str, short_rows: str, joins: Sequence[np.ufunc]) -> None:
-        self._sources, self._joins = (long_rows, short_rows), joins
+    def __init__(self, long_rows: str, short_rows: str, joins: Sequence[np.ufunc], effort: int) -> None:
+        self._sources, self._joins, self._effort = (long_rows, short_rows), joins, effort
 
     def __call__(self, dtype: Any, rows: int, width: int, *arrays: Any) -> Sequence[Any]:
         loops = _compiled(self._sources[width < SHORT_ROW], dtype)
-        if rows * width < 2 * LEAST_SHARE:
+        threads = rows * width * self._effort // LEAST_SHARE
+        if threads < 2:
             return loops(0, rows, *arrays)
-        shares = spread(lambda first, last: loops(first, last, *arrays), rows, rows * width // LEAST_SHARE)
+        shares = spread(lambda first, last: loops(first, last, *arrays), rows, threads)
         return [
             reduce(join, parts) for join, parts in zip(self._joins, zip(*shares, strict=True), strict=True)
         ]
