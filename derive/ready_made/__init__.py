@@ -1,1 +1,1 @@
-"""Writes `derive/functions.py` from derived results: `python -m derive.ready_made > derive/functions.py`."""
+"""`python -m derive.ready_made` rewrites the kernels in `derive/functions.py` from derived results."""

@@ -1,3 +1,3 @@
-from derive.ready_made.generator import functions_source
+from derive.ready_made.generator import PATH, functions_source
 
-print(functions_source(), end="")
+PATH.write_text(functions_source(), "utf-8", newline="\n")
