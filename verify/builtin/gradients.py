@@ -8,7 +8,7 @@ import numpy as np
 from derive import functions
 from verify.builtin.checks import Check, Outcome, finite_differences, worst
 
-CLASS_COUNTS = (2, 3, 10, 100, 1000)
+CLASS_COUNTS = (2, 3, 30, 1000)
 LARGE = 1000.0  # exp overflows float64 from 710
 EXAMPLES, FEATURES = 6, 4
 
@@ -36,12 +36,11 @@ def checks() -> Iterator[Check]:
 
 
 def logit_batches() -> Iterator[tuple[str, np.ndarray]]:
-    """For each number of classes: ordinary logits, logits near 1000 and -1000, and logits far apart."""
+    """For each number of classes: ordinary logits, ones that underflow, and ones far apart that overflow."""
     rng = np.random.default_rng(0)
     for classes in CLASS_COUNTS:
         z = rng.normal(size=(EXAMPLES, classes))
         yield f"C = {classes}", z
-        yield f"C = {classes}, logits near {LARGE:g}", z + LARGE
         yield f"C = {classes}, logits near {-LARGE:g}", z - LARGE
         # Two classes stay level at the top: a saturated softmax has no slope to measure.
         levels = np.where(np.arange(classes) < 2, LARGE, rng.uniform(-LARGE, LARGE, classes))

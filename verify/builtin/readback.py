@@ -44,11 +44,8 @@ class _Reading:
         self.values = self._random_inputs()
 
     def _read(self, expr: Expr) -> Expr:
-        from latex2sympy2 import latex2sympy
-
         written_out = at_sizes(expr, dict.fromkeys(self.workings.formula.sizes, CLASSES))
-        # Our \log is the natural logarithm, and latex2sympy2's has base 10.
-        return latex2sympy(self.workings.printer(written_out).replace(r"\log", r"\ln")).doit()
+        return _parse(self.workings.printer(written_out))
 
     def _random_inputs(self) -> dict[Symbol, Expr | float]:
         """Values for the inputs that meet the assumptions, which are read back too."""
@@ -79,6 +76,14 @@ class _Reading:
             )
 
         return worst(map(entry, _places(derivative)))
+
+
+@cache
+def _parse(latex: str) -> Expr:
+    from latex2sympy2 import latex2sympy
+
+    # Our \log is the natural logarithm, and latex2sympy2's has base 10.
+    return latex2sympy(latex.replace(r"\log", r"\ln")).doit()
 
 
 def _places(expr: Expr) -> Iterator[dict[Index, Expr]]:

@@ -28,7 +28,7 @@ def report(findings: Findings) -> Document:
         "that came closest to failing. For finite differences both figures are relative to the norm of the "
         "gradient, and the tolerance is measured from the rounding in the function."
     )
-    runs = [Heading("Loss curves and decision regions"), *figures] if figures else []
+    runs: list[Block] = [Heading("Loss curves and decision regions"), *figures] if figures else []
     return Document("Verification of gradsteps", [*_verdict(findings), method, *runs, *_sections(findings)])
 
 

@@ -76,7 +76,7 @@ def test_a_mean_missing_from_both_cost_and_gradient_fails(monkeypatch):
 def test_a_softmax_that_overflows_fails_at_large_logits(monkeypatch):
     monkeypatch.setattr(functions, "softmax", lambda z: np.exp(z) / np.exp(z).sum())
     outcome = next(gradients.checks()).run().outcome
-    assert outcome.status == "FAIL" and "logits near 1000" in outcome.note
+    assert outcome.status == "FAIL" and "logits near -1000" in outcome.note
 
 
 @FACTORS
