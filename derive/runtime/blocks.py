@@ -11,7 +11,7 @@ from derive.runtime.threads import spread
 BLOCK_BYTES = 1 << 19  # of each array. Smaller blocks would have the threads queue for the interpreter lock
 SHORT_ROW = 48  # NumPy pays for each row, so shorter rows than this are worked on in column order
 MANY_ROWS = 48
-LEAST_COLUMNS = 256  # in a block that is cut across the last axis, so that it reads whole cache lines
+LEAST_COLUMNS = 4096  # in a block that is cut across memory order: NumPy is slow on shorter pieces
 
 Kernel = Callable[..., Sequence[Any]]
 
@@ -46,7 +46,7 @@ def in_blocks(inputs: Sequence[int | None], outputs: Sequence[int | np.ufunc]) -
 
             step = max(BLOCK_BYTES // (width * first.itemsize), LEAST_COLUMNS if across else 1)
             if rows > step:
-                return _gathered(block, outputs, rows, step)
+                return _gathered(block, outputs, rows, step, "F" if across and not inputs[0] else "C")
             return [np.asarray(part, order="C") if order and part.ndim else part for part in block(0, rows)]
 
         return run
@@ -58,13 +58,15 @@ def _rows(axis: int, start: int, stop: int) -> Any:
     return (slice(None),) * axis + (slice(start, stop),) if axis else slice(start, stop)
 
 
-def _gathered(block: Kernel, outputs: Sequence[int | np.ufunc], rows: int, step: int) -> list[Any]:
+def _gathered(
+    block: Kernel, outputs: Sequence[int | np.ufunc], rows: int, step: int, order: Any
+) -> list[Any]:
     # No rows at all give the shape of each result, and the neutral value of those that are joined.
     results = list(block(0, 0))
     for k, how in enumerate(outputs):
         if isinstance(how, int):
             shape = results[k].shape
-            results[k] = np.empty((*shape[:how], rows, *shape[how + 1 :]), results[k].dtype)
+            results[k] = np.empty((*shape[:how], rows, *shape[how + 1 :]), results[k].dtype, order)
 
     def take_in(mine: list[Any], start: int, stop: int) -> None:
         for k, (part, how) in enumerate(zip(block(start, stop), outputs, strict=True)):

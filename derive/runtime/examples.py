@@ -22,17 +22,19 @@ class Layout:
         self.axis = axis % rank
         self.batch, self.classes = shape[: self.axis] + shape[self.axis + 1 :], shape[axis]
         self.count = math.prod(self.batch)
+        self._moved = (*range(self.axis), *range(self.axis + 1, rank), self.axis)  # faster than np.moveaxis
+        self._moved_back = tuple(map(self._moved.index, range(rank)))
 
     def rows(self, array: Any) -> Any:
         """An array of this layout as a matrix with a row for each example."""
         if self.axis != len(self.batch):
-            array = np.moveaxis(array, self.axis, -1)
+            array = array.transpose(self._moved)
         return array if array.ndim == 2 else array.reshape(self.count, array.shape[-1])
 
     def restore(self, rows: Any) -> Any:
         """The inverse of `rows`."""
         array = rows if len(self.batch) == 1 else rows.reshape(*self.batch, rows.shape[1])
-        return array if self.axis == len(self.batch) else np.moveaxis(array, -1, self.axis)
+        return array if self.axis == len(self.batch) else array.transpose(self._moved_back)
 
 
 class ClassNumbers:
