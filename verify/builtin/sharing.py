@@ -1,9 +1,11 @@
 """Share independent jobs between this process and helper processes."""
 
+import atexit
 import gc
 import multiprocessing
 import os
 import signal
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
@@ -48,8 +50,18 @@ def shared(jobs: Sequence[Callable[[], T]], helpers: int) -> Iterator[Callable[[
 def collect_garbage_rarely() -> None:
     """SymPy makes many objects that stay alive, and Python's default would scan them over and over."""
     gc.set_threshold(200_000)
+    atexit.register(gc.freeze)  # or the exit would scan them once more
 
 
 def _start_helper() -> None:
     collect_garbage_rarely()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the main process takes it, and shuts the helpers down
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """A main process that is killed shuts nothing down, and its helpers would wait for jobs for ever."""
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)
