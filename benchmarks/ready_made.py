@@ -38,6 +38,7 @@ _WITH_SCIPY = {
 _JOBS = [
     ("softmax", "none"),
     ("log_softmax", "none"),
+    ("cost_and_grad", "dense, confident logits"),
     *product(["cross_entropy", "cross_entropy_grad", "cost_and_grad"], ["dense", "class numbers"]),
 ]
 
@@ -46,6 +47,8 @@ def _arguments(shape: tuple[int, int], dtype: str, labels: str) -> list[Any]:
     random = np.random.default_rng(0)
     z, numbers = random.normal(size=shape).astype(dtype), random.integers(shape[1], size=shape[0])
     dense = (numbers[:, None] == np.arange(shape[1])).astype(dtype)
+    if labels == "dense, confident logits":  # with a probability near 1, its log takes extra passes
+        return [z + 20 * np.roll(dense, 1, axis=1), dense]
     return {"none": [z], "dense": [z, dense], "class numbers": [z, numbers]}[labels]
 
 

@@ -48,8 +48,8 @@ class Kernel:
                     least[size] = max(least.get(size, 0), pick.offset + 1)
         return least
 
-    def source(self, variables: Variables) -> tuple[list[str], list[str]]:
-        """The definitions of its stages, and its statements."""
+    def source(self, variables: Variables) -> tuple[list[str], list[str], list[str]]:
+        """The definitions of its stages, its statements, and an expression for each output."""
         arrays = [result.node for result in self.results]
         steps: list[Step] = list(self.nodes)
         functions = []
@@ -62,4 +62,4 @@ class Kernel:
             functions = [self.backend.write_stage(stage, variables) for stage in kept]
         body = numpy_source.statements(steps, arrays, variables, tuned=bool(self.backend))
         returned = [transposed(Text(variables.node(node)), loops).code for node, loops in self.results]
-        return functions, [*body, f"return {', '.join(returned)}"]
+        return functions, body, returned

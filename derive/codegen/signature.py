@@ -1,6 +1,7 @@
 """The source of a whole function: its keywords, the checks on its arguments, and its kernel."""
 
 import json
+import textwrap
 from collections.abc import Collection, Iterable, Sequence
 
 from sympy import Expr
@@ -12,9 +13,9 @@ from derive.core.elementary import Absolute
 from derive.core.formula import Assumption, Definition, Formula
 from derive.core.latex import Printer
 from derive.core.names import python_name, unused
-from derive.core.nodes import Entry, Size, Total, free_indices, in_order, map_parts
+from derive.core.nodes import Entry, Size, Total, free_indices, in_order, map_parts, names
 
-_WIDTH = 100  # of a line, beyond which a call has one argument on each line
+_LONGEST_CALL = 80  # characters, beyond which it has one argument on each line
 
 
 def function_source(
@@ -30,6 +31,12 @@ class _Function:
     ) -> None:
         self.formula, self.outputs, self.backend = formula, outputs, backend
         self.kernel, self.variables = Kernel(formula, outputs, backend), Variables(name)
+        # An assumption on inputs that the kernel reads anyway is measured in the same pass over them.
+        errors = {assumption: _relative_error(formula, assumption) for assumption in formula.assumptions}
+        self.inside = [a for a in errors if backend and names(errors[a].body) <= set(self.kernel.inputs)]
+        if self.inside:
+            self.kernel = Kernel(formula, [*outputs, *map(errors.__getitem__, self.inside)], backend)
+        self.apart = {a: Kernel(formula, [errors[a]], backend) for a in errors if a not in self.inside}
         self.keywords = {python_name(name): self.variables.input(name) for name in formula.inputs}
         self.counts = [size for size in formula.sizes if size.named]
         self.keywords |= {python_name(size.name): self.variables.size(size) for size in self.counts}
@@ -52,15 +59,25 @@ class _Function:
         # An assumption is checked on the argument as given, whose own dtype says how exact it can be.
         constrained = dict.fromkeys(assumption.on for assumption in self.formula.assumptions)
         lines = [f"{self._given(name)} = {self.variables.input(name)}" for name in constrained]
-        checks = [line for assumption in self.formula.assumptions for line in self._check(assumption)]
+        checks = [
+            line for assumption, kernel in self.apart.items() for line in self._check(assumption, kernel)
+        ]
         lines += self._preamble(self.kernel, self.formula.inputs, self.counts, self.sizes)
         for size, least in self.kernel.least_lengths().items():
             length = self.variables.size(size)
             message = f"the formula reads position {least} of an axis whose length, {length}, is less"
             lines += [f"if {length} < {least}:", f'    raise ValueError("{message}")']
-        stages, statements = self.kernel.source(self.variables)
+        stages, statements, results = self.kernel.source(self.variables)
         self.helpers += stages
-        return [*lines, *checks, "", *statements]
+        outputs, errors = results[: len(self.outputs)], results[len(self.outputs) :]
+        statements += map(self._verdict, self.inside, errors)
+        return [*lines, *checks, "", *statements, f"return {', '.join(outputs)}"]
+
+    def _verdict(self, assumption: Assumption, error: str) -> str:
+        text = json.dumps(Printer(self.formula).statement(assumption))
+        return (
+            f'check_assumption({error}, "{python_name(assumption.on)}", {self._given(assumption.on)}, {text})'
+        )
 
     def _given(self, name: str) -> str:
         return self.variables.name(("given", name), f"given_{python_name(name)}")
@@ -73,15 +90,11 @@ class _Function:
         shaped = [name for name in inputs if self.formula.inputs[name].shape]
         if set(shaped).isdisjoint(kernel.inputs):
             arrays = [*map(self.variables.input, shaped), *arrays]
-        lines = [
-            f"{listed(['dtype', *map(self.variables.input, kernel.inputs)])} = {call('as_floats', arrays)}"
-        ]
+        converted = listed(["dtype", *map(self.variables.input, kernel.inputs)])
         facts = []
         for name in inputs:
-            variable, axes = (
-                self.variables.input(name),
-                map(self.variables.size, self.formula.inputs[name].shape),
-            )
+            variable = self.variables.input(name)
+            axes = map(self.variables.size, self.formula.inputs[name].shape)
             shape = f"{variable}.shape" if name in kernel.inputs else f"shape_of({variable})"
             facts.append(f'("{python_name(name)}", "{" ".join(axes)}", {shape})')
         for size in counts:
@@ -89,27 +102,28 @@ class _Function:
             facts.append(f'("{word}", "{variable}", count_of("{word}", {variable}))')
         wanted = [self.variables.size(size) for size in dict.fromkeys(sizes)]
         reading = call("read_sizes", [f'"{" ".join(wanted)}"', *facts])
-        return [*lines, f"{listed(wanted)} = {reading}" if wanted else reading]
+        return [
+            f"{converted} = {call('as_floats', arrays)}",
+            f"{listed(wanted)} = {reading}" if wanted else reading,
+        ]
 
-    def _check(self, assumption: Assumption) -> list[str]:
-        kernel = Kernel(self.formula, [_relative_error(self.formula, assumption)], self.backend)
+    def _check(self, assumption: Assumption, kernel: Kernel) -> list[str]:
+        """Check an assumption by a function of its own, if the inputs for it were passed."""
         known = {size for name in kernel.inputs for size in self.formula.inputs[name].shape}
         counts = [size for size in kernel.sizes if size not in known]
         self.sizes += counts
         function = self.variables.name(assumption, f"_error_in_{python_name(assumption.on)}")
         parameters = [*map(self.variables.input, kernel.inputs), *map(self.variables.size, counts)]
-        stages, statements = kernel.source(self.variables)
+        stages, statements, (error,) = kernel.source(self.variables)
         preamble = self._preamble(kernel, kernel.inputs, counts, kernel.sizes)
-        self.helpers += [*stages, definition(function, parameters, [*preamble, *statements])]
-        text = json.dumps(Printer(self.formula).statement(assumption))
-        error, name = call(function, parameters), python_name(assumption.on)
-        line = f'check_assumption({error}, "{name}", {self._given(assumption.on)}, {text})'
-        optional = [self.variables.input(name) for name in kernel.inputs if name not in self.kernel.inputs]
-        return (
-            [f"if {' and '.join(f'{v} is not None' for v in optional)}:", f"    {line}"]
-            if optional
-            else [line]
-        )
+        self.helpers += [
+            *stages,
+            definition(function, parameters, [*preamble, *statements, f"return {error}"]),
+        ]
+        line = self._verdict(assumption, call(function, parameters))
+        optional = [name for name in kernel.inputs if name not in self.kernel.inputs]
+        condition = " and ".join(f"{self.variables.input(name)} is not None" for name in optional)
+        return [f"if {condition}:", textwrap.indent(line, "    ")] if optional else [line]
 
     def _docstring(self, doc: str) -> str:
         def shape(entry: Entry) -> str:
@@ -134,7 +148,7 @@ def docstring(lines: Iterable[str]) -> str:
 
 
 def call(function: str, arguments: Sequence[str]) -> str:
-    if len(line := f"{function}({', '.join(arguments)})") < _WIDTH - 20:
+    if len(line := f"{function}({', '.join(arguments)})") < _LONGEST_CALL:
         return line
     return "".join([f"{function}(\n", *(f"    {argument},\n" for argument in arguments), ")"])
 

@@ -62,7 +62,7 @@ def _kernel(name: str, formula: Formula, outputs: Sequence[Definition]) -> list[
     """A function of checked matrices, after the stages that it calls."""
     kernel, variables = Kernel(formula, outputs, NUMPY), Variables(name)
     parameters = [f"{variables.input(given)}: Any" for given in kernel.inputs]
-    stages, statements = kernel.source(variables)
+    stages, statements, results = kernel.source(variables)
     head = []
     if stages:
         head.append(f"{', '.join(map(variables.size, formula.inputs['z'].shape))} = z.shape")
@@ -70,4 +70,5 @@ def _kernel(name: str, formula: Formula, outputs: Sequence[Definition]) -> list[
         head.append("dtype = z.dtype.type")
     equations = [unicode_math(Printer(formula).statement(output)) for output in outputs]
     body = [docstring([*equations, ""] if len(equations) > 1 else equations), *head, *statements]
+    body.append(f"return {', '.join(results)}")
     return [*stages, definition(name, parameters, body, " -> Any")]

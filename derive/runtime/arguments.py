@@ -84,9 +84,11 @@ def check_assumption(error: Any, name: str, argument: Any, assumption: str) -> N
     """`error` is the gap between the two sides, relative to the size of their terms."""
     given = np.asarray(argument)
     width = given.itemsize if given.dtype.kind == "f" else 8
-    stored = 2.0 ** {2: -10, 4: -23}.get(width, -52)  # the spacing of the argument's own dtype
-    summed = 2.0 ** (-23 if width <= 4 else -52)  # whoever normalised it rounded at each addition, as we do
-    broken = error > 2 * stored + summed * (32 + 4 * max(given.shape, default=1) ** 0.5)
+    stored = 2.0**-10 if width == 2 else 0.0  # float16 is computed on as float32, but was rounded when stored
+    summed = (
+        2.0**-23 if min(width, error.itemsize) <= 4 else 2.0**-52
+    )  # each addition rounds, here and before
+    broken = error > 2 * stored + summed * (32 + 4 * max(given.shape or (1,)) ** 0.5)
     if np.count_nonzero(broken):
         place = f" at {np.argwhere(broken)[0].tolist()}" if np.ndim(broken) else ""
         raise ValueError(f"{name} breaks the assumption {assumption}{place}")

@@ -127,7 +127,7 @@ def test_any_name_can_be_a_keyword(build):
 
 
 def test_any_text_stays_in_the_docstring():
-    d, doc = differentiate("L = x^2", wrt="x"), '""" + 1/0 + """\\N{ \0 \\'
+    d, doc = differentiate("L = x^2", wrt="x"), 'np( """ + 1/0 + """\\N{ \0 \\'
     assert loaded(module_source(d.formula, [d.derivative], "gradient", doc)).__doc__.startswith(doc)
 
 
