@@ -1,6 +1,7 @@
 """The mathematics of the main report. Only definitions and example inputs are typed in."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 from sympy import Expr, S, log
 
@@ -49,11 +50,12 @@ class Workings:
         self.by_output, self.jacobian, self.by_scores = self.gradient.chains
         self.output, self.loss = self.formula.defined[r"\hat{y}"], self.formula.defined["L"]
         self.layer = read_formula(LAYER)[0]
-        self.batch: list[Derivation] = [
-            differentiate(BATCH, name, assume=r"\sum_i Y_{in} = 1")
-            for name in ("Z^{[L]}", "W^{[L]}", "b^{[L]}")
-        ]
         self.i, self.j = self.jacobian.start.of.indices[0], self.jacobian.start.wrt.indices[0]
+
+    @cached_property
+    def batch(self) -> list[Derivation]:
+        names = "Z^{[L]}", "W^{[L]}", "b^{[L]}"
+        return [differentiate(BATCH, name, assume=r"\sum_i Y_{in} = 1") for name in names]
 
     def _checked(self, chain: Chain, formula: Formula | None = None) -> Chain:
         check_steps(formula or self.formula, chain.steps)

@@ -13,7 +13,7 @@ from verify.gradient.objective import Objective, random_weights
 from verify.gradient.parameters import ShapeMismatch
 from verify.gradient.problem import Problem
 from verify.gradient.result import GradientResult
-from verify.gradient.survey import DIRECTIONS, Survey
+from verify.gradient.survey import DIRECTIONS, WORST_SENSITIVITY, Survey
 from verify.gradient.trial import Mismatch
 
 Function = Callable[[Any], Any]
@@ -76,13 +76,25 @@ def _compare(problem: Problem, rng: np.random.Generator) -> GradientResult:
         return GradientResult(
             "wrong", reason, cause="grad is random, or adds to a buffer that is not cleared"
         )
+    objectives = (Objective(problem, weights, rng) for weights in _output_weights(problem, rng))
     try:
-        surveys = [Survey(Objective(problem, weights, rng)) for weights in _output_weights(problem, rng)]
+        surveys = [_survey(objective) for objective in objectives]
     except Mismatch as mismatch:
         return describe_mismatch(mismatch)
     if problem.refusal and all(np.isinf(survey.resolution).all() for survey in surveys):
         raise problem.refusal  # f raised at every step tried, so its domain is not to blame
     return describe_agreement(problem, surveys)
+
+
+def _survey(objective: Objective) -> Survey:
+    """A large constant inside f hides its rounding from the first look, and then the steps are far too short.
+    So a survey that is too blunt starts again, if a wider look finds more noise."""
+    noise, survey = objective.noise, Survey(objective)
+    if survey.resolution_of(slice(None)) > WORST_SENSITIVITY * norm(objective.gradient):
+        objective.noise = max(objective.noise, objective.wider_noise())
+        if objective.noise > 3 * noise:
+            return Survey(objective)
+    return survey
 
 
 def _retry_in_double_precision(

@@ -69,6 +69,15 @@ class Objective:
         basis, _ = np.linalg.qr(np.vander(places, degree + 1))
         return norm(values - basis @ (basis.T @ values)) / (count - degree - 1) ** 0.5
 
+    def wider_noise(self) -> float:
+        """The noise over the last third of the digits of x, still too short a way for f to bend much."""
+        step = (
+            -self.problem.x * self.problem.epsilon ** (2 / 3) * self.rng.uniform(0.5, 1, self.problem.x.size)
+        )
+        return self.scatter(
+            lambda t: self.excess(slice(None), np.nan_to_num(t * step, posinf=0, neginf=0)), 1.0
+        )
+
     def _measure_noise(self) -> None:
         """Watch f and grad over a few units in the last place, where all they do is round.
 

@@ -217,3 +217,21 @@ def test_a_million_parameters_take_under_500_evaluations():
     result = check_gradient(lambda x: np.sum(x * x), lambda x: 2 * x, x)
     assert result
     assert result.evaluations < 500
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_large_constant_inside_f_does_not_blunt_the_check(seed):
+    rng = np.random.default_rng(seed)
+    inputs, weights = rng.normal(size=(6, 4)), rng.normal(size=4)
+
+    def logits(w):
+        return (inputs @ w + 1000) - 1000
+
+    def f(w):
+        return np.logaddexp(0, logits(w)).mean()
+
+    def grad(w):
+        return inputs.T @ (1 / (1 + np.exp(-logits(w)))) / 6
+
+    assert check_gradient(f, grad, weights).verdict == "right"
+    assert check_gradient(f, lambda w: 1.001 * grad(w), weights).verdict == "wrong"
