@@ -20,7 +20,7 @@ def read_text(path: str | os.PathLike[str]) -> str:
     if len(data) > MAX_FILE_BYTES:
         raise FormulaError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 1_000_000} MB")
     # A BOM decides, then this order. Statistical detectors misread short formulas, even in valid UTF-8.
-    text = UnicodeDammit(data, user_encodings=["utf-8", "cp949", "cp1252"]).unicode_markup
+    text = UnicodeDammit(data, user_encodings=["utf-8", "cp949", "cp1252", "latin-1"]).unicode_markup
     if text is None or "\0" in text:
         raise FormulaError(f"{path} is not a text file; save it as UTF-8")
     return text.replace("\r\n", "\n").replace("\r", "\n")

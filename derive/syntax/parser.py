@@ -183,6 +183,9 @@ class _Parser:
                 if isinstance(node, tree.Script) and node.end == self.end and self.repeats(node):
                     raise self.error(f"two `{self.next.text}` in a row; add braces to show which is meant")
                 node = self.scripted(node, token.start)
+        if bar := self.accept("restriction"):
+            self.take()
+            return self.placed(tree.Restricted(node, self.argument(bar)), token.start)
         return node
 
     def repeats(self, node: tree.Script) -> bool:
@@ -237,7 +240,7 @@ class _Parser:
         while (switch := self.accept("switch")) or self.empty_group():
             self.font = cast(Font, switch.text) if switch else self.font
         token = self.next
-        if token.kind in (*_ENDS_OF_A_FACTOR, "unknown", "script", "binder") or token[:2] == (
+        if token.kind in (*_ENDS_OF_A_FACTOR, "unknown", "script", "binder", "restriction") or token[:2] == (
             "command",
             "over",
         ):

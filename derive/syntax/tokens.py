@@ -224,10 +224,18 @@ def _plain_character(character: str) -> tuple[str, str]:
 
 
 def _pair_bars(tokens: list[Token]) -> list[Token]:
-    """Decide for each `|` whether it opens, closes or, having no partner, means "given"."""
+    """Decide for each `|` whether it opens, closes or, having no partner, means "given" or "at"."""
     paired: list[Token] = []
     waiting: list[list[int]] = [[]]  # for each open bracket, the bars in it that have no partner yet
-    for token in tokens:
+    sized = 0  # how many `\left|` are open
+    for token, after in zip(tokens, [*tokens[1:], None], strict=False):
+        if token[:2] == ("close", "|") and not sized:
+            is_at = after is not None and after[:2] == ("script", "_")
+            token = (
+                token._replace(kind="restriction") if is_at else token._replace(kind="relation", text="mid")
+            )
+        elif token.text == "|" and token.kind != "bar":
+            sized += 1 if token.kind == "open" else -1
         if token.kind == "open":
             waiting.append([])
         elif token.kind == "close" and len(waiting) > 1:
@@ -251,7 +259,15 @@ def _pair_bars(tokens: list[Token]) -> list[Token]:
             else:
                 bars.append(len(paired))
                 paired.append(bar)
-    return [token._replace(kind="relation", text="mid") if token.kind == "bar" else token for token in paired]
+    for place, token in enumerate(paired):
+        if token.kind == "bar":
+            has_subscript = [after[:2] for after in paired[place + 1 : place + 2]] == [("script", "_")]
+            paired[place] = (
+                token._replace(kind="restriction")
+                if has_subscript
+                else token._replace(kind="relation", text="mid")
+            )
+    return paired
 
 
 def _separate(bar: Token, innermost: str) -> Iterator[Token]:

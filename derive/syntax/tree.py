@@ -79,6 +79,14 @@ class Prime(Node):
 
 
 @dataclass(frozen=True)
+class Restricted(Node):
+    r"""`\left. base \right|_{to}`: taken at a point, or with some names held constant."""
+
+    base: Node
+    to: Node
+
+
+@dataclass(frozen=True)
 class Group(Node):
     r"""Brackets, named by the opening one: "(", "[", "{" (`\{`), "|", "||" (a norm), "<" (`\langle`)."""
 

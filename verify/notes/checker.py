@@ -4,8 +4,9 @@ import os
 from pathlib import Path
 
 from verify.notes.findings import Finding
+from verify.notes.judging.history import Judgement
 from verify.notes.judging.proofs import is_proved
-from verify.notes.judging.verdicts import Judge, Judgement
+from verify.notes.judging.verdicts import judge
 from verify.notes.meaning.outline import Step, outline
 from verify.notes.reading.document import Document, read_document
 from verify.notes.reading.pages import SUFFIXES
@@ -24,7 +25,7 @@ class Findings(list[Finding]):
             return
         document = read_document(path)
         self.documents.append(document)
-        self += [_finding(document, step, judgement) for step, judgement in Judge(outline(document)).all()]
+        self += [_finding(document, step, judgement) for step, judgement in judge(outline(document))]
 
     def _repr_html_(self) -> str:
         from verify.notes.page import table  # the renderer takes time to load
@@ -49,7 +50,11 @@ def documents_in(path: Path) -> list[Path]:
         return [path]
     found = []
     for folder, folders, files in os.walk(path):
-        folders[:] = [name for name in folders if not name.startswith(".") and name not in ("node_modules", "site-packages")]
+        folders[:] = [
+            name
+            for name in folders
+            if not name.startswith(".") and name not in ("node_modules", "site-packages")
+        ]
         found += [Path(folder, name) for name in files if name.lower().endswith(SUFFIXES)]
     return sorted(file for file in found if file.is_file())
 
@@ -61,7 +66,9 @@ def _finding(document: Document, step: Step, judgement: Judgement) -> Finding:
     proved = judgement.success is not None and is_proved(judgement.success)
     if proved:
         message = message.replace(judgement.method, "proved for all sizes", 1)
-    silenced = verdict in ("wrong", "unchecked", "conditional") and not document.ignored.isdisjoint(range(right.row, right.last_row + 1))
+    silenced = verdict in ("wrong", "unchecked", "conditional") and not document.ignored.isdisjoint(
+        range(right.row, right.last_row + 1)
+    )
     if silenced:
         verdict, message = "unchecked", f"silenced by a comment; it would be {verdict}: {message}"
     repairs = dict.fromkeys(right.repairs + (left.repairs if step.place == 1 else ()))

@@ -24,12 +24,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a file, or a folder to search")
     parser.add_argument("--format", choices=("text", "json", "github", "html"), default="text")
     parser.add_argument("--strict", action="store_true", help="fail on unchecked steps too")
-    parser.add_argument("--all", action="store_true", help="in text, also list definitions and steps that hold")
+    parser.add_argument(
+        "--all", action="store_true", help="in text, also list definitions and steps that hold"
+    )
 
 
 def run(options: argparse.Namespace) -> int:
     found = {path: documents_in(path) for path in options.paths}
-    problems = [f"{path} holds no file that ends in {', '.join(SUFFIXES)}" for path in found if not found[path]]
+    problems = [
+        f"{path} holds no file that ends in {', '.join(SUFFIXES)}" for path in found if not found[path]
+    ]
     files = list(dict.fromkeys(file for files in found.values() for file in files))
     findings = Findings()
     for number, file in enumerate(files, 1):
@@ -44,7 +48,10 @@ def run(options: argparse.Namespace) -> int:
     if findings.documents:
         print(_formatted(findings, options))
         if not findings:
-            print("no equation was found; math must stand in $...$, \\[...\\] or an environment", file=sys.stderr)
+            print(
+                "no equation was found; math must stand in $...$, \\[...\\] or an environment",
+                file=sys.stderr,
+            )
     for problem in problems:
         print(f"error: {problem}", file=sys.stderr)
     return 2 if problems else int(any(finding.fails(options.strict) for finding in findings))

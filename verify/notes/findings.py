@@ -43,5 +43,7 @@ class Finding:
 def summary(findings: list[Finding]) -> str:
     counts = Counter(finding.verdict for finding in findings)
     proved = sum(finding.proved for finding in findings)
-    parts = [f"{counts[verdict]} {verdict}" + f" ({proved} proved)" * (verdict == "holds") for verdict in VERDICTS]
+    parts = [
+        f"{counts[verdict]} {verdict}" + f" ({proved} proved)" * (verdict == "holds") for verdict in VERDICTS
+    ]
     return f"{len(findings)} step{'s' * (len(findings) != 1)}: {', '.join(parts)}"

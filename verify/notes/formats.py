@@ -12,11 +12,16 @@ _FIELDS = ("cell", "line", "column", "verdict", "proved", "latex", "message", "s
 
 def as_text(findings: list[Finding], everything: bool = False) -> str:
     shown = [finding for finding in findings if everything or finding.needs_attention]
-    return "".join(f"{_printable(str(finding))}\n{_excerpt(finding)}\n" for finding in shown) + summary(findings)
+    return "".join(f"{_printable(str(finding))}\n{_excerpt(finding)}\n" for finding in shown) + summary(
+        findings
+    )
 
 
 def as_json(findings: list[Finding]) -> str:
-    objects = [{"path": str(finding.path)} | {name: getattr(finding, name) for name in _FIELDS} for finding in findings]
+    objects = [
+        {"path": str(finding.path)} | {name: getattr(finding, name) for name in _FIELDS}
+        for finding in findings
+    ]
     return json.dumps(objects, indent=1)
 
 
@@ -28,7 +33,9 @@ def as_annotations(findings: list[Finding], strict: bool) -> str:
         place = f",line={finding.line},col={finding.column}" if finding.cell is None else ""
         cell = "" if finding.cell is None else f"cell {finding.cell}, line {finding.line}: "
         file = _escaped(finding.path.as_posix()).replace(":", "%3A").replace(",", "%2C")
-        lines.append(f"::{level} file={file}{place},title={finding.verdict}::{_escaped(cell + finding.message)}")
+        lines.append(
+            f"::{level} file={file}{place},title={finding.verdict}::{_escaped(cell + finding.message)}"
+        )
     return "\n".join([*lines, summary(findings)])
 
 
@@ -40,7 +47,9 @@ def _excerpt(finding: Finding) -> str:
     start = finding.column - 1
     before = _printable(finding.source_line[max(start - _CONTEXT, 0) : start]).lstrip()
     after = _printable(finding.source_line[start : start + 2 * _CONTEXT])
-    width = sum(1 + (unicodedata.east_asian_width(c) in "WF") - bool(unicodedata.combining(c)) for c in before)
+    width = sum(
+        1 + (unicodedata.east_asian_width(c) in "WF") - bool(unicodedata.combining(c)) for c in before
+    )
     return f"  | {before}{after}\n  | {' ' * width}^"
 
 

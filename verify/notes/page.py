@@ -25,8 +25,12 @@ _CSS = """
 .gradsteps .gs-wrong { --mark: #e03a3a; }
 .gradsteps .gs-finding.gs-wrong { background: #e03a3a18; }
 """
-_NUMBERING = re.compile(r"\\(?:label|tag\*?)\{[^{}]*\}|\\(?:nonumber|notag)\b|\\(?:begin|end)\{(?:equation|displaymath)\*?\}")
-_ALIGNED = re.compile(r"(?<=\\begin\{)(?:align|split|eqnarray)\*?(?=\})|(?<=\\end\{)(?:align|split|eqnarray)\*?(?=\})")
+_NUMBERING = re.compile(
+    r"\\(?:label|tag\*?)\{[^{}]*\}|\\(?:nonumber|notag)\b|\\(?:begin|end)\{(?:equation|displaymath)\*?\}"
+)
+_ALIGNED = re.compile(
+    r"(?<=\\begin\{)(?:align|split|eqnarray)\*?(?=\})|(?<=\\end\{)(?:align|split|eqnarray)\*?(?=\})"
+)
 
 
 def notes_page(documents: list[Document], findings: list[Finding]) -> str:
@@ -76,7 +80,9 @@ def _pieces(page: Page, content: Traced, formulas: list[Formula], pending: list[
             yield f'<div class="gs-formula">{mathml(latex, display=True)}</div>' if latex.strip() else ""
             yield from map(_note, own)
         else:
-            yield mathml(latex) + "".join(_note(finding) if finding.needs_attention else f" {_verdict(finding)}" for finding in own)
+            yield mathml(latex) + "".join(
+                _note(finding) if finding.needs_attention else f" {_verdict(finding)}" for finding in own
+            )
     yield _prose(content.text[done:])
 
 

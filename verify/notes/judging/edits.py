@@ -3,7 +3,18 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from verify.notes.meaning.terms import BINDERS, Term, add, free_letters, index, is_literal, node, number, product, substitute
+from verify.notes.meaning.terms import (
+    BINDERS,
+    Term,
+    add,
+    free_letters,
+    index,
+    is_literal,
+    node,
+    number,
+    product,
+    substitute,
+)
 
 _ONE, _TWO = number(1), number(2)
 
@@ -42,14 +53,33 @@ def edits(side: Term, material: Material, kind: str) -> Iterator[Edit]:
                 yield Edit(kind, part, new, rebuild(new), is_outermost)
 
 
-def _places(term: Term, parent: Term | None, rebuild: Callable[[Term], Term], is_outermost: bool) -> Iterator[tuple[Term, Term | None, Callable[[Term], Term], bool]]:
+def _places(
+    term: Term, parent: Term | None, rebuild: Callable[[Term], Term], is_outermost: bool
+) -> Iterator[tuple[Term, Term | None, Callable[[Term], Term], bool]]:
     """Each subterm that has a value, with a function that puts another in its place."""
     if term.kind != "list":
         yield term, parent, rebuild, is_outermost
-    places = [2] if term.kind == "name" else [0] if term.kind in (*BINDERS, "entry") else [] if term.kind == "compare" else range(len(term.parts))
-    stays_outermost = is_outermost and term.kind in ("negate", "product", "group", "sum", "divide") and (term.kind != "divide" or term.parts[0].kind == "number")
+    places = (
+        [2]
+        if term.kind == "name"
+        else [0]
+        if term.kind in (*BINDERS, "entry")
+        else []
+        if term.kind == "compare"
+        else range(len(term.parts))
+    )
+    stays_outermost = (
+        is_outermost
+        and term.kind in ("negate", "product", "group", "sum", "divide")
+        and (term.kind != "divide" or term.parts[0].kind == "number")
+    )
     for place in places:
-        yield from _places(term.parts[place], term, lambda new, place=place: rebuild(term.with_part(place, new)), stays_outermost)  # type: ignore[misc]
+        yield from _places(
+            term.parts[place],
+            term,
+            lambda new, place=place: rebuild(term.with_part(place, new)),
+            stays_outermost,
+        )  # type: ignore[misc]
 
 
 def _is_term(parent: Term | None) -> bool:
@@ -65,7 +95,9 @@ def _signs(term: Term, parent: Term | None, material: Material) -> Iterator[Term
     if _is_term(parent):
         yield term.parts[0] if term.kind == "negate" else node("negate", _grouped(term))
     if term.kind == "compare":
-        yield term._replace(label={"<": ">", ">": "<", "leq": "geq", "geq": "leq", "=": "neq", "neq": "="}[term.label])
+        yield term._replace(
+            label={"<": ">", ">": "<", "leq": "geq", "geq": "leq", "=": "neq", "neq": "="}[term.label]
+        )
 
 
 def _indices(term: Term, parent: Term | None, material: Material) -> Iterator[Term]:
@@ -77,7 +109,12 @@ def _indices(term: Term, parent: Term | None, material: Material) -> Iterator[Te
                     yield term.with_part(level, items.with_part(place, other))
         if len(term.subs) == 2:
             yield term.with_part(1, node("list", *term.subs[::-1]))
-    elif term.kind == "power" and term.parts[0].is_variable and not term.parts[0].subs and term.parts[1].kind == "number":
+    elif (
+        term.kind == "power"
+        and term.parts[0].is_variable
+        and not term.parts[0].subs
+        and term.parts[1].kind == "number"
+    ):
         yield term.parts[0].with_part(1, node("list", term.parts[1]))  # y^2 for y_2
     if term.kind not in ("name", "group") and (parent is None or parent.kind in (*BINDERS, "add", "product")):
         for letter in free_letters(term):
@@ -100,7 +137,9 @@ def _exponents(term: Term, parent: Term | None, material: Material) -> Iterator[
         base, exponent = term.parts
         yield base
         yield from (node("power", base, add([exponent, step])) for step in (_ONE, node("negate", _ONE)))
-    elif term.kind in ("name", "group", "sum", "norm") and (parent is None or parent.kind not in ("power", "derivative")):
+    elif term.kind in ("name", "group", "sum", "norm") and (
+        parent is None or parent.kind not in ("power", "derivative")
+    ):
         yield node("power", term if term.kind != "sum" else node("group", term, label="("), _TWO)
 
 
@@ -113,8 +152,12 @@ def _transposes(term: Term, parent: Term | None, material: Material) -> Iterator
         for place in range(len(term.parts) - 1):
             first, second = term.parts[place : place + 2]
             yield term.with_part(place, second).with_part(place + 1, first)
+            yield term.with_part(place, second).with_part(place + 1, node("transpose", first))
             if "transpose" in (first.kind, second.kind):
-                moved = [part.parts[0] if part.kind == "transpose" else node("transpose", part) for part in (first, second)]
+                moved = [
+                    part.parts[0] if part.kind == "transpose" else node("transpose", part)
+                    for part in (first, second)
+                ]
                 yield term.with_part(place, moved[0]).with_part(place + 1, moved[1])
 
 
@@ -122,9 +165,15 @@ def _constants(term: Term, parent: Term | None, material: Material) -> Iterator[
     if term in material.sizes:
         yield from material.sizes
     if term.kind == "product":
-        yield from (product(term.parts[:at] + term.parts[at + 1 :], term.label) for at in range(len(term.parts)))
+        yield from (
+            product(term.parts[:at] + term.parts[at + 1 :], term.label) for at in range(len(term.parts))
+        )
     elif term.kind == "add":
-        yield from (add(term.parts[:at] + term.parts[at + 1 :]) for at, part in enumerate(term.parts) if is_literal(part))
+        yield from (
+            add(term.parts[:at] + term.parts[at + 1 :])
+            for at, part in enumerate(term.parts)
+            if is_literal(part)
+        )
     elif term.kind == "divide":
         yield from (term.parts[0], node("divide", *term.parts[::-1]))
     elif term.kind == "number" and term.label in ("1", "2", "3", "4"):

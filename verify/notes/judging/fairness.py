@@ -10,7 +10,16 @@ from verify.notes.numeric.readings import Choice, Reading, conditions
 from verify.notes.reading.document import Case
 
 _CASE_REACH = 40  # lines for which a stated case stays in force, unless another replaces it
-_ABOUT_LABELS = ("sums to one", "columns sum to one", "one-hot", "binary", "true class", "other class", "label", "other label")
+_ABOUT_LABELS = (
+    "sums to one",
+    "columns sum to one",
+    "one-hot",
+    "binary",
+    "true class",
+    "other class",
+    "label",
+    "other label",
+)
 _MOST_CONDITIONS = 3
 
 
@@ -23,17 +32,30 @@ class Fairness:
         found: list[Choice] = []
         for pair in combinations(sorted(letters), 2):
             if not self._covers_both_cases(set(pair)):
-                shown, implied = {case.equal for case in self._stated(frozenset(pair))}, self._from_sisters()
+                shown, implied = self._shown(pair), self._from_sisters()
                 shown = {True, False} if self.is_lenient else shown | (implied - {True}) if shown else implied
                 found += [("equal" if equal else "unequal", *pair) for equal in sorted(shown)]
         return found
+
+    def cases_in_force(self) -> Reading:
+        shown = {case[1:]: self._shown(case[1:]) for case in self.cases(self.claim.letters)}
+        return frozenset(
+            ("equal" if True in kinds else "unequal", *pair)
+            for pair, kinds in shown.items()
+            if len(kinds) == 1
+        )
+
+    def _shown(self, pair: Choice) -> set[bool]:
+        return {case.equal for case in self._stated(frozenset(map(str, pair)))}
 
     def _stated(self, letters: frozenset[str]) -> list[Case]:
         """The relations on the step's own lines; failing those, the last before it and any just after it."""
         step, cases = self.claim.step, self.document.cases
         first, last = step.left.member.row if step.place == 1 else step.row, step.right.member.last_row
         end = step.sides[-1].member.last_row
-        start, stop = (bisect_left(cases, row, key=lambda case: case.row) for row in (first - _CASE_REACH, end + 4))
+        start, stop = (
+            bisect_left(cases, row, key=lambda case: case.row) for row in (first - _CASE_REACH, end + 4)
+        )
         nearby = [case for case in cases[start:stop] if case.letters == letters]
         if own := [case for case in nearby if first <= case.row <= last]:
             return own
@@ -41,7 +63,10 @@ class Fairness:
         heading = max(headings[: bisect_right(headings, first)][-1:], default=0)
         before = [case for case in nearby if heading <= case.row < first]
         steps = self.claim.outline.steps[step.number + len(step.sides) - step.place :][:1]
-        next_row = min((following.sides[0].member.row - 1 for following in steps if following.chain.displayed), default=end + 4)
+        next_row = min(
+            (following.sides[0].member.row - 1 for following in steps if following.chain.displayed),
+            default=end + 4,
+        )
         after = [case for case in nearby if last < case.row <= max(next_row, end)]
         return [case for case in before if case.row >= before[-1].row - 1] + after
 
@@ -52,7 +77,14 @@ class Fairness:
         found = set()
         for other in steps[max(step.number - 12, 0) : step.number + 13]:
             head, last = other.sides[0].term, other.sides[-1].term
-            if other.place == 1 and other.sides is not step.sides and head and last and own and _subject(head) == own:
+            if (
+                other.place == 1
+                and other.sides is not step.sides
+                and head
+                and last
+                and own
+                and _subject(head) == own
+            ):
                 if len(free_letters(head)) < len(free_letters(step.sides[0].term or head)):
                     found.add(False)
                 elif not any(part.kind == "cases" or part.label == "delta" for part in walk(last)):
@@ -62,14 +94,22 @@ class Fairness:
 
     def _covers_both_cases(self, pair: set[str]) -> bool:
         for part in walk(self.claim.right):
-            if (part.kind == "compare" or part.kind == "name" and part.label == "delta") and set(free_letters(part)) == pair:
-                return not any(binder.kind == "sum" and part in binder.parts for binder in walk(self.claim.right))
+            if (part.kind == "compare" or part.kind == "name" and part.label == "delta") and set(
+                free_letters(part)
+            ) == pair:
+                return not any(
+                    binder.kind == "sum" and part in binder.parts for binder in walk(self.claim.right)
+                )
         return False
 
     def allows(self, reading: Reading, choice: Choice) -> bool:
         kind, subject = choice[0], choice[1:]
         for other in reading:
-            if subject[:1] == other[1:2] and (kind in _ABOUT_LABELS and other[0] in _ABOUT_LABELS or kind == other[0] in ("rank", "definition", "standard function")):
+            if subject[:1] == other[1:2] and (
+                kind in _ABOUT_LABELS
+                and other[0] in _ABOUT_LABELS
+                or kind == other[0] in ("rank", "definition", "standard function")
+            ):
                 return False
             if {kind, other[0]} == {"equal", "unequal"} and subject == other[1:]:
                 return False
@@ -79,7 +119,11 @@ class Fairness:
             return self.is_lenient or self._shows_true_class(str(subject[0]), str(subject[1]))
         if kind == "one example":
             sums = {part.label for part in walk(self.claim.right) if part.kind == "sum"}
-            return self.is_lenient and subject[0] not in sums and not any(part.kind == "sum" for part in walk(self.claim.left))
+            return (
+                self.is_lenient
+                and subject[0] not in sums
+                and not any(part.kind == "sum" for part in walk(self.claim.left))
+            )
         if self.is_lenient:
             return True
         if kind == "binary":

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from verify.notes.judging.repairs import Repair
+from verify.notes.judging.repairs import Repair, strangers
 from verify.notes.meaning.printing import show, show_entry, show_name
 from verify.notes.numeric.arrays import Value, data_of
 from verify.notes.numeric.readings import Choice, Reading, option
@@ -13,12 +13,34 @@ _LONGEST_EDIT = 70
 
 
 def phrase(choice: Choice) -> str:
-    return option(choice).says.format(*("/∂".join(map(show_name, str(item).split("/∂"))) for item in choice[1:]))
+    return option(choice).says.format(*(show_name(str(item)) for item in choice[1:]))
 
 
 def remarks(reading: Reading) -> str:
-    said = [phrase(choice) for choice in sorted(reading, key=str) if option(choice).says and not option(choice).is_condition]
+    said = [
+        phrase(choice)
+        for choice in sorted(reading, key=str)
+        if option(choice).says and not option(choice).is_condition
+    ]
     return f" ({'; '.join(said)})" if said else ""
+
+
+def method(success: Trial) -> str:
+    if success.is_rounded:
+        return "agrees to the digits printed"
+    if not success.left.sources | success.right.sources:
+        return "computed"
+    return "tested at several sizes" if success.at_unequal_sizes else "tested at random numbers"
+
+
+def why_undecided(trial: Trial) -> str:
+    if trial.outcome != "differ":
+        return f"it could not be evaluated: {trial.reason}"
+    if trial.world.doubts:
+        return f"it could not be decided: {next(iter(trial.world.doubts))}"
+    if unknown := strangers(trial) or trial.left.unknowns or trial.left.sources - trial.right.sources:
+        return f"it depends on {', '.join(sorted(map(show_name, unknown)))}, which nothing here defines"
+    return "the sides differ as they are read here, but no single edit repairs them; it may be an equation to solve"
 
 
 def describe_repair(repair: Repair) -> str:
@@ -63,19 +85,28 @@ def _inputs(inputs: dict[Place, float]) -> list[str]:
     """Entries that make up a whole vector are shown as one."""
     rows: dict[Place, dict[float, float]] = {}
     for place, value in sorted(inputs.items()):
-        rows.setdefault(place._replace(subs=place.subs[:-1]), {})[place.subs[-1] if place.subs else -1] = value
+        rows.setdefault(place._replace(subs=place.subs[:-1]), {})[place.subs[-1] if place.subs else -1] = (
+            value
+        )
     facts = []
     for (label, upper, subs), entries in rows.items():
-        label, above, below = "/∂".join(map(show_name, label.split("/∂"))), list(map(str, upper)), list(map(str, subs))
+        above, below = list(map(str, upper)), list(map(str, subs))
         if len(entries) > 1 and list(entries) == list(range(1, len(entries) + 1)):
-            facts.append(f"{show_entry(label, above, below)} = ({', '.join(f'{value:.3g}' for value in entries.values())})")
+            facts.append(
+                f"{show_entry(label, above, below)} = ({', '.join(f'{value:.3g}' for value in entries.values())})"
+            )
         else:
-            facts += [f"{show_entry(label, above, below + [str(at)] * (at >= 0))} = {value:.3g}" for at, value in entries.items()]
+            facts += [
+                f"{show_entry(label, above, below + [str(at)] * (at >= 0))} = {value:.3g}"
+                for at, value in entries.items()
+            ]
     return facts
 
 
 def _shown(value: Value, digits: int) -> str:
     def written(data: np.ndarray) -> str:
-        return f"({', '.join(map(written, data))})" if data.ndim else f"{round(float(data), 7) + 0:.{digits}g}"
+        return (
+            f"({', '.join(map(written, data))})" if data.ndim else f"{round(float(data), 7) + 0:.{digits}g}"
+        )
 
     return written(np.asarray(data_of(value)))

@@ -10,6 +10,8 @@ from derive.engine.proof import proves
 from verify.notes.judging.repairs import settled
 from verify.notes.meaning.outline import Definition
 from verify.notes.meaning.terms import NONE, Term, Unreadable, bare, name, walk
+from verify.notes.numeric.choosing import competes
+from verify.notes.numeric.claim import Claim
 from verify.notes.numeric.trial import Trial
 
 MAX_TERMS = 260  # in the step and the definitions that it uses
@@ -21,9 +23,17 @@ Scope = dict[str, Expr]  # indices, and the scalar parameters of a function
 def is_proved(success: Trial) -> bool:
     world = success.world
     terms = [*success.terms, *(definition.body for definition in world.used)]
-    if any(choice[0] not in _KEEPS_MEANING for choice in success.reading) or success.is_rounded or world.doubts:
+    if (
+        any(choice[0] not in _KEEPS_MEANING for choice in success.choices)
+        or success.is_rounded
+        or world.doubts
+    ):
         return False
-    if sum(1 for term in terms for _ in walk(term)) > MAX_TERMS or not success.at_unequal_sizes and world.axes:
+    if (
+        sum(1 for term in terms for _ in walk(term)) > MAX_TERMS
+        or not success.at_unequal_sizes
+        and world.axes
+    ):
         return False
     try:
         return _Translation(success).proves()
@@ -39,7 +49,8 @@ class _Translation:
         self.sizes: dict[int, Size] = {}
         self.inputs: dict[str, Entry] = {}
         self.equations: dict[str, Equation] = {}
-        self.open: set[str] = set()
+        self.open: set[Definition] = set()
+        self.forms: dict[str, tuple[int, int]] = {}  # how many scripts each name has
 
     def proves(self) -> bool:
         scope: Scope = {letter: Index(letter, self.size("index", letter)) for letter in self.world.free}
@@ -78,7 +89,7 @@ class _Translation:
             case "power" if not parts[1].is_Number or abs(parts[1]) < 50:
                 return parts[0] ** parts[1]
             case "derivative" if isinstance(parts[1], Entry):
-                return Partial(*parts)
+                return Partial(*parts, *term.label.split())
         raise Unreadable
 
     def indices(self, terms: tuple[Term, ...], scope: Scope, alike: bool = False) -> list[Expr]:
@@ -89,7 +100,9 @@ class _Translation:
 
     def reduction(self, term: Term, scope: Scope) -> Expr:
         body, lower, upper, condition = term.parts
-        is_whole = lower in (NONE, Term("number", "1")) and (upper == NONE or upper.kind == "index" and upper.label not in scope)
+        is_whole = lower in (NONE, Term("number", "1")) and (
+            upper == NONE or upper.kind == "index" and upper.label not in scope
+        )
         _require(bool(term.label) and is_whole and (condition == NONE or term.kind == "sum"))
         index = fresh(self.size("index", term.label))
         inner = {**scope, term.label: index}
@@ -103,40 +116,64 @@ class _Translation:
             result, rest = result + rest * weight * self.expr(value, scope), rest * (1 - weight)
         return result
 
-    def definition(self, label: str) -> Definition | None:
-        found = [definition for definition in self.world.used if definition.head.label == label]
-        _require(len(found) <= 1 and label not in self.open)
+    def definition(self, term: Term) -> Definition | None:
+        found = [d for d in self.world.used if d.head.label == term.label and competes(d.head, term)]
+        _require(len(found) <= 1 and self.open.isdisjoint(found))
         return found[0] if found else None
 
     def body(self, definition: Definition, scope: Scope) -> Expr:
-        self.open.add(definition.head.label)
-        body = self.expr(settled(definition.body, self.trial.reading), scope)
-        self.open.remove(definition.head.label)
-        return body
+        self.open.add(definition)
+        try:
+            return self.expr(settled(definition.body, self.trial.reading), scope)
+        finally:
+            self.open.remove(definition)
 
     def variable(self, term: Term, scope: Scope) -> Expr:
-        label = term.label
+        label, definition = term.label, self.definition(term)
         if label in scope:
             _require(term == name(label) and not isinstance(scope[label], Index))
             return scope[label]
-        indices, definition = self.indices(term.upper + term.subs, scope), self.definition(label)
-        key = f"{label}/{len(term.upper)}/{len(term.subs)}"
-        if definition is None:
-            is_input = any(label in side.sources for side in (self.trial.left, self.trial.right))
-            if not is_input:
-                return self.standard(term, scope)
-            _require(label not in self.world.claim.variables)
-            read = [place for side in (self.trial.left, self.trial.right) for place in side.inputs if place.label == label]
-            _require(all((len(place.upper), len(place.subs)) == (len(term.upper), len(term.subs)) for place in read))
-            self.inputs.setdefault(key, Entry(key, *(fresh(index.size) for index in indices)))
-        elif key not in self.equations:
-            formals = definition.head.upper + definition.head.subs
-            inner: Scope = {formal.label: fresh(index.size) for formal, index in zip(formals, indices, strict=False) if formal.kind == "index"}
-            _require(len(inner) == len(formals) == len(indices) and not definition.head.arguments)
-            self.equations[key] = Equation(Entry(key, *inner.values()), self.body(definition, inner))
-        entry = Entry(key, *indices)
-        _require(entry.shape == (self.inputs[key] if definition is None else self.equations[key].entry).shape)
+        read = [
+            place
+            for side in (self.trial.left, self.trial.right)
+            for place in side.inputs
+            if place.label == label
+        ]
+        if definition is None and not read:
+            return self.standard(term, scope)
+        form = len(term.upper), len(term.subs)
+        _require(self.forms.setdefault(label, form) == form)
+        layers = [item.label for item in term.upper if item.kind == "number"]
+        entry = Entry(" ".join([label, *layers]), *self.indices(_running(term), scope))
+        if entry.name not in self.inputs and entry.name not in self.equations:
+            general = entry.at(*(fresh(size) for size in entry.shape))
+            if definition is None:
+                _require(
+                    label not in self.world.claim.variables
+                    and all((len(p.upper), len(p.subs)) == form for p in read)
+                )
+            if definition is None or not self.add_equation(general, definition):
+                self.inputs[entry.name] = general
+        _require(entry.shape == (self.inputs.get(entry.name) or self.equations[entry.name].entry).shape)
         return entry
+
+    def add_equation(self, entry: Entry, definition: Definition) -> bool:
+        """False if the definition is beyond index notation, and the name can stand for any array instead."""
+        formals = _running(definition.head)
+        scope: Scope = dict(
+            zip((item.label for item in formals if item.kind == "index"), entry.indices, strict=False)
+        )
+        try:
+            _require(len(scope) == len(formals) == len(entry.indices) and not definition.head.arguments)
+            self.equations[entry.name] = Equation(entry, self.body(definition, scope))
+        except Unreadable:
+            claim = self.world.claim
+            below = Claim(claim.outline, claim.step, definition.body, definition.body).labels
+            _require(
+                below.isdisjoint(part.parts[1].label for part in claim.parts if part.kind == "derivative")
+            )
+            _require(bool(entry.indices))  # a name without indices may be a whole array
+        return entry.name in self.equations
 
     def standard(self, term: Term, scope: Scope) -> Expr:
         if term.label == "delta" and len(term.upper + term.subs) == 2:
@@ -149,14 +186,21 @@ class _Translation:
 
     def call(self, term: Term, scope: Scope) -> Expr:
         _require(not term.upper and not term.subs)
-        arguments, definition = [self.expr(part, scope) for part in term.arguments], self.definition(term.label)
+        arguments, definition = [self.expr(part, scope) for part in term.arguments], self.definition(term)
         if definition is None:
             function = BY_SPELLING.get(term.label)
             _require(function is not None and ELEMENTARY[function].arity == len(arguments))
             return BY_SPELLING[term.label](*arguments)
         formals = [bare(part) for part in definition.head.arguments]
         _require(len(formals) == len(arguments) and all(formal == name(formal.label) for formal in formals))
-        return self.body(definition, {formal.label: value for formal, value in zip(formals, arguments, strict=True)})
+        return self.body(
+            definition, {formal.label: value for formal, value in zip(formals, arguments, strict=True)}
+        )
+
+
+def _running(term: Term) -> tuple[Term, ...]:
+    """The indices of a name. A layer's number is none."""
+    return *(item for item in term.upper if item.kind != "number"), *term.subs
 
 
 def _require(condition: bool) -> None:

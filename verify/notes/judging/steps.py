@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from verify.notes.judging.edits import Edit
 from verify.notes.judging.fairness import Fairness
 from verify.notes.judging.repairs import Repair, find_repair, strangers
-from verify.notes.judging.search import search, search_leniently
+from verify.notes.judging.search import search, search_around, search_leniently
 from verify.notes.numeric.claim import Claim
-from verify.notes.numeric.readings import Reading, option
+from verify.notes.numeric.readings import Reading, conditions, option, strain
 from verify.notes.numeric.trial import Trial
 
 
@@ -24,33 +24,49 @@ class Result:
     def plain_failure(self) -> Trial | None:
         """A reading in which both sides are fully understood, are made of the same names, and differ."""
         for trial in self.failures[:12]:
-            if trial.outcome == "differ" and trial.can_convict and not strangers(trial) and not trial.left.unknowns:
+            if (
+                trial.outcome == "differ"
+                and trial.can_convict
+                and not strangers(trial)
+                and not trial.left.unknowns
+            ):
                 return trial
         return None
 
 
-def test(claim: Claim, sides: tuple[int, ...], habit: Reading, accepts: Callable[[Edit], bool] | None = None) -> Result:
+def test(
+    claim: Claim, sides: tuple[int, ...], habit: Reading, accepts: Callable[[Edit], bool] | None = None
+) -> Result:
     """`sides` are those that an edit may repair, and `accepts` says which edits count."""
     found = search(claim, Fairness(claim), habit)
     convicting = [trial for trial in found.failures if trial.can_convict]
     if found.success:
-        is_slippery = any(option(choice).is_slippery for choice in found.success.reading - habit)
-        rival = find_repair([trial for trial in convicting if trial.outcome == "differ"], (1,), lambda edit: True, habit, 0) if is_slippery and not accepts else None
-        return Result(found.success, rival)
+        return _against_rival(found.success, convicting, habit) if not accepts else Result(found.success)
     repair = find_repair(convicting, sides, accepts or (lambda edit: True), habit, 0.78 if accepts else 1.5)
     if repair is None and (lenient := search_leniently(claim, found.failures)):
         return Result(lenient)
-    return Result(None, repair, found.failures)
+    result = Result(None, repair, found.failures)
+    failure = repair.failure if repair else result.plain_failure if sides else None
+    if failure and (cleared := search_around(failure)):
+        return _against_rival(cleared, convicting, habit) if not accepts else Result(cleared)
+    return result
 
 
-def is_no_convention(edit: Edit, is_close: bool) -> bool:
-    """Authors redefine a loss with another sign or scale, and a layer with another layout. Those are no slips.
-
-    `is_close` says that the name was stated just before, so that a new definition is unlikely.
-    """
-    if edit.kind == "index":
-        old, new = edit.core
-        if old.kind != "name":
-            return True
-        return set(old.subs) != set(new.subs) and all(sub.kind != "number" for sub in old.subs)
-    return not edit.is_outermost and (edit.kind in ("sign", "exponent") or is_close and edit.kind != "transpose")
+def _against_rival(success: Trial, failures: list[Trial], habit: Reading) -> Result:
+    """A reading or condition that makes part of the step trivial must not excuse a slip that one edit mends."""
+    is_slippery = any(option(choice).is_slippery for choice in success.choices - (habit & {("one column",)}))
+    is_narrow = any(choice[0] in ("true class", "other class") for choice in success.reading)
+    if not is_slippery and not is_narrow:
+        return Result(success)
+    plain = [
+        trial
+        for trial in failures
+        if trial.outcome == "differ"
+        and conditions(trial.reading) != conditions(success.reading)
+        or is_slippery
+    ]
+    repair = find_repair(
+        plain, (1,), lambda edit: is_slippery or edit.kind == "index", frozenset(conditions(habit)), 0
+    )
+    is_beaten = repair is not None and (not is_slippery or strain(success.reading - habit) > 1.4)
+    return Result(None if is_beaten else success, repair)

@@ -50,23 +50,37 @@ def subscripts(owner: str, subs: list[tree.Node], notation: Notation) -> Subscri
     return result
 
 
-def _read_part(owner: str, items: tuple[tree.Node, ...], notation: Notation, result: Subscripts, is_alone: bool) -> None:
+def _read_part(
+    owner: str, items: tuple[tree.Node, ...], notation: Notation, result: Subscripts, is_alone: bool
+) -> None:
     first = items[0]
     if len(items) == 1 and isinstance(first, tree.Number) and len(first.text) == 2 and is_alone:
         result.indices += map(number, first.text)  # w_{12}
         return
-    if isinstance(first, tree.Script) and len(spelled(first.base)) > 1 and not stem(first.base).count(":") and first.sub:
+    if (
+        isinstance(first, tree.Script)
+        and len(spelled(first.base)) > 1
+        and not stem(first.base).count(":")
+        and first.sub
+    ):
         result.tag += "_" + spelled(first.base)  # x_{{scaled}_j}
         result.indices += subscripts(owner, [first.sub], notation).indices
         return
     found = [as_index(item, notation) for item in items]
-    known = [term is not None and (term.kind != "index" or term.label.rstrip("'") in notation.indices) for term in found]
+    known = [
+        term is not None and (term.kind != "index" or term.label.rstrip("'") in notation.indices)
+        for term in found
+    ]
     word = "".join(map(spelled, items))
     if len(items) == 1:
-        is_index = known[0] or (owner in notation.indexed and (word.islower() or word in notation.sizes | {"L"}))
+        is_index = known[0] or (
+            owner in notation.indexed and (word.islower() or word in notation.sizes | {"L"})
+        )
         is_index = is_index or (not is_alone and word.islower()) or (word == "y" and owner != "W")
     else:
-        is_index = word not in _TAGS[: 2 if notation.indices >= set(word) else None] and (all(known) or len(items) == 2 and any(known))
+        is_index = word not in _TAGS[: 2 if notation.indices >= set(word) else None] and (
+            all(known) or len(items) == 2 and any(known)
+        )
         is_index = is_index or (word == "in" and owner not in ("W", "w", "C", "d", "n", "D"))
     if is_index and all(found):
         result.indices += filter(None, found)

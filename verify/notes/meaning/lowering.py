@@ -14,7 +14,6 @@ from verify.notes.meaning.terms import (
     bare,
     either,
     free_letters,
-    index,
     name,
     node,
     number,
@@ -28,10 +27,10 @@ _MOST_TERMS = 3000  # in one side of a step
 
 
 class Lowering:
-    def __init__(self, notation: Notation, outer: set[str], topic: str) -> None:
+    def __init__(self, notation: Notation, outer: set[str], topic: str, variable: Term | None) -> None:
         """`outer` holds the index letters known to be free; `topic` tells this member's ambiguities apart."""
         self.notation, self.outer, self.topic = notation, outer, topic
-        self.factors = Factors(notation, self.lower, self.condition)
+        self.factors = Factors(notation, self.lower, self.condition, variable)
 
     def member(self, syntax: tree.Node) -> Term:
         term = self.lower(syntax)
@@ -51,10 +50,18 @@ class Lowering:
                 return number(text)
             case tree.Add(terms):
                 return with_open_sums(series("sum", list(map(self.lower, terms))), self.outer, self.topic)
-            case tree.Negate(tree.Add((first, *others)) as operand):  # braces are invisible: -{a - b} shows -a - b
-                return either("braces", self.lower(tree.Add((tree.Negate(first), *others))), node("negate", self.lower(operand)))
+            case tree.Negate(
+                tree.Add((first, *others)) as operand
+            ):  # braces are invisible: -{a - b} shows -a - b
+                return either(
+                    "braces",
+                    self.lower(tree.Add((tree.Negate(first), *others))),
+                    node("negate", self.lower(operand)),
+                )
             case tree.Accent("vec", tree.Number(text)):
                 return number(text) if text == "0" else name(text)
+            case tree.Accent() if not stem(syntax):
+                raise Unreadable("an accent over a whole expression is not understood")
             case tree.Negate(operand):
                 return node("negate", self.lower(operand))
             case tree.Multiply():
@@ -72,6 +79,11 @@ class Lowering:
                 return self.matrix([list(map(self.lower, row)) for row in rows])
             case tree.Cases(rows):
                 return node("cases", *(self.case(*row) for row in rows))
+            case tree.Restricted(base, to):
+                slope, held = bare(self.lower(base)), [bare(self.lower(item)) for item in listed(to)]
+                if slope.kind != "derivative" or not all(term.is_variable for term in held):
+                    raise Unreadable("a value at a point is not supported")
+                return slope._replace(label=" ".join(term.label for term in held))
             case tree.Sequence() | tree.Relation():
                 raise Unreadable("a list or a relation stands where a value is expected")
         return self.factors.read(items_of(syntax))
@@ -98,7 +110,9 @@ class Lowering:
                 result = node("divide", result, operand)
             else:
                 label = "odot" if operator in ("odot", "circ", "otimes") else "cdot"
-                result = product([*result.parts, operand] if result[:2] == ("product", label) else [result, operand], label)
+                result = product(
+                    [*result.parts, operand] if result[:2] == ("product", label) else [result, operand], label
+                )
         return result
 
     def quotient(self, above: Term, below: Term) -> Term:
@@ -106,8 +120,14 @@ class Lowering:
         if below.kind != "product":
             return whole
         first_only = product([node("divide", above, below.parts[0]), *below.parts[1:]])
-        is_long = len(below.parts) > 2 or below.parts[1].kind != "name" or below.parts[1].label not in self.notation.sizes
-        return either("slash", *((first_only, whole) if above.kind == "number" and is_long else (whole, first_only)))
+        is_long = (
+            len(below.parts) > 2
+            or below.parts[1].kind != "name"
+            or below.parts[1].label not in self.notation.sizes
+        )
+        return either(
+            "slash", *((first_only, whole) if above.kind == "number" and is_long else (whole, first_only))
+        )
 
     def group(self, syntax: tree.Group) -> Term:
         bracket, body = syntax.bracket, syntax.body
@@ -152,8 +172,18 @@ class Lowering:
         if not isinstance(syntax, tree.Relation) or not set(syntax.operators).issubset(_COMPARISONS):
             raise Unreadable("a condition is not understood")
         letters = [stem(member) in self.notation.indices for member in syntax.members]
-        sides = [(any(letters) and as_index(side, self.notation)) or self.lower(side) for side in syntax.members]
-        return product(node("compare", *sides[at : at + 2], label=sign) for at, sign in enumerate(syntax.operators))
+        is_about_indices = (
+            all(letters)
+            or any(letters)
+            and (syntax.operators[0] in ("=", "neq") or stem(syntax.members[0]) in set("ijk"))
+        )
+        sides = [
+            (is_about_indices and as_index(side, self.notation)) or self.lower(side)
+            for side in syntax.members
+        ]
+        return product(
+            node("compare", *sides[at : at + 2], label=sign) for at, sign in enumerate(syntax.operators)
+        )
 
     def binder(self, syntax: tree.BigOperator) -> Term:
         if syntax.kind not in ("sum", "prod", "max", "min"):
@@ -170,9 +200,16 @@ class Lowering:
             ranges[-1] = ranges[-1].with_part(0, NONE)
         readings = [self.nest(syntax.kind, ranges, body)]
         if ranges[-1].label in self.outer and body.kind == "product":  # the same letter may be free after it
-            readings.append(product([self.nest(syntax.kind, ranges, body.parts[0]), *body.parts[1:]], body.label))
+            readings.append(
+                product([self.nest(syntax.kind, ranges, body.parts[0]), *body.parts[1:]], body.label)
+            )
         test = ranges[-1].parts[2]
-        if test[:2] == ("compare", "neq") and test.parts[1].kind == "index" and ranges[-1].parts[0] == NONE:
+        if (
+            test.kind == "compare"
+            and test.label in ("=", "neq")
+            and test.parts[1].kind == "index"
+            and ranges[-1].parts[0] == NONE
+        ):
             other = [*ranges[:-1], ranges[-1]._replace(label=test.parts[1].label)]
             is_other = ranges[-1].label in self.outer and test.parts[1].label not in self.outer
             readings.insert(0 if is_other else 1, self.nest(syntax.kind, other, body))
@@ -194,6 +231,8 @@ class Lowering:
         letter, lower, test = stem(members[0]), NONE, NONE
         if len(members) == 3 and set(operators) <= {"<", "leq"}:
             letter, lower, upper = stem(members[1]), self.bound(members[0]), self.bound(members[2])
+        elif operators == ("=",) and upper == NONE and stem(members[1]) in self.notation.indices:
+            test = self.condition(part)
         elif operators[0] == "=":
             lower = self.bound(members[1])
             if operators[1:]:

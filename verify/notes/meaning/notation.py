@@ -5,7 +5,16 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from derive.syntax import tree
-from verify.notes.meaning.scripts import is_brackets, items_of, join_words, letter_runs, listed, stem, stem_of, unwrap
+from verify.notes.meaning.scripts import (
+    is_brackets,
+    items_of,
+    join_words,
+    letter_runs,
+    listed,
+    stem,
+    stem_of,
+    unwrap,
+)
 from verify.notes.reading.document import Document
 
 _WORD = re.compile(r"(?=.*[aeiou])[A-Za-z][a-z]{2,}|(?:[A-Z][a-z]+){2,}|ReLU|GELU|MSE|BCE|NLL|LSE|CE|KL")
@@ -51,11 +60,22 @@ def _words(nodes: list[tree.Node], heads: list[tree.Node]) -> set[str]:
                 runs.add(word)
                 single |= {id(unwrap(item).core) for item in part.items[start:end]}
     letters = {part.name for part in nodes if isinstance(part, tree.Symbol) and id(part) not in single}
-    words = {word for word in runs if _WORD.fullmatch(word) and (len(word) > 3 or not letters >= set(word[:-1]) or word in ("var", "out", "net", "sum", "std"))}
+    words = {
+        word
+        for word in runs
+        if _WORD.fullmatch(word)
+        and (len(word) > 3 or not letters >= set(word[:-1]) or word in ("var", "out", "net", "sum", "std"))
+    }
     for items in map(items_of, heads):
         for start, end, word in letter_runs(items):
             is_whole = start == 0 and all(map(is_brackets, items[end:]))
-            if is_whole and (word.startswith(("d", "Delta")) or word.islower() and len(word) > 2 or not letters >= set(word) and word[0].isupper() == word[1].isupper()):
+            if is_whole and (
+                word.startswith(("d", "Delta"))
+                or word.islower()
+                and len(word) > 2
+                or not letters >= set(word)
+                and word[0].isupper() == word[1].isupper()
+            ):
                 words.add(word)
     return words
 
@@ -70,7 +90,9 @@ def _note_letters(notation: Notation, part: tree.Node) -> None:
                 if isinstance(condition, tree.Relation) and condition.operators[0] in ("<", "leq"):
                     notation.sizes |= {stem(condition.members[-1])} - notation.indices
             if upper:
-                notation.sizes |= {stem(upper.terms[0] if isinstance(upper, tree.Add) else upper)} - set("ijkt")
+                notation.sizes |= {stem(upper.terms[0] if isinstance(upper, tree.Add) else upper)} - set(
+                    "ijkt"
+                )
         case tree.Script(tree.Symbol("R", "blackboard"), _, sup) if sup:
             notation.sizes |= {stem(item) for item in tree.walk(sup)}
         case tree.Script(_, tree.Add((tree.Symbol(letter), _))) if letter.islower():
@@ -109,7 +131,9 @@ def _note_heads(notation: Notation, heads: list[tree.Node]) -> None:
     exponents: dict[str, set[str]] = defaultdict(set)
     for head in heads:
         match join_words(items_of(head), notation.words):
-            case (item, after) if isinstance(group := unwrap(after).core, tree.Group) and group.bracket == "(":
+            case (item, after) if (
+                isinstance(group := unwrap(after).core, tree.Group) and group.bracket == "("
+            ):
                 if not isinstance(group.body, tree.Add):
                     notation.functions.add(stem_of(item))
             case (tree.Script(base, _, tree.Number(digits)),) if stem(base):

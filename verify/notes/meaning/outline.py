@@ -2,15 +2,17 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
 from derive.syntax import tree
+from verify.notes.meaning.layers import first_layered, with_layer_marks
 from verify.notes.meaning.lowering import Lowering
 from verify.notes.meaning.notation import Notation, survey
 from verify.notes.meaning.scripts import items_of, stem, stem_of
 from verify.notes.meaning.terms import (
+    NONE,
     Term,
     Unreadable,
     bare,
@@ -21,6 +23,7 @@ from verify.notes.meaning.terms import (
     names_in,
     node,
     number,
+    rewrite,
     substitute,
     walk,
 )
@@ -57,6 +60,10 @@ class Step:
     def row(self) -> int:
         return self.right.member.row
 
+    @property
+    def line(self) -> int:
+        return self.right.member.source.locate(self.right.member.offset)[0]
+
 
 # main: introduces the name.  restated: says it again, perhaps wrongly.  premise: a derivative that is given.
 # doubted: a derivative whose stated value is not known to be right.  dropped: an update rule, or not yet judged.
@@ -71,11 +78,14 @@ class Definition:
     role: Role = "main"
     is_value: bool = False
     letters: tuple[str, ...] = ()  # free in the body, and not indices of the head
+    is_tainted: bool = False  # a later link of its chain is wrong, so this may be the faulty one
 
     @cached_property
     def other_forms(self) -> set[tuple[int, int]]:
         """In `L = Σ L_i`, the L with one subscript is another thing, which this does not define."""
-        forms = {(len(term.upper), len(term.subs)) for term in names_in(self.body) if term.label == self.head.label}
+        forms = {
+            (len(term.upper), len(term.subs)) for term in names_in(self.body) if term.label == self.head.label
+        }
         return forms - {(len(self.head.upper), len(self.head.subs))} if forms else forms
 
 
@@ -100,7 +110,7 @@ def is_listing(term: Term) -> bool:
 def is_head(term: Term) -> bool:
     """Whether an equation with this left side can define it."""
     if term.kind == "derivative":
-        return all(bare(part).kind == "name" for part in term.parts)
+        return not term.label and all(bare(part).kind == "name" for part in term.parts)
     simple = term.kind == "name" and all(bare(part).kind in ("name", "number") for part in term.arguments)
     return simple and term.label not in ("exp", "log", "max", "min", "tr", "diag", "det", "1")
 
@@ -112,10 +122,16 @@ class Outline:
     steps: list[Step] = field(default_factory=list)
     definitions: dict[str, list[Definition]] = field(default_factory=lambda: defaultdict(list))
     stated_by: dict[Step, list[Definition]] = field(default_factory=lambda: defaultdict(list))
-    shapes: dict[str, list[tuple[int, int, tuple[str, ...]]]] = field(default_factory=lambda: defaultdict(list))
-    uses: dict[str, list[tuple[int, Term]]] = field(default_factory=lambda: defaultdict(list))  # by step number
+    shapes: dict[str, list[tuple[int, int, tuple[str, ...]]]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+    uses: dict[str, list[tuple[int, Term]]] = field(
+        default_factory=lambda: defaultdict(list)
+    )  # by step number
     written_with: set[tuple[str, int, str]] = field(default_factory=set)  # name, 0 above or 1 below, letter
-    related: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # defined names, by plain_name
+    related: dict[str, set[str]] = field(
+        default_factory=lambda: defaultdict(set)
+    )  # defined names, by plain_name
     results: set[str] = field(default_factory=set)  # decimals that were worked out, and so are rounded
 
     def define(self, head: Term, body: Term, step: Step, role: Role) -> None:
@@ -130,7 +146,11 @@ class Outline:
             self.related[plain_name(head.label)].add(head.label)
 
     def _with_variants(self, head: Term, body: Term) -> list[tuple[Term, Term]]:
-        for label in (part for part in walk(node("list", *head.parts[:2])) if head.kind == "name" and part.kind == "name"):
+        for label in (
+            part
+            for part in walk(node("list", *head.parts[:2]))
+            if head.kind == "name" and part.kind == "name"
+        ):
             head, body = (substitute(term, label, index("c'")) for term in (head, body))  # p_{y_i} = ...
         variants = [(head, body)]
         if head.kind == "name" and len(head.arguments) == 1 and not head.subs:
@@ -142,6 +162,10 @@ class Outline:
             variants.append((head._replace(label=head.label.replace("²", "")), root))
         return variants
 
+    def set_role(self, step: Step, role: Role) -> None:
+        for definition in self.stated_by.get(step, ()):
+            definition.role = role
+
     def around(self, key: str, number: int) -> tuple[list[Definition], list[Definition]]:
         """The definitions of `key` before and after a step, each nearest first."""
         entries = self.definitions.get(key, [])
@@ -151,14 +175,15 @@ class Outline:
     def uses_around(self, label: str, number: int, reach: int) -> list[Term]:
         """The uses of a name, and derivatives of it, within `reach` steps, nearest first."""
         uses = self.uses.get(label, [])
-        start, end = (bisect_left(uses, at, key=lambda use: use[0]) for at in (number - reach, number + reach + 1))
+        start, end = (
+            bisect_left(uses, at, key=lambda use: use[0]) for at in (number - reach, number + reach + 1)
+        )
         return [term for _, term in sorted(uses[start:end], key=lambda use: abs(use[0] - number))]
 
 
 def outline(document: Document) -> Outline:
     result = Outline(document, survey(document))
-    for chain in document.chains:
-        sides = _sides(chain, result.notation)
+    for chain, sides in zip(document.chains, _lowered(document, result.notation), strict=True):
         _note_uses(result, sides)
         for place, side in enumerate(sides[1:], 1):
             relation = side.member.relation
@@ -171,15 +196,46 @@ def outline(document: Document) -> Outline:
     return result
 
 
-def _sides(chain: Chain, notation: Notation) -> list[Side]:
+def _lowered(document: Document, notation: Notation) -> list[list[Side]]:
+    chains: list[list[Side]] = []
+    variable = None
+    for chain in document.chains:
+        chains.append(_sides(chain, notation, variable))
+        variable = _variable(chains[-1][0].term) or variable
+    start = first_layered([(sides[0].term or NONE, sides[:2][-1].term or NONE) for sides in chains])
+    if start is not None:
+        chains[start:] = [
+            [replace(side, term=side.term and with_layer_marks(side.term)) for side in sides]
+            for sides in chains[start:]
+        ]
+    return chains
+
+
+def _holding(term: Term, held: str) -> Term:
+    return rewrite(term, lambda part: part._replace(label=held) if part[:2] == ("derivative", "") else None)
+
+
+def _variable(term: Term | None) -> Term | None:
+    """By what a left side differentiates. That is what a prime on a bracket means after it."""
+    head = bare(term or NONE)
+    if head.kind == "derivative":
+        return head.parts[1]
+    return bare(head.arguments[0]) if head.arguments and head.label.endswith("'") else None
+
+
+def _sides(chain: Chain, notation: Notation, variable: Term | None) -> list[Side]:
     sides: list[Side] = []
     outer: set[str] = set()
     for place, member in enumerate(chain.members):
         try:
             if member.node is None:
                 raise Unreadable(member.problem)
-            term = Lowering(notation, outer, f"sum {place}").member(member.node)
+            term = Lowering(notation, outer, f"sum {place}", variable).member(member.node)
+            head = bare(sides[0].term or NONE) if sides else NONE
+            if head.kind == "derivative" and head.label:  # names held constant stay so along the chain
+                term = _holding(term, head.label)
             sides.append(Side(member, term, ""))
+            variable = _variable(sides[0].term) or variable
             outer = outer or set(free_letters(term))
         except Unreadable as error:
             sides.append(Side(member, None, str(error)))
@@ -190,7 +246,9 @@ def _note_uses(result: Outline, sides: list[Side]) -> None:
     for term in dict.fromkeys(part for side in sides if side.term for part in walk(side.term)):
         if term.kind == "name":
             result.uses[term.label].append((len(result.steps), term))
-            result.written_with |= {(term.label, at, letter) for at in (0, 1) for letter in free_letters(term.parts[at])}
+            result.written_with |= {
+                (term.label, at, letter) for at in (0, 1) for letter in free_letters(term.parts[at])
+            }
         elif term.kind in ("derivative", "transpose") and bare(term.parts[0]).kind == "name":
             result.uses[bare(term.parts[0]).label].append((len(result.steps), term))
 
@@ -203,13 +261,19 @@ def _is_index_relation(sides: list[Side], notation: Notation) -> bool:
         return is_class and first is not None and bool(stem_of(first)) and len(sides) == 2
     is_size = stem(first) in notation.sizes and isinstance(second, tree.Number)
     term = sides[1].term
-    return not is_size and (term is None or bare(term).kind in ("name", "number") and not any(n.arguments for n in names_in(term)))
+    return not is_size and (
+        term is None or bare(term).kind in ("name", "number") and not any(n.arguments for n in names_in(term))
+    )
 
 
 def _is_shape(side: Side, notation: Notation) -> bool:
     """`X = (N, D)`"""
     syntax = side.member.node
-    return isinstance(syntax, tree.Group) and isinstance(syntax.body, tree.Sequence) and all(stem(item) in notation.sizes for item in syntax.body.items)
+    return (
+        isinstance(syntax, tree.Group)
+        and isinstance(syntax.body, tree.Sequence)
+        and all(stem(item) in notation.sizes for item in syntax.body.items)
+    )
 
 
 def _declare(result: Outline, subject: Side, member: Member) -> None:
@@ -232,9 +296,19 @@ def _declare(result: Outline, subject: Side, member: Member) -> None:
 def _propose(result: Outline, step: Step) -> None:
     """Note `name = ...` as a definition, so that earlier steps can use it. Judging the step settles its role."""
     head = step.left.term and bare(step.left.term)
-    if step.place > 1 or not head or head.kind != "name" or not is_head(head) or _is_shape(step.right, result.notation):
+    if (
+        step.place > 1
+        or not head
+        or head.kind != "name"
+        or not is_head(head)
+        or _is_shape(step.right, result.notation)
+    ):
         return
-    bodies = [side.term for side in step.sides[1:] if side.term and side.member.relation in ("=", ":=", "approx")]
+    bodies = [
+        side.term for side in step.sides[1:] if side.term and side.member.relation in ("=", ":=", "approx")
+    ]
     body = next((body for body in bodies if not is_probability(bare(body))), None)
-    if body and not any(term == head or is_listing(body) and term.label == head.label for term in names_in(body)):
+    if body and not any(
+        term == head or is_listing(body) and term.label == head.label for term in names_in(body)
+    ):
         result.define(head, body, step, "main")

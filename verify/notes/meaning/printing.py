@@ -1,10 +1,13 @@
 """Terms as short plain text, for messages."""
 
+import re
+
 from derive.syntax.vocabulary import GREEK
 from verify.notes.meaning.terms import NONE, Term
 
 _ACCENTS = {"hat": "\u0302", "bar": "\u0304", "tilde": "\u0303", "dot": "\u0307", "ddot": "\u0308"}
 _GREEK = dict(zip(GREEK.split(), "αβγδεζηθικλμνξπρστυφχψωεϑφϱςϖΓΔΘΛΞΠΣΥΦΨΩ", strict=True)) | {"ell": "ℓ"}
+_WORD = re.compile(r"(?:[a-z]+:)*[A-Za-z]+")
 _RELATIONS = {"neq": "≠", "leq": "≤", "geq": "≥"}
 _BINDERS = {"sum": "Σ", "prod": "Π"}
 _PRODUCTS = {"": " ", "cdot": " · ", "odot": " ⊙ "}
@@ -12,10 +15,12 @@ _PRODUCTS = {"": " ", "cdot": " · ", "odot": " ⊙ "}
 
 def show_name(label: str) -> str:
     """A name such as "hat:y" or "theta" as ŷ or θ."""
-    *accents, stem = label.split(":")
-    end = next((place for place, character in enumerate(stem) if not character.isalpha()), len(stem))
-    word = _GREEK.get(stem[:end], stem[:end])
-    return word + "".join(_ACCENTS.get(accent, "") for accent in accents) + stem[end:]
+    return _WORD.sub(_spelled, re.sub(r"@\w*", "", label))
+
+
+def _spelled(match: re.Match[str]) -> str:
+    *accents, word = match[0].split(":")
+    return _GREEK.get(word, word) + "".join(_ACCENTS.get(accent, "") for accent in accents)
 
 
 def show_entry(label: str, upper: list[str], subs: list[str]) -> str:

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from verify.notes.meaning.indices import LAYER_LETTERS
 from verify.notes.meaning.outline import Outline
-from verify.notes.meaning.terms import Term, bare, free_letters, names_in, walk
+from verify.notes.meaning.terms import Term, bare, free_letters, walk
 
 _USUALLY_SCALAR = {"alpha", "eta", "lambda", "epsilon", "tau", "pi", "c", "e", "T", "L", "J", "E", "cal:L"}
 _OF_ARRAYS = ("softmax", "diag", "tr", "trace", "det")
@@ -17,8 +17,19 @@ _REACH = 40  # steps
 
 @lru_cache(1024)
 def is_capital(label: str) -> bool:
-    letter = label.rpartition(":")[2].partition("_")[0].rstrip("'")
-    return letter[:1].isupper() and (len(letter) == 1 or letter in ("Theta", "Sigma", "Lambda", "Phi", "Omega")) or letter[:1] == "d" and letter[1:].isupper()
+    letter = label.rpartition(":")[2].partition("_")[0].partition("@")[0].rstrip("'")
+    return (
+        letter[:1].isupper()
+        and (len(letter) == 1 or letter in ("Theta", "Lambda", "Phi", "Omega"))
+        or letter[:1] == "d"
+        and letter[1:].isupper()
+    )
+
+
+def small_twin(label: str) -> str:
+    """x for X, ŷ for Ŷ and dz for dZ."""
+    accents, colon, letter = label.rpartition(":")
+    return accents + colon + letter[:2].lower() + letter[2:]
 
 
 def is_sample(upper: tuple[Term, ...]) -> bool:
@@ -56,7 +67,11 @@ class Ranks:
 
     def as_array(self, term: Term) -> int:
         numbers_layers = all(sub.kind != "index" or sub.label in LAYER_LETTERS for sub in term.subs)
-        is_matrix = is_capital(term.label) and (numbers_layers or (term.label, 1, "L") in self.outline.written_with) and not is_sample(term.upper)
+        is_matrix = (
+            is_capital(term.label)
+            and (numbers_layers or (term.label, 1, "L") in self.outline.written_with)
+            and not is_sample(term.upper)
+        )
         return len(term.subs) + (2 if is_matrix else 1)
 
     def demand(self, term: Term, sole: bool = True) -> None:
@@ -91,14 +106,20 @@ class Ranks:
     def is_matrix_product(self, part: Term) -> bool:
         """A capital such as W multiplies something, and the document shows nearby that it is a matrix."""
         factors = [bare(factor) for factor in part.parts] if part.kind == "product" else []
-        capitals = [term for term in factors if term.is_variable and is_capital(term.label) and not free_letters(term.parts[1])]
+        capitals = [
+            term
+            for term in factors
+            if term.is_variable and is_capital(term.label) and not free_letters(term.parts[1])
+        ]
         return any(not self.is_scalar(term.label) for term in capitals)
 
     def note_name(self, term: Term) -> None:
         label, outline = term.label, self.outline
         self.raise_to(term, len(term.subs))
         self.most_subscripts[label] = max(self.most_subscripts[label], len(term.subs))
-        declared = min(outline.shapes.get(label, []), key=lambda shape: abs(shape[0] - self.number), default=None)
+        declared = min(
+            outline.shapes.get(label, []), key=lambda shape: abs(shape[0] - self.number), default=None
+        )
         if declared and abs(declared[0] - self.number) <= 3 * _REACH:
             self.shapes[label] = declared[1:]
             rank = declared[1] + sum(size != "1" for size in declared[2])
@@ -109,11 +130,17 @@ class Ranks:
         if not self.has_arrays:
             return
         for use in outline.uses_around(label, self.number, _REACH):
-            if use.kind == "transpose" and (used := bare(use.parts[0])).is_variable and len(used.subs) == len(term.subs):
+            if (
+                use.kind == "transpose"
+                and (used := bare(use.parts[0])).is_variable
+                and len(used.subs) == len(term.subs)
+            ):
                 self.demand(term)
                 return
         is_bold = label.rpartition(":")[2] in outline.notation.bold and not term.subs
-        if is_bold or (is_capital(label) and not self.is_scalar(label) and self.as_array(term) - len(term.subs) == 2):
+        if is_bold or (
+            is_capital(label) and not self.is_scalar(label) and self.as_array(term) - len(term.subs) == 2
+        ):
             self.raise_to(term, self.as_array(term))
 
     def level(self, terms: list[Term]) -> int:
@@ -139,7 +166,13 @@ class Ranks:
         if term.kind == "name":
             rank = self.guess(term.arguments[0])
             is_elementwise = len(term.arguments) == 1 and not term.subs and not self.is_scalar(term.label)
-            return 2 if term.label == "diag" else rank if is_elementwise and term.label not in ("tr", "trace", "det") else 0
+            return (
+                2
+                if term.label == "diag"
+                else rank
+                if is_elementwise and term.label not in ("tr", "trace", "det")
+                else 0
+            )
         if term.kind == "add" or term[:2] == ("product", "odot"):
             return self.level(list(term.parts))
         if term.kind == "product":
@@ -147,7 +180,11 @@ class Ranks:
         if term.kind == "derivative":
             return min(sum(map(self.guess, term.parts)), 2) if not self.guess(term.parts[0]) else 0
         ranks = [self.guess(part) for part in term.parts]
-        return ranks[0] if term.kind in ("negate", "transpose", "divide", "power", "sum") and term.label != "sum" else 0
+        return (
+            ranks[0]
+            if term.kind in ("negate", "transpose", "divide", "power", "sum") and term.label != "sum"
+            else 0
+        )
 
     def guess_product(self, factors: tuple[Term, ...]) -> int:
         rank, is_row = 0, False

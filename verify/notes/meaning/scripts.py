@@ -24,7 +24,9 @@ def unwrap(node: tree.Node) -> Scripted:
         return inner._replace(primes=inner.primes + 1)
     if isinstance(node, tree.Script):
         core, subs, sups, primes = unwrap(node.base)
-        return Scripted(core, subs + [node.sub] if node.sub else subs, sups + [node.sup] if node.sup else sups, primes)
+        return Scripted(
+            core, subs + [node.sub] if node.sub else subs, sups + [node.sup] if node.sup else sups, primes
+        )
     return Scripted(node, [], [], 0)
 
 
@@ -32,7 +34,9 @@ def stem(node: tree.Node) -> str:
     """The name that a symbol spells, with its accents ("hat:y"), or "" for anything else. Bold changes no name."""
     match node:
         case tree.Symbol(word, "operator" | "text") if len(word) > 1:
-            return word.lower() if word.lower() in ("softmax", "sigmoid", "relu", "tr", "diag", "loss") else word
+            return (
+                word.lower() if word.lower() in ("softmax", "sigmoid", "relu", "tr", "diag", "loss") else word
+            )
         case tree.Symbol(letter, "calligraphic"):
             return f"cal:{letter}"
         case tree.Symbol(letter):
@@ -91,7 +95,11 @@ def join_words(items: tuple[tree.Node, ...], words: Container[str]) -> tuple[tre
 def _as_word(item: tree.Node, words: Container[str]) -> tree.Node:
     """`{softmax}` in braces of its own."""
     core = unwrap(item).core
-    inner = join_words(core.items, words) if isinstance(core, tree.Juxtaposition) and all(map(_is_letter, core.items)) else ()
+    inner = (
+        join_words(core.items, words)
+        if isinstance(core, tree.Juxtaposition) and all(map(_is_letter, core.items))
+        else ()
+    )
     return _with_core(item, inner[0]) if len(inner) == 1 else item
 
 

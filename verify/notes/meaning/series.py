@@ -10,8 +10,8 @@ from verify.notes.meaning.terms import (
     free_letters,
     index,
     is_literal,
-    substitute,
     node,
+    substitute,
     total,
 )
 
@@ -78,7 +78,11 @@ def without_ellipses(rows: list[list[Term]], sizes: set[str]) -> list[list[Term]
     """A matrix as small as what is written out: with columns 1, 2, …, n, it is the case n = 3."""
     kept = [[cell for cell in row if cell != DOTS] for row in rows]
     kept = [row for row in kept if row]
-    if len(kept) < 2 or any(len(row) != len(kept[0]) for row in kept) or any(is_literal(row[0]) for row in kept):
+    if (
+        len(kept) < 2
+        or any(len(row) != len(kept[0]) for row in kept)
+        or any(is_literal(row[0]) for row in kept)
+    ):
         raise Unreadable("the entries around an ellipsis follow no pattern")
     for size in sizes:
         kept = [[substitute(cell, index(size), index(size.upper())) for cell in row] for row in kept]

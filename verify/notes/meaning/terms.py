@@ -17,7 +17,7 @@ sum, prod,   the bound letter       the body, then the lower bound, upper bound 
 max, min                            a sum with no letter adds up the entries of an array
 stack        the bound letter       the entry of a vector written with an ellipsis
 matrix                              a list for each row
-derivative                          of what, by what
+derivative   the names held fixed   of what, by what
 compare      the relation           two operands; 1 if true, else 0
 cases                               a list (value, condition or NONE) for each case
 either       what is ambiguous      the readings, the likeliest first
@@ -67,7 +67,9 @@ def node(kind: str, *parts: Term, label: str = "") -> Term:
     return Term(kind, label, parts)
 
 
-def name(label: str, upper: Iterable[Term] = (), subs: Iterable[Term] = (), arguments: Iterable[Term] = ()) -> Term:
+def name(
+    label: str, upper: Iterable[Term] = (), subs: Iterable[Term] = (), arguments: Iterable[Term] = ()
+) -> Term:
     return Term("name", label, (node("list", *upper), node("list", *subs), node("list", *arguments)))
 
 
@@ -119,7 +121,11 @@ def rewrite(term: Term, change: Callable[[Term], Term | None]) -> Term:
     changed = change(term)
     if changed is not None:
         return changed
-    return Term(term.kind, term.label, tuple(rewrite(part, change) for part in term.parts)) if term.parts else term
+    return (
+        Term(term.kind, term.label, tuple(rewrite(part, change) for part in term.parts))
+        if term.parts
+        else term
+    )
 
 
 def substitute(term: Term, old: Term, new: Term) -> Term:
@@ -143,11 +149,14 @@ def free_letters(term: Term) -> tuple[str, ...]:
 def is_constant(term: Term) -> bool:
     """Made of numbers and standard functions alone."""
     return all(
-        part.kind != "index" and (part.kind != "name" or bool(part.arguments) and part.label in ("exp", "log"))
+        part.kind != "index"
+        and (part.kind != "name" or bool(part.arguments) and part.label in ("exp", "log"))
         for part in walk(term)
     )
 
 
 def is_literal(term: Term) -> bool:
     """A number, or an array of numbers, as a result is printed."""
-    return all(part.kind in ("number", "negate", "matrix", "list", "group", "transpose") for part in walk(term))
+    return all(
+        part.kind in ("number", "negate", "matrix", "list", "group", "transpose") for part in walk(term)
+    )

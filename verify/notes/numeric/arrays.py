@@ -68,14 +68,19 @@ def diagonal(jacobian: Array) -> Array | None:
     for first in range(jacobian.outputs):
         for second in range(jacobian.outputs, len(axes)):
             moved = np.moveaxis(data, (first, second), (0, 1))
-            if len(moved) != moved.shape[1] or np.abs(moved[~np.eye(len(moved), dtype=bool)]).max(initial=0) > 1e-8:
+            if (
+                len(moved) != moved.shape[1]
+                or np.abs(moved[~np.eye(len(moved), dtype=bool)]).max(initial=0) > 1e-8
+            ):
                 continue
             axes[first].join(axes[second])
             kept = moved[range(len(moved)), range(len(moved))]
             if len(axes) == 2:
                 return Array(kept, axes[:1])
             if np.allclose(kept, kept[0]):
-                return Array(kept[0], tuple(axis for at, axis in enumerate(axes) if at not in (first, second)))
+                return Array(
+                    kept[0], tuple(axis for at, axis in enumerate(axes) if at not in (first, second))
+                )
     return None
 
 
@@ -112,13 +117,21 @@ def entrywise(operation: Callable[[Any, Any], Any], left: Value, right: Value, t
 def contract(left: Array, right: Array, count: int, is_row: bool = False, outputs: int = 0) -> Value:
     """Sum over the last `count` axes of `left` and the first of `right`."""
     join(left.axes[-count:], right.axes[:count])
-    data = left.data @ right.data if count == 1 and right.data.ndim < 3 else np.tensordot(left.data, right.data, count)
+    data = (
+        left.data @ right.data
+        if count == 1 and right.data.ndim < 3
+        else np.tensordot(left.data, right.data, count)
+    )
     return from_data(data, left.axes[:-count] + right.axes[count:], is_row, outputs)
 
 
 def multiply(left: Value, right: Value, operator: str, takes: Takes) -> Value:
     if not isinstance(left, Array) or not isinstance(right, Array):
-        return entrywise(np.multiply, left, right, takes) if left.__class__ is Array or right.__class__ is Array else left * right  # type: ignore[operator]
+        return (
+            entrywise(np.multiply, left, right, takes)
+            if left.__class__ is Array or right.__class__ is Array
+            else left * right
+        )  # type: ignore[operator]
     if operator == "odot":
         left, right = (side.outputs and diagonal(side) or side for side in (left, right))
         return entrywise(np.multiply, left, right, takes)
@@ -139,10 +152,18 @@ def multiply(left: Value, right: Value, operator: str, takes: Takes) -> Value:
 
 def _vectors(left: Array, right: Array, operator: str, takes: Takes) -> Value:
     if left.is_row == right.is_row:
-        return contract(left, right, 1) if takes("dot", operator) else entrywise(np.multiply, left, right, takes)
+        return (
+            contract(left, right, 1)
+            if takes(*(("dot", operator) if operator else ("unmarked dot",)))
+            else entrywise(np.multiply, left, right, takes)
+        )
     if operator and takes("elementwise", operator):
         return entrywise(np.multiply, left, right, takes)
-    return contract(left, right, 1) if left.is_row else Array(np.outer(left.data, right.data), left.axes + right.axes)
+    return (
+        contract(left, right, 1)
+        if left.is_row
+        else Array(np.outer(left.data, right.data), left.axes + right.axes)
+    )
 
 
 def _chain(left: Array, right: Array, operator: str, takes: Takes) -> Value:

@@ -5,7 +5,18 @@ from functools import cached_property
 
 from verify.notes.meaning.outline import Definition, Outline, Step, key_of
 from verify.notes.meaning.ranks import Ranks
-from verify.notes.meaning.terms import Term, bare, free_letters, index, is_constant, name, names_in, number, walk
+from verify.notes.meaning.terms import (
+    Term,
+    bare,
+    free_letters,
+    index,
+    is_constant,
+    name,
+    names_in,
+    number,
+    walk,
+)
+from verify.notes.numeric.readings import Reading
 
 NEAR = 8  # steps
 _SAME_TOPIC = 30
@@ -16,6 +27,7 @@ class Claim:
     def __init__(self, outline: Outline, step: Step, left: Term, right: Term) -> None:
         self.outline, self.step, self.left, self.right = outline, step, left, right
         self.work = 0  # terms evaluated so far, over all readings
+        self.tried: set[Reading] = set()
         self.folded: dict[tuple[Definition, Definition], Term] = {}
         self._known: dict[str, tuple[list[Definition], list[Definition]]] = {}
 
@@ -23,7 +35,10 @@ class Claim:
         """The usable definitions before and after the step, each likeliest first."""
         if key not in self._known:
             before, after = self.outline.around(key, self.step.number)
-            before = sorted((d for d in before if d.role != "dropped"), key=lambda d: d.role == "restated" and not d.is_value)
+            before = sorted(
+                (d for d in before if d.role != "dropped"),
+                key=lambda d: d.role == "restated" and not d.is_value,
+            )
             self._known[key] = before, [d for d in after if d.step.sides is not self.step.sides]
         return self._known[key]
 
@@ -34,7 +49,12 @@ class Claim:
         return any(not definition.is_value for definition in self.definitions(label)[0])
 
     def is_indexed_by_definition(self, label: str) -> bool:
-        return any(d.head.subs and self.is_near(d, _SAME_TOPIC) and any(term.label == "exp" for term in names_in(d.body)) for d in self.definitions(label)[0][:1])
+        return any(
+            d.head.subs
+            and self.is_near(d, _SAME_TOPIC)
+            and any(term.label == "exp" for term in names_in(d.body))
+            for d in self.definitions(label)[0][:1]
+        )
 
     @cached_property
     def needed(self) -> list[Definition]:
@@ -48,7 +68,11 @@ class Claim:
                 continue
             seen.add((term.label, literals))
             before, after = self.definitions(term.label)
-            usable = [d for d in before or [d for d in after if self.is_near(d)] if not d.is_value and _may_match(d.head, literals)]
+            usable = [
+                d
+                for d in before or [d for d in after if self.is_near(d)]
+                if not d.is_value and _may_match(d.head, literals)
+            ]
             for definition in usable[:1]:
                 found.append(definition)
                 pending += names_in(definition.body)
@@ -61,7 +85,9 @@ class Claim:
 
     @cached_property
     def parts(self) -> list[Term]:
-        return [part for term in (self.left, self.right, *(d.body for d in self.needed)) for part in walk(term)]
+        return [
+            part for term in (self.left, self.right, *(d.body for d in self.needed)) for part in walk(term)
+        ]
 
     @cached_property
     def labels(self) -> set[str]:
@@ -84,7 +110,14 @@ class Claim:
     @cached_property
     def has_intercept(self) -> bool:
         """A term such as θ_0, which the other side may have absorbed by setting x_0 = 1."""
-        counts = [sum(part.kind == "add" and any(item.is_variable and item.subs == (number(0),) for item in part.parts) for part in walk(side)) for side in (self.left, self.right)]
+        counts = [
+            sum(
+                part.kind == "add"
+                and any(item.is_variable and item.subs == (number(0),) for item in part.parts)
+                for part in walk(side)
+            )
+            for side in (self.left, self.right)
+        ]
         return min(counts) == 0 < max(counts)
 
     @cached_property
@@ -96,8 +129,24 @@ class Claim:
             for level in (0, 1)
             for letter in "in"
             if {term.label for term in written if not term.parts[level].parts}
-            & {part.label for part in self.parts if part.kind == "name" and index(letter) in part.parts[level].parts}
+            & {
+                part.label
+                for part in self.parts
+                if part.kind == "name" and index(letter) in part.parts[level].parts
+            }
         ]
+
+    @cached_property
+    def sandwiched(self) -> set[str]:
+        """The A of a quadratic form `x^T A x`, which may be meant to be symmetric."""
+        products = [[bare(factor) for factor in part.parts] for part in self.parts if part.kind == "product"]
+        triples = [factors[at : at + 3] for factors in products for at in range(len(factors) - 2)]
+        forms = [
+            middle
+            for first, middle, last in triples
+            if first.kind == "transpose" and bare(first.parts[0]) == last
+        ]
+        return {term.label for form in forms for term in names_in(form)}
 
     @cached_property
     def indexed(self) -> set[str]:
@@ -122,19 +171,29 @@ class Claim:
         """A worked example: one side is all numbers, and more than a plain 0 or 1."""
         chain = [side.term for side in self.step.sides[self.step.place :] if side.term]
         sides = [side for side in (self.left, self.right, *chain) if is_constant(side)]
-        return any(part.kind == "matrix" or part.kind == "number" and part.label not in "01" for side in sides for part in walk(side))
+        return any(
+            part.kind == "matrix" or part.kind == "number" and part.label not in "01"
+            for side in sides
+            for part in walk(side)
+        )
 
     @cached_property
     def highest_literal(self) -> int:
         subs = [sub for part in self.parts if part.kind == "name" for sub in part.subs]
-        return max((int(sub.label) for sub in subs if sub.kind == "number" and int(sub.label) <= 6), default=0)
+        return max(
+            (int(sub.label) for sub in subs if sub.kind == "number" and int(sub.label) <= 6), default=0
+        )
 
     @cached_property
     def variables(self) -> dict[str, list[Term]]:
         """For each name that is differentiated, by what. If it has no definition, it is some function of those."""
         found: dict[str, dict[Term, None]] = {}
         for part in self.parts:
-            if part.kind == "derivative" and (of := bare(part.parts[0])).kind == "name" and of.label != part.parts[1].label:
+            if (
+                part.kind == "derivative"
+                and (of := bare(part.parts[0])).kind == "name"
+                and of.label != part.parts[1].label
+            ):
                 found.setdefault(of.label, {})[part.parts[1]] = None
         for label, variables in found.items():
             for use in self.derivatives_nearby(label):
@@ -145,7 +204,13 @@ class Claim:
 
     def derivatives_nearby(self, label: str) -> list[Term]:
         uses = self.outline.uses_around(label, self.step.number, _SAME_TOPIC)
-        return list({use.parts[1].label: use for use in reversed(uses) if use.kind == "derivative" and use.parts[1].is_variable}.values())[-10:]
+        return list(
+            {
+                use.parts[1].label: use
+                for use in reversed(uses)
+                if use.kind == "derivative" and use.parts[1].is_variable
+            }.values()
+        )[-10:]
 
 
 def _may_match(head: Term, literals: tuple[Term, ...]) -> bool:

@@ -11,7 +11,7 @@ from derive.core.elementary import BY_SPELLING, ELEMENTARY
 from verify.notes.meaning.terms import Unreadable
 from verify.notes.numeric.arrays import Array, Value, data_of, entrywise, from_data, plain
 from verify.notes.numeric.inputs import uniform
-from verify.notes.numeric.world import World
+from verify.notes.numeric.world import Place, World
 
 LOSS_NAMES = {*"LJECc", "cal:L", "cal:J", "ell", "loss", "cost", "Cost", "CE"}
 
@@ -44,7 +44,16 @@ _OF_ALL_ENTRIES = {
 
 
 def is_standard(label: str) -> bool:
-    return any(label in table for table in (_QUICK, BY_SPELLING, _OF_A_MATRIX, _OF_ALL_ENTRIES, ("softmax", "diag", *_CROSS_ENTROPY)))
+    return any(
+        label in table
+        for table in (
+            _QUICK,
+            BY_SPELLING,
+            _OF_A_MATRIX,
+            _OF_ALL_ENTRIES,
+            ("softmax", "diag", *_CROSS_ENTROPY),
+        )
+    )
 
 
 def standard(world: World, label: str, arguments: list[Value]) -> Value:
@@ -88,13 +97,19 @@ def _of_an_array(world: World, label: str, array: Array) -> Value:
     return float(_OF_A_MATRIX[label](array.data))
 
 
-def unspecified(world: World, key: tuple[Any, ...], arguments: list[Value]) -> Value:
-    """A smooth function with no special property, and values between 0 and 1. `key` starts with its name."""
-    world.unknowns.add(key[0])
+def unspecified(world: World, key: Place, arguments: list[Value]) -> Value:
+    """A smooth function with no special property, and values between 0 and 1."""
+    world.unknowns.add(key.label)
     phase, first = math.tau * uniform(world.sample.seed, key), plain(arguments[0], world.takes)
-    is_loss = key[0].partition("_")[0] in LOSS_NAMES
-    if len(arguments) == 1 and isinstance(first, Array) and is_loss == world.takes("scalar function", key[0]):
-        return first.like(0.5 + 0.4 * np.sin(phase + (0.5 + uniform(key[0], 0, 0)) * first.data))
+    is_loss = key.label.partition("_")[0] in LOSS_NAMES
+    if (
+        len(arguments) == 1
+        and isinstance(first, Array)
+        and is_loss == world.takes("scalar function", key.label)
+    ):
+        return first.like(0.5 + 0.4 * np.sin(phase + (0.5 + uniform(key.label, 0, 0)) * first.data))
     for slot, argument in enumerate(arguments):
-        phase += sum((0.5 + uniform(key[0], slot, at)) * x for at, x in enumerate(np.ravel(data_of(argument))))
+        phase += sum(
+            (0.5 + uniform(key.label, slot, at)) * x for at, x in enumerate(np.ravel(data_of(argument)))
+        )
     return 0.5 + 0.4 * math.sin(phase)

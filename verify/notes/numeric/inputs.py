@@ -1,6 +1,7 @@
 """Random values for the names that nothing defines, shaped by the conditions that the reading takes."""
 
 import math
+import re
 from collections.abc import Hashable
 from functools import lru_cache
 from hashlib import blake2b
@@ -25,16 +26,22 @@ def random_entry(world: World, place: Place) -> float:
     value = 0.15 + 0.7 * uniform(sample.seed, place)
     if sample.is_signed and place.label not in _POSITIVE:
         value = math.copysign(2 * value, uniform(sample.seed, place, "sign") - 0.5)
-    return round(value, 1) if sample.is_round else value
+    if sample.is_round:
+        return round(value, 1)
+    return value / 30 if place.label == "epsilon" and not place.subs else value
 
 
+@lru_cache(1024)
 def may_be_labels(label: str) -> bool:
-    return label.partition("_")[0].partition("^")[0].rstrip("'") in _LABEL_LETTERS
+    return re.split("[_^@']", label)[0] in _LABEL_LETTERS
 
 
 def class_number(world: World, place: Place) -> Position:
     """The value of a name that is used as an index, such as the y_i of `p_{y_i}`."""
-    axis, key = world.axes["classes", place.label], ("classes", place.label, len(place.upper) + len(place.subs))
+    axis, key = (
+        world.axes["classes", place.label],
+        ("classes", place.label, len(place.upper) + len(place.subs)),
+    )
     if key not in world.memo:
         world.memo[key] = True
         raise Restart
@@ -46,11 +53,24 @@ def class_number(world: World, place: Place) -> Position:
 
 
 def input_entry(world: World, place: Place) -> float:
+    if (
+        len(place.subs) == 2
+        and place.subs[0] > place.subs[1]
+        and is_capital(place.label)
+        and place.label in world.claim.sandwiched
+    ):
+        if world.takes("symmetric", place.label):
+            world.axes[place.label, 0].join(world.axes[place.label, 1])
+            place = place._replace(subs=place.subs[::-1])
     if place not in world.inputs:
         if ("classes", place.label, len(place.upper) + len(place.subs)) in world.memo:
             world.inputs[place] = class_number(world, place).value
         else:
-            world.inputs[place] = _label_entry(world, place) if may_be_labels(place.label) and not world.claim.is_indexed_by_definition(place.label) else random_entry(world, place)
+            world.inputs[place] = (
+                _label_entry(world, place)
+                if may_be_labels(place.label) and not world.claim.is_indexed_by_definition(place.label)
+                else random_entry(world, place)
+            )
     return world.inputs[place]
 
 
@@ -62,11 +82,18 @@ def _label_entry(world: World, place: Place) -> float:
     if not subs:
         return random_entry(world, place)
     last = len(subs) - 1
-    for option, along in (("sums to one", last), ("columns sum to one", 0))[: 1 + (last > 0 or is_capital(label))]:
+    for option, along in (("sums to one", last), ("columns sum to one", 0))[
+        : 1 + (last > 0 or is_capital(label))
+    ]:
         if world.takes(option, label):
             length = len(world.axes[label, along])
-            others = [place._replace(subs=(*subs[:along], at, *subs[along + 1 :])) for at in range(1, length + 1)]
-            weights = [round(10 * abs(random_entry(world, other)), None if world.sample.is_round else 12) for other in others]
+            others = [
+                place._replace(subs=(*subs[:along], at, *subs[along + 1 :])) for at in range(1, length + 1)
+            ]
+            weights = [
+                round(10 * abs(random_entry(world, other)), None if world.sample.is_round else 12)
+                for other in others
+            ]
             return weights[(int(subs[along]) - 1) % length] / sum(weights)
     axis = world.axes[label, last]
     if world.takes("one-hot", label):

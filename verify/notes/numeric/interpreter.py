@@ -12,14 +12,22 @@ from verify.notes.meaning.terms import NONE, Term, Unreadable, bare
 from verify.notes.numeric import arrays
 from verify.notes.numeric.arrays import Array, Value, axes_of, data_of, entrywise, multiply, plain
 from verify.notes.numeric.axes import Axis
+from verify.notes.numeric.calls import evaluate_name
 from verify.notes.numeric.derivatives import evaluate_derivative
-from verify.notes.numeric.names import evaluate_name, size_axis
 from verify.notes.numeric.positions import entry_of, position
+from verify.notes.numeric.undefined import size_axis
 from verify.notes.numeric.world import Position, Scope, Skip, World
 
 _LONGEST_SUM = 30
 _COMBINE = {"sum": operator.add, "prod": operator.mul, "max": np.maximum, "min": np.minimum}
-_RELATIONS = {"=": operator.eq, "neq": operator.ne, "<": operator.lt, ">": operator.gt, "leq": operator.le, "geq": operator.ge}
+_RELATIONS = {
+    "=": operator.eq,
+    "neq": operator.ne,
+    "<": operator.lt,
+    ">": operator.gt,
+    "leq": operator.le,
+    "geq": operator.ge,
+}
 
 
 def half_unit(decimal: str) -> float:
@@ -61,15 +69,23 @@ def _product(world: World, term: Term, scope: Scope) -> Value:
     if not others:
         return scale
     result: Value
+    sign = term.label or "chain" * any(bare(part).kind == "derivative" for part in term.parts)
     if len(others) > 2 and world.takes("right to left"):
-        result = reduce(lambda right, left: multiply(left, right, term.label, world.takes), others[-2::-1], others[-1])
+        result = reduce(
+            lambda right, left: multiply(left, right, sign, world.takes), others[-2::-1], others[-1]
+        )
     else:
-        result = reduce(lambda left, right: multiply(left, right, term.label, world.takes), others[1:], others[0])
+        result = reduce(lambda left, right: multiply(left, right, sign, world.takes), others[1:], others[0])
     return entrywise(operator.mul, scale, result, world.takes)
 
 
 def _divide(world: World, term: Term, scope: Scope) -> Value:
-    return entrywise(operator.truediv, world.evaluate(term.parts[0], scope), world.evaluate(term.parts[1], scope), world.takes)
+    return entrywise(
+        operator.truediv,
+        world.evaluate(term.parts[0], scope),
+        world.evaluate(term.parts[1], scope),
+        world.takes,
+    )
 
 
 def _power(world: World, term: Term, scope: Scope) -> Value:
@@ -162,7 +178,10 @@ def _range(world: World, term: Term, scope: Scope) -> Iterator[Position]:
 
 def _stack(world: World, term: Term, scope: Scope) -> Value:
     axis = world.axes["listed", term]
-    items = [world.evaluate(term.parts[0], scope.binding(term.label, Position(at + 1, axis))) for at in range(len(axis))]
+    items = [
+        world.evaluate(term.parts[0], scope.binding(term.label, Position(at + 1, axis)))
+        for at in range(len(axis))
+    ]
     return arrays.stack(items, axis)
 
 
@@ -170,7 +189,10 @@ def _matrix(world: World, term: Term, scope: Scope) -> Value:
     rows = [[plain(world.evaluate(cell, scope), world.takes) for cell in row.parts] for row in term.parts]
     if len(set(map(len, rows))) > 1:
         raise Unreadable("the rows of a matrix differ in length")
-    joined = [row[0] if len(row) == 1 else arrays.transpose(arrays.stack(row, Axis(len(row), is_fixed=True))) for row in rows]
+    joined = [
+        row[0] if len(row) == 1 else arrays.transpose(arrays.stack(row, Axis(len(row), is_fixed=True)))
+        for row in rows
+    ]
     return joined[0] if len(joined) == 1 else arrays.stack(joined, Axis(len(joined), is_fixed=True))
 
 
@@ -206,7 +228,7 @@ def _cases(world: World, term: Term, scope: Scope) -> Value:
 
 HANDLERS: dict[str, Callable[[World, Term, Scope], Value]] = {
     "number": _number,
-    "known": lambda world, term, scope: term.label,  # type: ignore[dict-item,return-value]
+    "constant": lambda world, term, scope: world.constants[int(term.label)],
     "name": evaluate_name,
     "index": lambda world, term, scope: float(position(world, term, scope).value),
     "group": lambda world, term, scope: world.evaluate(term.parts[0], scope),

@@ -1,6 +1,6 @@
 """Indices: their values, what a name's scripts come to, and how a definition's indices match them."""
 
-from verify.notes.meaning.ranks import is_capital, is_sample
+from verify.notes.meaning.ranks import is_capital, is_sample, small_twin
 from verify.notes.meaning.terms import Term, Unreadable
 from verify.notes.numeric.arrays import Array, Value, from_data
 from verify.notes.numeric.inputs import class_number
@@ -29,12 +29,15 @@ def position(world: World, term: Term, scope: Scope) -> Position:
     raise Unreadable("an index is not understood")
 
 
+def place_of(label: str, upper: Positions, subs: Positions) -> Place:
+    return Place(label, tuple([item.value for item in upper]), tuple([item.value for item in subs]))
+
+
 def canonical(world: World, label: str) -> str:
     """The name under which values are kept: `X` is the matrix of the `x_{ij}` if the reading says so."""
     key = "canonical", label
     if key not in world.memo:
-        accents, colon, letter = label.rpartition(":")
-        small = accents + colon + letter[0].lower() + letter[1:] if letter[0] != "d" else "d" + letter[1:].lower()
+        small = small_twin(label)
         is_twin = is_capital(label) and small in world.claim.labels
         world.memo[key] = small if is_twin and world.takes("capitals") else label
     return str(world.memo[key])
@@ -43,7 +46,11 @@ def canonical(world: World, label: str) -> str:
 def scripts(world: World, term: Term) -> tuple[tuple[Term, ...], tuple[Term, ...]]:
     """The upper indices and the subscripts. A reading may take `x^{(i)}` for the i-th row of x."""
     upper, subs = term.parts[0].parts, term.parts[1].parts
-    if upper and (is_sample(upper) or upper[-1].kind == "number" and is_sampled(world, term.label)) and world.takes("stacked"):
+    if (
+        upper
+        and (is_sample(upper) or upper[-1].kind == "number" and is_sampled(world, term.label))
+        and world.takes("stacked")
+    ):
         return upper[:-1], (upper[-1], *subs)
     return upper, subs
 
@@ -63,7 +70,9 @@ def positions(world: World, term: Term, scope: Scope) -> tuple[Positions, Positi
         is_usual = (term.label, level, extra.letter) in world.outline.written_with or (
             level == 0 and not extra.letter and is_sampled(world, term.label)
         )
-        if (is_usual or world.claim.is_defined(term.label)) and all(p.letter != extra.letter for p in upper + subs):
+        if (is_usual or world.claim.is_defined(term.label)) and all(
+            p.letter != extra.letter for p in upper + subs
+        ):
             if level == 0 and not (upper and is_sample(term.upper)) and ("stacked",) not in world.reading:
                 upper += (extra,)
             elif level == 1:
@@ -87,7 +96,10 @@ def match(world: World, formals: tuple[Term, ...], actuals: Positions, bound: di
             actual.axis.join(world.axes["size", formal.label])
         elif actual.axis and not 1 <= actual.value <= len(actual.axis) or actual.value < 1:
             return False  # a recursion over layers ends here
-        elif bound.setdefault(formal.label, Position(actual.value, actual.axis, formal.label)).value != actual.value:
+        elif (
+            bound.setdefault(formal.label, Position(actual.value, actual.axis, formal.label)).value
+            != actual.value
+        ):
             return False
     return True
 

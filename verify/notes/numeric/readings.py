@@ -38,6 +38,7 @@ OPTIONS = {
     "jacobian transposed": Option(0.9),
     "jacobian as vector": Option(0.9),
     "dot": Option(0.6),
+    "unmarked dot": Option(0.6, is_slippery=True),
     "elementwise": Option(0.9),
     "right to left": Option(0.9),
     "broadcast across": Option(1.0),
@@ -59,6 +60,7 @@ OPTIONS = {
     "more variables": Option(0.5),
     "entrywise dependence": Option(0.9, is_slippery=True),
     "scalar function": Option(0.8),
+    "recomputed": Option(0.4),
     "no values": Option(0.5),
     "as stated": Option(1.0, "taking {} from line {} as it stands"),
     # Conditions
@@ -66,6 +68,7 @@ OPTIONS = {
     "unequal": Option(0.45, "{} ≠ {}", is_condition=True),
     "sums to one": Option(0.5, "Σ{} = 1", is_condition=True),
     "columns sum to one": Option(0.9, "Σ{} = 1", is_condition=True),
+    "symmetric": Option(0.6, "{} is symmetric", is_condition=True),
     "one-hot": Option(1.05, "{} is one-hot", is_condition=True),
     "binary": Option(1.05, "{} is 0 or 1", is_condition=True),
     "true class": Option(1.1, "{} is one-hot and {} is the true class", is_condition=True),

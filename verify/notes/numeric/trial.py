@@ -10,15 +10,35 @@ from typing import Literal
 
 import numpy as np
 
-from verify.notes.meaning.terms import Term, Unreadable, add, bare, free_letters, is_literal, names_in, total, walk
+from verify.notes.meaning.terms import (
+    Term,
+    Unreadable,
+    add,
+    bare,
+    free_letters,
+    is_literal,
+    total,
+    walk,
+)
 from verify.notes.numeric.arrays import Value, axes_of, comparable, data_of, join
 from verify.notes.numeric.axes import Misfit, Restart
 from verify.notes.numeric.claim import Claim
 from verify.notes.numeric.interpreter import HANDLERS, half_unit
 from verify.notes.numeric.readings import Reading, option
-from verify.notes.numeric.world import MAX_WORK_PER_TEST, Layer, Place, Position, Sample, Scope, Skip, TooMuchWork, World
+from verify.notes.numeric.world import (
+    MAX_WORK_PER_TEST,
+    Layer,
+    Place,
+    Position,
+    Sample,
+    Scope,
+    Skip,
+    TooMuchWork,
+    World,
+)
 
 _TOLERANCE = 2e-6  # relative; central differences are good to about 1e-8
+_UNCERTAIN = 3e-4  # except where a function bends sharply: up to here a gap is no evidence either way
 _NOISE = 2e-7
 _MOST_RESTARTS = 60
 _MOST_DECIMALS = 60
@@ -38,6 +58,11 @@ class _Side:
         """The undefined names that the value came from."""
         return {place.label for place in self.inputs} | self.unknowns
 
+    @property
+    def free_slopes(self) -> set[str]:
+        """The derivatives of undefined names that it used, and that no premise gives."""
+        return {place.label for place in self.inputs if place.label.startswith("∂")}
+
 
 class Trial:
     """`outcome` is "misfit" where shapes do not fit, and "unreadable" where a side has no value."""
@@ -56,7 +81,9 @@ class Trial:
     def run(self, only: Sample | None = None) -> "Trial":
         try:
             with np.errstate(all="raise", under="ignore"):
-                self.outcome = "agree" if (self._agrees(only) if only else self._agrees_throughout()) else "differ"
+                self.outcome = (
+                    "agree" if (self._agrees(only) if only else self._agrees_throughout()) else "differ"
+                )
         except Misfit as error:
             self.outcome, self.reason = "misfit", str(error)
         except Unreadable as error:
@@ -68,10 +95,26 @@ class Trial:
         return self
 
     @property
+    def choices(self) -> Reading:
+        """The part of the reading that came into play."""
+        return frozenset(
+            choice for choice in self.reading if choice in self.world.offered or option(choice).says
+        )
+
+    @property
     def can_convict(self) -> bool:
         """Whether a failure here says something about the step, and not only about this reading."""
         is_fair = all(option(choice).convicts for choice in self.reading)
-        return self.outcome in ("differ", "misfit") and is_fair and not self.world.doubts and not self.claim.has_intercept
+        return (
+            self.outcome in ("differ", "misfit")
+            and is_fair
+            and not self.world.doubts
+            and not self._absorbs_intercept()
+        )
+
+    def _absorbs_intercept(self) -> bool:
+        left, right = (any(0 in place.subs for place in side.inputs) for side in (self.left, self.right))
+        return left != right and self.claim.has_intercept
 
     @property
     def is_near_miss(self) -> bool:
@@ -82,6 +125,7 @@ class Trial:
     def agrees_once_with(self, side: int, term: Term) -> bool:
         """A quick test of an edited side, at the one sample where this trial failed."""
         kept, edited = (self.left, self.right) if side else (self.right, self.left)
+        doubts = dict(self.world.doubts)
         free, self.world.limit = dict(self.world.free), self.claim.work + MAX_WORK_PER_TEST
         if ("implicit sum",) in self.reading:
             term = list(self._with_implicit_sums(term, self.terms[1 - side]))[0]
@@ -89,11 +133,14 @@ class Trial:
             with np.errstate(all="raise", under="ignore"):
                 value = self.value(_Side(term, edited.layer, dict(edited.inputs)))
                 pairs = comparable(kept.value if kept.is_done else self.value(kept), value)
-                return any(np.shape(data_of(a)) == np.shape(data_of(b)) and _close(data_of(a), data_of(b), 0.0) for a, b in pairs)
+                return any(
+                    np.shape(data_of(a)) == np.shape(data_of(b)) and _close(data_of(a), data_of(b), 0.0)
+                    for a, b in pairs
+                )
         except (Unreadable, Skip, Restart, TooMuchWork, RecursionError, ArithmeticError, ValueError):
             return False
         finally:
-            self.world.free = free
+            self.world.free, self.world.doubts = free, doubts
 
     def _agrees_throughout(self) -> bool:
         world = self.world
@@ -108,8 +155,17 @@ class Trial:
         if not self.compared:
             raise Unreadable("no sample lies in the domain of both sides")
         says_zero = any(bare(term).label == "0" for term in self.terms)
-        is_special = any(choice[0] not in ("equal", "unequal", "sums to one", "either") for choice in self.reading)
-        if not says_zero and self.is_zero + ("unrelated" in world.traits) + is_special > 1:
+        choices = [
+            choice
+            for choice in self.choices
+            if choice[0] not in ("equal", "unequal", "sums to one", "columns sum to one", "either")
+        ]
+        is_special = any(
+            choice[0] not in ("unrelated", "later definitions", "more variables") for choice in choices
+        )
+        if not says_zero and (
+            "unrelated" in world.traits and (self.is_zero or choices) or self.is_zero and is_special
+        ):
             raise Unreadable(next(iter(world.doubts), "both sides vanish"))
         return True
 
@@ -147,7 +203,11 @@ class Trial:
             if self.world.axes.length == 2 and not self.at_unequal_sizes:
                 assignment = {letter: 2 - value % 2 for letter, value in assignment.items()}
             found += [assignment] * (assignment not in found)
-        return [values for values in found if all(values.get(str(a), 0) != values.get(str(b), 1) for a, b in self.world.subjects("unequal"))]
+        return [
+            values
+            for values in found
+            if all(values.get(str(a), 0) != values.get(str(b), 1) for a, b in self.world.subjects("unequal"))
+        ]
 
     def agrees_at(self, assignment: dict[str, int]) -> bool:
         world = self.world
@@ -158,7 +218,9 @@ class Trial:
             self._check_cases()
             pairs = comparable(self.value(self.left), self.value(self.right))
             if not pairs:
-                raise Misfit(f"one side is {_shape(self.left.value)} and the other {_shape(self.right.value)}")
+                raise Misfit(
+                    f"one side is {_shape(self.left.value)} and the other {_shape(self.right.value)}"
+                )
             agrees = self._any_close(pairs)
         except (Skip, ArithmeticError, ValueError, np.linalg.LinAlgError):
             return True
@@ -177,19 +239,38 @@ class Trial:
 
     def value(self, side: _Side) -> Value:
         world = self.world
-        world.layer, world.inputs, world.unknowns, side.is_done = side.layer, side.inputs, side.unknowns, False
-        implied: list[tuple[int, Position]] = [(int(str(level)), world.free_position(str(letter))) for letter, level in world.subjects("dropped index")]
+        world.layer, world.inputs, world.unknowns, side.is_done = (
+            side.layer,
+            side.inputs,
+            side.unknowns,
+            False,
+        )
+        implied: list[tuple[int, Position]] = [
+            (int(str(level)), world.free_position(str(letter)))
+            for letter, level in world.subjects("dropped index")
+        ]
         side.value, side.is_done = world.evaluate(side.term, Scope({}, {}, tuple(implied))), True
         return side.value
 
     def _any_close(self, pairs: list[tuple[Value, Value]]) -> bool:
-        fitting = [pair for pair in pairs if not all(map(axes_of, pair)) or np.shape(data_of(pair[0])) == np.shape(data_of(pair[1]))]
+        fitting = [
+            pair
+            for pair in pairs
+            if not all(map(axes_of, pair)) or np.shape(data_of(pair[0])) == np.shape(data_of(pair[1]))
+        ]
         for one, other in fitting:
             if _close(data_of(one), data_of(other), 0.0):
-                join(*map(axes_of, (one, other))) if axes_of(one) and axes_of(other) else None
+                if axes_of(one) and axes_of(other):
+                    join(axes_of(one), axes_of(other))
                 return True
         if not fitting:
             join(*map(axes_of, pairs[0]))
+        if (
+            self.claim.differentiated
+            and any(_close(data_of(a), data_of(b), 0.0, _UNCERTAIN) for a, b in fitting)
+            and not self.world.decimals
+        ):
+            raise Skip
         return len(pairs) == 1 and self._within_rounding(*map(data_of, pairs[0]))
 
     def _within_rounding(self, left: np.ndarray, right: np.ndarray) -> bool:
@@ -199,15 +280,23 @@ class Trial:
         if not (world.decimals or is_approximate) or len(world.decimals) > _MOST_DECIMALS:
             return False
         for side, value in ((self.left, left), (self.right, right)):
-            printed = {part.label for part in walk(side.term) if part.kind == "number"} if is_literal(side.term) else set()
+            printed = (
+                {part.label for part in walk(side.term) if part.kind == "number"}
+                if is_literal(side.term)
+                else set()
+            )
             for decimal in sorted(world.decimals | printed):
-                is_rounded = "." in decimal and (len(decimal.replace(".", "").lstrip("0")) > 1 or decimal in self.claim.outline.results)
+                is_rounded = "." in decimal and (
+                    len(decimal.replace(".", "").lstrip("0")) > 1 or decimal in self.claim.outline.results
+                )
                 if is_rounded or (decimal in printed and ("." in decimal or is_approximate)):
                     world.rounded_up = decimal
                     slack += np.abs(data_of(self.value(_Side(side.term))) - value)
                     world.rounded_up = ""
         self.is_rounded = True
-        return _close(left, right, 1.001 * slack) or (is_literal(self.right.term) and _is_truncated(left, right, self.right.term))
+        return _close(left, right, 1.001 * slack) or (
+            is_literal(self.right.term) and _is_truncated(left, right, self.right.term)
+        )
 
     def _with_implicit_sums(self, left: Term, right: Term) -> Iterator[Term]:
         """An index that is repeated in a product, and that the other side lacks, may be summed."""
@@ -230,7 +319,11 @@ class Trial:
 
 @lru_cache(16)
 def _summable(side: Term, other: Term) -> list[str]:
-    return [letter for letter in free_letters(side) if letter not in free_letters(other) and _is_repeated(letter, side)]
+    return [
+        letter
+        for letter in free_letters(side)
+        if letter not in free_letters(other) and _is_repeated(letter, side)
+    ]
 
 
 def _is_repeated(letter: str, side: Term) -> bool:
@@ -238,11 +331,13 @@ def _is_repeated(letter: str, side: Term) -> bool:
     return any(sum(letter in free_letters(factor) for factor in part.parts) > 1 for part in products)
 
 
-def _close(left: np.ndarray, right: np.ndarray, slack: np.ndarray | float) -> bool:
+def _close(
+    left: np.ndarray, right: np.ndarray, slack: np.ndarray | float, tolerance: float = _TOLERANCE
+) -> bool:
     scale = float(np.max(abs(left) + abs(right)))
     if not math.isfinite(scale):
         raise Skip
-    return bool(np.max(abs(left - right) - slack) <= _NOISE + _TOLERANCE * scale)
+    return bool(np.max(abs(left - right) - slack) <= _NOISE + tolerance * scale)
 
 
 def _is_truncated(exact: np.ndarray, printed: np.ndarray, literal: Term) -> bool:
@@ -262,7 +357,10 @@ def _patterns(count: int) -> list[tuple[int, ...]]:
     if count > 1:
         found.append(tuple(value % 3 + 1 for value in apart))
     if count > 2:
-        found += [tuple(1 if place in pair else 2 + place % 2 for place in range(count)) for pair in combinations(range(min(count, 5)), 2)]
+        found += [
+            tuple(1 if place in pair else 2 + place % 2 for place in range(count))
+            for pair in combinations(range(min(count, 5)), 2)
+        ]
         generator = random.Random(count)
         found += [tuple(generator.choices((1, 2), k=count)) for _ in range(count)]
     return list(dict.fromkeys(found))

@@ -13,7 +13,7 @@ from verify.notes.meaning.outline import Definition
 from verify.notes.meaning.terms import Term, Unreadable, bare, free_letters
 from verify.notes.numeric.arrays import Value, axes_of, data_of
 from verify.notes.numeric.inputs import input_entry
-from verify.notes.numeric.positions import canonical, entry_of, match, positions, scripts
+from verify.notes.numeric.positions import canonical, entry_of, match, place_of, positions, scripts
 from verify.notes.numeric.world import TOP, Layer, Place, Position, Scope, World
 
 
@@ -26,11 +26,8 @@ def response(world: World, label: str, entry: Place) -> float:
         raise Unreadable("a second derivative of a name that is never defined")
     if ("moves", label) not in layer.cache:
         hits = world.hits
-        world.expanding.add(("moving", label))
-        try:
+        with world.following(("moving", label)):
             moves = [move for variable in _last_variables(world, label) for move in _moves(world, variable)]
-        finally:
-            world.expanding.discard(("moving", label))
         layer.cache["moves", label] = moves, world.hits > hits
     moves, is_hit = layer.cache["moves", label]
     world.hits += is_hit
@@ -40,22 +37,41 @@ def response(world: World, label: str, entry: Place) -> float:
 
 def _moves(world: World, variable: Term) -> list[tuple[Term, Place, float]]:
     """Each entry of the variable that the nudges change, and by how much."""
-    letters = [letter for letter in free_letters(variable) if letter.islower() and not _is_layer(letter, variable)]
+    nudged, step = world.layer.nudges[-1]
+    if (
+        step
+        and variable.is_variable
+        and not variable.upper
+        and nudged.label == canonical(world, variable.label)
+        and all(sub.kind == "index" for sub in variable.subs)
+    ):
+        world.hits += 1
+        return [(variable, nudged, step)]
+    letters = [
+        letter for letter in free_letters(variable) if letter.islower() and not _is_layer(letter, variable)
+    ]
     axes = [world.axes["index", letter] for letter in letters]
     moves = []
     for values in product(*(range(1, len(axis) + 1) for axis in axes)):
-        scope = Scope({letter: Position(at, axis, letter) for letter, at, axis in zip(letters, values, axes, strict=True)})
+        scope = Scope(
+            {
+                letter: Position(at, axis, letter)
+                for letter, at, axis in zip(letters, values, axes, strict=True)
+            }
+        )
         moved = world.evaluate(variable, scope)
         with world.on(world.layer.below or world.layer):
             change = np.asarray(data_of(moved) - data_of(world.evaluate(variable, scope)))
         if change.any():
-            upper, subs = (tuple(item.value for item in items) for items in positions(world, variable, scope))
+            _, upper, subs = place_of("", *positions(world, variable, scope))
             if variable.arguments:
                 subs += values
             kept = canonical(world, variable.label)
             is_flipped = not subs and change.ndim == 2 and ("transposed", kept) in world.reading
             for rest, amount in np.ndenumerate(change.T if is_flipped else change):
-                moves += [(variable, Place(kept, upper, subs + tuple(at + 1 for at in rest)), amount)] * bool(amount)
+                moves += [(variable, Place(kept, upper, subs + tuple(at + 1 for at in rest)), amount)] * bool(
+                    amount
+                )
     return moves
 
 
@@ -68,7 +84,9 @@ def _last_variables(world: World, label: str) -> list[Term]:
     if ("last", label) not in root.cache:
         candidates = list(world.claim.variables[label])
         known = {variable.label for variable in candidates}
-        more = [use.parts[1] for use in world.claim.derivatives_nearby(label) if use.parts[1].label not in known]
+        more = [
+            use.parts[1] for use in world.claim.derivatives_nearby(label) if use.parts[1].label not in known
+        ]
         if more and world.takes("more variables", label):
             candidates += more
         distinct = {_probe(world, variable): variable for variable in reversed(candidates)}
@@ -104,17 +122,27 @@ def _slope(world: World, label: str, entry: Place, variable: Term, place: Place)
             value = stated(world, premise, _at(world, entry), _at(world, place))
             if value is not None and not axes_of(value):
                 return float(data_of(value))
-    if len(entry.subs) == len(place.subs) > 0 and world.takes("entrywise dependence", label) and entry.subs != place.subs:
+    if (
+        len(entry.subs) == len(place.subs) > 0
+        and world.takes("entrywise dependence", label)
+        and entry.subs != place.subs
+    ):
         return 0.0
-    return input_entry(world, Place(f"∂{entry.label}/∂{place.label}", entry.upper + place.upper, entry.subs + place.subs))
+    return input_entry(
+        world, Place(f"∂{entry.label}/∂{place.label}", entry.upper + place.upper, entry.subs + place.subs)
+    )
 
 
 Scripts = tuple[tuple[Position, ...], tuple[Position, ...]]
 
 
 def _at(world: World, place: Place) -> Scripts:
-    upper = tuple(Position(at, world.axes[place.label, "upper", level]) for level, at in enumerate(place.upper))
-    return upper, tuple(Position(int(at), world.axes[place.label, level]) for level, at in enumerate(place.subs))
+    upper = tuple(
+        Position(at, world.axes[place.label, "upper", level]) for level, at in enumerate(place.upper)
+    )
+    return upper, tuple(
+        Position(int(at), world.axes[place.label, level]) for level, at in enumerate(place.subs)
+    )
 
 
 def stated(world: World, definition: Definition, of: Scripts, by: Scripts) -> Value | None:
@@ -131,10 +159,5 @@ def stated(world: World, definition: Definition, of: Scripts, by: Scripts) -> Va
     key = definition, len(world.layer.nudges)
     if key in world.expanding:
         return None
-    world.traits.update(["leak"] * bool(definition.letters))
-    world.used[definition] = None
-    world.expanding.add(key)
-    try:
+    with world.following(key, definition):
         return entry_of(world.evaluate(definition.body, Scope(bound)), extra)
-    finally:
-        world.expanding.discard(key)

@@ -13,6 +13,8 @@ from verify.notes.numeric.claim import Claim
 from verify.notes.numeric.readings import Choice, Reading
 
 MAX_WORK_PER_TEST = 150_000
+MAX_NESTED = 60  # definitions inside one another
+STEP = 1e-4  # of central differences; errors are near 1e-8 for first and second derivatives alike
 
 
 class Skip(Exception):
@@ -50,7 +52,9 @@ class Argument(NamedTuple):
 class Scope(NamedTuple):
     indices: Mapping[str, Position]
     arguments: Mapping[str, Argument] = {}
-    implied: tuple[tuple[int, Position], ...] = ()  # indices left out in writing: 0 above or 1 below, and which
+    implied: tuple[
+        tuple[int, Position], ...
+    ] = ()  # indices left out in writing: 0 above or 1 below, and which
 
     def binding(self, letter: str, position: Position) -> "Scope":
         return Scope({**self.indices, letter: position}, self.arguments, self.implied)
@@ -67,7 +71,9 @@ class Layer:
     nudges: tuple[tuple[Place, float], ...] = ()
     held: frozenset[str] = frozenset()
     cache: dict[Hashable, Any] = field(default_factory=dict)
-    unmoved: dict[Hashable, Any] = field(default_factory=dict)  # shared by the layers that nudge the same name
+    unmoved: dict[Hashable, Any] = field(
+        default_factory=dict
+    )  # shared by the layers that nudge the same name
 
 
 class Sample(NamedTuple):
@@ -77,7 +83,9 @@ class Sample(NamedTuple):
 
 
 class World:
-    def __init__(self, claim: Claim, reading: Reading, handlers: Mapping[str, Callable[["World", Term, Scope], Value]]) -> None:
+    def __init__(
+        self, claim: Claim, reading: Reading, handlers: Mapping[str, Callable[["World", Term, Scope], Value]]
+    ) -> None:
         self.claim, self.outline, self.reading, self._handlers = claim, claim.outline, reading, handlers
         self.offered: dict[Choice, None] = {}
         sizes = self.subjects("size")
@@ -89,18 +97,43 @@ class World:
         self.unknowns: set[str] = set()  # the undefined functions and derivatives that it has used
         self.used: dict[Definition, None] = {}
         self.doubts: dict[str, None] = {}  # why a failure here would prove nothing
-        self.traits: set[str] = set()  # "kink", "discrete", "leak", "unrelated"
+        # kink, discrete: more samples are needed.  leak: a cached value depends on a free index.
+        # unrelated: a derivative came out as zero because nothing links its two names.
+        self.traits: set[str] = set()
         self.sizes_as_numbers: set[str] = set()
         self.decimals: set[str] = set()
         self.rounded_up = ""  # the decimal whose rounding error is being measured
-        self.expanding: set[Hashable] = set()
+        self.expanding: dict[tuple[Hashable, ...], None] = {}  # what is being worked out, to notice a cycle
         self.memo: dict[Hashable, Any] = {}  # what depends on the reading alone
+        self.constants: list[Value] = []
         self.hits = 0  # how often a nudged name has been read
         self.limit = claim.work + MAX_WORK_PER_TEST
 
     def takes(self, *choice: Hashable) -> bool:
         self.offered[choice] = None
         return choice in self.reading
+
+    @contextmanager
+    def following(self, key: tuple[Hashable, ...], definition: Definition | None = None) -> Iterator[None]:
+        """Mark something as being worked out, perhaps from a definition."""
+        if len(self.expanding) > MAX_NESTED:
+            raise Unreadable(f"its definitions nest more than {MAX_NESTED} deep")
+        if definition:
+            self.used[definition] = None
+            if definition.letters:
+                self.traits.add("leak")
+            if definition.is_tainted:
+                self.doubts["it builds on a chain with a slip in it"] = None
+        self.expanding[key] = None
+        try:
+            yield
+        finally:
+            self.expanding.pop(key, None)
+
+    def constant(self, value: Value) -> Term:
+        """A term that stands for a value already worked out."""
+        self.constants.append(value)
+        return Term("constant", str(len(self.constants) - 1))
 
     def subjects(self, option: str) -> list[Choice]:
         return sorted((choice[1:] for choice in self.reading if choice[0] == option), key=str)

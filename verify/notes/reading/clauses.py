@@ -36,7 +36,9 @@ def split_clauses(tokens: list[Token]) -> list[Clause]:
     current: Clause | None = None  # what a following `= ...` continues; side conditions are passed over
     for place, (separators, piece) in enumerate(pieces):
         following = pieces[place + 1] if place + 1 < len(pieces) else None
-        is_left_side = following is not None and "row" not in following[0] and following[1][0].kind == "relation"
+        is_left_side = (
+            following is not None and "row" not in following[0] and following[1][0].kind == "relation"
+        )
         if clauses and "," in separators and piece[0].text == "dots":  # a list, which is no value
             clauses[-1].tokens += [piece[0]._replace(kind="punctuation", text=","), *piece]
             continue
@@ -72,7 +74,13 @@ def _is_aside(piece: list[Token]) -> bool:
     relations = {token.text for token in piece if token.kind == "relation"}
     bracketed = piece[0][:2] == ("open", "(") and piece[-1].kind == "close"
     is_short = len(piece) <= 3 or piece[0].kind == "word" and not relations
-    return is_short or bool(relations) and "=" not in relations or bracketed and (len(piece) < 6 or bool(relations))
+    return (
+        is_short
+        or bool(relations)
+        and "=" not in relations
+        or bracketed
+        and (len(piece) < 6 or bool(relations))
+    )
 
 
 def _trimmed(member: list[Token]) -> list[Token]:
@@ -127,7 +135,9 @@ def _balanced(tokens: list[Token]) -> list[Token]:
         elif token.kind == "close":
             while token.text in ("group", "matrix", "cases") and opened and tokens[opened[-1]].text in "([{":
                 spoil(opened.pop(), "(")
-            if opened and (tokens[opened[-1]].text == token.text or tokens[opened[-1]].text + token.text in "([("):
+            if opened and (
+                tokens[opened[-1]].text == token.text or tokens[opened[-1]].text + token.text in "([("
+            ):
                 opened.pop()
             else:
                 spoil(place, ")")
@@ -150,13 +160,17 @@ def _unwrapped(tokens: list[Token]) -> list[Token]:
             stands_alone = before is None or before.kind in ("break", "text", "punctuation", "word")
             if token.text == "group":
                 stands_alone = stands_alone or (before is not None and before.kind in ("relation", "open"))
-            is_operand = token.text == "cases" and any(after.kind == "relation" for after in tokens[place + 1 : place + 2])
+            is_operand = token.text == "cases" and any(
+                after.kind == "relation" for after in tokens[place + 1 : place + 2]
+            )
             frames = holds_relation and stands_alone and not is_operand and token.text in ("group", "cases")
             if frames and opened:
                 opened[-1][1] = True
             if frames:
                 for at in (start, place):
-                    result[at] = tokens[at]._replace(kind="break", text="gap" if token.text == "group" else "row")
+                    result[at] = tokens[at]._replace(
+                        kind="break", text="gap" if token.text == "group" else "row"
+                    )
     return result
 
 
@@ -187,7 +201,9 @@ def _separates(token: Token, before: Token | None, after: Token | None) -> bool:
         if not token.text.isascii():
             return True
         is_operand = before is not None and before.kind in OPERATORS
-        is_subject = after is not None and after.kind == "relation" and (before is None or before.kind == "break")
+        is_subject = (
+            after is not None and after.kind == "relation" and (before is None or before.kind == "break")
+        )
         return not (is_operand or is_subject)
     return token.kind in ("break", "punctuation") or token[:2] in _ARROWS
 

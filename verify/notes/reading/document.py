@@ -91,13 +91,19 @@ class _PageReader:
         for formula in formulas:
             last = origins[formula.end - 1]
             while directives and self.row(directives[-1].start()) <= self.row(last):
-                self.obey(directives.pop(), range(self.row(origins[formula.start]), self.row(last) + 1), formula)
+                self.obey(
+                    directives.pop(), range(self.row(origins[formula.start]), self.row(last) + 1), formula
+                )
             self.add(formula)
         for directive in reversed(directives):
             self.obey(directive, range(0), None)
-        outside_sums = _NO_CASE.sub(lambda match: match[0] if len(match[0]) < 5 else " " * len(match[0]), text)
+        outside_sums = _NO_CASE.sub(
+            lambda match: match[0] if len(match[0]) < 5 else " " * len(match[0]), text
+        )
         for match in _CASE.finditer(outside_sums):
-            document.cases.append(Case(self.row(origins[match.start()]), frozenset(match.group(1, 3)), bool(match[2])))
+            document.cases.append(
+                Case(self.row(origins[match.start()]), frozenset(match.group(1, 3)), bool(match[2]))
+            )
         document.headings += [self.row(origins[match.start()]) for match in _HEADING.finditer(text)]
         document.one_hot_entries += [self.row(origins[match.start()]) for match in _TRUE_CLASS.finditer(text)]
         return self.row(span[1]) + 2
@@ -127,14 +133,18 @@ class _PageReader:
                 earlier.members += members[1:]
                 continue
             if len(members) == 2 and members[1].relation == "in":
-                chains += [Chain([self.member(formula, name, None), members[1]], False) for name in clause.listed]
+                chains += [
+                    Chain([self.member(formula, name, None), members[1]], False) for name in clause.listed
+                ]
             if len(members) > 1 or (formula.displayed and len(clauses) == 1):
                 chains.append(Chain(members, formula.displayed and not _is_remark(members, place), assumed))
 
     def members(self, formula: Formula, clause: Clause) -> list[Member]:
         return [self.member(formula, tokens, relation) for relation, tokens in clause.members()]
 
-    def member(self, formula: Formula, tokens: list[Token], relation: Token | None, problem: str = "") -> Member:
+    def member(
+        self, formula: Formula, tokens: list[Token], relation: Token | None, problem: str = ""
+    ) -> Member:
         content, node = formula.content, None
         try:
             if any(token.kind == "unknown" and token.text in "()" for token in tokens):
@@ -161,7 +171,11 @@ class _PageReader:
 
 def _is_remark(members: list[Member], place: int) -> bool:
     """A clause such as `y_j = 1` or `i < n` after an equation is an aside, as if it stood in the running text."""
-    return place > 0 and len(members) == 2 and (members[1].relation != "=" or len(members[1].latex) == 1 and len(members[0].latex) < 8)
+    return (
+        place > 0
+        and len(members) == 2
+        and (members[1].relation != "=" or len(members[1].latex) == 1 and len(members[0].latex) < 8)
+    )
 
 
 def _latex(text: str, tokens: list[Token]) -> str:
@@ -169,7 +183,7 @@ def _latex(text: str, tokens: list[Token]) -> str:
     if not tokens:
         return ""
     start = tokens[0].start
-    if size := re.search(r"\\(?:left|[bB]igg?l?)\s*$", text[max(start - 10, 0) : start]):
+    if size := re.search(r"\\(?:left\.?|[bB]igg?l?)\s*$", text[max(start - 10, 0) : start]):
         start -= len(size[0])
     latex = text[start : tokens[-1].end]
     if "\\begin" not in latex:

@@ -16,7 +16,9 @@ _OPENER = re.compile(rf"\\\$|\$\$?|\\\\?[(\[]|\\begin\{{(?:{_ENVIRONMENTS})\*?\}
 _CLOSER = str.maketrans("([", ")]")
 _INLINE = re.compile(r"(?:\\(?:text|mbox)\{[^{}]*\}|\\.|\n(?![ \t]*\n)|[^$\\\n])++(?=\$)", re.DOTALL)
 _WORDS_IN_MATH = re.compile(r"\\[a-zA-Z]+\*?(?:\s*\{[^{}]*\})?")
-_PROSE = re.compile(r"^#+ |\\(?:sub)*section|(?:\b[^\W\d_]{2,},? ){3}[^\W\d_]{3}|[^\x00-\u2fff]{7}", re.MULTILINE)
+_PROSE = re.compile(
+    r"^#+ |\\(?:sub)*section|(?:\b[^\W\d_]{2,},? ){3}[^\W\d_]{3}|[^\x00-\u2fff]{7}", re.MULTILINE
+)
 _MARKUP = re.compile(r"<[^<>]*>|\\[a-zA-Z]+|[\W\d_]")
 _TEXT = r"\\(?:text(?:rm|it|normal)?|mbox)\s*"
 
@@ -43,22 +45,45 @@ _MARKDOWN_REPAIRS: list[_Repair] = [
     (re.compile(r"(?<!\\)\\[ \t]*(?=\n\s*&)"), lambda match: r"\\", "a lost `\\` was restored"),
 ]
 _REPAIRS: list[_Repair] = [
-    (re.compile(r"\\(?:hat|bar|tilde|mathbf)\{\\?[a-zA-Z]+\}(?=[ijk](?![a-zA-Z_])|\{[i-n, ]+\})"), _underscore, _LOST),
+    (
+        re.compile(r"\\(?:hat|bar|tilde|mathbf)\{\\?[a-zA-Z]+\}(?=[ijk](?![a-zA-Z_])|\{[i-n, ]+\})"),
+        _underscore,
+        _LOST,
+    ),
     (re.compile(r"\\(?:sum|prod)(?=\{\s*[a-z]\s*(?:=|≠|\\neq?\b|\\in\b)|\{[ijk]\})"), _underscore, _LOST),
     (re.compile(r"(?:\\delta|δ)(?=\{[a-z],? ?[a-z]\})"), _underscore, _LOST),
     (re.compile(r"[δ≠−]"), lambda match: match[0], "Unicode symbols were read as their LaTeX commands"),
     (re.compile(_TEXT + r"\{([^{}$]*(?:\$[^$]*\$[^{}$]*)+|[^{}]*[=≠][^{}]*)\}"), _math_out_of_text, ""),
-    (re.compile(_TEXT + r"\{([a-zA-Z]+)(\([a-zA-Z, ]+\))\}"), lambda match: rf"\text{{{match[1]}}}{match[2]}", ""),
     (
-        re.compile(rf"(?<![\\\w{{])(?<!\{{ )(?:{CONNECTIVES.replace(' ', '|')}|otherwise)(?=[\s\\~])(?![^{{}}]*\}})"),
+        re.compile(_TEXT + r"\{([a-zA-Z]+)(\([a-zA-Z, ]+\))\}"),
+        lambda match: rf"\text{{{match[1]}}}{match[2]}",
+        "",
+    ),
+    (
+        re.compile(
+            rf"(?<![\\\w{{])(?<!\{{ )(?:{CONNECTIVES.replace(' ', '|')}|otherwise)(?=[\s\\~])(?![^{{}}]*\}})"
+        ),
         lambda match: rf"\text{{{match[0]}}}",
         "",
     ),
     (re.compile(r"\\not\s*\\in\b"), lambda match: r"\notin ", ""),
-    (re.compile(r"(?:\\Sigma|Σ)(?=_\{[a-z]\s*(?:=|\\neq?\b)|_(?:[ijk]|\{[ijk]\})\s*[\\\w(])"), lambda match: r"\sum", ""),
+    (
+        re.compile(r"(?:\\Sigma|Σ)(?=_\{[a-z]\s*(?:=|\\neq?\b)|_(?:[ijk]|\{[ijk]\})\s*[\\\w(])"),
+        lambda match: r"\sum",
+        "",
+    ),
+    (re.compile(r"\\sum(?=\s*(?:\^\{?2\}?\s*)?[}+=)]|\s*$)"), lambda match: r"\Sigma", ""),
     (re.compile(r"(?:\\Pi|Π)(?=_\{[a-z]\s*=)"), lambda match: r"\prod", ""),
-    (re.compile(r"\\(?:operatorname|mathrm|text(?:rm)?)\{(max|min)\}(?=_)"), lambda match: "\\" + match[1], ""),
-    (re.compile(r"\\(?:c?dots|ldots)\s*\(\d+\)|\\(?:blacksquare|square|checkmark|qed)\b\s*$"), lambda match: " ", ""),
+    (
+        re.compile(r"\\(?:operatorname|mathrm|text(?:rm)?)\{(max|min)\}(?=_)"),
+        lambda match: "\\" + match[1],
+        "",
+    ),
+    (
+        re.compile(r"\\(?:c?dots|ldots)\s*\(\d+\)|\\(?:blacksquare|square|checkmark|qed)\b\s*$"),
+        lambda match: " ",
+        "",
+    ),
     (re.compile(r"(?:\\[;,: ]\s*|~\s*){3,}"), lambda match: r"\quad ", ""),
 ]
 
@@ -81,10 +106,16 @@ def find_formulas(page: Traced, is_tex: bool) -> Iterator[Formula]:
         if span := _content_end(text, opener):
             end, position = span
             start = opener.start() if "begin" in opener[0] else opener.end()
-            content, repairs = _repaired(page[start:end], _REPAIRS if is_tex else _MARKDOWN_REPAIRS + _REPAIRS)
+            content, repairs = _repaired(
+                page[start:end], _REPAIRS if is_tex else _MARKDOWN_REPAIRS + _REPAIRS
+            )
             before = text[max(opener.start() - 80, 0) : opener.start()].rpartition("\n")[2]
             after = text[position : position + 80].partition("\n")[0]
-            displayed = opener[0][-1] in "[}" or "\n" in content.text.strip(" ")[:1] or not _MARKUP.sub("", before + after)
+            displayed = (
+                opener[0][-1] in "[}"
+                or "\n" in content.text.strip(" ")[:1]
+                or not _MARKUP.sub("", before + after)
+            )
             yield Formula(content, opener.start(), position, displayed, repairs)
 
 
@@ -108,7 +139,9 @@ def _content_end(text: str, opener: re.Match[str]) -> tuple[int, int] | None:
 
 
 def _is_prose(text: str) -> bool:
-    outside = re.sub(rf"{_TEXT}\{{(?:[^{{}}]|\{{[^{{}}]*\}})*\}}|\\intertext.*?\}}\s*\n", "", text, flags=re.DOTALL)
+    outside = re.sub(
+        rf"{_TEXT}\{{(?:[^{{}}]|\{{[^{{}}]*\}})*\}}|\\intertext.*?\}}\s*\n", "", text, flags=re.DOTALL
+    )
     return "\\end{" not in text and bool(_PROSE.search(_WORDS_IN_MATH.sub("|", outside)))
 
 

@@ -90,7 +90,9 @@ class Macros:
         arguments += [reader.argument() for _ in range(macro.count - len(arguments))]
         parts = []
         for piece in re.split(r"(#[1-9])", macro.body):
-            is_parameter = piece.startswith("#") and piece[1:].isdecimal() and 0 < int(piece[1:]) <= macro.count
+            is_parameter = (
+                piece.startswith("#") and piece[1:].isdecimal() and 0 < int(piece[1:]) <= macro.count
+            )
             parts += [arguments[int(piece[1]) - 1] if is_parameter else Traced.at(piece, origin)]
             parts += [Traced.at(" ", origin)]  # keeps a command from running into the letter after it
             self._room -= len(parts[-2].text) + 1
@@ -105,7 +107,9 @@ class _Reader:
         self.content, self.position, self._braces = content, 0, matching_braces(content.text)
 
     def argument(self) -> Traced:
-        match = _ARGUMENT.match(self.content.text, self.position + self.content.text.startswith("*", self.position))
+        match = _ARGUMENT.match(
+            self.content.text, self.position + self.content.text.startswith("*", self.position)
+        )
         if match is None:
             return Traced("", [])
         start, self.position = match.span(1)

@@ -40,7 +40,9 @@ _TEX_CODE = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-_CALLOUT = re.compile(r"\{(?:admonition|note|tip|hint|warning|important|dropdown|margin|prf:\w+)\}|ad-\w+")  # holds prose
+_CALLOUT = re.compile(
+    r"\{(?:admonition|note|tip|hint|warning|important|dropdown|margin|prf:\w+)\}|ad-\w+"
+)  # holds prose
 _INPUT = re.compile(r"\\(?:input|include|subfile|usepackage)\{([^{}\0]{1,200})\}")
 
 
@@ -115,7 +117,9 @@ def _markdown_page(source: Source) -> Page:
             return f"$ {match[0][2:-2]} $"
         language, opening = match["language"] or "", match.end("language") - match.start()
         if _CALLOUT.match(language):
-            return _blank(match[0][:opening]) + _MARKDOWN_CODE.sub(hide, match[0][opening:].rstrip("`~")).ljust(len(match[0]) - opening)
+            return _blank(match[0][:opening]) + _MARKDOWN_CODE.sub(
+                hide, match[0][opening:].rstrip("`~")
+            ).ljust(len(match[0]) - opening)
         if language.strip(" {}") != "math":
             return _blank(match[0])
         return "$$".ljust(opening) + match[0][opening:-3].replace("`", " ") + "$$ "
