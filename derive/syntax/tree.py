@@ -37,7 +37,7 @@ class Symbol(Node):
     font "text"          one word in `\text`, `\mathrm` and the like
     font "operator"      `\log`, `\max`, `\operatorname{softmax}`, a well-known function typed without its
                          backslash (`exp(z)`), and "partial" and "nabla"
-    other fonts          `\mathbf{x}`, `\mathbb{R}`, `\mathcal{L}`; the indicator `\mathbb{1}` has the name "1"
+    other fonts          `\mathbf{x}`, `\mathbb{R}`, `\mathcal{L}`; the indicator `\mathbb{1}` is named "1"
     """
 
     name: str

@@ -18,12 +18,17 @@ class Findings(list[Finding]):
     def __init__(self) -> None:
         super().__init__()
         self.documents: list[Document] = []
+        self._files: set[Path] = set()
 
     def add(self, path: Path) -> None:
-        """Check one more file, unless a file before it has brought it in with `\\input`."""
-        if any(page.source.path == path for document in self.documents for page, _, _ in document.pages):
+        """Check one more file. One that another brings in with `\\input` counts only there."""
+        if path.resolve() in self._files:
             return
         document = read_document(path)
+        if repeated := self._files & document.files:
+            self.documents = [other for other in self.documents if not other.files <= repeated]
+            self[:] = [finding for finding in self if finding.path.resolve() not in repeated]
+        self._files |= document.files
         self.documents.append(document)
         self += [_finding(document, step, judgement) for step, judgement in judge(outline(document))]
 
@@ -34,7 +39,7 @@ class Findings(list[Finding]):
 
 
 def check_notes(path: str | os.PathLike[str]) -> Findings:
-    """One finding for each `=` in the math of a Markdown, text or LaTeX file or notebook, or of all in a folder.
+    """One finding for each `=` in the math of a Markdown, text, LaTeX or notebook file, or of a folder.
 
     Raises OSError if a file cannot be opened, and FormulaError if it is not text or is too large.
     """

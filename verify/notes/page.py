@@ -92,8 +92,10 @@ def _prose(text: str) -> str:
 
 def _note(finding: Finding) -> str:
     step = f"<br>{mathml(finding.latex)}" if finding.needs_attention else ""
-    return f'<div class="gs-finding gs-{finding.verdict}">{_verdict(finding)} line {finding.line}: {escape(finding.message)}{step}</div>'
+    words = f"{_verdict(finding)} line {finding.line}: {escape(finding.message)}"
+    return f'<div class="gs-finding gs-{finding.verdict}">{words}{step}</div>'
 
 
 def _verdict(finding: Finding) -> str:
-    return f'<span class="gs-verdict gs-{finding.verdict}" title="{escape(finding.message)}">{finding.verdict}</span>'
+    verdict = finding.verdict
+    return f'<span class="gs-verdict gs-{verdict}" title="{escape(finding.message)}">{verdict}</span>'

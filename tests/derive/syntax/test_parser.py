@@ -137,3 +137,8 @@ def test_any_text_gives_a_tree_or_a_formula_error():
         except FormulaError as error:
             assert 0 <= error.position <= len(source)
     assert read > 100
+
+
+def test_a_bar_with_a_subscript_restricts():
+    restricted = t.Restricted(x, t.Sequence((y, z)))
+    assert parse(r"\left. x \right|_{y, z} + \left. x \right|_{y, z}") == t.Add((restricted, restricted))

@@ -1,6 +1,6 @@
 """The small edits that undo common slips: a sign, an index, an exponent, a transpose, a factor."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from verify.notes.meaning.terms import (
@@ -17,6 +17,11 @@ from verify.notes.meaning.terms import (
 )
 
 _ONE, _TWO = number(1), number(2)
+_VALUE_PARTS = {"name": [2], "compare": [], "entry": [0]} | {
+    kind: [0] for kind in BINDERS
+}  # the rest are indices
+
+Path = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -47,39 +52,27 @@ class Material:
 
 
 def edits(side: Term, material: Material, kind: str) -> Iterator[Edit]:
-    for part, parent, rebuild, is_outermost in _places(side, None, lambda term: term, True):
+    for part, parent, path, is_outermost in _places(side, None, (), True):
         for new in dict.fromkeys(KINDS[kind](part, parent, material)):
             if new != part:
-                yield Edit(kind, part, new, rebuild(new), is_outermost)
+                yield Edit(kind, part, new, _replaced(side, path, new), is_outermost)
+
+
+def _replaced(term: Term, path: Path, new: Term) -> Term:
+    return term.with_part(path[0], _replaced(term.parts[path[0]], path[1:], new)) if path else new
 
 
 def _places(
-    term: Term, parent: Term | None, rebuild: Callable[[Term], Term], is_outermost: bool
-) -> Iterator[tuple[Term, Term | None, Callable[[Term], Term], bool]]:
-    """Each subterm that has a value, with a function that puts another in its place."""
+    term: Term, parent: Term | None, path: Path, is_outermost: bool
+) -> Iterator[tuple[Term, Term | None, Path, bool]]:
+    """Each subterm that has a value. It is outermost if scaling it scales the whole side."""
     if term.kind != "list":
-        yield term, parent, rebuild, is_outermost
-    places = (
-        [2]
-        if term.kind == "name"
-        else [0]
-        if term.kind in (*BINDERS, "entry")
-        else []
-        if term.kind == "compare"
-        else range(len(term.parts))
-    )
-    stays_outermost = (
-        is_outermost
-        and term.kind in ("negate", "product", "group", "sum", "divide")
-        and (term.kind != "divide" or term.parts[0].kind == "number")
-    )
+        yield term, parent, path, is_outermost
+    places = _VALUE_PARTS.get(term.kind, range(len(term.parts)))
+    is_scale = term.kind == "divide" and term.parts[0].kind == "number"
+    passes_scale = is_scale or term.kind in ("negate", "product", "group", "sum")
     for place in places:
-        yield from _places(
-            term.parts[place],
-            term,
-            lambda new, place=place: rebuild(term.with_part(place, new)),
-            stays_outermost,
-        )  # type: ignore[misc]
+        yield from _places(term.parts[place], term, (*path, place), is_outermost and passes_scale)
 
 
 def _is_term(parent: Term | None) -> bool:
@@ -137,10 +130,12 @@ def _exponents(term: Term, parent: Term | None, material: Material) -> Iterator[
         base, exponent = term.parts
         yield base
         yield from (node("power", base, add([exponent, step])) for step in (_ONE, node("negate", _ONE)))
-    elif term.kind in ("name", "group", "sum", "norm") and (
+    elif term.kind in ("name", "group", "norm") and (
         parent is None or parent.kind not in ("power", "derivative")
     ):
-        yield node("power", term if term.kind != "sum" else node("group", term, label="("), _TWO)
+        yield node("power", term, _TWO)
+    elif term.kind == "sum" or (term.kind == "add" and parent is not None and parent.kind == "divide"):
+        yield node("power", node("group", term, label="("), _TWO)
 
 
 def _transposes(term: Term, parent: Term | None, material: Material) -> Iterator[Term]:

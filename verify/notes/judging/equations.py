@@ -1,4 +1,7 @@
-"""Steps that claim something. A failed test alone makes none `wrong`: the failure must also look like a slip."""
+"""Steps that claim something.
+
+A failed test alone makes none `wrong`: the failure must also look like a slip.
+"""
 
 from verify.notes.judging import messages
 from verify.notes.judging.fairness import Fairness
@@ -116,7 +119,8 @@ def _is_miscalculated(claim: Claim, failure: Trial) -> bool:
 
 
 def _is_plainly_false(history: History, claim: Claim, failure: Trial) -> bool:
-    """Scalar algebra in the likeliest reading, derived from something known, with nothing left to interpretation."""
+    """Scalar algebra in the likeliest reading, derived from something known, with nothing left to
+    interpretation."""
     if failure.reading or claim.ranks.has_arrays or failure.left.free_slopes or is_constant(claim.right):
         return False
     previous = history.previous(claim.step)

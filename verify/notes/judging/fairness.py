@@ -1,38 +1,38 @@
-"""Which conditions a step may rely on. A swapped index is always true at i = j, so the document must show a case."""
+"""Which conditions a step may rely on.
+
+A swapped index is always true at i = j, so the document must show a case.
+"""
 
 from bisect import bisect_left, bisect_right
+from functools import cached_property
 from itertools import combinations
 
 from verify.notes.meaning.outline import key_of
-from verify.notes.meaning.terms import Term, bare, free_letters, names_in, walk
+from verify.notes.meaning.terms import NONE, Term, bare, free_letters, names_in, walk
 from verify.notes.numeric.claim import Claim
 from verify.notes.numeric.readings import Choice, Reading, conditions
 from verify.notes.reading.document import Case
 
 _CASE_REACH = 40  # lines for which a stated case stays in force, unless another replaces it
-_ABOUT_LABELS = (
-    "sums to one",
-    "columns sum to one",
-    "one-hot",
-    "binary",
-    "true class",
-    "other class",
-    "label",
-    "other label",
-)
+_ABOUT_TRUE_CLASS = {"true class", "other class", "label", "other label"}
+_ABOUT_LABELS = {"sums to one", "columns sum to one", "one-hot", "binary"} | _ABOUT_TRUE_CLASS
+_ONE_ANSWER = {"rank", "definition", "standard function"}
 _MOST_CONDITIONS = 3
 
 
 class Fairness:
     def __init__(self, claim: Claim, is_lenient: bool = False) -> None:
-        """`is_lenient` admits conditions that may be stated in words only. It is for steps that no edit repairs."""
+        """`is_lenient` admits conditions that may be stated in words only.
+
+        It is for steps that no edit repairs.
+        """
         self.claim, self.is_lenient, self.document = claim, is_lenient, claim.outline.document
 
     def cases(self, letters: list[str]) -> list[Choice]:
         found: list[Choice] = []
         for pair in combinations(sorted(letters), 2):
-            if not self._covers_both_cases(set(pair)):
-                shown, implied = self._shown(pair), self._from_sisters()
+            if set(pair) not in self._covered:
+                shown, implied = self._shown(pair), self._from_sisters
                 shown = {True, False} if self.is_lenient else shown | (implied - {True}) if shown else implied
                 found += [("equal" if equal else "unequal", *pair) for equal in sorted(shown)]
         return found
@@ -59,63 +59,46 @@ class Fairness:
         nearby = [case for case in cases[start:stop] if case.letters == letters]
         if own := [case for case in nearby if first <= case.row <= last]:
             return own
-        headings = self.document.headings
-        heading = max(headings[: bisect_right(headings, first)][-1:], default=0)
+        heading = self.document.heading_before(first)
         before = [case for case in nearby if heading <= case.row < first]
-        steps = self.claim.outline.steps[step.number + len(step.sides) - step.place :][:1]
-        next_row = min(
-            (following.sides[0].member.row - 1 for following in steps if following.chain.displayed),
-            default=end + 4,
-        )
-        after = [case for case in nearby if last < case.row <= max(next_row, end)]
+        place = step.number + len(step.sides) - step.place
+        following = [other for other in self.claim.outline.steps[place : place + 1] if other.chain.displayed]
+        limit = max(following[0].sides[0].member.row - 1, end) if following else end + 4
+        after = [case for case in nearby if last < case.row <= limit]
         return [case for case in before if case.row >= before[-1].row - 1] + after
 
+    @cached_property
     def _from_sisters(self) -> set[bool]:
-        """A nearby equation for the same derivative, with another right side, shows that there are two cases."""
-        step, steps = self.claim.step, self.claim.outline.steps
-        own = _subject(step.sides[0].term)
-        found = set()
-        for other in steps[max(step.number - 12, 0) : step.number + 13]:
-            head, last = other.sides[0].term, other.sides[-1].term
-            if (
-                other.place == 1
-                and other.sides is not step.sides
-                and head
-                and last
-                and own
-                and _subject(head) == own
-            ):
-                if len(free_letters(head)) < len(free_letters(step.sides[0].term or head)):
-                    found.add(False)
-                elif not any(part.kind == "cases" or part.label == "delta" for part in walk(last)):
-                    is_diagonal = any(part.kind == "add" for part in walk(last))
-                    found.add(not is_diagonal)
+        """A nearby equation for the same derivative covers one case, which leaves the other to this one."""
+        step, found = self.claim.step, set()
+        own = step.sides[0].term or NONE
+        for other in self.claim.outline.steps[max(step.number - 12, 0) : step.number + 13]:
+            head, last = other.sides[0].term or NONE, other.sides[-1].term
+            if other.sides is step.sides or not last or not _subject(own) or _subject(head) != _subject(own):
+                continue
+            if len(free_letters(head)) < len(free_letters(own)):
+                found.add(False)
+            elif not any(part.kind == "cases" or part.label == "delta" for part in walk(last)):
+                is_diagonal = any(part.kind == "add" for part in walk(last))
+                found.add(not is_diagonal)
         return found
 
-    def _covers_both_cases(self, pair: set[str]) -> bool:
-        for part in walk(self.claim.right):
-            if (part.kind == "compare" or part.kind == "name" and part.label == "delta") and set(
-                free_letters(part)
-            ) == pair:
-                return not any(
-                    binder.kind == "sum" and part in binder.parts for binder in walk(self.claim.right)
-                )
-        return False
+    @cached_property
+    def _covered(self) -> list[set[str]]:
+        """The pairs of letters for which the step itself tells the two cases apart, with a δ or with
+        cases."""
+        parts = list(walk(self.claim.right))
+        ranges = [part.parts[3] for part in parts if part.kind == "sum"]
+        tests = [part for part in parts if part.kind == "compare" or part[:2] == ("name", "delta")]
+        return [set(free_letters(test)) for test in tests if test not in ranges]
 
     def allows(self, reading: Reading, choice: Choice) -> bool:
         kind, subject = choice[0], choice[1:]
-        for other in reading:
-            if subject[:1] == other[1:2] and (
-                kind in _ABOUT_LABELS
-                and other[0] in _ABOUT_LABELS
-                or kind == other[0] in ("rank", "definition", "standard function")
-            ):
-                return False
-            if {kind, other[0]} == {"equal", "unequal"} and subject == other[1:]:
-                return False
+        if any(_exclude_each_other(choice, other) for other in reading):
+            return False
         if len(conditions(reading | {choice})) > _MOST_CONDITIONS:
             return False
-        if kind in ("true class", "other class", "label", "other label"):
+        if kind in _ABOUT_TRUE_CLASS:
             return self.is_lenient or self._shows_true_class(str(subject[0]), str(subject[1]))
         if kind == "one example":
             sums = {part.label for part in walk(self.claim.right) if part.kind == "sum"}
@@ -137,8 +120,13 @@ class Fairness:
         return is_stated or is_gone or letter not in free_letters(claim.left)
 
 
-def _subject(head: Term | None) -> str:
+def _exclude_each_other(one: Choice, other: Choice) -> bool:
+    if {one[0], other[0]} == {"equal", "unequal"}:
+        return one[1:] == other[1:]
+    is_same_question = {one[0], other[0]} <= _ABOUT_LABELS or (one[0] == other[0] and one[0] in _ONE_ANSWER)
+    return is_same_question and one[1:2] == other[1:2]
+
+
+def _subject(head: Term) -> str:
     """What a derivative is about, whatever its indices."""
-    if head is None or bare(head).kind != "derivative":
-        return ""
-    return key_of(bare(head))
+    return key_of(bare(head)) if bare(head).kind == "derivative" else ""

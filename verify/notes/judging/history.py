@@ -66,7 +66,7 @@ class History:
         """The verdict, if a fair reading makes the claim true or one edit does."""
         step, repair = claim.step, result.repair
         if repair is None:
-            return result.success and self.true(result.success)
+            return self.true(result.success) if result.success else None
         advice = messages.describe_repair(repair)
         if result.success:
             return Judgement(

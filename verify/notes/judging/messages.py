@@ -4,12 +4,14 @@ import numpy as np
 
 from verify.notes.judging.repairs import Repair, strangers
 from verify.notes.meaning.printing import show, show_entry, show_name
+from verify.notes.meaning.terms import bare
 from verify.notes.numeric.arrays import Value, data_of
 from verify.notes.numeric.readings import Choice, Reading, option
 from verify.notes.numeric.trial import Trial
 from verify.notes.numeric.world import Place, Sample
 
 _LONGEST_EDIT = 70
+_MOST_INPUTS = 24
 
 
 def phrase(choice: Choice) -> str:
@@ -40,7 +42,7 @@ def why_undecided(trial: Trial) -> str:
         return f"it could not be decided: {next(iter(trial.world.doubts))}"
     if unknown := strangers(trial) or trial.left.unknowns or trial.left.sources - trial.right.sources:
         return f"it depends on {', '.join(sorted(map(show_name, unknown)))}, which nothing here defines"
-    return "the sides differ as they are read here, but no single edit repairs them; it may be an equation to solve"
+    return "the sides differ as read here, but no one edit repairs them; it may be an equation to solve"
 
 
 def describe_repair(repair: Repair) -> str:
@@ -60,15 +62,30 @@ def counterexample(failure: Trial) -> str:
     trial = _smaller(failure) or failure
     world = trial.world
     facts = [f"{letter} = {len(world.axes['size', letter])}" for letter in sorted(world.sizes_as_numbers)]
-    facts += [f"{show_name(letter)} = {world.free_position(letter).value}" for letter in list(world.free)]
-    facts += _inputs(trial.left.inputs | trial.right.inputs)
+    letters = {*trial.claim.letters, *(letter for d in world.used for letter in d.letters)}
+    facts += [
+        f"{show_name(letter)} = {world.free_position(letter).value}"
+        for letter in list(world.free)
+        if letter in letters
+    ]
+    read = trial.left.inputs | trial.right.inputs
+    inputs = _inputs({place: value for place, value in read.items() if _matters(trial, place.label)})
+    facts += inputs[:_MOST_INPUTS] + ["…"] * (len(inputs) > _MOST_INPUTS)
     functions = sorted(trial.left.unknowns | trial.right.unknowns)
     facts += [f"an arbitrary smooth {show_name(label)}" for label in functions]
     digits = 4
     while digits < 10 and _shown(trial.left.value, digits) == _shown(trial.right.value, digits):
         digits += 2
-    sides = f"the left side is {_shown(trial.left.value, digits)} and the right side {_shown(trial.right.value, digits)}"
+    left, right = _shown(trial.left.value, digits), _shown(trial.right.value, digits)
+    sides = f"the left side is {left} and the right side {right}"
     return f"with {', '.join(facts)}, {sides}" if facts else sides
+
+
+def _matters(trial: Trial, label: str) -> bool:
+    """The value of an undefined loss does not, if the step uses only its derivatives."""
+    parts = trial.claim.parts
+    differentiated = sum(part.kind == "derivative" and bare(part.parts[0]).label == label for part in parts)
+    return not differentiated or differentiated < sum(part[:2] == ("name", label) for part in parts)
 
 
 def _smaller(failure: Trial) -> Trial | None:
@@ -92,9 +109,8 @@ def _inputs(inputs: dict[Place, float]) -> list[str]:
     for (label, upper, subs), entries in rows.items():
         above, below = list(map(str, upper)), list(map(str, subs))
         if len(entries) > 1 and list(entries) == list(range(1, len(entries) + 1)):
-            facts.append(
-                f"{show_entry(label, above, below)} = ({', '.join(f'{value:.3g}' for value in entries.values())})"
-            )
+            values = ", ".join(f"{value:.3g}" for value in entries.values())
+            facts.append(f"{show_entry(label, above, below)} = ({values})")
         else:
             facts += [
                 f"{show_entry(label, above, below + [str(at)] * (at >= 0))} = {value:.3g}"

@@ -1,4 +1,5 @@
-"""Steps of the form `name = ...`: a definition, a consequence of an earlier one, a slip, or a new definition."""
+"""Steps of the form `name = ...`: a definition, a consequence of an earlier one, a slip, or a new
+definition."""
 
 from verify.notes.judging import messages
 from verify.notes.judging.edits import Edit
@@ -107,7 +108,7 @@ def _against_earlier_definitions(history: History, claim: Claim, head: Term) -> 
 
 
 def _is_slip(edit: Edit, is_close: bool) -> bool:
-    """Authors redefine a loss with another sign or scale, and a layer with another layout. Those are no slips.
+    """Authors redefine a loss with another sign or scale, and a layer with another layout: no slips.
 
     `is_close` says that the name was stated just before, so that a new definition is unlikely.
     """

@@ -1,4 +1,7 @@
-"""Prove a step that has passed its tests, for all sizes. Index notation is handed to the derivation engine."""
+"""Prove a step that has passed its tests, for all sizes.
+
+Index notation is handed to the derivation engine.
+"""
 
 from sympy import Add, Expr, Integer, Mul, Rational, exp, pi
 

@@ -60,7 +60,8 @@ def find_repair(
 
 
 def _applies(kind: str, failure: Trial, habit: Reading) -> bool:
-    """Some factor can be found to repair almost anything, so that counts only where little else is in doubt."""
+    """Some factor can be found to repair almost anything, so that counts only where little else is in
+    doubt."""
     if kind == "transpose":
         return failure.claim.ranks.has_arrays
     if kind not in ("constant", "factor"):
@@ -79,7 +80,10 @@ def _implausibility(trial: Trial, habit: Reading) -> float:
 
 
 def strangers(trial: Trial) -> set[str]:
-    """Undefined names that only the right side uses. They may stand for anything, so a failure may mean nothing."""
+    """Undefined names that only the right side uses.
+
+    They may stand for anything, so a failure may mean nothing.
+    """
     return trial.right.sources - trial.left.sources if trial.left.is_done else set()
 
 

@@ -94,12 +94,13 @@ def search_around(failure: Trial) -> Trial | None:
     for choice in sorted(choices, key=lambda choice: option(choice).cost)[:_MOST_DEPARTURES]:
         reading = failure.reading | {choice}
         if (
-            reading not in claim.tried
-            and fairness.allows(failure.reading, choice)
-            and not option(choice).is_slippery
+            reading in claim.tried
+            or option(choice).is_slippery
+            or not fairness.allows(failure.reading, choice)
         ):
-            if (trial := Trial(claim, reading).run()).outcome == "agree":
-                return _simplest(trial)
+            continue
+        if (trial := Trial(claim, reading).run()).outcome == "agree":
+            return _simplest(trial)
     return None
 
 

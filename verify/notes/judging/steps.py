@@ -11,10 +11,17 @@ from verify.notes.numeric.claim import Claim
 from verify.notes.numeric.readings import Reading, conditions, option, strain
 from verify.notes.numeric.trial import Trial
 
+_MOST_STRAIN = 1.5  # of a reading under which an edit counts as a repair
+_STRAIN_IN_A_DEFINITION = 0.78
+_FAR_FETCHED = 1.4  # a true reading with more strain than this loses to a repair
+
 
 @dataclass
 class Result:
-    """What testing a claim showed. With no success and no repair, it is for the caller to say what that means."""
+    """What testing a claim showed.
+
+    With no success and no repair, it is for the caller to say what that means.
+    """
 
     success: Trial | None = None
     repair: Repair | None = None
@@ -42,7 +49,8 @@ def test(
     convicting = [trial for trial in found.failures if trial.can_convict]
     if found.success:
         return _against_rival(found.success, convicting, habit) if not accepts else Result(found.success)
-    repair = find_repair(convicting, sides, accepts or (lambda edit: True), habit, 0.78 if accepts else 1.5)
+    most_strain = _STRAIN_IN_A_DEFINITION if accepts else _MOST_STRAIN
+    repair = find_repair(convicting, sides, accepts or (lambda edit: True), habit, most_strain)
     if repair is None and (lenient := search_leniently(claim, found.failures)):
         return Result(lenient)
     result = Result(None, repair, found.failures)
@@ -53,20 +61,19 @@ def test(
 
 
 def _against_rival(success: Trial, failures: list[Trial], habit: Reading) -> Result:
-    """A reading or condition that makes part of the step trivial must not excuse a slip that one edit mends."""
+    """A reading or condition that makes part of the step trivial must not excuse a slip that one edit
+    mends."""
     is_slippery = any(option(choice).is_slippery for choice in success.choices - (habit & {("one column",)}))
     is_narrow = any(choice[0] in ("true class", "other class") for choice in success.reading)
     if not is_slippery and not is_narrow:
         return Result(success)
-    plain = [
-        trial
-        for trial in failures
-        if trial.outcome == "differ"
-        and conditions(trial.reading) != conditions(success.reading)
-        or is_slippery
-    ]
+    plain = [trial for trial in failures if is_slippery or trial.outcome == "differ"]
     repair = find_repair(
-        plain, (1,), lambda edit: is_slippery or edit.kind == "index", frozenset(conditions(habit)), 0
+        plain,
+        (1,),
+        lambda edit: is_slippery or edit.kind in ("index", "sign", "exponent"),
+        frozenset(conditions(habit)),
+        0,
     )
-    is_beaten = repair is not None and (not is_slippery or strain(success.reading - habit) > 1.4)
+    is_beaten = repair is not None and (not is_slippery or strain(success.reading - habit) > _FAR_FETCHED)
     return Result(None if is_beaten else success, repair)

@@ -8,7 +8,7 @@ from verify.notes.meaning.scripts import items_of, listed, stem, unwrap
 from verify.notes.meaning.terms import Term, Unreadable, index, name, node, number
 
 LAYER_LETTERS = ("l", "L", "ell", "t")
-_TAGS = ("in", "ih", "hi", "xi", "min", "lin", "nll", "kl")
+_TAGS = ("ih", "hi", "xi", "min", "lin", "nll")
 
 
 @dataclass
@@ -57,37 +57,29 @@ def _read_part(
     if len(items) == 1 and isinstance(first, tree.Number) and len(first.text) == 2 and is_alone:
         result.indices += map(number, first.text)  # w_{12}
         return
-    if (
-        isinstance(first, tree.Script)
-        and len(spelled(first.base)) > 1
-        and not stem(first.base).count(":")
-        and first.sub
-    ):
+    if isinstance(first, tree.Script) and first.sub and len(spelled(first.base)) > 1:
         result.tag += "_" + spelled(first.base)  # x_{{scaled}_j}
         result.indices += subscripts(owner, [first.sub], notation).indices
         return
-    found = [as_index(item, notation) for item in items]
-    known = [
-        term is not None and (term.kind != "index" or term.label.rstrip("'") in notation.indices)
-        for term in found
-    ]
-    word = "".join(map(spelled, items))
-    if len(items) == 1:
-        is_index = known[0] or (
-            owner in notation.indexed and (word.islower() or word in notation.sizes | {"L"})
-        )
-        is_index = is_index or (not is_alone and word.islower()) or (word == "y" and owner != "W")
-    else:
-        is_index = word not in _TAGS[: 2 if notation.indices >= set(word) else None] and (
-            all(known) or len(items) == 2 and any(known)
-        )
-        is_index = is_index or (word == "in" and owner not in ("W", "w", "C", "d", "n", "D"))
-    if is_index and all(found):
+    found, word = [as_index(item, notation) for item in items], "".join(map(spelled, items))
+    if all(found) and _are_indices(owner, list(filter(None, found)), word, notation, is_alone):
         result.indices += filter(None, found)
     elif all(map(spelled, items)):
         result.tag += "_" + word
     else:
         raise Unreadable("a subscript is not understood")
+
+
+def _are_indices(owner: str, terms: list[Term], word: str, notation: Notation, is_alone: bool) -> bool:
+    """`z_{ni}` and `u_o` beside `u_w` have indices; `W_Q`, `W_{hh}` and `d_{in}` have tags."""
+    known = [term.kind != "index" or term.label.rstrip("'") in notation.indices for term in terms]
+    if len(terms) == 1:
+        if known[0] or (word == "y" and owner != "W") or (word.islower() and not is_alone):
+            return True
+        return owner in notation.indexed and (word.islower() or word in notation.sizes | {"L"})
+    if word == "in":
+        return owner not in ("W", "w", "C", "d", "n", "D")
+    return word not in _TAGS and (all(known) or (len(terms) == 2 and any(known)))
 
 
 def spelled(item: tree.Node) -> str:

@@ -1,10 +1,12 @@
-"""Backpropagation as older books write it: the index letter names the layer, so w_{ij} and w_{jk} are two matrices."""
+"""Backpropagation as older books write it: the index letter names the layer, so w_{ij} and w_{jk} are
+two matrices."""
 
 from verify.notes.meaning.terms import Term, bare, free_letters, names_in, rewrite, walk
 
 
 def first_layered(equations: list[tuple[Term, Term]]) -> int | None:
-    """Where this habit starts: at `a_j = Σ_i w_ij x_i`, if a later `a_k = Σ_j w_jk z_j` sums over its result."""
+    """Where this habit starts: at `a_j = Σ_i w_ij x_i`, if a later `a_k = Σ_j w_jk z_j` sums over its
+    result."""
     sums: dict[tuple[str, str], int] = {}  # by the weights' name and the free letter
     defined: set[tuple[str, tuple[str, ...]]] = set()
     for place, (left, right) in enumerate(equations):

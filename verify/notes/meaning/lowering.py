@@ -1,8 +1,10 @@
 """Syntax tree to term: operators, brackets, binders and derivatives."""
 
 from derive.syntax import tree
-from verify.notes.meaning.factors import PARTIAL, Factors
+from verify.notes.meaning.differentials import PARTIAL, is_derivative
+from verify.notes.meaning.factors import Factors
 from verify.notes.meaning.indices import as_index
+from verify.notes.meaning.marks import Marks
 from verify.notes.meaning.notation import Notation
 from verify.notes.meaning.scripts import items_of, listed, stem, stem_of, unwrap
 from verify.notes.meaning.series import RUNNING, folded, series, with_open_sums, without_ellipses
@@ -23,19 +25,23 @@ from verify.notes.meaning.terms import (
 )
 
 _COMPARISONS = ("=", "neq", "<", ">", "leq", "geq")
-_MOST_TERMS = 3000  # in one side of a step
+MAX_TERMS = 20_000  # in one side of a step, over all its readings
 
 
 class Lowering:
     def __init__(self, notation: Notation, outer: set[str], topic: str, variable: Term | None) -> None:
         """`outer` holds the index letters known to be free; `topic` tells this member's ambiguities apart."""
         self.notation, self.outer, self.topic = notation, outer, topic
-        self.factors = Factors(notation, self.lower, self.condition, variable)
+        self.calls = 0
+        self.factors = Factors(Marks(notation, self.lower, variable), self.condition)
 
     def member(self, syntax: tree.Node) -> Term:
-        term = self.lower(syntax)
+        try:
+            term = self.lower(syntax)
+        except RecursionError:
+            raise Unreadable("it is nested too deeply") from None
         pending, count = [term], 0
-        while pending and count <= _MOST_TERMS * 10:  # counts every reading, as they may double at each level
+        while pending and count <= MAX_TERMS:  # counts every reading, as they may double at each level
             count += 1
             pending += pending.pop().parts
         if pending:
@@ -45,6 +51,9 @@ class Lowering:
         return term
 
     def lower(self, syntax: tree.Node) -> Term:
+        self.calls += 1
+        if self.calls > MAX_TERMS:
+            raise Unreadable("it is too long or too ambiguous")
         match syntax:
             case tree.Number(text):
                 return number(text)
@@ -66,7 +75,7 @@ class Lowering:
                 return node("negate", self.lower(operand))
             case tree.Multiply():
                 return self.multiply(list(syntax.operands), list(syntax.operators))
-            case tree.Fraction(above, below) if not self.is_derivative(above, below):
+            case tree.Fraction(above, below) if not is_derivative(syntax):
                 return node("divide", self.lower(above), self.lower(below))
             case tree.Root(body, degree):
                 exponent = node("divide", number(1), self.lower(degree) if degree else number(2))
@@ -88,15 +97,12 @@ class Lowering:
                 raise Unreadable("a list or a relation stands where a value is expected")
         return self.factors.read(items_of(syntax))
 
-    def is_derivative(self, above: tree.Node, below: tree.Node) -> bool:
-        return self.factors.is_derivative(tree.Fraction(above, below))
-
     def multiply(self, operands: list[tree.Node], operators: list[str]) -> Term:
         for place in reversed(range(len(operators))):  # ∂a/∂b
             above, below = items_of(operands[place]), items_of(operands[place + 1])
             start = next((at for at, item in enumerate(above) if unwrap(item).core == PARTIAL), 0)
             fraction = tree.Fraction(_side_by_side(above[start:]), _side_by_side(below[:2]))
-            if operators[place] == "/" and self.factors.is_derivative(fraction):
+            if operators[place] == "/" and is_derivative(fraction):
                 operands[place : place + 2] = [_side_by_side((*above[:start], fraction, *below[2:]))]
                 del operators[place]
         terms = list(map(self.lower, operands))

@@ -51,7 +51,8 @@ def survey(document: Document) -> Notation:
 
 
 def _words(nodes: list[tree.Node], heads: list[tree.Node]) -> set[str]:
-    """A run of letters is a word if it reads like one, or if it is defined and is no product of known names."""
+    """A run of letters is a word if it reads like one, or if it is defined and is no product of known
+    names."""
     in_scripts = {id(part.sub) for part in nodes if isinstance(part, tree.Script)}
     runs, single = set(), set()
     for part in nodes:
@@ -60,24 +61,24 @@ def _words(nodes: list[tree.Node], heads: list[tree.Node]) -> set[str]:
                 runs.add(word)
                 single |= {id(unwrap(item).core) for item in part.items[start:end]}
     letters = {part.name for part in nodes if isinstance(part, tree.Symbol) and id(part) not in single}
-    words = {
-        word
-        for word in runs
-        if _WORD.fullmatch(word)
-        and (len(word) > 3 or not letters >= set(word[:-1]) or word in ("var", "out", "net", "sum", "std"))
-    }
+    words = {word for word in runs if _reads_like_a_word(word, letters)}
     for items in map(items_of, heads):
         for start, end, word in letter_runs(items):
-            is_whole = start == 0 and all(map(is_brackets, items[end:]))
-            if is_whole and (
-                word.startswith(("d", "Delta"))
-                or word.islower()
-                and len(word) > 2
-                or not letters >= set(word)
-                and word[0].isupper() == word[1].isupper()
-            ):
+            if start == 0 and all(map(is_brackets, items[end:])) and _may_be_defined(word, letters):
                 words.add(word)
     return words
+
+
+def _reads_like_a_word(run: str, letters: set[str]) -> bool:
+    is_product = len(run) == 3 and letters >= set(run[:-1]) and run not in ("var", "out", "net", "sum", "std")
+    return bool(_WORD.fullmatch(run)) and not is_product
+
+
+def _may_be_defined(run: str, letters: set[str]) -> bool:
+    """`dW = ...` and `SSE = ...` define a name, and `Ax = ...` does not."""
+    if run.startswith(("d", "Delta")) or (run.islower() and len(run) > 2):
+        return True
+    return run[0].isupper() == run[1].isupper() and not letters >= set(run)
 
 
 def _note_letters(notation: Notation, part: tree.Node) -> None:
@@ -90,9 +91,8 @@ def _note_letters(notation: Notation, part: tree.Node) -> None:
                 if isinstance(condition, tree.Relation) and condition.operators[0] in ("<", "leq"):
                     notation.sizes |= {stem(condition.members[-1])} - notation.indices
             if upper:
-                notation.sizes |= {stem(upper.terms[0] if isinstance(upper, tree.Add) else upper)} - set(
-                    "ijkt"
-                )
+                size = stem(upper.terms[0] if isinstance(upper, tree.Add) else upper)
+                notation.sizes |= {size} - set("ijkt")
         case tree.Script(tree.Symbol("R", "blackboard"), _, sup) if sup:
             notation.sizes |= {stem(item) for item in tree.walk(sup)}
         case tree.Script(_, tree.Add((tree.Symbol(letter), _))) if letter.islower():
@@ -138,8 +138,8 @@ def _note_heads(notation: Notation, heads: list[tree.Node]) -> None:
                     notation.functions.add(stem_of(item))
             case (tree.Script(base, _, tree.Number(digits)),) if stem(base):
                 exponents[stem(base)].add(digits)
-    for name, digits in exponents.items():
-        if digits == {"2"} and name in ("sigma", "s", "hat:sigma"):
+    for name, seen in exponents.items():
+        if seen == {"2"} and name in ("sigma", "s", "hat:sigma"):
             notation.squared.add(name)
         elif notation.numbered:
             notation.numbered.add(name)

@@ -2,19 +2,16 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
 from derive.syntax import tree
-from verify.notes.meaning.layers import first_layered, with_layer_marks
-from verify.notes.meaning.lowering import Lowering
 from verify.notes.meaning.notation import Notation, survey
 from verify.notes.meaning.scripts import items_of, stem, stem_of
+from verify.notes.meaning.sides import Side, lowered
 from verify.notes.meaning.terms import (
-    NONE,
     Term,
-    Unreadable,
     bare,
     free_letters,
     index,
@@ -23,20 +20,12 @@ from verify.notes.meaning.terms import (
     names_in,
     node,
     number,
-    rewrite,
     substitute,
     walk,
 )
 from verify.notes.reading.document import Chain, Document, Member
 
 _MOST_CANDIDATES = 60  # how many of a name's definitions, on each side of a step, are considered
-
-
-@dataclass(frozen=True)
-class Side:
-    member: Member
-    term: Term | None
-    problem: str  # why there is no term
 
 
 @dataclass(eq=False)
@@ -66,7 +55,7 @@ class Step:
 
 
 # main: introduces the name.  restated: says it again, perhaps wrongly.  premise: a derivative that is given.
-# doubted: a derivative whose stated value is not known to be right.  dropped: an update rule, or not yet judged.
+# doubted: a derivative whose stated value is not known to be right.  dropped: none, as in an update rule.
 Role = Literal["main", "restated", "premise", "doubted", "dropped"]
 
 
@@ -183,7 +172,7 @@ class Outline:
 
 def outline(document: Document) -> Outline:
     result = Outline(document, survey(document))
-    for chain, sides in zip(document.chains, _lowered(document, result.notation), strict=True):
+    for chain, sides in zip(document.chains, lowered(document, result.notation), strict=True):
         _note_uses(result, sides)
         for place, side in enumerate(sides[1:], 1):
             relation = side.member.relation
@@ -194,52 +183,6 @@ def outline(document: Document) -> Outline:
                 result.steps.append(step)
                 _propose(result, step)
     return result
-
-
-def _lowered(document: Document, notation: Notation) -> list[list[Side]]:
-    chains: list[list[Side]] = []
-    variable = None
-    for chain in document.chains:
-        chains.append(_sides(chain, notation, variable))
-        variable = _variable(chains[-1][0].term) or variable
-    start = first_layered([(sides[0].term or NONE, sides[:2][-1].term or NONE) for sides in chains])
-    if start is not None:
-        chains[start:] = [
-            [replace(side, term=side.term and with_layer_marks(side.term)) for side in sides]
-            for sides in chains[start:]
-        ]
-    return chains
-
-
-def _holding(term: Term, held: str) -> Term:
-    return rewrite(term, lambda part: part._replace(label=held) if part[:2] == ("derivative", "") else None)
-
-
-def _variable(term: Term | None) -> Term | None:
-    """By what a left side differentiates. That is what a prime on a bracket means after it."""
-    head = bare(term or NONE)
-    if head.kind == "derivative":
-        return head.parts[1]
-    return bare(head.arguments[0]) if head.arguments and head.label.endswith("'") else None
-
-
-def _sides(chain: Chain, notation: Notation, variable: Term | None) -> list[Side]:
-    sides: list[Side] = []
-    outer: set[str] = set()
-    for place, member in enumerate(chain.members):
-        try:
-            if member.node is None:
-                raise Unreadable(member.problem)
-            term = Lowering(notation, outer, f"sum {place}", variable).member(member.node)
-            head = bare(sides[0].term or NONE) if sides else NONE
-            if head.kind == "derivative" and head.label:  # names held constant stay so along the chain
-                term = _holding(term, head.label)
-            sides.append(Side(member, term, ""))
-            variable = _variable(sides[0].term) or variable
-            outer = outer or set(free_letters(term))
-        except Unreadable as error:
-            sides.append(Side(member, None, str(error)))
-    return sides
 
 
 def _note_uses(result: Outline, sides: list[Side]) -> None:
@@ -294,7 +237,10 @@ def _declare(result: Outline, subject: Side, member: Member) -> None:
 
 
 def _propose(result: Outline, step: Step) -> None:
-    """Note `name = ...` as a definition, so that earlier steps can use it. Judging the step settles its role."""
+    """Note `name = ...` as a definition, so that earlier steps can use it.
+
+    Judging the step settles its role.
+    """
     head = step.left.term and bare(step.left.term)
     if (
         step.place > 1

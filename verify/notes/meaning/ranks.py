@@ -5,6 +5,7 @@ A rank counts subscripts too: in `w_j^T x`, w has rank 2.
 
 from collections import defaultdict
 from functools import lru_cache
+from itertools import pairwise
 
 from verify.notes.meaning.indices import LAYER_LETTERS
 from verify.notes.meaning.outline import Outline
@@ -50,7 +51,14 @@ class Ranks:
         for part in parts:
             self.note_demands(part)
         self.has_arrays = bool(self.least) or any(part[:2] == ("product", "odot") for part in parts)
-        self.has_arrays |= any(self.is_matrix_product(part) for part in parts)
+        matrices = [term for part in parts for term in self.matrices_in(part)]
+        if self.has_arrays:
+            self.least |= {
+                self.key(term): self.as_array(term)
+                for term in matrices
+                if not self.least[self.key(term)] and self.multiplies_vector(term, parts)
+            }
+        self.has_arrays |= bool(matrices)
         for term in names:
             self.note_name(term)
         if self.has_arrays:
@@ -103,15 +111,17 @@ class Ranks:
                 if bare(before).kind == "transpose" and part.label != "odot":
                     self.demand(after, sole=part.label == "" and is_capital(bare(after).label))
 
-    def is_matrix_product(self, part: Term) -> bool:
-        """A capital such as W multiplies something, and the document shows nearby that it is a matrix."""
-        factors = [bare(factor) for factor in part.parts] if part.kind == "product" else []
-        capitals = [
-            term
-            for term in factors
-            if term.is_variable and is_capital(term.label) and not free_letters(term.parts[1])
+    def multiplies_vector(self, term: Term, parts: list[Term]) -> bool:
+        pairs = (pair for part in parts if part[:2] == ("product", "") for pair in pairwise(part.parts))
+        return any(first == term and second.is_variable and second.label.islower() for first, second in pairs)
+
+    def matrices_in(self, part: Term) -> list[Term]:
+        """The capitals in a product that have no running index, such as the W of `W x`."""
+        factors = map(bare, part.parts) if part.kind == "product" else ()
+        capitals = [term for term in factors if term.is_variable and is_capital(term.label)]
+        return [
+            term for term in capitals if not self.is_scalar(term.label) and not free_letters(term.parts[1])
         ]
-        return any(not self.is_scalar(term.label) for term in capitals)
 
     def note_name(self, term: Term) -> None:
         label, outline = term.label, self.outline

@@ -31,7 +31,10 @@ def unwrap(node: tree.Node) -> Scripted:
 
 
 def stem(node: tree.Node) -> str:
-    """The name that a symbol spells, with its accents ("hat:y"), or "" for anything else. Bold changes no name."""
+    """The name that a symbol spells, with its accents ("hat:y"), or "" for anything else.
+
+    Bold changes no name.
+    """
     match node:
         case tree.Symbol(word, "operator" | "text") if len(word) > 1:
             return (
@@ -66,7 +69,10 @@ def is_brackets(item: tree.Node, brackets: str = "([{") -> bool:
 
 
 def letter_runs(items: tuple[tree.Node, ...]) -> Iterator[tuple[int, int, str]]:
-    """Start, end and spelling of each run of letters typed with no space between. The last may carry scripts."""
+    """Start, end and spelling of each run of letters typed with no space between.
+
+    The last may carry scripts.
+    """
     start = 0
     while start < len(items):
         end = start + 1

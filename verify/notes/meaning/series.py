@@ -19,7 +19,8 @@ RUNNING = "#"  # the index that an ellipsis runs over
 
 
 def with_open_sums(terms: list[Term], outer: set[str], topic: str) -> Term:
-    """`Σ_i a_i + b_i`: a sum also covers later terms that use its index, unless that letter is free outside."""
+    """`Σ_i a_i + b_i`: a sum also covers later terms that use its index, unless that letter is free
+    outside."""
     for place, term in enumerate(terms[:-1]):
         letters = _open_letters(term)
         covered = [at for at in range(place + 1, len(terms)) if letters.intersection(free_letters(terms[at]))]

@@ -13,7 +13,7 @@ product      "", "cdot" or "odot"   the factors
 divide, power, inner                two operands
 norm         "1", "2" or "|"        the operand
 entry                               an array, then indices
-sum, prod,   the bound letter       the body, then the lower bound, upper bound and condition (each may be NONE);
+sum, prod,   the bound letter       the body, then lower bound, upper bound and condition (or NONE);
 max, min                            a sum with no letter adds up the entries of an array
 stack        the bound letter       the entry of a vector written with an ellipsis
 matrix                              a list for each row

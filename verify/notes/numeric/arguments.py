@@ -1,4 +1,7 @@
-"""Function arguments. They are passed by name, so that a body can index them and a derivative can pass through."""
+"""Function arguments.
+
+They are passed by name, so that a body can index them and a derivative can pass through.
+"""
 
 from typing import NamedTuple
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -127,13 +128,9 @@ def contract(left: Array, right: Array, count: int, is_row: bool = False, output
 
 def multiply(left: Value, right: Value, operator: str, takes: Takes) -> Value:
     if not isinstance(left, Array) or not isinstance(right, Array):
-        return (
-            entrywise(np.multiply, left, right, takes)
-            if left.__class__ is Array or right.__class__ is Array
-            else left * right
-        )  # type: ignore[operator]
+        return entrywise(mul, left, right, takes)
     if operator == "odot":
-        left, right = (side.outputs and diagonal(side) or side for side in (left, right))
+        left, right = ((diagonal(side) or side) if side.outputs else side for side in (left, right))
         return entrywise(np.multiply, left, right, takes)
     if left.outputs or right.outputs:
         return _chain(left, right, operator, takes)

@@ -1,4 +1,7 @@
-"""Which lengths must agree. Axes join as a test meets them; the groups that stay apart get unequal lengths."""
+"""Which lengths must agree.
+
+Axes join as a test meets them; the groups that stay apart get unequal lengths.
+"""
 
 from collections.abc import Hashable
 from itertools import cycle

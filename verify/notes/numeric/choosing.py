@@ -9,9 +9,11 @@ from verify.notes.numeric.world import World
 _ALTERNATIVES = 3
 _VALUES_REACH = 40  # steps
 
+Arity = tuple[int, int, bool]  # how many upper indices and subscripts, and whether there are arguments
 
-def definitions_for(world: World, label: str, arity: tuple[int, int, bool]) -> list[Definition]:
-    """In the order to try. `arity` counts upper indices and subscripts, and says whether there are arguments."""
+
+def definitions_for(world: World, label: str, arity: Arity) -> list[Definition]:
+    """In the order to try."""
     key = "definitions", label, arity
     if key not in world.memo:
         found: list[Definition] = []
@@ -32,7 +34,7 @@ def _spellings(world: World, label: str) -> list[str]:
     stem = plain_name(label)
     related = [
         other
-        for other in claim.outline.related.get(stem, ())
+        for other in sorted(claim.outline.related.get(stem, ()))
         if other != label and stem in (other, label) and claim.is_defined(other)
     ]
     related.sort(key=lambda other: -claim.definitions(other)[0][0].step.number)
@@ -41,62 +43,68 @@ def _spellings(world: World, label: str) -> list[str]:
     return [label, *twins]
 
 
-def _chosen(world: World, label: str, arity: tuple[int, int, bool]) -> list[Definition]:
+def _chosen(world: World, label: str, arity: Arity) -> list[Definition]:
     claim = world.claim
     before, after = claim.definitions(label)
     if not before and not after:
         return []
     values = _values(world, label, before, after)
-    before, after = ([d for d in found if not d.is_value] for found in (before, after))
+    before, after = ([d for d in found if _is_formula_for(d, arity)] for found in (before, after))
     if claim.step.place == 1 and bare(claim.left).label == label:
         after = []  # a definition is not confirmed by a later copy of itself
-    if arity[1] and not arity[2]:  # y_j is not the function y(x)
-        before, after = (
-            [d for d in found if not d.head.arguments or d.head.subs] for found in (before, after)
-        )
-    if before and (
-        world.takes("undefined", label)
-        or ("unrelated", label) in world.reading
-        or world.takes("no definitions")
-    ):
+    if before and _is_ignored(world, label, before[0]):
         return values
-    if before and not arity[2] and before[0].step.row < claim.section_start and world.takes("this section"):
-        before = [d for d in before if d.step.row >= claim.section_start]
-
-    then = [int(str(choice[2])) for choice in world.subjects("definition") if choice[0] != label]
-    if (
-        then
-        and (older := [d for d in before if d.step.number <= min(then)])
-        and older != before
-        and world.takes("back then")
-    ):
-        before = older
-
-    def fits(definition: Definition) -> bool:
-        upper, subs = scripts(world, definition.head)
-        return (len(upper), len(subs), bool(definition.head.arguments)) == arity
-
-    main = [d for d in before if d.role == "main"]
-    ordered = sorted(
-        before, key=lambda d: not (d.role == "main" and fits(d) and d.step.row >= main[0].step.row - 400)
-    )
-    ordered.sort(
-        key=lambda d: not (d.role == "main" and claim.is_near(d, 20) and generality(d.head) == 1)
-    )  # δ_L, then δ_l
+    before = _in_force(world, label, before, arity)
+    ordered = sorted(before, key=lambda definition: _precedence(world, definition, arity))
     near = [d for d in after if claim.is_near(d)]
     if near and not before and world.takes("later definitions"):
-        ordered = sorted(near, key=lambda d: not fits(d))
-    rivals = [
-        d
-        for d in sorted(before, key=lambda d: -d.step.number)
-        if d is not ordered[0] and competes(d.head, ordered[0].head)
-    ]
+        ordered = sorted(near, key=lambda definition: not _fits(world, definition, arity))
+    recent_first = sorted(before, key=lambda d: -d.step.number)
+    rivals = [d for d in recent_first if d is not ordered[0] and competes(d.head, ordered[0].head)]
     for definition in rivals[:_ALTERNATIVES] + [d for d in after if d not in ordered][: 1 + bool(near)]:
         option = "definition" if definition in before else "far definition"
         if world.takes(option, label, definition.step.line, definition.step.number, definition.role):
             ordered.insert(0, definition)
     latest = ordered[0].step.number if ordered else -1
     return [d for d in values if d.step.number >= latest] + ordered
+
+
+def _is_formula_for(definition: Definition, arity: Arity) -> bool:
+    is_other_kind = arity[1] and not arity[2] and definition.head.arguments and not definition.head.subs
+    return not definition.is_value and not is_other_kind  # y_j is not the function y(x)
+
+
+def _is_ignored(world: World, label: str, latest: Definition) -> bool:
+    """The name may be in use for something else by now."""
+    if ("unrelated", label) in world.reading:
+        return True
+    if world.claim.differentiated and world.claim.is_near(latest):
+        return False  # that would hold it constant, which is a condition and must be said
+    return world.takes("undefined", label) or world.takes("no definitions")
+
+
+def _in_force(world: World, label: str, before: list[Definition], arity: Arity) -> list[Definition]:
+    start = world.claim.section_start
+    is_old = bool(before) and before[0].step.row < start and not world.claim.is_near(before[0], 3)
+    if is_old and not arity[2] and world.takes("this section"):
+        before = [d for d in before if d.step.row >= start]
+    then = [int(str(choice[2])) for choice in world.subjects("definition") if choice[0] != label]
+    older = [d for d in before if then and d.step.number <= min(then)]
+    return older if older and older != before and world.takes("back then") else before
+
+
+def _fits(world: World, definition: Definition, arity: Arity) -> bool:
+    upper, subs = scripts(world, definition.head)
+    return (len(upper), len(subs), bool(definition.head.arguments)) == arity
+
+
+def _precedence(world: World, definition: Definition, arity: Arity) -> int:
+    """δ_L comes before δ_l, and a definition in the very form of the use before the others."""
+    if definition.role != "main":
+        return 2
+    if generality(definition.head) == 1 and world.claim.is_near(definition, 20):
+        return 0
+    return 1 if _fits(world, definition, arity) and world.claim.is_near(definition, 150) else 2
 
 
 def competes(one: Term, other: Term) -> bool:

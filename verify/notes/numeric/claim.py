@@ -1,6 +1,5 @@
 """A claim: two sides at a place in the document, with the definitions that are in force there."""
 
-from bisect import bisect_right
 from functools import cached_property
 
 from verify.notes.meaning.outline import Definition, Outline, Step, key_of
@@ -96,10 +95,8 @@ class Claim:
     @cached_property
     def section_start(self) -> int:
         """The row of the last heading that has some steps between it and this one."""
-        headings, steps = self.outline.document.headings, self.outline.steps
         first = self.step.number - self.step.place + 1
-        place = bisect_right(headings, steps[max(first - 1, 0)].row)
-        return headings[place - 1] if place else 0
+        return self.outline.document.heading_before(self.outline.steps[max(first - 1, 0)].row)
 
     @cached_property
     def has_ones_matrix(self) -> bool:
@@ -186,7 +183,10 @@ class Claim:
 
     @cached_property
     def variables(self) -> dict[str, list[Term]]:
-        """For each name that is differentiated, by what. If it has no definition, it is some function of those."""
+        """For each name that is differentiated, by what.
+
+        If it has no definition, it is some function of those.
+        """
         found: dict[str, dict[Term, None]] = {}
         for part in self.parts:
             if (

@@ -30,7 +30,7 @@ def evaluate_derivative(world: World, term: Term, scope: Scope) -> Value:
     order = -1 if not place.subs and is_flipped(world, by.label, point) else 1
     held = frozenset(term.label.split()) if term.label else _held(world, of, by)
     hits = world.hits
-    slopes, above = [], 0.0
+    slopes, above = [], point
     for rest in np.ndindex(*map(len, axes_of(point))):
         entry = place._replace(subs=place.subs + tuple(at + 1 for at in rest[::order]))
         above, below = (_nudging(world, of, scope, entry, step, held) for step in (STEP, -STEP))

@@ -33,43 +33,39 @@ _QUICK: dict[str, Callable[[Any], Any]] = {
     "sech": lambda x: 1 / np.cosh(x),
 }
 _CROSS_ENTROPY = ("CE", "CrossEntropy")
-_OF_A_MATRIX = {"tr": np.trace, "trace": np.trace, "det": np.linalg.det}
-_OF_ALL_ENTRIES = {
+_OF_A_MATRIX: dict[str, Callable[[Any], Any]] = {"tr": np.trace, "trace": np.trace, "det": np.linalg.det}
+_OF_ALL_ENTRIES: dict[str, Callable[[Any], Any]] = {
     "sum": np.sum,
     "mean": np.mean,
     "max": np.max,
     "min": np.min,
     "logsumexp": lambda x: np.log(np.sum(np.exp(x))),
 }
+_ROWS = {spelling: ELEMENTARY[function] for spelling, function in BY_SPELLING.items()}
+_ENTRYWISE: dict[str, Callable[[Any], Any]] = {
+    spelling: np.vectorize(row.value, otypes=[float]) for spelling, row in _ROWS.items() if row.arity == 1
+} | _QUICK
+_WITH_KINKS = {"relu"} | {spelling for spelling, row in _ROWS.items() if row.kink}
+_STANDARD = {"softmax", "diag", *_CROSS_ENTROPY, *_ENTRYWISE, *_OF_A_MATRIX, *_OF_ALL_ENTRIES}
 
 
 def is_standard(label: str) -> bool:
-    return any(
-        label in table
-        for table in (
-            _QUICK,
-            BY_SPELLING,
-            _OF_A_MATRIX,
-            _OF_ALL_ENTRIES,
-            ("softmax", "diag", *_CROSS_ENTROPY),
-        )
-    )
+    return label in _STANDARD
 
 
 def standard(world: World, label: str, arguments: list[Value]) -> Value:
-    arguments = [plain(argument, world.takes) for argument in arguments]
-    first, row = arguments[0], ELEMENTARY.get(BY_SPELLING.get(label))  # type: ignore[arg-type]
-    if label == "relu" or (row and row.kink):
+    first, *others = (plain(argument, world.takes) for argument in arguments)
+    if label in _WITH_KINKS:
         world.traits.add("kink")
-    if label in _CROSS_ENTROPY and len(arguments) == 2:
-        return -float(np.sum(data_of(entrywise(lambda y, p: y * np.log(p), *arguments, world.takes))))
-    if len(arguments) > 1:
+    if label in _CROSS_ENTROPY and len(others) == 1:
+        return -float(np.sum(data_of(entrywise(lambda y, p: y * np.log(p), first, others[0], world.takes))))
+    if others:
         if label not in ("max", "min"):
             raise Unreadable(f"{label} is given {len(arguments)} arguments")
         pick = np.maximum if label == "max" else np.minimum
-        return reduce(lambda one, other: entrywise(pick, one, other, world.takes), arguments)
-    if label in _QUICK or (row and row.arity == 1):
-        result = (_QUICK.get(label) or np.vectorize(lambda x: float(row.value(x))))(data_of(first))
+        return reduce(lambda one, other: entrywise(pick, one, other, world.takes), others, first)
+    if label in _ENTRYWISE:
+        result = _ENTRYWISE[label](data_of(first))
         return first.like(result) if isinstance(first, Array) else float(result)
     if not isinstance(first, Array):
         if label == "tr":

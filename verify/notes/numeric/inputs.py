@@ -53,15 +53,10 @@ def class_number(world: World, place: Place) -> Position:
 
 
 def input_entry(world: World, place: Place) -> float:
-    if (
-        len(place.subs) == 2
-        and place.subs[0] > place.subs[1]
-        and is_capital(place.label)
-        and place.label in world.claim.sandwiched
-    ):
-        if world.takes("symmetric", place.label):
-            world.axes[place.label, 0].join(world.axes[place.label, 1])
-            place = place._replace(subs=place.subs[::-1])
+    is_below_diagonal = len(place.subs) == 2 and place.subs[0] > place.subs[1]
+    if is_below_diagonal and place.label in world.claim.sandwiched and world.takes("symmetric", place.label):
+        world.axes[place.label, 0].join(world.axes[place.label, 1])
+        place = place._replace(subs=place.subs[::-1])
     if place not in world.inputs:
         if ("classes", place.label, len(place.upper) + len(place.subs)) in world.memo:
             world.inputs[place] = class_number(world, place).value

@@ -19,7 +19,12 @@ from verify.notes.numeric.undefined import size_axis
 from verify.notes.numeric.world import Position, Scope, Skip, World
 
 _LONGEST_SUM = 30
-_COMBINE = {"sum": operator.add, "prod": operator.mul, "max": np.maximum, "min": np.minimum}
+_COMBINE: dict[str, Callable[[Any, Any], Any]] = {
+    "sum": operator.add,
+    "prod": operator.mul,
+    "max": np.maximum,
+    "min": np.minimum,
+}
 _RELATIONS = {
     "=": operator.eq,
     "neq": operator.ne,
@@ -59,7 +64,8 @@ def _negate(world: World, term: Term, scope: Scope) -> Value:
 
 
 def _product(world: World, term: Term, scope: Scope) -> Value:
-    scale, others = 1.0, []
+    scale = 1.0
+    others: list[Value] = []
     for part in term.parts:
         value = world.evaluate(part, scope)
         if isinstance(value, Array):
@@ -68,7 +74,6 @@ def _product(world: World, term: Term, scope: Scope) -> Value:
             scale *= value
     if not others:
         return scale
-    result: Value
     sign = term.label or "chain" * any(bare(part).kind == "derivative" for part in term.parts)
     if len(others) > 2 and world.takes("right to left"):
         result = reduce(
@@ -96,7 +101,7 @@ def _power(world: World, term: Term, scope: Scope) -> Value:
         if len(base.axes) == 2 and exponent == -1 and not world.takes("elementwise", "inverse"):
             base.axes[0].join(base.axes[1])
             return base.like(np.linalg.inv(base.data))
-        if exponent == 2 and world.takes("dot", "square"):
+        if exponent == 2 and term.parts[0].kind == "group" and world.takes("dot", "square"):
             return float(np.sum(base.data**2))
     return entrywise(np.power, base, exponent, world.takes)
 
@@ -132,7 +137,7 @@ def _entry(world: World, term: Term, scope: Scope) -> Value:
 
 def _reduction(world: World, term: Term, scope: Scope) -> Value:
     body, _, _, condition = term.parts
-    combine: Callable[[Any, Any], Any] = _COMBINE[term.kind]
+    combine = _COMBINE[term.kind]
     if not term.label:
         whole = world.evaluate(body, scope)
         if not isinstance(whole, Array):
@@ -140,7 +145,8 @@ def _reduction(world: World, term: Term, scope: Scope) -> Value:
         return float(reduce(combine, whole.data.flat))
     indices, result = dict(scope.indices), None
     inner = scope._replace(indices=indices)
-    for indices[term.label] in _range(world, term, scope):
+    for at in _range(world, term, scope):
+        indices[term.label] = at
         if condition == NONE or world.evaluate(condition, inner):
             value = world.evaluate(body, inner)
             result = value if result is None else entrywise(combine, result, value, world.takes)

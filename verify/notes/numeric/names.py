@@ -65,7 +65,10 @@ def _looked_up(world: World, label: str, upper: Positions, subs: Positions) -> V
 
 
 def nudged(world: World, place: Place, value: Value) -> Value:
-    """The value with the current nudges that fall on it. A nudge of size zero only asks whether it is read."""
+    """The value with the current nudges that fall on it.
+
+    A nudge of size zero only asks whether it is read.
+    """
     for target, step in world.layer.nudges:
         if target.label != place.label:
             continue
@@ -86,7 +89,10 @@ def nudged(world: World, place: Place, value: Value) -> Value:
 
 
 def viewed(world: World, label: str, value: Value) -> Value:
-    """Values are kept with the first subscript along rows. A whole matrix may be meant the other way round."""
+    """Values are kept with the first subscript along rows.
+
+    A whole matrix may be meant the other way round.
+    """
     return transpose(value) if is_flipped(world, label, value) else value
 
 

@@ -1,7 +1,7 @@
 """The fair readings of loose notation, and the fair conditions. This table is the whole list.
 
-A reading is the set of choices in which it departs from the likeliest one. The interpreter asks for each choice
-where it matters, so a failed test also reports which departures are worth trying.
+A reading is the set of choices in which it departs from the likeliest one. The interpreter asks for each
+choice where it matters, so a failed test also reports which departures are worth trying.
 """
 
 from collections.abc import Hashable

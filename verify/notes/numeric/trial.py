@@ -1,11 +1,7 @@
 """One trial: compare the two sides of a claim under one reading, over indices, inputs and sizes."""
 
-import math
-import random
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
-from itertools import combinations
 from typing import Literal
 
 import numpy as np
@@ -23,7 +19,9 @@ from verify.notes.meaning.terms import (
 from verify.notes.numeric.arrays import Value, axes_of, comparable, data_of, join
 from verify.notes.numeric.axes import Misfit, Restart
 from verify.notes.numeric.claim import Claim
-from verify.notes.numeric.interpreter import HANDLERS, half_unit
+from verify.notes.numeric.comparing import NOISE, UNCERTAIN, is_close, is_truncated, shape_in_words
+from verify.notes.numeric.indexing import patterns, summable
+from verify.notes.numeric.interpreter import HANDLERS
 from verify.notes.numeric.readings import Reading, option
 from verify.notes.numeric.world import (
     MAX_WORK_PER_TEST,
@@ -37,11 +35,10 @@ from verify.notes.numeric.world import (
     World,
 )
 
-_TOLERANCE = 2e-6  # relative; central differences are good to about 1e-8
-_UNCERTAIN = 3e-4  # except where a function bends sharply: up to here a gap is no evidence either way
-_NOISE = 2e-7
 _MOST_RESTARTS = 60
 _MOST_DECIMALS = 60
+_HARMLESS = {"equal", "unequal", "sums to one", "columns sum to one", "either"}
+_ADDING_LINKS = {"unrelated", "later definitions", "more variables"}
 
 
 @dataclass
@@ -134,7 +131,7 @@ class Trial:
                 value = self.value(_Side(term, edited.layer, dict(edited.inputs)))
                 pairs = comparable(kept.value if kept.is_done else self.value(kept), value)
                 return any(
-                    np.shape(data_of(a)) == np.shape(data_of(b)) and _close(data_of(a), data_of(b), 0.0)
+                    np.shape(data_of(a)) == np.shape(data_of(b)) and is_close(data_of(a), data_of(b), 0.0)
                     for a, b in pairs
                 )
         except (Unreadable, Skip, Restart, TooMuchWork, RecursionError, ArithmeticError, ValueError):
@@ -154,20 +151,18 @@ class Trial:
             return False
         if not self.compared:
             raise Unreadable("no sample lies in the domain of both sides")
-        says_zero = any(bare(term).label == "0" for term in self.terms)
-        choices = [
-            choice
-            for choice in self.choices
-            if choice[0] not in ("equal", "unequal", "sums to one", "columns sum to one", "either")
-        ]
-        is_special = any(
-            choice[0] not in ("unrelated", "later definitions", "more variables") for choice in choices
-        )
-        if not says_zero and (
-            "unrelated" in world.traits and (self.is_zero or choices) or self.is_zero and is_special
-        ):
+        if self._is_vacuous():
             raise Unreadable(next(iter(world.doubts), "both sides vanish"))
         return True
+
+    def _is_vacuous(self) -> bool:
+        """Whether the sides agree only because a reading, or a missing link, made things zero."""
+        if any(bare(term).label == "0" for term in self.terms):
+            return False
+        kinds = {choice[0] for choice in self.choices} - _HARMLESS
+        if "unrelated" in self.world.traits:
+            return self.is_zero or bool(kinds)
+        return self.is_zero and bool(kinds - _ADDING_LINKS)
 
     def _vary_sizes(self) -> None:
         world, axes = self.world, self.world.axes
@@ -195,7 +190,7 @@ class Trial:
     def assignments(self) -> list[dict[str, int]]:
         letters = list(self.world.free)
         found = []
-        for values in _patterns(len(letters)):
+        for values in patterns(len(letters)):
             assignment = dict(zip(letters, values, strict=True))
             for first, second in self.world.subjects("equal"):
                 if first in assignment and second in assignment:
@@ -218,14 +213,13 @@ class Trial:
             self._check_cases()
             pairs = comparable(self.value(self.left), self.value(self.right))
             if not pairs:
-                raise Misfit(
-                    f"one side is {_shape(self.left.value)} and the other {_shape(self.right.value)}"
-                )
+                left, right = shape_in_words(self.left.value), shape_in_words(self.right.value)
+                raise Misfit(f"one side is {left} and the other {right}")
             agrees = self._any_close(pairs)
         except (Skip, ArithmeticError, ValueError, np.linalg.LinAlgError):
             return True
         self.compared += 1
-        self.is_zero = self.is_zero and float(np.abs(data_of(self.left.value)).max()) < _NOISE
+        self.is_zero = self.is_zero and float(np.abs(data_of(self.left.value)).max()) < NOISE
         return agrees
 
     def _check_cases(self) -> None:
@@ -259,7 +253,7 @@ class Trial:
             if not all(map(axes_of, pair)) or np.shape(data_of(pair[0])) == np.shape(data_of(pair[1]))
         ]
         for one, other in fitting:
-            if _close(data_of(one), data_of(other), 0.0):
+            if is_close(data_of(one), data_of(other), 0.0):
                 if axes_of(one) and axes_of(other):
                     join(axes_of(one), axes_of(other))
                 return True
@@ -267,7 +261,7 @@ class Trial:
             join(*map(axes_of, pairs[0]))
         if (
             self.claim.differentiated
-            and any(_close(data_of(a), data_of(b), 0.0, _UNCERTAIN) for a, b in fitting)
+            and any(is_close(data_of(a), data_of(b), 0.0, UNCERTAIN) for a, b in fitting)
             and not self.world.decimals
         ):
             raise Skip
@@ -294,14 +288,14 @@ class Trial:
                     slack += np.abs(data_of(self.value(_Side(side.term))) - value)
                     world.rounded_up = ""
         self.is_rounded = True
-        return _close(left, right, 1.001 * slack) or (
-            is_literal(self.right.term) and _is_truncated(left, right, self.right.term)
+        return is_close(left, right, 1.001 * slack) or (
+            is_literal(self.right.term) and is_truncated(left, right, self.right.term)
         )
 
     def _with_implicit_sums(self, left: Term, right: Term) -> Iterator[Term]:
         """An index that is repeated in a product, and that the other side lacks, may be summed."""
         for side, other in ((left, right), (right, left)):
-            lone = _summable(side, other)
+            lone = summable(side, other)
             if lone and self.world.takes("implicit sum"):
                 terms = list(side.parts if side.kind == "add" else [side])
                 for letter in lone:
@@ -315,52 +309,3 @@ class Trial:
             world.takes("size", claim.highest_literal)
         for letter, level in claim.dropped_indices:
             world.takes("dropped index", letter, level)
-
-
-@lru_cache(16)
-def _summable(side: Term, other: Term) -> list[str]:
-    return [
-        letter
-        for letter in free_letters(side)
-        if letter not in free_letters(other) and _is_repeated(letter, side)
-    ]
-
-
-def _is_repeated(letter: str, side: Term) -> bool:
-    products = (part for part in walk(side) if part.kind == "product")
-    return any(sum(letter in free_letters(factor) for factor in part.parts) > 1 for part in products)
-
-
-def _close(
-    left: np.ndarray, right: np.ndarray, slack: np.ndarray | float, tolerance: float = _TOLERANCE
-) -> bool:
-    scale = float(np.max(abs(left) + abs(right)))
-    if not math.isfinite(scale):
-        raise Skip
-    return bool(np.max(abs(left - right) - slack) <= _NOISE + tolerance * scale)
-
-
-def _is_truncated(exact: np.ndarray, printed: np.ndarray, literal: Term) -> bool:
-    unit = 2 * min(half_unit(part.label) for part in walk(literal) if part.kind == "number")
-    return unit < 1 and _close(np.trunc(exact / unit) * unit, printed, 0.0)
-
-
-def _shape(value: Value) -> str:
-    return ("a number", "a vector", "a matrix", "a higher derivative")[min(len(axes_of(value)), 3)]
-
-
-@cache
-def _patterns(count: int) -> list[tuple[int, ...]]:
-    """Values for `count` indices: all apart, all equal, each pair equal, and some at random."""
-    apart = tuple(place % 3 + 1 for place in range(count))
-    found = [apart, (2,) * count, tuple(4 - value for value in apart), (1,) * count, (3,) * count]
-    if count > 1:
-        found.append(tuple(value % 3 + 1 for value in apart))
-    if count > 2:
-        found += [
-            tuple(1 if place in pair else 2 + place % 2 for place in range(count))
-            for pair in combinations(range(min(count, 5)), 2)
-        ]
-        generator = random.Random(count)
-        found += [tuple(generator.choices((1, 2), k=count)) for _ in range(count)]
-    return list(dict.fromkeys(found))

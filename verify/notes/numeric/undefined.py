@@ -118,7 +118,7 @@ def _rank(world: World, label: str, given: int) -> int:
     declared = max(ranks.declared[twin] for twin in twins)
     has_columns = any(sizes[1:] == ("1",) for _, sizes in ranks.shapes.values())
     if declared and not has_columns and world.takes("one column"):
-        likely = max(likely - 1, least)
+        likely = max(likely - 1, min(least, max(given, 1)))
     else:
         least = max(least, declared)
     is_vector = likely > ranks.most_subscripts[kept] and not is_capital(label)

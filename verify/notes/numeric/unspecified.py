@@ -1,7 +1,7 @@
 """A name that is differentiated but never defined, such as the loss in a backward pass.
 
-It is taken as some function of the variables furthest downstream among those it is differentiated by. Its slopes
-are those that the document gives as premises, and otherwise random.
+It is taken as some function of the variables furthest downstream among those it is differentiated by. Its
+slopes are those that the document gives as premises, and otherwise random.
 """
 
 from itertools import product
@@ -99,7 +99,8 @@ def _last_variables(world: World, label: str) -> list[Term]:
 
 
 def _probe(world: World, variable: Term) -> Place:
-    """The whole array that a variable is part of: a layer and a literal subscript count, a running index not."""
+    """The whole array that a variable is part of: a layer and a literal subscript count, a running
+    index not."""
     upper, subs = scripts(world, variable)
     if any(_is_layer(letter, variable) for letter in free_letters(variable)):
         world.traits.add("leak")
@@ -146,7 +147,10 @@ def _at(world: World, place: Place) -> Scripts:
 
 
 def stated(world: World, definition: Definition, of: Scripts, by: Scripts) -> Value | None:
-    """What the document says that a derivative is, at these indices. None if the statement does not cover them."""
+    """What the document says that a derivative is, at these indices.
+
+    None if the statement does not cover them.
+    """
     bound: dict[str, Position] = {}
     extra: tuple[Position, ...] = ()
     for formal, (upper, subs) in zip(map(bare, definition.head.parts), (of, by), strict=True):

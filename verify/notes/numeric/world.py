@@ -155,7 +155,10 @@ class World:
             self.layer = outer
 
     def free_position(self, letter: str) -> Position:
-        """A lower-case letter takes each value in turn. A capital, such as the L of `a^{[L]}`, is the last."""
+        """A lower-case letter takes each value in turn.
+
+        A capital, such as the L of `a^{[L]}`, is the last.
+        """
         if not letter.islower():
             axis = self.axes["size", letter]
             return Position(len(axis), axis, letter)

@@ -19,7 +19,8 @@ class Clause:
 
     def members(self) -> Iterator[tuple[Token | None, list[Token]]]:
         """Each member, with the relation before it."""
-        relation, member = None, []
+        relation = None
+        member: list[Token] = []
         for depth, token in with_depths(self.tokens):
             if depth == 0 and token.kind == "relation" and token.text != "mid":
                 yield relation, _trimmed(member)

@@ -1,6 +1,7 @@
 """A document as the checker sees it: chains of members, and what the text around them says."""
 
 import re
+from bisect import bisect_right
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +16,8 @@ from verify.notes.reading.traced import Traced
 
 _INDEX = r"([a-z])(?:_\{?[a-z]\}?)?"
 _CASE = re.compile(
-    rf"(?<![a-zA-Z\\_^]){_INDEX} *(?:(==?)|≠|!=|<>|\\neq?\b|\\not *=) *\{{?{_INDEX}(?![a-zA-Z(^_]| *[-+*/\\]\w)"
+    rf"(?<![a-zA-Z\\_^]){_INDEX} *(?:(==?)|≠|!=|<>|\\neq?\b|\\not *=) *"
+    rf"\{{?{_INDEX}(?![a-zA-Z(^_]| *[-+*/\\]\w)"
 )
 _NO_CASE = re.compile(r"_\s*\{(?:[^{}]|\{[^{}]*\})*\}|\\begin\{cases\}.*?(?:\\end\{cases\}|\Z)", re.DOTALL)
 _TRUE_CLASS = re.compile(r"(?<![a-zA-Z])[a-zA-Z]_\{?[a-z,\d]+\}?\$? *= *[01](?![\d.]\d| *[-+/])")
@@ -61,6 +63,14 @@ class Document:
     headings: list[int] = field(default_factory=list)  # rows, as are the next two
     one_hot_entries: list[int] = field(default_factory=list)  # where something like `y_j = 1` stands
     ignored: set[int] = field(default_factory=set)
+
+    @property
+    def files(self) -> set[Path]:
+        return {path.resolve() for path in {page.source.path for page, _, _ in self.pages}}
+
+    def heading_before(self, row: int) -> int:
+        place = bisect_right(self.headings, row)
+        return self.headings[place - 1] if place else 0
 
 
 def read_document(path: Path) -> Document:
@@ -170,7 +180,8 @@ class _PageReader:
 
 
 def _is_remark(members: list[Member], place: int) -> bool:
-    """A clause such as `y_j = 1` or `i < n` after an equation is an aside, as if it stood in the running text."""
+    """A clause such as `y_j = 1` or `i < n` after an equation is an aside, as if it stood in the
+    running text."""
     return (
         place > 0
         and len(members) == 2

@@ -47,7 +47,10 @@ class Macros:
         self.expand(Traced.at(_STANDARD, 0))
 
     def expand(self, page: Traced) -> Traced:
-        """The page without its definitions and with each use expanded. A use past the limits stays as it is."""
+        """The page without its definitions and with each use expanded.
+
+        A use past the limits stays as it is.
+        """
         self._room_on_page = MAX_EXPANSION + MAX_GROWTH * len(page.text)
         return self._expand(page, 0)
 
