@@ -13,6 +13,10 @@ SHORT_ROW = 48  # NumPy pays for each row, so shorter rows than this are worked 
 MANY_ROWS = 48
 LEAST_COLUMNS = 4096  # in a block that is cut across memory order: NumPy is slow on shorter pieces
 
+# glibc returns freed memory to the system until it has seen one large block freed. Without this, the
+# temporaries of every block would be paged in afresh, which doubles the time.
+np.empty(16 * BLOCK_BYTES, np.uint8)
+
 Kernel = Callable[..., Sequence[Any]]
 
 
@@ -44,7 +48,9 @@ def in_blocks(inputs: Sequence[int | None], outputs: Sequence[int | np.ufunc]) -
                         cut[k] = np.asarray(cut[k][_rows(axis, start, stop)], order=order)
                 return kernel(*cut)
 
-            step = max(BLOCK_BYTES // (width * first.itemsize), LEAST_COLUMNS if across else 1)
+            # Larger blocks are faster still, where the memory they take is little beside the input's.
+            budget = BLOCK_BYTES * (1 if first.nbytes < 60 * BLOCK_BYTES else 2)
+            step = max(budget // (width * first.itemsize), LEAST_COLUMNS if across else 1)
             if rows > step:
                 return _gathered(block, outputs, rows, step, "F" if across and not inputs[0] else "C")
             return [np.asarray(part, order="C") if order and part.ndim else part for part in block(0, rows)]
