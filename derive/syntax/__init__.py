@@ -5,7 +5,7 @@ r"""The LaTeX math reader: text in, a syntax tree with source offsets out. It at
     read_text(path)          a user's file as text
 
 `derive.syntax.tree` describes the nodes. A reader that must survive one bad formula works a level lower, with
-`tokenize`, `split_statements` and `parse_tokens`.
+`tokenize` and `parse_tokens`.
 
 Unreadable text raises `FormulaError`, as does text longer than MAX_LENGTH characters or nested deeper than
 MAX_DEPTH levels.
@@ -13,7 +13,6 @@ MAX_DEPTH levels.
 
 from derive.syntax.files import read_text
 from derive.syntax.parser import MAX_DEPTH, parse, parse_statements, parse_tokens
-from derive.syntax.statements import split_statements
 from derive.syntax.tokens import MAX_LENGTH, Token, tokenize
 
 __all__ = [
@@ -24,6 +23,5 @@ __all__ = [
     "parse_statements",
     "parse_tokens",
     "read_text",
-    "split_statements",
     "tokenize",
 ]

@@ -45,6 +45,12 @@ def test_a_chain_continues_in_the_next_block(check):
     assert places(check("$$(a + b)^2$$\n\nso for any $a$\n\n$$= a^2 + 2 a b + b^2$$")) == [(5, "holds")]
 
 
+@pytest.mark.parametrize("mark", ["&", ",", r"\quad", r"\text{ if }"])
+def test_cases_however_the_condition_is_set_apart(equations, mark):
+    cases = rf"\begin{{cases}} 2 x_i {mark} i = j \\ 0 {mark} i \neq j \end{{cases}}"
+    assert equations(r"\frac{\partial x_i^2}{\partial x_j} = " + cases)[0].proved
+
+
 def test_conditions_are_no_steps(check):
     assert check(r"If $i = j$ and $y_j = 1$ for $k = 1, \dots, K$, then $\sum_{k=1}^K x_k$ is large.") == []
 

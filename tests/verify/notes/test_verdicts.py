@@ -113,6 +113,8 @@ def test_later_definitions_and_redefinitions(equations):
         [r"J = (w - 1)^2", r"\frac{\partial J}{\partial w} = 0"],
         ["a x + b = c x"],
         ["x^2 = 4"],
+        ["a x = x"],
+        ["x y = 1"],
         [r"\sum_i y_i = 1"],
         [r"J = \sum_i x_i^2", r"J = \frac{1}{2} \sum_i x_i^2"],
         [r"\theta_0 + \theta_1 x_1 + \dots + \theta_n x_n = \theta^T x"],

@@ -109,6 +109,8 @@ def _indices(term: Term, parent: Term | None, material: Material) -> Iterator[Te
         and term.parts[1].kind == "number"
     ):
         yield term.parts[0].with_part(1, node("list", term.parts[1]))  # y^2 for y_2
+    if term.kind == "sum":  # a stray one
+        yield _grouped(term.parts[0])
     if term.kind not in ("name", "group") and (parent is None or parent.kind in (*BINDERS, "add", "product")):
         for letter in free_letters(term):
             yield from (substitute(term, index(letter), index(other)) for other in material.letters)

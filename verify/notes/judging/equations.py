@@ -55,8 +55,8 @@ def _has_derivative(term: Term) -> bool:
 def _suspects(history: History, claim: Claim) -> tuple[int, ...]:
     """The sides that may hold a slip, likeliest first."""
     previous = history.previous(claim.step)
-    if previous is None and is_constant(claim.right):  # an equation to solve, most likely
-        return (1,) if _has_derivative(claim.left) and not is_literal(claim.right) else ()
+    if previous is None and is_constant(claim.right):  # most likely an equation to solve
+        return () if claim.right == number(0) else (1,)
     return (1,) if previous in TRUE else (0, 1) if previous in ("wrong", "unchecked") else (1, 0)
 
 

@@ -32,8 +32,10 @@ class Fairness:
         found: list[Choice] = []
         for pair in combinations(sorted(letters), 2):
             if set(pair) not in self._covered:
-                shown, implied = self._shown(pair), self._from_sisters
-                shown = {True, False} if self.is_lenient else shown | (implied - {True}) if shown else implied
+                shown = self._shown(pair)
+                if set(pair) <= set(free_letters(self.claim.step.sides[0].term or NONE)):
+                    implied = {True, False} if self.is_lenient else self._from_sisters
+                    shown |= implied - {True} if shown and not self.is_lenient else implied
                 found += [("equal" if equal else "unequal", *pair) for equal in sorted(shown)]
         return found
 
@@ -100,6 +102,10 @@ class Fairness:
             return False
         if kind in _ABOUT_TRUE_CLASS:
             return self.is_lenient or self._shows_true_class(str(subject[0]), str(subject[1]))
+        if kind == "unmarked dot":  # an author who writes transposes means them
+            return all(part.kind != "transpose" for part in self.claim.parts)
+        if kind == "stacked in a row":
+            return ("stacked",) in reading
         if kind == "one example":
             sums = {part.label for part in walk(self.claim.right) if part.kind == "sum"}
             return (
@@ -109,9 +115,9 @@ class Fairness:
             )
         if self.is_lenient:
             return True
-        if kind == "binary":
+        if kind in ("binary", "one-hot"):
             return any(part.kind == "compare" and part.parts[1].kind == "number" for part in self.claim.parts)
-        return bool(self.claim.highest_literal) if kind == "example" else kind != "one-hot"
+        return kind != "example" or bool(self.claim.highest_literal)
 
     def _shows_true_class(self, label: str, letter: str) -> bool:
         claim, rows = self.claim, self.document.one_hot_entries

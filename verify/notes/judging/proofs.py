@@ -17,7 +17,7 @@ from verify.notes.numeric.choosing import competes
 from verify.notes.numeric.claim import Claim
 from verify.notes.numeric.trial import Trial
 
-MAX_TERMS = 260  # in the step and the definitions that it uses
+MAX_TERMS = 150  # in the step and the definitions that it uses
 _KEEPS_MEANING = {"either", "later definitions", "definition", "undefined", "no definitions", "this section"}
 
 Scope = dict[str, Expr]  # indices, and the scalar parameters of a function

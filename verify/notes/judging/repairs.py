@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from verify.notes.judging.edits import KINDS, Edit, Material, edits
 from verify.notes.meaning.layers import with_layer_marks
-from verify.notes.meaning.terms import BINDERS, Term, bare, index, name, node, rewrite, walk
+from verify.notes.meaning.terms import BINDERS, Term, bare, index, is_constant, name, node, rewrite, walk
 from verify.notes.numeric.readings import Reading, cost, strain
 from verify.notes.numeric.trial import Trial
 
@@ -39,20 +39,23 @@ def find_repair(
     if not likeliest:
         return None
     claim = likeliest[0].claim
-    limit = claim.work + MAX_WORK
+    limit, is_layered = claim.work + MAX_WORK, any("@" in label for label in claim.labels)
     rounds = [
         (rank + 1.5 * (kind == "factor") + 1.2 * order, trial, side, kind)
         for rank, trial in enumerate(likeliest[:_MOST_READINGS])
         for order, side in enumerate(sides)
         for kind in KINDS
     ]
+    materials: dict[tuple[Trial, int], tuple[Term, Material]] = {}
     for _, trial, side, kind in sorted(rounds, key=lambda item: item[0]):
         if not _applies(kind, trial, habit):
             continue
-        for edit in edits(settled(trial.terms[side], trial.reading), _material(trial, side), kind):
+        if (trial, side) not in materials:
+            materials[trial, side] = settled(trial.terms[side], trial.reading), _material(trial, side)
+        for edit in edits(*materials[trial, side], kind):
             if claim.work > limit:
                 return None
-            if any("@" in label for label in claim.labels):
+            if is_layered:
                 edit = replace(edit, whole=with_layer_marks(edit.whole))
             if accepts(edit) and trial.agrees_once_with(side, edit.whole) and _is_repaired(trial, side, edit):
                 return Repair(edit, side, trial)
@@ -66,6 +69,10 @@ def _applies(kind: str, failure: Trial, habit: Reading) -> bool:
         return failure.claim.ranks.has_arrays
     if kind not in ("constant", "factor"):
         return True
+    claim = failure.claim
+    is_derived = claim.step.place > 1 or claim.differentiated or bare(claim.left).kind == "name"
+    if kind == "factor" and not is_derived:
+        return False  # `a x = x` may be an equation to solve
     choices = failure.reading - (habit if kind == "constant" else frozenset())
     is_guessed = any(
         choice[0] in ("definition", "no definitions", "this section", "undefined", "rank")
@@ -101,12 +108,13 @@ def settled(term: Term, reading: Reading) -> Term:
 
 def _is_repaired(failure: Trial, side: int, edit: Edit) -> bool:
     left, right = failure.terms
+    if is_constant(failure.terms[side]) and not is_constant(edit.whole):
+        return False  # that would turn an equation to solve into an identity
     trial = Trial(failure.claim, failure.reading, (left, edit.whole) if side else (edit.whole, right)).run()
+    if trial.outcome != "agree" or trial.world.doubts or (trial.is_zero and failure.claim.differentiated):
+        return False
     before, after = ((t.right if side else t.left).sources for t in (failure, trial))
-    other = (trial.left if side else trial.right).sources
-    return (
-        trial.outcome == "agree" and not trial.is_zero and not trial.world.doubts and before <= after | other
-    )
+    return before <= after | (trial.left if side else trial.right).sources
 
 
 def _material(trial: Trial, side: int) -> Material:
@@ -115,7 +123,7 @@ def _material(trial: Trial, side: int) -> Material:
     letters = [
         part.label
         for part in parts
-        if part.kind == "index" and part.label.islower() or part.kind in BINDERS and part.label
+        if part.kind == "index" and part.label in claim.letters or part.kind in BINDERS and part.label
     ]
     factors = [part for part in parts if part.kind == "name" and part.label not in ("exp", "log")]
     factors += [

@@ -14,10 +14,22 @@ from verify.notes.numeric.claim import Claim
 from verify.notes.numeric.readings import Reading, conditions, option
 from verify.notes.numeric.trial import Trial
 
-MAX_TRIALS = 50
-MIN_TRIALS = 8
+MAX_TRIALS = 40
+MIN_TRIALS = 6
 _MOST_DEPARTURES = 30
-MAX_WORK = 9_000  # terms evaluated
+# These cannot make shapes fit, so they wait for a reading in which the shapes do.
+_ONLY_ABOUT_VALUES = {
+    "equal",
+    "unequal",
+    "true class",
+    "other class",
+    "label",
+    "other label",
+    "held",
+    "direct",
+    "apart",
+}
+MAX_WORK = 7_000  # terms evaluated
 
 
 @dataclass
@@ -54,6 +66,8 @@ def search(claim: Claim, fairness: Fairness, habit: Reading = frozenset()) -> Se
         behind = _distance(trial) + 0.7 * spent + 0.1 * len(reading)
         for choice in [*fairness.cases(list(trial.world.free)), *reversed(trial.world.offered)]:
             wider, price = reading | {choice}, option(choice).cost
+            if trial.outcome == "misfit" and choice[0] in _ONLY_ABOUT_VALUES:
+                continue
             if wider not in seen and fairness.allows(reading, choice):
                 seen.add(wider)
                 heapq.heappush(queue, (behind + price, next(serial), wider, spent + price))
@@ -71,7 +85,9 @@ def search_leniently(claim: Claim, failures: list[Trial]) -> Trial | None:
     """Try the conditions that the document may state in words only, on the likeliest readings."""
     strict, lenient = Fairness(claim), Fairness(claim, is_lenient=True)
     limit = claim.work + MAX_WORK // 2
-    for failure in [trial for trial in failures if trial.outcome != "unreadable"][:4] or failures[:1]:
+    for failure in [trial for trial in failures if trial.outcome == "differ" and not strangers(trial)][
+        :4
+    ] or failures[:1]:
         letters, reading = list(failure.world.free), failure.reading
         extra = [
             c for c in failure.world.offered if lenient.allows(reading, c) and not strict.allows(reading, c)

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 from derive.syntax import tree
 from verify.notes.meaning.scripts import Scripted, items_of, stem_of, unwrap
-from verify.notes.meaning.terms import Term, Unreadable, bare, either, name, names_in, node, product
+from verify.notes.meaning.terms import Term, Unreadable, bare, either, name, names_in, node, product, walk
 
+MAX_NESTED = 6
 PARTIAL = tree.Symbol("partial", "operator")
 
 Read = Callable[[tuple[tree.Node, ...]], Term]
@@ -54,6 +55,8 @@ def applied(variables: list[Term], factors: list[Term]) -> Term:
     """A derivative operator covers the next factor, or all up to the next derivative."""
     if not factors:
         raise Unreadable("a derivative operator has nothing to act on")
+    if sum(part.kind == "derivative" for part in walk(factors[0])) > MAX_NESTED:
+        raise Unreadable(f"more than {MAX_NESTED} derivatives stand inside a derivative")
     end = next((at for at in range(1, len(factors)) if bare(factors[at]).kind == "derivative"), len(factors))
     narrow, wide = (
         product([differentiated(product(factors[:at]), variables), *factors[at:]]) for at in (1, end)

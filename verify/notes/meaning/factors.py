@@ -127,7 +127,7 @@ class Factors:
     def call_or_product(self, label: str, item: Scripted, rest: Items) -> _Read:
         group, notation = unwrap(rest[0]), self.notation
         body, is_variable = _inside(group), label in notation.variables
-        is_wordy = len(label) > 2 and label in notation.words
+        is_wordy = len(label) > 2 and (label in notation.words or _font(item.core) == "text")
         is_function = label in notation.functions or (
             not is_variable and (is_wordy or label in _OFTEN_FUNCTIONS)
         )
@@ -141,8 +141,10 @@ class Factors:
         times = product(
             [self.marks.on_name(label, item, []), self.marks.on_other(self.lower(group.core), group)]
         )
-        if label in ("p", "q"):
-            is_usual = is_simple and label not in notation.indexed
+        if label in ("p", "q") or not is_usual:
+            is_usual = (
+                is_simple and label not in notation.indexed and (label in "pq" or bool(unwrap(body).subs))
+            )
         is_call = (is_function or is_usual or not is_variable) and not _is_complement(label, body)
         return _Read(either(f"call {label}", *((call, times) if is_call else (times, call))), rest[1:])
 

@@ -10,6 +10,7 @@ from verify.notes.meaning.scripts import items_of, listed, stem, stem_of, unwrap
 from verify.notes.meaning.series import RUNNING, folded, series, with_open_sums, without_ellipses
 from verify.notes.meaning.terms import (
     DOTS,
+    MAX_TERMS,
     NONE,
     Term,
     Unreadable,
@@ -25,7 +26,6 @@ from verify.notes.meaning.terms import (
 )
 
 _COMPARISONS = ("=", "neq", "<", ">", "leq", "geq")
-MAX_TERMS = 20_000  # in one side of a step, over all its readings
 
 
 class Lowering:
@@ -40,12 +40,6 @@ class Lowering:
             term = self.lower(syntax)
         except RecursionError:
             raise Unreadable("it is nested too deeply") from None
-        pending, count = [term], 0
-        while pending and count <= MAX_TERMS:  # counts every reading, as they may double at each level
-            count += 1
-            pending += pending.pop().parts
-        if pending:
-            raise Unreadable("it is too long or too ambiguous")
         if DOTS in walk(term):
             raise Unreadable("an ellipsis is not understood here")
         return term
@@ -69,6 +63,8 @@ class Lowering:
                 )
             case tree.Accent("vec", tree.Number(text)):
                 return number(text) if text == "0" else name(text)
+            case tree.Text() if not stem(syntax):
+                raise Unreadable("words stand where a value is expected")
             case tree.Accent() if not stem(syntax):
                 raise Unreadable("an accent over a whole expression is not understood")
             case tree.Negate(operand):
@@ -205,7 +201,8 @@ class Lowering:
         if isinstance(syntax.upper, tree.Add) and upper == NONE:  # from i to i + B: some run of examples
             ranges[-1] = ranges[-1].with_part(0, NONE)
         readings = [self.nest(syntax.kind, ranges, body)]
-        if ranges[-1].label in self.outer and body.kind == "product":  # the same letter may be free after it
+        starts_with_call = body.kind == "product" and body.parts[0].arguments
+        if ranges[-1].label in self.outer and starts_with_call:  # Σ_j e^{z_j} e^{z_j}: the last j may be free
             readings.append(
                 product([self.nest(syntax.kind, ranges, body.parts[0]), *body.parts[1:]], body.label)
             )

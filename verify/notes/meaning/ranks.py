@@ -61,9 +61,9 @@ class Ranks:
         self.has_arrays |= bool(matrices)
         for term in names:
             self.note_name(term)
-        if self.has_arrays:
+        if self.has_arrays or any(head.is_variable and self.guess(head) for head, _ in equations[:-1]):
             for _ in range(2):
-                for left, right in equations:
+                for left, right in equations[::-1]:
                     self.level([left, right])
 
     def key(self, term: Term) -> str:
@@ -167,6 +167,8 @@ class Ranks:
         elif term.kind in ("add", "negate") or (term.kind == "name" and len(term.arguments) == 1):
             for part in term.arguments if term.kind == "name" else term.parts:
                 self.fill(part, rank)
+        elif term.kind == "divide":
+            self.fill(term.parts[0], rank)
 
     def guess(self, term: Term) -> int:
         """How many axes the value has."""

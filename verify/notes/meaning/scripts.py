@@ -44,10 +44,10 @@ def stem(node: tree.Node) -> str:
             return f"cal:{letter}"
         case tree.Symbol(letter):
             return _SAME_LETTER.get(letter, letter)
-        case tree.Text(words):
+        case tree.Text(words) if words.isascii():
             return words
-        case tree.Accent(kind, base) if stem(base):
-            return stem(base) if kind == "vec" else f"{kind}:{stem(base)}"
+        case tree.Accent(kind, base) if inner := stem(base):
+            return inner if kind == "vec" else f"{kind}:{inner}"
     return ""
 
 

@@ -27,6 +27,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+MAX_TERMS = 20_000  # in one side of a step, over all its readings
 BINDERS = ("sum", "prod", "max", "min", "stack")
 
 
@@ -96,6 +97,11 @@ def total(letter: str, body: Term, kind: str = "sum") -> Term:
 
 
 def either(topic: str, *readings: Term) -> Term:
+    pending, count = list(readings), 0
+    while pending:  # readings share their parts, so their number can double with each level
+        pending += pending.pop().parts
+        if (count := count + 1) > MAX_TERMS:
+            raise Unreadable("it is too long or too ambiguous")
     distinct = tuple(dict.fromkeys(readings))
     return distinct[0] if len(distinct) == 1 else Term("either", topic, distinct)
 
@@ -142,6 +148,8 @@ def free_letters(term: Term) -> tuple[str, ...]:
     if term.kind == "index":
         return (term.label,)
     parts = term.parts[:1] if term.kind == "either" else term.parts
+    if term.kind in BINDERS:
+        parts = parts[:2] + parts[3:]  # an upper bound is a size
     letters = dict.fromkeys(letter for part in parts for letter in free_letters(part))
     return tuple(letter for letter in letters if term.kind not in BINDERS or letter != term.label)
 

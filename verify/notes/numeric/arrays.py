@@ -142,7 +142,7 @@ def multiply(left: Value, right: Value, operator: str, takes: Takes) -> Value:
     fits = (ranks[0] == 2 or left.is_row) and (ranks[1] == 2 or not right.is_row)
     if (operator or not fits) and takes("elementwise", operator):
         return entrywise(np.multiply, left, right, takes)
-    if not fits:
+    if not fits and not takes("stacked in a row"):
         raise Misfit("a column stands before a matrix, or a row after one")
     return contract(left, right, 1, is_row=ranks[0] == 1)
 

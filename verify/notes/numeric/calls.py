@@ -4,7 +4,7 @@ import numpy as np
 
 from verify.notes.meaning.outline import Definition
 from verify.notes.meaning.printing import show_name
-from verify.notes.meaning.terms import Term, bare, name
+from verify.notes.meaning.terms import Term, bare, name, names_in
 from verify.notes.numeric import functions
 from verify.notes.numeric.arguments import Call, parameter
 from verify.notes.numeric.arrays import Array, Value, axes_of, data_of, stack, transpose
@@ -25,7 +25,7 @@ def evaluate_name(world: World, term: Term, scope: Scope) -> Value:
         value = stored(world, label, upper, subs)
         return value if subs else viewed(world, label, value)
     value = _call(world, term, upper, subs, scope)
-    if any(target.label == label for target, _ in world.layer.nudges):
+    if label in world.layer.labels:
         return nudged(world, call_place(world, term, scope), value)
     return value
 
@@ -49,6 +49,8 @@ def _call(world: World, term: Term, upper: Positions, subs: Positions, scope: Sc
     if own and not own[0].head.arguments and all(bare(part).is_variable for part in arguments):
         if own[0].head.subs and _is_entry(term):  # S(x_k), after S_i = ...
             subs = positions(world, bare(arguments[0]), scope)[1]
+        elif (value := _at_other_point(world, own[0], bare(arguments[0]), scope)) is not None:
+            return value
         return stored(world, label, upper, subs)  # L(w), after L = ...
     if own and not subs and not _is_entry(term) and (value := _for_each_entry(world, own[0], term, scope)):
         return value
@@ -67,6 +69,15 @@ def _is_entry(call: Term) -> bool:
         and bare(call.arguments[0]).is_variable
         and bool(bare(call.arguments[0]).subs)
     )
+
+
+def _at_other_point(world: World, definition: Definition, actual: Term, scope: Scope) -> Value | None:
+    """`p(x_i)`, after `p = σ(w x)`."""
+    formal = name(actual.label)
+    if actual == formal or formal not in names_in(definition.body):
+        return None
+    with world.following((definition, actual), definition):
+        return world.evaluate(definition.body, Scope({}, {actual.label: Argument(actual, scope, formal)}))
 
 
 def _for_each_entry(world: World, definition: Definition, call: Term, scope: Scope) -> Array | None:

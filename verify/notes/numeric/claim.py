@@ -168,6 +168,8 @@ class Claim:
         """A worked example: one side is all numbers, and more than a plain 0 or 1."""
         chain = [side.term for side in self.step.sides[self.step.place :] if side.term]
         sides = [side for side in (self.left, self.right, *chain) if is_constant(side)]
+        if is_constant(self.left) and is_constant(self.right):
+            return True
         return any(
             part.kind == "matrix" or part.kind == "number" and part.label not in "01"
             for side in sides

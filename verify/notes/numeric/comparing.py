@@ -22,10 +22,14 @@ NOISE = 2e-7
 def is_close(
     left: np.ndarray, right: np.ndarray, slack: np.ndarray | float, tolerance: float = _TOLERANCE
 ) -> bool:
-    scale = float(np.max(abs(left) + abs(right)))
+    scale = float(_largest(abs(left) + abs(right)))
     if not math.isfinite(scale):
         raise Skip
-    return bool(np.max(abs(left - right) - slack) <= NOISE + tolerance * scale)
+    return bool(_largest(abs(left - right) - slack) <= NOISE + tolerance * scale)
+
+
+def _largest(values: np.ndarray | float) -> float:
+    return values.max() if isinstance(values, np.ndarray) else values
 
 
 def is_truncated(exact: np.ndarray, printed: np.ndarray, literal: Term) -> bool:

@@ -7,7 +7,6 @@ from itertools import combinations
 from verify.notes.meaning.terms import (
     Term,
     free_letters,
-    walk,
 )
 
 
@@ -37,6 +36,9 @@ def summable(side: Term, other: Term) -> list[str]:
     ]
 
 
-def _is_repeated(letter: str, side: Term) -> bool:
-    products = (part for part in walk(side) if part.kind == "product")
-    return any(sum(letter in free_letters(factor) for factor in part.parts) > 1 for part in products)
+def _is_repeated(letter: str, term: Term) -> bool:
+    if letter not in free_letters(term):
+        return False
+    if term.kind == "product" and sum(letter in free_letters(factor) for factor in term.parts) > 1:
+        return True
+    return any(_is_repeated(letter, part) for part in term.parts)

@@ -23,10 +23,11 @@ OPTIONS = {
     "from zero": Option(0.7),
     "size": Option(0.9, "with {} entries"),
     "dropped index": Option(0.6, "with the index {} understood"),
-    "apart": Option(0.8, "with {} outside the range of the sums"),
+    "apart": Option(0.55, "with {} outside the range of the sums"),
     "same letters": Option(0.7),
     "capitals": Option(0.4),
     "stacked": Option(0.4),
+    "stacked in a row": Option(0.4),
     "plain delta": Option(1.2, convicts=False),
     # Shapes and products
     "rank": Option(0.9, is_slippery=True),

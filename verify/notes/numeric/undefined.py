@@ -95,8 +95,10 @@ def random_value(world: World, label: str, place: Place) -> Value:
         for level, size in enumerate(sizes, first):
             if size and first + len(sizes) == rank:
                 world.axes[kept, level].join(world.axes["size", size])
-    data = [input_entry(world, entry) for entry in entries(place, axes)]
-    return Array(np.reshape(data, list(map(len, axes))), axes, is_row) if axes else data[0]
+    if not axes:
+        return input_entry(world, place)
+    data = np.array([input_entry(world, entry) for entry in entries(place, axes)])
+    return Array(data.reshape([len(axis) for axis in axes]), axes, is_row)
 
 
 def entries(place: Place, axes: tuple[Axis, ...]) -> list[Place]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from verify.notes.meaning.outline import Definition
@@ -74,6 +75,10 @@ class Layer:
     unmoved: dict[Hashable, Any] = field(
         default_factory=dict
     )  # shared by the layers that nudge the same name
+
+    @cached_property
+    def labels(self) -> set[str]:
+        return {place.label for place, _ in self.nudges}
 
 
 class Sample(NamedTuple):

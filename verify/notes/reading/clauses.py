@@ -99,7 +99,26 @@ def _cleaned(tokens: list[Token]) -> list[Token]:
         between_factors = tokens[place + 1].kind not in ("break", "close", "punctuation", "text", "relation")
         if token[:2] == ("punctuation", ".") and between_factors and tokens[place - 1].kind != "punctuation":
             tokens[place] = token._replace(kind="times", text="cdot")
-    return _unwrapped(tokens)
+    return _unwrapped(_with_case_columns(tokens))
+
+
+def _with_case_columns(tokens: list[Token]) -> list[Token]:
+    """In a case that has no `&`, a comma, a gap or a word sets the condition apart."""
+    result: list[Token] = []
+    level = -1  # the depth inside the cases
+    row: list[int] = []  # the places in `result` of the row's own tokens
+    for depth, token in with_depths(tokens):
+        if depth < level or (depth == level and token[:2] == ("break", "row")):
+            marks = [at for at in row[1:] if result[at].kind in ("break", "punctuation", "word", "text")]
+            if marks and all(result[at].text != "cell" for at in row):
+                result.insert(marks[0], result[marks[0]]._replace(kind="break", text="cell"))
+            level, row = (level if depth == level else -1), []
+        elif depth == level:
+            row.append(len(result))
+        if token[:2] == ("open", "cases"):
+            level, row = depth + 1, []
+        result.append(token)
+    return result
 
 
 def _without_asides(tokens: list[Token]) -> list[Token]:

@@ -128,11 +128,13 @@ def _content_end(text: str, opener: re.Match[str]) -> tuple[int, int] | None:
             return None  # a price
         return match.end(), match.end() + 1
     closer = opener[0].replace("begin", "end").translate(_CLOSER)
-    end = text.find(closer, start, start + 2 * MAX_LENGTH)
-    if end >= 0 and not ("\n" in text[start:end] and _is_prose(text[start:end])):
-        return end, end + len(closer)
+    delimiter = re.compile(rf"{re.escape(closer)}|(?<!\\){re.escape(opener[0])}").search(text, start)
+    end = delimiter.start() if delimiter else len(text)
+    content = text[start:end]
+    if delimiter and delimiter[0] == closer and not ("\n" in content and _is_prose(content)):
+        return end, delimiter.end()
     # A delimiter was lost. Stop at the paragraph, or every later formula would turn inside out.
-    paragraph = re.split(r"\n[ \t]*\n|\$\$", text[start : start + MAX_LENGTH], maxsplit=1)[0]
+    paragraph = re.split(r"\n[ \t]*\n|\$\$", content, maxsplit=1)[0]
     if opener[0][-1] in "([" or "=" not in paragraph or _is_prose(paragraph):
         return None
     return start + len(paragraph), start + len(paragraph)

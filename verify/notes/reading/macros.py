@@ -8,13 +8,13 @@ from verify.notes.reading.traced import Traced
 
 MAX_DEPTH = 20
 MAX_EXPANSION = 10_000  # characters that one use of a macro may produce
-MAX_GROWTH = 20  # and how many times larger all uses together may make a page
+MAX_GROWTH = 8  # and how many times larger all uses together may make a page
 
 _COMMAND = re.compile(r"\\(?:[a-zA-Z]+|.)", re.DOTALL)
 _DEFINITION = re.compile(
     r"""
-      \\(?P<how>(?:re)?newcommand|providecommand|DeclareMathOperator|DeclarePairedDelimiter)\*?\s*
-        \{?\s*(?P<name>\\(?:[a-zA-Z]+|\d))\s*\}? \s*(?:\[(?P<count>\d)\])? \s*(?:\[(?P<default>[^\]\n]*)\])?
+      \\(?P<how>(?:re)?newcommand|providecommand|DeclareMathOperator|DeclarePairedDelimiter)\*?\s*+
+        \{?\s*+(?P<name>\\(?:[a-zA-Z]+|\d))\s*+\}? \s*+(?:\[(?P<count>\d)\])? \s*+(?:\[(?P<default>[^\]\n]*)\])?
     | \\g?def\s*(?P<defined>\\(?:[a-zA-Z]+|\d))(?P<parameters>(?:\#\d)*)
     """,
     re.VERBOSE,
@@ -91,6 +91,8 @@ class Macros:
         macro, origin = self._defined[command[0]], reader.content.origins[command.start()]
         arguments = [] if macro.default is None else [reader.option() or Traced.at(macro.default, origin)]
         arguments += [reader.argument() for _ in range(macro.count - len(arguments))]
+        if len(macro.body) > self._room:
+            raise _Runaway
         parts = []
         for piece in re.split(r"(#[1-9])", macro.body):
             is_parameter = (
