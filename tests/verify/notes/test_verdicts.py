@@ -149,6 +149,14 @@ def test_a_superscript_for_a_subscript(equations):
     assert "`y^2` is probably a typo for `y_2`" in findings[-1].message
 
 
+@pytest.mark.parametrize(
+    ("exponent", "expected"), [("-z", ["holds", "definition"]), ("z", ["unchecked", "wrong"])]
+)
+def test_a_solution_is_put_into_its_equation(equations, exponent, expected):
+    findings = equations(r"\log \frac{p}{1 - p} = z + b", rf"p = \frac{{1}}{{1 + e^{{{exponent} - b}}}}")
+    assert verdicts(findings) == expected
+
+
 def test_comments_silence_and_assume(equations):
     findings = equations(
         SOFTMAX,

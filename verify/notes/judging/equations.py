@@ -34,6 +34,9 @@ def equation(history: History, claim: Claim) -> Judgement:
     if result.success and _is_constraint(claim, result.success):
         history.constraints = frozenset(conditions(result.success.reading))
         return Judgement("definition", "a constraint on the inputs")
+    looks_ahead = result.repair and ("later definitions",) in result.repair.failure.choices
+    if looks_ahead and not result.success and step.place == 1 and not claim.differentiated:
+        return Judgement("unchecked", "it disagrees with a later definition, which may be meant to solve it")
     return history.decided(claim, result) or _unrepaired(history, claim, result)
 
 

@@ -4,6 +4,7 @@ definition."""
 from verify.notes.judging import messages
 from verify.notes.judging.edits import Edit
 from verify.notes.judging.history import TRUE, History, Judgement
+from verify.notes.judging.solutions import as_solution
 from verify.notes.judging.steps import Result, test
 from verify.notes.meaning.outline import Definition, Step, is_head, is_listing, is_probability
 from verify.notes.meaning.printing import show
@@ -56,7 +57,7 @@ def introduction(history: History, claim: Claim, head: Term) -> Judgement:
         outline.define(head, claim.right, step, "main")
     elif is_probability(right) and len(step.sides) == 2 and is_new(claim, right):
         outline.define(right, head, step, "main")
-    return Judgement("definition", f"defines {show(head)}")
+    return as_solution(history, claim, head) or Judgement("definition", f"defines {show(head)}")
 
 
 def restatement(history: History, claim: Claim, head: Term) -> Judgement:

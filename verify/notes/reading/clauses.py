@@ -40,7 +40,8 @@ def split_clauses(tokens: list[Token]) -> list[Clause]:
         is_left_side = (
             following is not None and "row" not in following[0] and following[1][0].kind == "relation"
         )
-        if clauses and "," in separators and piece[0].text == "dots":  # a list, which is no value
+        is_listed = bool(clauses) and "dots" in (piece[0].text, clauses[-1].tokens[-1].text)
+        if is_listed and "," in separators:  # `a, ..., b` is one list, and no value
             clauses[-1].tokens += [piece[0]._replace(kind="punctuation", text=","), *piece]
             continue
         is_fraction = piece[0].text == "frac" and all(token.text != "partial" for token in piece[:4])

@@ -14,7 +14,8 @@ _COMMAND = re.compile(r"\\(?:[a-zA-Z]+|.)", re.DOTALL)
 _DEFINITION = re.compile(
     r"""
       \\(?P<how>(?:re)?newcommand|providecommand|DeclareMathOperator|DeclarePairedDelimiter)\*?\s*+
-        \{?\s*+(?P<name>\\(?:[a-zA-Z]+|\d))\s*+\}? \s*+(?:\[(?P<count>\d)\])? \s*+(?:\[(?P<default>[^\]\n]*)\])?
+        \{?\s*+(?P<name>\\(?:[a-zA-Z]+|\d))\s*+\}?
+        \s*+(?:\[(?P<count>\d)\])? \s*+(?:\[(?P<default>[^\]\n]*)\])?
     | \\g?def\s*(?P<defined>\\(?:[a-zA-Z]+|\d))(?P<parameters>(?:\#\d)*)
     """,
     re.VERBOSE,
