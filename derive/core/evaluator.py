@@ -10,7 +10,7 @@ from itertools import product
 from operator import add, mul
 from typing import Any
 
-from sympy import Expr, S
+from sympy import Expr, Mul, S
 
 from derive.core import nodes
 from derive.core.elementary import ELEMENTARY, precise
@@ -121,6 +121,9 @@ def _meaning(expr: Expr) -> Meaning:
         constant = _constant(expr)
         return lambda point, place: constant
     arguments = [_meaning(argument) for argument in expr.args]
+    masks = [factor for factor in expr.args if factor.has(Delta) and not nodes.names(factor)]
+    if expr.is_Mul and masks:
+        return _masked([*map(_meaning, masks)], _meaning(Mul(*(set(expr.args) - set(masks)))))
     if expr.is_Add or expr.is_Mul:
         combine = add if expr.is_Add else mul
         return lambda point, place: reduce(combine, [argument(point, place) for argument in arguments])
@@ -145,7 +148,7 @@ def _constant(expr: Expr) -> Number:
 
 
 def _apply(function: Callable[..., Number], arguments: list[Number]) -> Number:
-    if function is not precise.log and abs(arguments[-1]) > _LARGEST_ARGUMENT:
+    if function != precise.log and abs(arguments[-1]) > _LARGEST_ARGUMENT:
         raise Undefined("overflow")
     result = function(*arguments)
     if isinstance(result, precise.mpc) or not precise.isfinite(result):
@@ -159,5 +162,15 @@ def _reduction(expr: Reduction) -> Meaning:
     def meaning(point: Point, place: dict[Index, int]) -> Number:
         values = range(1, point.length(index.size) + 1)
         return reduce(combine, [body(point, {**place, index: value}) for value in values])
+
+    return meaning
+
+
+def _masked(masks: list[Meaning], rest: Meaning) -> Meaning:
+    """A product with deltas in it. The term that a sum over k ≠ i leaves out need not have a value."""
+
+    def meaning(point: Point, place: dict[Index, int]) -> Number:
+        weight = reduce(mul, [mask(point, place) for mask in masks])
+        return weight * rest(point, place) if weight else weight
 
     return meaning

@@ -221,6 +221,9 @@ class Printer:
         template, argument = ELEMENTARY[expr.func].latex, expr.args[0]
         if template in self._reserved:  # σ is the user's own name for something else
             template = rf"\operatorname{{{ELEMENTARY[expr.func].spellings[1]}}}"
+        logs = [f for f in Mul.make_args(argument) if f.func is log and f.args[0].is_Rational]
+        if expr.func is exp and logs:  # 2^z
+            return f"{self._atom(logs[0].args[0], letters)}^{{{self._exponent(argument / logs[0], letters)}}}"
         if expr.func is exp and not height(argument):
             exponent = self._exponent(argument, letters)
             if not _TALL.search(exponent):

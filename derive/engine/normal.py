@@ -42,7 +42,8 @@ MOST_TERMS = 48  # past this many terms, brackets without a delta are left unexp
 class Reach(Enum):
     """Which brackets are multiplied out."""
 
-    ALL = auto()
+    EVERYTHING = auto()
+    ALL = auto()  # but the 1 − δ of a sum over k ≠ i, since taking a term off again would lose digits
     LARGE = auto()  # all but those like (1 − y) and (x − μ)
     DELTAS = auto()  # only those that hide a delta
 
@@ -91,9 +92,15 @@ def _times_bracket(polynomial: Polynomial, bracket: Expr, reach: Reach) -> Polyn
     return add([multiply(whole, single({bracket: S.One})), multiply(others, expand(bracket, reach))])
 
 
+def _is_exclusion(base: Expr) -> bool:
+    return base.is_Add and isinstance(1 - base, Delta)
+
+
 def _is_bracket(base: Expr, reach: Reach) -> bool:
     if not base.is_Add:
         return isinstance(base, Total | Group)
+    if reach is Reach.EVERYTHING or _is_exclusion(base):
+        return reach is Reach.EVERYTHING
     is_small = len(base.args) == 2 and all(
         t.is_Number or isinstance(t.as_coeff_Mul()[1], Entry) for t in base.args
     )
@@ -120,7 +127,7 @@ def _simpler_product(powers: Powers, reach: Reach) -> Expr | None:
             return term(S.NegativeOne**exponent, merge([*others, (-base, exponent)]).items())
         if is_compound or (base.is_Add and exponent == 1 and _is_bracket(base, reach)):
             return term(S.One, powers.items())
-        if (isinstance(base, Delta) or base.func is Positive) and exponent > 1:
+        if (isinstance(base, Delta) or base.func is Positive or _is_exclusion(base)) and exponent > 1:
             return term(S.One, [*others, (base, S.One)])
         if base.func is Sign and exponent == 1 and powers.get(Absolute(*base.args)) == 1:
             return term(S.One, merge([*others, (Absolute(*base.args), -S.One)]).items()) * base.args[0]
@@ -140,7 +147,7 @@ def _simpler_product(powers: Powers, reach: Reach) -> Expr | None:
 
 def _cancel(polynomial: Polynomial, reach: Reach) -> Polynomial:
     """Cancel a bracket in a denominator against the terms above it, where that leaves fewer terms."""
-    if len(polynomial) < 2 or reach is not Reach.ALL:
+    if len(polynomial) < 2 or reach not in (Reach.ALL, Reach.EVERYTHING):
         return polynomial
     denominators = {
         (base, exponent)

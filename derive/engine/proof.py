@@ -1,6 +1,6 @@
 """Prove two expressions equal for all sizes, by reducing their difference to zero."""
 
-from functools import lru_cache, reduce
+from functools import lru_cache, partial, reduce
 
 from sympy import Expr, exp, log
 
@@ -9,7 +9,7 @@ from derive.core.formula import Formula
 from derive.core.nodes import CACHE_SIZE, Partial, map_parts, names, rewrite, sort_key
 from derive.engine.identities import Identity, solved_forms
 from derive.engine.length import length
-from derive.engine.normal import expand, term_count
+from derive.engine.normal import Reach, expand, term_count
 from derive.engine.polynomial import ONE, Polynomial, add, as_expr, divide, multiply, single, term
 from derive.engine.rules import apply_rules
 from derive.engine.special import split_exponentials, split_logarithms
@@ -17,6 +17,7 @@ from derive.errors import FormulaError
 
 _LONGEST = 600  # symbols; past this, or this many terms, the attempt is given up
 _MOST_TERMS = 400
+_expand = partial(expand, reach=Reach.EVERYTHING)
 
 
 def proves(left: Expr, right: Expr, formula: Formula) -> bool:
@@ -55,7 +56,7 @@ def _is_zero(expr: Expr, formula: Formula) -> bool:
     for assumption in formula.assumptions:
         for pattern, value in solved_forms(assumption.left, assumption.right):
             expr = _canonical(Identity(pattern, value, "", "").apply(expr))
-    return _vanishes(expand(expr))
+    return _vanishes(_expand(expr))
 
 
 def _vanishes(polynomial: Polynomial) -> bool:
@@ -66,7 +67,7 @@ def _vanishes(polynomial: Polynomial) -> bool:
             break
         base, exponent = min(below, key=lambda item: (-length(item[0]), item[1], sort_key(item[0])))
         cleared = multiply(polynomial, single({base: -exponent}))
-        polynomial = expand(_canonical(as_expr(cleared)))
+        polynomial = _expand(_canonical(as_expr(cleared)))
     return not polynomial
 
 
@@ -82,13 +83,13 @@ def _canonical(expr: Expr) -> Expr:
         expr = split_logarithms(expr)
     if term_count(expr) > _MOST_TERMS:
         raise FormulaError("too large to prove")
-    return as_expr(add(_powers_multiplied_out(dict(m), c) for m, c in expand(expr).items()))
+    return as_expr(add(_powers_multiplied_out(dict(m), c) for m, c in _expand(expr).items()))
 
 
 def _powers_multiplied_out(powers: dict[Expr, Expr], coefficient: Expr) -> Polynomial:
     whole = {b: e.floor() for b, e in powers.items() if b.is_Add and e.is_Rational and e >= 1}
     if sum(whole.values()) > 6:
         raise FormulaError("too large to prove")
-    product = reduce(multiply, (expand(base) for base, times in whole.items() for _ in range(times)), ONE)
+    product = reduce(multiply, (_expand(base) for base, times in whole.items() for _ in range(times)), ONE)
     rest = single(divide(powers.items(), whole), coefficient)
-    return expand(as_expr(multiply(product, rest))) if whole else expand(term(coefficient, powers.items()))
+    return _expand(as_expr(multiply(product, rest))) if whole else _expand(term(coefficient, powers.items()))

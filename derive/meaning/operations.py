@@ -114,4 +114,6 @@ def raised(base: Expr, exponent: Expr, node: Node) -> Expr:
         bits = max((max(abs(n.p), n.q).bit_length() for n in base.atoms(Rational)), default=0)
         if abs(exponent) > _LARGEST_EXPONENT or bits * abs(exponent) > _MOST_BITS:
             raise refuse(f"this power is too large; the limit for an exponent is {_LARGEST_EXPONENT}", node)
+    if base.is_Rational and base > 0 and not exponent.is_number:
+        return exp(exponent * log(base))  # so that what is known about exponentials applies to 2^z
     return exp(exponent) if base is S.Exp1 else base**exponent

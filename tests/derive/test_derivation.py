@@ -138,3 +138,19 @@ def test_displays():
     d = differentiate(CROSS_ENTROPY, "z", assume=SUMS_TO_ONE)
     assert "∂L/∂zⱼ = pⱼ − yⱼ" in repr(d) and "quotient rule" in str(d)
     assert "<math" in d._repr_html_()
+
+
+def test_a_sum_that_leaves_out_a_term_never_computes_it():
+    d = differentiate(r"L = \sum_i \sum_{k \neq i} \frac{y_k}{(x_i - x_k)^2}", "y")
+    assert d.lambdify()(x=np.array([0.0, 1.0, 2.0])) == pytest.approx([1.25, 2, 1.25])
+    d = differentiate(r"L = \sum_i y_i \log \sum_{k \neq i} e^{z_k}", "z")
+    assert d.lambdify()(z=np.array([100.0, 0.0, 0.0]), y=np.array([1.0, 0, 0])) == pytest.approx(
+        [0, 0.5, 0.5]
+    )
+
+
+def test_a_softmax_in_base_two():
+    d = differentiate(
+        r"p_i = \frac{2^{z_i}}{\sum_k 2^{z_k}}; L = -\sum_i y_i \log_2 p_i", "z", assume=SUMS_TO_ONE
+    )
+    assert d.latex().endswith("= p_j - y_j") and "2^{z_i}" in d.printer.statement(d.formula.defined["p"])
