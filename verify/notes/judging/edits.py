@@ -51,6 +51,9 @@ class Material:
     labels: list[str]
 
 
+NOTHING = Material([], [], [], [])
+
+
 def edits(side: Term, material: Material, kind: str) -> Iterator[Edit]:
     for part, parent, path, is_outermost in _places(side, None, (), True):
         for new in dict.fromkeys(KINDS[kind](part, parent, material)):

@@ -26,7 +26,11 @@ def equation(history: History, claim: Claim) -> Judgement:
         found = search(claim, Fairness(claim)).success
         if found is None or found.reading - {("later definitions",)}:
             outline.set_role(step, "dropped")
-            outline.define(new, claim.left, step, "main")
+            start = step.sides[0].term or claim.left  # in ∂E/∂u = y - t = e, the middle may be in doubt
+            is_in_doubt = (
+                history.previous(step) in ("unchecked", "conditional") and bare(start).kind == "derivative"
+            )
+            outline.define(new, start if is_in_doubt else claim.left, step, "main")
             return Judgement("definition", f"defines {show(new)}")
     if step.place > 1 and can_define(step, head) and head not in names_in(claim.right):
         outline.define(head, claim.right, step, "restated")
@@ -34,6 +38,8 @@ def equation(history: History, claim: Claim) -> Judgement:
     if result.success and _is_constraint(claim, result.success):
         history.constraints = frozenset(conditions(result.success.reading))
         return Judgement("definition", "a constraint on the inputs")
+    if result.repair and step.place == 1 and set(names_in(claim.left)) == {new}:  # A^T = A
+        return Judgement("definition", f"a property of {show(new)}")
     looks_ahead = result.repair and ("later definitions",) in result.repair.failure.choices
     if looks_ahead and not result.success and step.place == 1 and not claim.differentiated:
         return Judgement("unchecked", "it disagrees with a later definition, which may be meant to solve it")

@@ -2,15 +2,17 @@
 definition."""
 
 from verify.notes.judging import messages
-from verify.notes.judging.edits import Edit
+from verify.notes.judging.backward import as_backward_step
+from verify.notes.judging.edits import NOTHING, Edit, edits
 from verify.notes.judging.history import TRUE, History, Judgement
+from verify.notes.judging.repairs import settled
 from verify.notes.judging.solutions import as_solution
 from verify.notes.judging.steps import Result, test
 from verify.notes.meaning.outline import Definition, Step, is_head, is_listing, is_probability
 from verify.notes.meaning.printing import show
-from verify.notes.meaning.terms import Term, bare, is_constant, names_in, walk
+from verify.notes.meaning.terms import Term, bare, is_constant, names_in, node, number, walk
 from verify.notes.numeric.choosing import competes, generality
-from verify.notes.numeric.claim import Claim
+from verify.notes.numeric.claim import NEAR, Claim
 from verify.notes.numeric.functions import is_standard
 from verify.notes.numeric.trial import Trial
 
@@ -52,12 +54,16 @@ def introduction(history: History, claim: Claim, head: Term) -> Judgement:
         return history.decided(claim, result) or Judgement("definition", f"solves for {show(head)}")
     if head.label in history.solved_for and step.number - history.solved_for[head.label] <= _SOLVING_REACH:
         outline.set_role(step, "dropped")  # later gradients are meant at any point, not only at this optimum
-        return Judgement("definition", f"solves for {show(head)}")
+        return as_solution(history, claim, head) or Judgement("definition", f"solves for {show(head)}")
     if step.place > 1:
         outline.define(head, claim.right, step, "main")
     elif is_probability(right) and len(step.sides) == 2 and is_new(claim, right):
         outline.define(right, head, step, "main")
-    return as_solution(history, claim, head) or Judgement("definition", f"defines {show(head)}")
+    return (
+        as_solution(history, claim, head)
+        or as_backward_step(history, claim, head)
+        or Judgement("definition", f"defines {show(head)}")
+    )
 
 
 def restatement(history: History, claim: Claim, head: Term) -> Judgement:
@@ -86,8 +92,8 @@ def restatement(history: History, claim: Claim, head: Term) -> Judgement:
             )
             outline.set_role(step, "main" if is_revived else "restated")
             return judgement
-    if _is_circular(claim, head):
-        outline.set_role(step, "dropped")
+    if _is_circular(claim, head):  # it makes sense only if the names in it are in new use too
+        outline.set_role(step, "restated")
     return Judgement(
         "definition",
         f"gives {show(head)} a value" if is_constant(claim.right) else f"defines {show(head)} anew",
@@ -102,10 +108,32 @@ def _against_earlier_definitions(history: History, claim: Claim, head: Term) -> 
     sides = (1,) if len(parameters) <= 1 and not is_constant(claim.right) else ()
     if any(bare(d.body).kind == "derivative" and claim.is_near(d, 40) for d in earlier):
         return test(claim, sides, history.habit)  # a name for a gradient is never defined anew
+    if earlier and (_is_another_case(claim, earlier[0]) or _is_variant(claim, earlier[0])):
+        sides = ()
     is_close = claim.step.chain.displayed and any(claim.is_near(definition, 3) for definition in earlier)
     return test(
         claim, sides, history.habit, lambda edit: _is_slip(edit, is_close) and head not in names_in(edit.new)
     )
+
+
+def _is_another_case(claim: Claim, earlier: Definition) -> bool:
+    """Whether something like `y = 0` stands between the earlier definition and the end of this line."""
+    step = claim.step
+    return any(
+        not other.chain.displayed
+        and other.right.term in (number(0), number(1), node("negate", number(1)))
+        and len(other.sides) == 2
+        and other.row <= step.right.member.last_row
+        for other in claim.outline.steps[max(earlier.step.number, step.number - NEAR) : step.number + 2]
+    )
+
+
+def _is_variant(claim: Claim, earlier: Definition) -> bool:
+    """Nobody repeats a formula at once but for a difference, as between ascent and descent, or L1 and L2."""
+    if earlier.role != "main" or not claim.is_near(earlier, 2):
+        return False
+    old, new = (settled(body, frozenset()) for body in (earlier.body, claim.right))
+    return any(edit.whole == old for kind in ("sign", "exponent") for edit in edits(new, NOTHING, kind))
 
 
 def _is_slip(edit: Edit, is_close: bool) -> bool:

@@ -110,7 +110,11 @@ def _is_repaired(failure: Trial, side: int, edit: Edit) -> bool:
     left, right = failure.terms
     if is_constant(failure.terms[side]) and not is_constant(edit.whole):
         return False  # that would turn an equation to solve into an identity
-    trial = Trial(failure.claim, failure.reading, (left, edit.whole) if side else (edit.whole, right)).run()
+    terms = (left, edit.whole) if side else (edit.whole, right)
+    trial = Trial(failure.claim, failure.reading, terms).run()
+    apart = {choice for choice in trial.world.offered if choice[0] == "apart"} - failure.reading
+    if trial.outcome == "differ" and apart:  # the slip showed before this choice could make a difference
+        trial = Trial(failure.claim, failure.reading | apart, terms).run()
     if trial.outcome != "agree" or trial.world.doubts or (trial.is_zero and failure.claim.differentiated):
         return False
     before, after = ((t.right if side else t.left).sources for t in (failure, trial))

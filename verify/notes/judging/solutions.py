@@ -1,36 +1,42 @@
 """`p = ...` right after an equation in p, such as `log(p / (1 - p)) = z`, is checked by putting it in."""
 
 from verify.notes.judging import messages
-from verify.notes.judging.edits import Material, edits
+from verify.notes.judging.edits import NOTHING, edits
 from verify.notes.judging.history import History, Judgement
 from verify.notes.judging.repairs import Repair, settled
 from verify.notes.meaning.outline import is_head
 from verify.notes.meaning.printing import show
-from verify.notes.meaning.terms import Term, bare, names_in, node, substitute
+from verify.notes.meaning.terms import Term, bare, names_in, node, number, substitute
 from verify.notes.numeric.claim import Claim
 from verify.notes.numeric.trial import Trial
 
 _REACH = 5  # steps
 _MOST_EDITS = 60
+_SLIPS = ("sign", "exponent", "transpose")
 
 
 def as_solution(history: History, claim: Claim, head: Term) -> Judgement | None:
     """None unless the right side solves a recent equation, or would after one edit."""
     step = claim.step
+    plain = head._replace(label=head.label.removeprefix("hat:").partition("^")[0])  # ŵ and w* solve for w
     for earlier in claim.outline.steps[max(step.number - _REACH, 0) : step.number][::-1]:
-        left, right = earlier.sides[0].term, earlier.right.term
-        if not left or not right or is_head(bare(left)) or head not in names_in(left):
+        left, right = (
+            (earlier.left if earlier.right.term == number(0) else earlier.sides[0]).term,
+            earlier.right.term,
+        )
+        if not left or not right or is_head(bare(left)):
             continue
         if history.verdicts.get(earlier) not in ("unchecked", "definition"):
             continue
+        unknown = head if head in names_in(left) else plain
         others = _variables(left) | _variables(right)
-        if _variables(claim.right) == others - {head}:
-            return _substituted(Claim(claim.outline, step, left, right), head, claim.right, earlier.line)
+        if unknown in names_in(left) and _variables(claim.right) == others - {unknown}:
+            return _substituted(Claim(claim.outline, step, left, right), unknown, claim.right, earlier.line)
     return None
 
 
 def _variables(term: Term) -> set[Term]:
-    return {part for part in names_in(term) if part.is_variable}
+    return {part for part in names_in(term) if part.is_variable and part.label != "I"}
 
 
 def _substituted(equation: Claim, head: Term, solution: Term, line: int) -> Judgement | None:
@@ -43,8 +49,8 @@ def _substituted(equation: Claim, head: Term, solution: Term, line: int) -> Judg
     first = trial(solution)
     if first.outcome == "agree":
         return Judgement("definition", f"defines {show(head)}, and satisfies the equation on line {line}")
-    plain, nothing = settled(solution, frozenset()), Material([], [], [], [])
-    for edit in [edit for kind in ("sign", "exponent") for edit in edits(plain, nothing, kind)][:_MOST_EDITS]:
+    plain = settled(solution, frozenset())
+    for edit in [edit for kind in _SLIPS for edit in edits(plain, NOTHING, kind)][:_MOST_EDITS]:
         if trial(edit.whole).outcome == "agree":
             values = f": {messages.counterexample(first)}" if first.outcome == "differ" else ""
             advice = messages.describe_repair(Repair(edit, 1, first))

@@ -7,12 +7,14 @@ from verify.notes.judging.edits import Edit
 from verify.notes.judging.fairness import Fairness
 from verify.notes.judging.repairs import Repair, find_repair, strangers
 from verify.notes.judging.search import search, search_around, search_leniently
+from verify.notes.meaning.terms import NONE, node, walk
 from verify.notes.numeric.claim import Claim
 from verify.notes.numeric.readings import Reading, conditions, option, strain
 from verify.notes.numeric.trial import Trial
 
 _MOST_STRAIN = 1.5  # of a reading under which an edit counts as a repair
 _STRAIN_IN_A_DEFINITION = 0.78
+_STYLE_REACH = 4  # steps
 _FAR_FETCHED = 1.4  # a true reading with more strain than this loses to a repair
 
 
@@ -68,12 +70,22 @@ def _against_rival(success: Trial, failures: list[Trial], habit: Reading) -> Res
     if not is_slippery and not is_narrow:
         return Result(success)
     plain = [trial for trial in failures if is_slippery or trial.outcome == "differ"]
+    usual = frozenset(conditions(habit)) | (success.reading | habit) & {("rows",)}
+    checks_shapes = is_slippery and _follows_a_transpose(success.claim)
+    if checks_shapes and (repair := find_repair(plain, (1,), _adds_transpose, usual, 0)):
+        return Result(None, repair)
     repair = find_repair(
-        plain,
-        (1,),
-        lambda edit: is_slippery or edit.kind in ("index", "sign", "exponent"),
-        frozenset(conditions(habit)),
-        0,
+        plain, (1,), lambda edit: is_slippery or edit.kind in ("index", "sign", "exponent"), usual, 0
     )
     is_beaten = repair is not None and (not is_slippery or strain(success.reading - habit) > _FAR_FETCHED)
     return Result(None if is_beaten else success, repair)
+
+
+def _follows_a_transpose(claim: Claim) -> bool:
+    """An author who has just written a transpose is not treating matrices as numbers."""
+    recent = claim.outline.steps[max(claim.step.number - _STYLE_REACH, 0) : claim.step.number]
+    return any(part.kind == "transpose" for step in recent for part in walk(step.right.term or NONE))
+
+
+def _adds_transpose(edit: Edit) -> bool:
+    return edit.new == node("transpose", edit.old)

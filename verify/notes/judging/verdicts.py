@@ -113,4 +113,8 @@ def _remember_chain(history: History, last: Step, head: Term, body: Term) -> Non
             outline.define(head, body, last, "doubted")
     elif last.place > 1 and head not in names_in(body):
         is_clearer = verdicts[0] == "definition" and verdicts[-1] == "unchecked"  # J = -log P = a formula
-        outline.define(head, body, last, "main" if is_clearer else "restated")
+        is_opaque = any(  # y = γ x + β = BN(x)
+            use.arguments and not is_standard(use.label) and not outline.definitions.get(use.label)
+            for use in names_in(body)
+        )
+        outline.define(head, body, last, "main" if is_clearer and not is_opaque else "restated")

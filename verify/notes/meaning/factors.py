@@ -1,11 +1,13 @@
 """Items side by side: which multiply, and which apply to what follows."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 from derive.syntax import tree
 from verify.notes.meaning import differentials
 from verify.notes.meaning.marks import Marks
+from verify.notes.meaning.notation import STATISTICS
 from verify.notes.meaning.scripts import (
     Scripted,
     is_brackets,
@@ -54,6 +56,8 @@ class Factors:
     def read(self, items: Items) -> Term:
         if len(items) > MAX_FACTORS:
             raise Unreadable(f"a product has more than {MAX_FACTORS} factors")
+        if any(isinstance(a, tree.Number) and isinstance(b, tree.Number) for a, b in pairwise(items)):
+            raise Unreadable("two numbers stand side by side")  # 10 000 is no product
         return product(series("prod", self.all(join_words(items, self.notation.words))))
 
     def all(self, items: Items) -> list[Term]:
@@ -79,6 +83,8 @@ class Factors:
             return _Read(self.marks.on_other(power, item._replace(sups=item.sups[1:])), rest)
         if rest and (_font(item.core) == "operator" or label in _STANDARD_WORDS):
             return self.operator("log" if label == "ln" else label, item, rest)
+        if rest and label in STATISTICS and is_brackets(rest[0], "["):
+            return _Read(self.call(label, item, unwrap(rest[0])), rest[1:])
         if rest and is_brackets(rest[0], "([" if label in self.notation.functions else "("):
             return self.call_or_product(label, item, rest)
         term = self.marks.on_name(label, item, [])
@@ -96,7 +102,7 @@ class Factors:
             return _Read(
                 self.marks.on_other(differentials.differentiated(self.read(of), variables), item), rest
             )
-        if stem(core) == "nabla":
+        if stem(core) == "nabla" or (core == differentials.PARTIAL and item.subs):
             operand = self.all(rest)
             return _Read(
                 differentials.applied(differentials.gradient_variables(item, operand, self.read), operand), ()

@@ -24,8 +24,10 @@ def as_index(item: tree.Node, notation: Notation) -> Term | None:
             return number(int(digits))
         case tree.Symbol(letter) if (len(letter) == 1 and letter.isalpha()) or letter in notation.indices:
             return index(letter)
-        case tree.Prime(tree.Symbol(letter)) | tree.Script(tree.Symbol(letter), None, tree.Symbol("*")):
+        case tree.Prime(tree.Symbol(letter)):
             return index(letter + "'")
+        case tree.Script(tree.Symbol(letter), None, tree.Symbol("*")):
+            return index(letter + "*")
         case tree.Add((first, tree.Number(digits) | tree.Negate(tree.Number(digits)) as second)):
             base = as_index(first, notation)
             if base and base.kind == "index" and digits.isdecimal() and len(digits) < 3:
@@ -72,11 +74,13 @@ def _read_part(
 
 def _are_indices(owner: str, terms: list[Term], word: str, notation: Notation, is_alone: bool) -> bool:
     """`z_{ni}` and `u_o` beside `u_w` have indices; `W_Q`, `W_{hh}` and `d_{in}` have tags."""
-    known = [term.kind != "index" or term.label.rstrip("'") in notation.indices for term in terms]
+    known = [term.kind != "index" or term.label.rstrip("'*") in notation.indices for term in terms]
     if len(terms) == 1:
         if known[0] or (word == "y" and owner != "W") or (word.islower() and not is_alone):
             return True
         return owner in notation.indexed and (word.islower() or word in notation.sizes | {"L"})
+    if terms[-1].kind == "number" and not known[0]:  # the h1 and o1 of units that have names
+        return False
     if word == "in":
         return owner not in ("W", "w", "C", "d", "n", "D")
     return word not in _TAGS and (all(known) or (len(terms) == 2 and any(known)))

@@ -37,7 +37,7 @@ def with_layer_marks(term: Term) -> Term:
 
     def marked(part: Term) -> Term | None:
         letters = (
-            sorted(letter.rstrip("'") for letter in free_letters(part.parts[1])) if part.is_variable else []
+            sorted(letter.rstrip("'*") for letter in free_letters(part.parts[1])) if part.is_variable else []
         )
         if not letters or part.upper or (part.label == "delta" and len(letters) == 2):
             return None

@@ -226,14 +226,14 @@ class Lowering:
     def add_range(self, ranges: list[Term], part: tree.Node, body: Term, upper: Term) -> None:
         """One item under a binder: `k`, `k=1`, `k ≠ i`, `k < V`, `1 ≤ k ≤ n` or `k ∈ S`."""
         if not isinstance(part, tree.Relation):
-            if len(items_of(part)) > 2 or not all(map(stem, items_of(part))):
+            if len(items_of(part)) > 2 or not all(map(_letter, items_of(part))):
                 raise Unreadable("the range of a sum is not understood")
-            ranges += [node("range", NONE, upper, NONE, label=stem(item)) for item in items_of(part)]
+            ranges += [node("range", NONE, upper, NONE, label=_letter(item)) for item in items_of(part)]
             return
         members, operators = part.members, part.operators
-        letter, lower, test = stem(members[0]), NONE, NONE
+        letter, lower, test = _letter(members[0]), NONE, NONE
         if len(members) == 3 and set(operators) <= {"<", "leq"}:
-            letter, lower, upper = stem(members[1]), self.bound(members[0]), self.bound(members[2])
+            letter, lower, upper = _letter(members[1]), self.bound(members[0]), self.bound(members[2])
         elif operators == ("=",) and upper == NONE and stem(members[1]) in self.notation.indices:
             test = self.condition(part)
         elif operators[0] == "=":
@@ -258,6 +258,11 @@ class Lowering:
         if isinstance(syntax, tree.Negate) or syntax == tree.Symbol("infty"):
             raise Unreadable("the range of a sum is not understood")
         return NONE  # a size such as |V| or n^{[l]}
+
+
+def _letter(item: tree.Node) -> str:
+    """The letter that a sum binds, such as k or j', or "" if this is none."""
+    return stem(item.base) + "'" if isinstance(item, tree.Prime) and stem(item.base) else stem(item)
 
 
 def _side_by_side(items: tuple[tree.Node, ...]) -> tree.Node:

@@ -18,6 +18,7 @@ from verify.notes.meaning.scripts import (
 from verify.notes.reading.document import Document
 
 _WORD = re.compile(r"(?=.*[aeiou])[A-Za-z][a-z]{2,}|(?:[A-Z][a-z]+){2,}|ReLU|GELU|MSE|BCE|NLL|LSE|CE|KL")
+STATISTICS = ("E", "Var", "var", "Cov", "cov")  # of a random variable, so no functions of its value
 
 
 @dataclass
@@ -66,7 +67,10 @@ def _words(nodes: list[tree.Node], heads: list[tree.Node]) -> set[str]:
         for start, end, word in letter_runs(items):
             if start == 0 and all(map(is_brackets, items[end:])) and _may_be_defined(word, letters):
                 words.add(word)
-    return words
+    gradients = {
+        run for run in runs if run[0] == "d" and run[1:].isupper()
+    }  # with dW = ..., dZ is a name too
+    return words | gradients if words & gradients else words
 
 
 def _reads_like_a_word(run: str, letters: set[str]) -> bool:

@@ -12,6 +12,7 @@ from verify.notes.meaning.outline import Outline
 from verify.notes.meaning.terms import Term, bare, free_letters, walk
 
 _USUALLY_SCALAR = {"alpha", "eta", "lambda", "epsilon", "tau", "pi", "c", "e", "T", "L", "J", "E", "cal:L"}
+_USUALLY_ROWS = ("x", "h")  # in front of a matrix, as in `x W + b`
 _OF_ARRAYS = ("softmax", "diag", "tr", "trace", "det")
 _REACH = 40  # steps
 
@@ -94,6 +95,9 @@ class Ranks:
                 self.demand(part, sole=False)
         elif term.kind == "divide":
             self.demand(term.parts[0], sole)
+        elif term.kind == "product" and all(is_capital(bare(part).label) for part in term.parts):
+            for part in term.parts:
+                self.demand(part, sole)
 
     def raise_to(self, term: Term, rank: int) -> None:
         self.likely[self.key(term)] = max(self.likely[self.key(term)], rank)
@@ -200,6 +204,9 @@ class Ranks:
 
     def guess_product(self, factors: tuple[Term, ...]) -> int:
         rank, is_row = 0, False
+        first, second = map(bare, factors[:2])
+        if first.is_variable and first.label in _USUALLY_ROWS and self.guess(second) == 2:
+            self.fill(first, 1)
         for factor in factors:
             lone = bare(factor)
             if rank == 2 and lone.is_variable and not self.guess(lone):

@@ -24,9 +24,10 @@ def unwrap(node: tree.Node) -> Scripted:
         return inner._replace(primes=inner.primes + 1)
     if isinstance(node, tree.Script):
         core, subs, sups, primes = unwrap(node.base)
-        return Scripted(
-            core, subs + [node.sub] if node.sub else subs, sups + [node.sup] if node.sup else sups, primes
-        )
+        sup = node.sup
+        if isinstance(sup, tree.Prime) and isinstance(sup.base, tree.Group):  # g^{[l]'}
+            sup, primes = sup.base, primes + 1
+        return Scripted(core, subs + [node.sub] if node.sub else subs, sups + [sup] if sup else sups, primes)
     return Scripted(node, [], [], 0)
 
 

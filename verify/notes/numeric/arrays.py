@@ -140,7 +140,7 @@ def multiply(left: Value, right: Value, operator: str, takes: Takes) -> Value:
     if operator and ranks == (2, 2) and takes("dot", operator):
         return contract(left, right, 2)
     fits = (ranks[0] == 2 or left.is_row) and (ranks[1] == 2 or not right.is_row)
-    if (operator or not fits) and takes("elementwise", operator):
+    if takes("elementwise", operator) if operator else not fits and takes("unmarked broadcast"):
         return entrywise(np.multiply, left, right, takes)
     if not fits and not takes("stacked in a row"):
         raise Misfit("a column stands before a matrix, or a row after one")
@@ -188,6 +188,8 @@ def _layouts(value: Value) -> list[Value]:
     if not isinstance(value, Array) or not value.outputs:
         return [value]
     forms = [form for form in (value, diagonal(value)) if form is not None]
+    if len(value.axes) == 3 and value.outputs == 1 and len(forms) == 1:  # a loss for each output, added up
+        forms.append(Array(value.data.sum(0), value.axes[1:]))
     return [*forms, *(transpose(form) for form in forms if len(form.axes) == 2)]
 
 

@@ -1,13 +1,17 @@
 """The value of a name as it is written: a parameter, an index, an array, or a call."""
 
+import math
+from operator import truediv
+
 import numpy as np
 
-from verify.notes.meaning.outline import Definition
+from verify.notes.meaning.notation import STATISTICS
+from verify.notes.meaning.outline import Definition, plain_name
 from verify.notes.meaning.printing import show_name
 from verify.notes.meaning.terms import Term, bare, name, names_in
 from verify.notes.numeric import functions
 from verify.notes.numeric.arguments import Call, parameter
-from verify.notes.numeric.arrays import Array, Value, axes_of, data_of, stack, transpose
+from verify.notes.numeric.arrays import Array, Value, axes_of, data_of, entrywise, stack, transpose
 from verify.notes.numeric.choosing import definitions_for
 from verify.notes.numeric.names import defined, nudged, stored, viewed
 from verify.notes.numeric.positions import Positions, entry_of, place_of, position, positions
@@ -40,9 +44,8 @@ def call_place(world: World, term: Term, scope: Scope) -> Place:
 def _call(world: World, term: Term, upper: Positions, subs: Positions, scope: Scope) -> Value:
     label, arguments = term.label, term.arguments
     if label in ("exp", "log"):
-        return entry_of(
-            functions.standard(world, label, [world.evaluate(part, scope) for part in arguments]), subs
-        )
+        value = functions.standard(world, label, [world.evaluate(part, scope) for part in arguments])
+        return entry_of(_in_base(world, value) if label == "log" else value, subs)
     if label.endswith("'") and not _is_given(world, label):
         return _slope(world, term, scope)
     own = definitions_for(world, label, (len(upper), len(subs), True))
@@ -59,6 +62,15 @@ def _call(world: World, term: Term, upper: Positions, subs: Positions, scope: Sc
     if ("unrelated", label) in world.reading:
         return stored(world, label, upper, subs)
     return _without_definition(world, term if own else _guessed(world, term), upper, subs, scope)
+
+
+def _in_base(world: World, logarithm: Value) -> Value:
+    """Worked examples count in bits, or come from a calculator's log key."""
+    if world.claim.is_numeric and not world.claim.differentiated:
+        for base in (2, 10):
+            if world.takes("log base", base):
+                return entrywise(truediv, logarithm, math.log(base), world.takes)
+    return logarithm
 
 
 def _is_entry(call: Term) -> bool:
@@ -120,6 +132,8 @@ def _without_definition(world: World, call: Term, upper: Positions, subs: Positi
         return entry_of(value, subs) if picks_entry else value
     if label.startswith("P(") or world.claim.definitions(label)[0]:
         world.doubts[f"{show_name(label.partition('(')[0])} is not defined for these arguments"] = None
+    if plain_name(label) in STATISTICS and label not in world.claim.differentiated:
+        world.doubts["expectations are not checked"] = None
     return functions.unspecified(world, place_of(label, upper, subs), values)
 
 

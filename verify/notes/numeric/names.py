@@ -110,7 +110,8 @@ def defined(
     world: World, label: str, upper: Positions, subs: Positions, call: Call | None = None
 ) -> Value | None:
     """The value by the first definition that fits these indices and arguments, if there is one."""
-    for definition in definitions_for(world, label, (len(upper), len(subs), call is not None)):
+    definitions = definitions_for(world, label, (len(upper), len(subs), call is not None))
+    for definition in _fitting_first(world, definitions, call) if call else definitions:
         if (len(upper), len(subs)) in definition.other_forms:
             continue
         formal_upper, formal_subs = scripts(world, definition.head)
@@ -121,20 +122,36 @@ def defined(
         if any(formal.kind == "number" for formal in (*formal_upper[len(upper) :], *formal_subs[:dropped])):
             continue
         bound: dict[str, Position] = {}
+        added = int(_starts_with_example(world, label, formal_subs, subs))
         if not match(world, formal_upper, upper, bound) or not match(
-            world, formal_subs[dropped:], subs, bound
+            world, formal_subs[dropped:], subs[added:], bound
         ):
             continue
         if is_whole:
             return _stacked(world, label, upper, subs, call)
-        inner: Scope | None = Scope(bound, {}, tuple((0, extra) for extra in upper[len(formal_upper) :]))
+        implied = [(0, extra) for extra in upper[len(formal_upper) :]] + [(1, sub) for sub in subs[:added]]
+        inner: Scope | None = Scope(bound, {}, tuple(implied))
         if call and inner:
             inner = bind(world, definition, inner, call)
         place = place_of(canonical(world, label), upper, subs)
-        extra = subs[len(formal_subs) - dropped :]
+        extra = subs[len(formal_subs) - dropped + added :]
         if inner and (value := _expanded(world, definition, inner, place, extra, call)) is not None:
             return value
     return None
+
+
+def _fitting_first(world: World, definitions: list[Definition], call: Call) -> list[Definition]:
+    """H(p) and H(p, q), defined side by side, are two functions."""
+    fitting = [d for d in definitions if len(d.head.arguments) == len(call.arguments)]
+    if fitting and fitting[0] is not definitions[0] and world.takes("same arguments"):
+        return fitting
+    return definitions
+
+
+def _starts_with_example(world: World, label: str, formals: tuple[Term, ...], subs: Positions) -> bool:
+    """After `y_k = ...`, y_{nk} may be y_k for example n."""
+    is_longer = len(formals) == 1 and len(subs) == 2
+    return is_longer and subs[0].letter not in ("", formals[0].label) and world.takes("example first", label)
 
 
 def _is_whole(world: World, definition: Definition, missing: tuple[Term, ...]) -> bool:

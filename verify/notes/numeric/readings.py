@@ -28,6 +28,8 @@ OPTIONS = {
     "capitals": Option(0.4),
     "stacked": Option(0.4),
     "stacked in a row": Option(0.4),
+    "example first": Option(0.5),
+    "log base": Option(0.5, "with logarithms to base {}", convicts=False),
     "plain delta": Option(1.2, convicts=False),
     # Shapes and products
     "rank": Option(0.9, is_slippery=True),
@@ -41,6 +43,7 @@ OPTIONS = {
     "dot": Option(0.6),
     "unmarked dot": Option(0.6, is_slippery=True),
     "elementwise": Option(0.9),
+    "unmarked broadcast": Option(0.9, is_slippery=True),
     "right to left": Option(0.9),
     "broadcast across": Option(1.0),
     "identity": Option(0.8, is_slippery=True),
@@ -50,6 +53,7 @@ OPTIONS = {
     # Which definition is meant
     "later definitions": Option(0.3),
     "definition": Option(0.7, "with {} as on line {}"),
+    "same arguments": Option(0.3),
     "back then": Option(0.05),  # the other names too, as they stood at that definition
     "far definition": Option(1.1, "with {} as on line {}", is_slippery=True, convicts=False),
     "no definitions": Option(0.55),

@@ -131,7 +131,8 @@ class Trial:
                 value = self.value(_Side(term, edited.layer, dict(edited.inputs)))
                 pairs = comparable(kept.value if kept.is_done else self.value(kept), value)
                 return any(
-                    np.shape(data_of(a)) == np.shape(data_of(b)) and is_close(data_of(a), data_of(b), 0.0)
+                    np.shape(data_of(a)) == np.shape(data_of(b))
+                    and is_close(data_of(a), data_of(b), 0.0, UNCERTAIN)
                     for a, b in pairs
                 )
         except (Unreadable, Skip, Restart, TooMuchWork, RecursionError, ArithmeticError, ValueError):
@@ -162,7 +163,14 @@ class Trial:
         kinds = {choice[0] for choice in self.choices} - _HARMLESS
         if "unrelated" in self.world.traits:
             return self.is_zero or bool(kinds)
-        return self.is_zero and bool(kinds - _ADDING_LINKS)
+        return self.is_zero and (bool(kinds - _ADDING_LINKS) or self._is_at_solution())
+
+    def _is_at_solution(self) -> bool:
+        """Whether a derivative was taken at the point that the document goes on to solve for."""
+        variables = {part.parts[1].label for part in self.claim.parts if part.kind == "derivative"}
+        return any(
+            d.head.label in variables and d.step.number > self.claim.step.number for d in self.world.used
+        )
 
     def _vary_sizes(self) -> None:
         world, axes = self.world, self.world.axes

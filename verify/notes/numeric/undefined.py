@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from verify.notes.meaning.ranks import is_capital
-from verify.notes.meaning.terms import Unreadable, name
+from verify.notes.meaning.terms import Unreadable, index, name, node, number, total
 from verify.notes.numeric.arrays import Array, Value
 from verify.notes.numeric.axes import Axis
 from verify.notes.numeric.choosing import definitions_for
@@ -25,6 +25,9 @@ def implied_value(world: World, label: str, place: Place) -> Value | None:
     claim = world.claim
     if place.subs:
         return None
+    if label.startswith("bar:") and label[4:] in claim.indexed and not world.takes("undefined", label):
+        entry = name(label[4:], subs=[index("i")])  # x̄ is the mean of the x_i
+        return world.evaluate(node("divide", total("i", entry), total("i", number(1))), TOP)
     if not (place.upper or label in claim.differentiated or claim.ranks.likely[label]):
         if label in ("pi", "e") and not world.takes("undefined", label):
             return getattr(math, label)

@@ -41,6 +41,7 @@ def split_clauses(tokens: list[Token]) -> list[Clause]:
             following is not None and "row" not in following[0] and following[1][0].kind == "relation"
         )
         is_listed = bool(clauses) and "dots" in (piece[0].text, clauses[-1].tokens[-1].text)
+        is_listed |= bool(clauses) and _are_digit_groups(clauses[-1].tokens[-1], piece[0])
         if is_listed and "," in separators:  # `a, ..., b` is one list, and no value
             clauses[-1].tokens += [piece[0]._replace(kind="punctuation", text=","), *piece]
             continue
@@ -56,6 +57,11 @@ def split_clauses(tokens: list[Token]) -> list[Clause]:
         is_aside = current is not None and "row" not in separators and not is_left_side and _is_aside(piece)
         current = current if is_aside else clause
     return clauses + [Clause(inner) for inner in _equations_in_cases(tokens)]
+
+
+def _are_digit_groups(before: Token, after: Token) -> bool:
+    """`2,718` may be a decimal, thousands or a list. It is not 2."""
+    return before.kind == after.kind == "number" and after.start == before.end + 1
 
 
 def _extends(tokens: list[Token], separators: set[str], piece: list[Token], is_left_side: bool) -> bool:

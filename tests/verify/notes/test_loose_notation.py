@@ -1,0 +1,122 @@
+"""Habits of real authors: each is right as it stands, and a slip in it is still found."""
+
+import re
+
+import pytest
+
+# «right¦slip» marks the place of a slip in the last line.
+MARK = re.compile("«(.*?)¦(.*?)»")
+LAYER = [r"z = W a + b", r"\frac{\partial J}{\partial W} = \frac{\partial J}{\partial z} a^T"]
+
+NO_ALARM = {
+    "expectation": [r"E[XY] = E[X] E[Y]"],
+    "cases in a row": [r"a = \sigma(z)", r"L = -\log a \quad y = 1", r"L = -\log(1 - a) \quad y = 0"],
+    "ascent and descent": [r"w^{new} = w + \eta g", r"w^{new} = w - \eta g"],
+    "two penalties": [r"R = \lambda \sum_j |w_j|^2", r"R = \lambda \sum_j |w_j|"],
+    "letters in new use": [r"y = \sigma(z)", "z = w x + b", "z = x y", r"\frac{\partial z}{\partial x} = y"],
+    "symmetric": [r"y = X^T w", "A^T = A"],
+    "idempotent": ["H^2 = H"],
+    "thousands": [r"70 \times 100 + 5 = 7,005"],
+    "decimal comma": [r"\frac{1}{4} + \frac{1}{5} = 0,45"],
+    "spaced digits": [r"100 \cdot 100 = 10\,000"],
+    "named units": [
+        "s_{h1} = 0.4",
+        r"a_{o1} = \frac{1}{1 + e^{-s_{o1}}}",
+        r"a_{o1} (1 - a_{o1}) = 0.751 (1 - 0.751)",
+    ],
+}
+
+WITH_SLIP = {
+    "bits": [r"-\log 0.25 = «2¦3»"],
+    "base ten": [r"-\log 0.7 = «0.155¦0.135»"],
+    "primed index": [
+        r"p_j = \frac{e^{u_j}}{\sum_{j'=1}^V e^{u_{j'}}}",
+        r"\log p_{j^*} = u_{j^*} «-¦+» \log \sum_{j'} e^{u_{j'}}",
+    ],
+    "subscripted partial": [r"\partial_x \log(1 - x) = «-¦»\frac{1}{1 - x}"],
+    "prime after a layer": [
+        r"a^{[l]} = g^{[l]}(z^{[l]})",
+        r"\frac{\partial a^{[l]}}{\partial z^{[l]}} = «¦-»g^{[l]'}(z^{[l]})",
+    ],
+    "one name, two functions": [
+        r"H(p) = -\sum_i p_i \log p_i",
+        r"H(p, q) = -\sum_i p_i \log q_i",
+        r"\sum_i p_i \log \frac{p_i}{q_i} = H(p, q) «-¦+» H(p)",
+    ],
+    "example index first": [
+        r"y_k = \sum_i w_{ki} x_i",
+        r"E_n = \frac12 \sum_k (y_{nk} - t_{nk})^2",
+        r"\frac{\partial E_n}{\partial w_{ji}} = (y_{nj} «-¦+» t_{nj}) x_{ni}",
+    ],
+    "a bar is the mean": [r"\sum_{i=1}^n (x_i - \bar x)^2 = \sum_{i=1}^n x_i^2 «-¦+» n \bar{x}^2"],
+    "small variance": [
+        r"\mu = \frac1N \sum_{i=1}^N x_i",
+        r"\sigma^2 = \frac1N \sum_{i=1}^N (x_i - \mu)^2",
+        r"u_i = \frac{x_i - \mu}{\sqrt{\sigma^2 + \epsilon}}",
+        r"y_i = \gamma u_i + \beta = BN_{\gamma, \beta}(x_i)",
+        r"\frac{\partial L}{\partial \sigma^2} = «-¦»\frac12 \sum_i \frac{\partial L}{\partial y_i} \gamma"
+        r" (x_i - \mu) (\sigma^2 + \epsilon)^{-3/2}",
+    ],
+    "index outside the sum": [
+        r"J = -\log \sigma(u_o^T v) - \sum_{k=1}^K \log \sigma(-u_k^T v)",
+        r"\frac{\partial J}{\partial u_k} = (1 - \sigma(«-¦»u_k^T v)) v",
+    ],
+    "a loss for each output": [
+        r"z = W a + b",
+        r"L = \log(1 + e^z)",
+        r"\frac{\partial L}{\partial W} = \sigma(«¦-»z) a^T",
+    ],
+    "named at the end": [
+        r"u_j = \sum_i w_{ij} h_i",
+        r"y_j = \frac{e^{u_j}}{\sum_k e^{u_k}}",
+        r"E = -\log y_c",
+        r"\frac{\partial E}{\partial u_j} = y_j - t_j := e_j",
+        r"\frac{\partial E}{\partial w_{ij}} = e_j h_«i¦j»",
+    ],
+    "transposed weights": [*LAYER, r"\frac{\partial J}{\partial a} = W«^T¦» \frac{\partial J}{\partial z}"],
+    "transposed product": [r"(A B)^T = B«^T¦» A^T"],
+    "rows": [
+        r"z = x W + b",
+        r"\frac{\partial J}{\partial x} = \frac{\partial J}{\partial z} W^T",
+        r"\frac{\partial J}{\partial W} = x«^T¦» \frac{\partial J}{\partial z}",
+    ],
+    "outer product": [
+        r"h = \tanh(W x)",
+        r"L = \frac12 (h - y)^T (h - y)",
+        r"\frac{\partial L}{\partial W} = ((h - y) \odot (1 - h \odot h)) x«^T¦»",
+    ],
+    "d-names": [r"A = \sigma(Z)", r"dZ = dA \odot A \odot (1 «-¦+» A)"],
+    "normal equations": [
+        r"E = \frac12 \|X w - y\|^2 + \frac{\lambda}{2} \|w\|^2",
+        r"\nabla_w E = X^T X w - X^T y + \lambda w = 0",
+        r"w^* = (X^T X «+¦-» \lambda I)^{-1} X^T y",
+    ],
+}
+
+
+def wrong_lines(findings):
+    return [finding.line for finding in findings if finding.verdict == "wrong"]
+
+
+@pytest.mark.parametrize("lines", NO_ALARM.values(), ids=NO_ALARM)
+def test_no_alarm(equations, lines):
+    findings = equations(*lines)
+    assert findings
+    assert wrong_lines(findings) == []
+
+
+@pytest.mark.parametrize("lines", WITH_SLIP.values(), ids=WITH_SLIP)
+def test_only_the_slip_is_wrong(equations, lines):
+    right, slipped = (equations(*(MARK.sub(choice, line) for line in lines)) for choice in (r"\1", r"\2"))
+    assert wrong_lines(right) == []
+    assert right[-1].verdict != "unchecked"
+    assert wrong_lines(slipped) == [len(lines)]
+
+
+def test_a_slip_does_not_vanish_at_the_optimum(equations):
+    findings = equations(
+        r"S = \sum_{i=1}^n (y_i - a)^2",
+        r"\frac{\partial S}{\partial a} = 2 \sum_{i=1}^n (y_i - a)",
+        r"a = \frac1n \sum_{i=1}^n y_i",
+    )
+    assert wrong_lines(findings) == [2]
