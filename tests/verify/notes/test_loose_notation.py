@@ -16,6 +16,7 @@ NO_ALARM = {
     "letters in new use": [r"y = \sigma(z)", "z = w x + b", "z = x y", r"\frac{\partial z}{\partial x} = y"],
     "symmetric": [r"y = X^T w", "A^T = A"],
     "idempotent": ["H^2 = H"],
+    "same optimum": [r"\min_w \frac12 \|X w - y\|^2 = \min_w \|X w - y\|^2"],
     "thousands": [r"70 \times 100 + 5 = 7,005"],
     "decimal comma": [r"\frac{1}{4} + \frac{1}{5} = 0,45"],
     "spaced digits": [r"100 \cdot 100 = 10\,000"],
@@ -84,6 +85,12 @@ WITH_SLIP = {
         r"h = \tanh(W x)",
         r"L = \frac12 (h - y)^T (h - y)",
         r"\frac{\partial L}{\partial W} = ((h - y) \odot (1 - h \odot h)) x«^T¦»",
+    ],
+    "dotted product": [r"a = \sigma(z)", r"\sigma'(z) = a .* (1 «-¦+» a)"],
+    "projections": ["Q = X W^Q", "K = X W^K", "Q K^T = X W^Q (W^K)«^T¦» X^T"],
+    "an indicator is no case": [
+        r"\frac{\partial z_i}{\partial z_j} = 1\{i = j\}",
+        r"\frac{\partial}{\partial z_j} \sum_k e^{z_k} = e^{z_«j¦i»}",
     ],
     "d-names": [r"A = \sigma(Z)", r"dZ = dA \odot A \odot (1 «-¦+» A)"],
     "normal equations": [

@@ -200,6 +200,8 @@ class Lowering:
             self.add_range(ranges, part, body, upper)
         if isinstance(syntax.upper, tree.Add) and upper == NONE:  # from i to i + B: some run of examples
             ranges[-1] = ranges[-1].with_part(0, NONE)
+        if syntax.kind in ("max", "min") and ranges[-1].label not in free_letters(body):
+            raise Unreadable("an optimum over a variable is not checked")
         readings = [self.nest(syntax.kind, ranges, body)]
         starts_with_call = body.kind == "product" and body.parts[0].arguments
         if ranges[-1].label in self.outer and starts_with_call:  # Σ_j e^{z_j} e^{z_j}: the last j may be free

@@ -8,6 +8,8 @@ from verify.notes.meaning.notation import Notation
 from verify.notes.meaning.scripts import Scripted, items_of, listed, stem
 from verify.notes.meaning.terms import Term, Unreadable, either, name, names_in, node
 
+_PROJECTIONS = ("Q", "K", "V", "O")  # of attention, as in W^Q
+
 
 class Marks:
     def __init__(self, notation: Notation, lower: Callable[[tree.Node], Term], variable: Term | None) -> None:
@@ -24,7 +26,7 @@ class Marks:
         while marks:
             if found := bracketed_index(marks[0], self.notation):
                 upper.append(found)
-            elif _is_tag(marks[0]):
+            elif _is_tag(marks[0]) or (stem(item.core) == "W" and stem(marks[0]) in _PROJECTIONS):
                 label += "^" + spelled(marks[0])
             elif marks[0] == tree.Number("2") and stem(item.core) in self.notation.squared and not arguments:
                 label += "²"

@@ -44,8 +44,8 @@ def call_place(world: World, term: Term, scope: Scope) -> Place:
 def _call(world: World, term: Term, upper: Positions, subs: Positions, scope: Scope) -> Value:
     label, arguments = term.label, term.arguments
     if label in ("exp", "log"):
-        value = functions.standard(world, label, [world.evaluate(part, scope) for part in arguments])
-        return entry_of(_in_base(world, value) if label == "log" else value, subs)
+        natural = functions.standard(world, label, [world.evaluate(part, scope) for part in arguments])
+        return entry_of(_in_base(world, natural) if label == "log" else natural, subs)
     if label.endswith("'") and not _is_given(world, label):
         return _slope(world, term, scope)
     own = definitions_for(world, label, (len(upper), len(subs), True))

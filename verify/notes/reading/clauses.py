@@ -102,11 +102,22 @@ def _cleaned(tokens: list[Token]) -> list[Token]:
     tokens = _balanced([token for token in tokens if token[:2] != ("break", "line")])
     tokens = _without_asides(tokens)
     tokens = [token for token in tokens if token.kind != "text" or any(map(str.isalnum, token.text))]
+    tokens = _with_dotted_products(tokens)
     for place, token in enumerate(tokens[1:-1], 1):
         between_factors = tokens[place + 1].kind not in ("break", "close", "punctuation", "text", "relation")
         if token[:2] == ("punctuation", ".") and between_factors and tokens[place - 1].kind != "punctuation":
             tokens[place] = token._replace(kind="times", text="cdot")
     return _unwrapped(_with_case_columns(tokens))
+
+
+def _with_dotted_products(tokens: list[Token]) -> list[Token]:
+    """MATLAB's `.*` is the entrywise product."""
+    result: list[Token] = []
+    for token in tokens:
+        if result and token.text == "*" and result[-1][:2] == ("punctuation", "."):
+            token = token._replace(kind="times", text="odot", start=result.pop().start)
+        result.append(token)
+    return result
 
 
 def _with_case_columns(tokens: list[Token]) -> list[Token]:

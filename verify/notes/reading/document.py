@@ -19,7 +19,12 @@ _CASE = re.compile(
     rf"(?<![a-zA-Z\\_^]){_INDEX} *(?:(==?)|≠|!=|<>|\\neq?\b|\\not *=) *"
     rf"\{{?{_INDEX}(?![a-zA-Z(^_]| *[-+*/\\]\w)"
 )
-_NO_CASE = re.compile(r"_\s*\{(?:[^{}]|\{[^{}]*\})*\}|\\begin\{cases\}.*?(?:\\end\{cases\}|\Z)", re.DOTALL)
+_NO_CASE = re.compile(
+    r"_\s*\{(?:[^{}]|\{[^{}]*\})*\}"  # a subscript
+    r"|\\begin\{cases\}.*?(?:\\end\{cases\}|\Z)"
+    r"|(?:1\}?|\{I\})(?:\\left)?(?:\\\{|[(\[]) *[a-z] *==? *[a-z]",  # an indicator
+    re.DOTALL,
+)
 _TRUE_CLASS = re.compile(r"(?<![a-zA-Z])[a-zA-Z]_\{?[a-z,\d]+\}?\$? *= *[01](?![\d.]\d| *[-+/])")
 _HEADING = re.compile(r"^#{1,6} |\\(?:chapter|(?:sub)*section)\b", re.MULTILINE)
 _DIRECTIVE = re.compile(r"(?:<!--|%)\s*gradsteps:\s*(ignore|assume)\b([^\n]*?)(?:-->|$)", re.MULTILINE)
