@@ -16,7 +16,7 @@ from derive.errors import FormulaError
 from derive.meaning import Source, read_formula, resolve_name
 from derive.page import derivation_page
 
-HIGHEST_ORDER = 3
+HIGHEST_ORDER = 2  # the evaluator has the digits for two nested differences
 
 
 class Derivation(Worked):
@@ -97,7 +97,7 @@ def differentiate(
     written = list(wrt) if isinstance(wrt, list | tuple) else [wrt]
     if not 1 <= len(written) <= HIGHEST_ORDER:
         raise FormulaError(
-            f"`wrt` takes 1 to {HIGHEST_ORDER} names; {output} depends on {', '.join(sources)}"
+            f"`wrt` takes one name, or two for a Hessian; {output} depends on {', '.join(sources)}"
         )
     demand = f"`wrt` must be a name that {output} depends on"
     variables = [resolve_name(formula, name, demand, sources) for name in written]

@@ -22,6 +22,7 @@ from derive.core.nodes import (
     map_parts,
     names,
     opened,
+    parts,
     rename,
     walk,
 )
@@ -30,6 +31,7 @@ from derive.engine.identities import Identity
 from derive.engine.length import length
 from derive.engine.steps import Chain
 
+_DEEPEST = 4  # functions inside each other
 NAME_COST = 2  # what one more equation costs the reader, in symbols
 
 
@@ -82,7 +84,7 @@ def softmax_in(expr: Expr) -> tuple[Expr, Index, Expr] | None:
 
 def name_inner_parts(formula: Formula, wrt: str) -> Formula:
     """Split nested definitions, so that the chain rule takes one layer at a time: name each softmax inside a
-    larger expression, and each argument with a sum in it that is itself summed over."""
+    larger expression, each argument with a sum in it that is itself summed over, and each deep nest."""
     varying = formula.downstream(wrt)
     done: list[Definition] = []
     named = formula  # knows every name given so far
@@ -99,7 +101,7 @@ def name_inner_parts(formula: Formula, wrt: str) -> Formula:
         return folding(helper).apply(body)
 
     def split(expr: Expr, is_summed: bool, is_whole: bool = False) -> Expr:
-        if varying.isdisjoint(names(expr)) or not height(expr):
+        if varying.isdisjoint(names(expr)):
             return expr
         if found := softmax_in(expr):
             softmax, index, score = found
@@ -111,7 +113,9 @@ def name_inner_parts(formula: Formula, wrt: str) -> Formula:
                 else split(expr / softmax, is_summed) * name(inner, "pqP")
             )
         expr = map_parts(expr, lambda part: split(part, is_summed or isinstance(expr, Reduction)))
-        if is_summed and (expr.func in ELEMENTARY or expr.is_Pow):
+        if not is_whole and _is_call(expr) and _depth(expr) >= _DEEPEST:
+            return name(expr, "uvw")
+        if is_summed and _is_call(expr):
             return map_parts(expr, lambda part: argument(part, "rd" if expr.is_Pow else "azs"))
         return expr
 
@@ -129,6 +133,14 @@ def name_inner_parts(formula: Formula, wrt: str) -> Formula:
             body = folding(helper).apply(body)
         done.append(Definition(definition.entry, body))
     return replace(named, definitions=tuple(done))
+
+
+def _is_call(expr: Expr) -> bool:
+    return expr.func in ELEMENTARY or expr.is_Pow
+
+
+def _depth(expr: Expr) -> int:
+    return _is_call(expr) + max(map(_depth, parts(expr)), default=0)
 
 
 def write_out_single_uses(work: Chain, formula: Formula, candidates: Iterable[str]) -> None:
@@ -150,10 +162,10 @@ def used_helpers(formula: Formula, expr: Expr) -> list[Definition]:
 def repeated_part(formula: Formula, expr: Expr) -> Definition | None:
     """A helper for the part of `expr` whose naming saves the most symbols, if any does."""
     best, shortest = None, length(expr)
-    parts = [_with_root(part) for part in opened(expr) if part.func in ELEMENTARY or _is_closed(part)]
-    kinds = [(part.func, names(part), length(part)) for part in parts]
+    pieces = [_with_root(part) for part in opened(expr) if part.func in ELEMENTARY or _is_closed(part)]
+    kinds = [(part.func, names(part), length(part)) for part in pieces]
     inner = [names(part) for part in walk(expr) if isinstance(part, Reduction) or part.is_Add]
-    for part, kind in zip(parts, kinds, strict=True):
+    for part, kind in zip(pieces, kinds, strict=True):
         if length(part) > 5 and (kinds.count(kind) > 1 or inner.count(names(part)) > 1):
             helper = define(formula, part, "rs" if not free_indices(part) else "as")
             total = length(folding(helper).apply(expr)) + length(part) + NAME_COST

@@ -154,3 +154,8 @@ def test_a_softmax_in_base_two():
         r"p_i = \frac{2^{z_i}}{\sum_k 2^{z_k}}; L = -\sum_i y_i \log_2 p_i", "z", assume=SUMS_TO_ONE
     )
     assert d.latex().endswith("= p_j - y_j") and "2^{z_i}" in d.printer.statement(d.formula.defined["p"])
+
+
+def test_a_deep_nest_is_taken_a_few_layers_at_a_time():
+    d = differentiate("L = " + r"\frac{1}{1 + " * 30 + "x" + "}" * 30, "x")
+    assert max(len(d.printer(step.after)) for step in d.steps) < 1000

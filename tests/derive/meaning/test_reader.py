@@ -97,7 +97,7 @@ def test_bad_input_is_refused_with_a_caret(source, message, place):
     [
         ({"wrt": "q"}, "L depends on: x, y"),
         ({"wrt": "c"}, "L depends on"),
-        ({"wrt": []}, "1 to 3 names"),
+        ({"wrt": []}, "one name, or two"),
         ({"wrt": "x", "of": "y"}, "`of` must be a defined name"),
         ({"wrt": "x", "assume": r"\sum_i y_i^2 = 1"}, "linear"),
         ({"wrt": "x", "assume": r"\sum_i q_i = 1"}, "one input"),
