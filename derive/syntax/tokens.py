@@ -30,7 +30,8 @@ _LEXEME = re.compile(
     | (?P<number> \d+(?:\.\d+)?e-\d+(?![_^]) | \d*\.\d+ | \d+ )
     | (?P<row>    \\\\(?:\[\s*-?[\d.]+\s*[a-z]{{2}}\s*\])? )
     | (?P<rm>     \{{\s*\\rm\s+[a-zA-Z]+\s*\}} )
-    | (?P<bare>   (?:{_BARE_FUNCTIONS}|ln)(?=\s*[(\[\\{{]|[ ]+\w|_) | log(?=[a-zA-Z](?![a-zA-Z}}]))
+    | (?P<bare>   (?:{_BARE_FUNCTIONS}|ln)(?=\s*[(\[\\{{]|[ \xa0]+\w|_)
+                | (?:log|ln)(?=[a-zA-Z](?![a-zA-Z}}]))
                 | (?i:{_INFORMAL_FUNCTIONS}|exp|log|tanh)(?=\s*(?:\(|\\left|\\[bB]ig)) )
     | (?P<other>  \\not\s*= | \\[a-zA-Z]+ | \\. | \.\.\. | [:!<>=]= | \|\| | \$\$ | (?s:.) )
     """,

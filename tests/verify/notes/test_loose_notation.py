@@ -92,6 +92,7 @@ WITH_SLIP = {
         r"\frac{\partial z_i}{\partial z_j} = 1\{i = j\}",
         r"\frac{\partial}{\partial z_j} \sum_k e^{z_k} = e^{z_«j¦i»}",
     ],
+    "ln with no space": [r"L = -y lna", r"\frac{\partial L}{\partial a} = «-¦»\frac{y}{a}"],
     "d-names": [r"A = \sigma(Z)", r"dZ = dA \odot A \odot (1 «-¦+» A)"],
     "normal equations": [
         r"E = \frac12 \|X w - y\|^2 + \frac{\lambda}{2} \|w\|^2",
@@ -127,3 +128,10 @@ def test_a_slip_does_not_vanish_at_the_optimum(equations):
         r"a = \frac1n \sum_{i=1}^n y_i",
     )
     assert wrong_lines(findings) == [2]
+
+
+def test_a_no_break_space_is_a_space(check):
+    text = r"""$$L_i = ln a_i$$ If i = j: $$\frac{\partial L_i}{\partial a_j} = \frac{1}{a_j}$$"""
+    plain, copied = ([f.message for f in check(text.replace(" ", space))] for space in " \N{NO-BREAK SPACE}")
+    assert plain == copied
+    assert plain[-1] == "true only if i = j"

@@ -98,7 +98,8 @@ class _PageReader:
 
     def read(self) -> int:
         """Add the page to the document, and return the row at which the next page starts."""
-        document, text, origins = self.document, self.content.text, self.content.origins
+        document, origins = self.document, self.content.origins
+        text = self.content.text.replace("\N{NO-BREAK SPACE}", " ")
         formulas = list(find_formulas(self.content, self.page.is_tex))
         document.pages.append((self.page, self.content, formulas))
         span = self.page.content.origins[0], self.page.content.origins[-1] + 1
