@@ -42,6 +42,7 @@ class Index(Symbol):
     __slots__ = ("size",)
     size: Expr
 
+    @lru_cache(CACHE_SIZE)  # the same object each time, which dictionaries find without SymPy's slow ==
     def __new__(cls, name: str, size: Expr | int) -> Self:
         index = Symbol.__xnew__(cls, name)
         index.size = sympify(size, strict=True)
@@ -67,6 +68,9 @@ def fresh(size: Expr) -> Index:
     return Index(f"~{next(_serial):012}", size)
 
 
+_label = lru_cache(CACHE_SIZE)(Str)
+
+
 class Node(Expr):
     """A scalar that SymPy's algebra treats as one opaque factor."""
 
@@ -79,7 +83,7 @@ class Entry(Node):
     position counted from 1."""
 
     def __new__(cls, name: str | Str, *indices: Expr | int) -> Self:
-        label = Str(name) if isinstance(name, str) else name
+        label = _label(name) if isinstance(name, str) else name
         return Expr.__new__(cls, label, *(Integer(i) if isinstance(i, int) else i for i in indices))
 
     @property
