@@ -20,6 +20,39 @@ NO_ALARM = {
     "thousands": [r"70 \times 100 + 5 = 7,005"],
     "decimal comma": [r"\frac{1}{4} + \frac{1}{5} = 0,45"],
     "spaced digits": [r"100 \cdot 100 = 10\,000"],
+    "a unit after a number": [r"300 \times 10000 = 3M"],
+    "two nodes": [
+        "z = x + y",
+        r"\frac{\partial z}{\partial x} = 1",
+        r"\frac{\partial z}{\partial y} = 1",
+        "z = x - y",
+    ],
+    "a case in words": [r"a = \sigma(z)", r"L = -\log a", r"L = -\log(1 - a)"],
+    "a node named in words": [
+        "y = 1/x",
+        r"\frac{\partial y}{\partial x} = -\frac{1}{x^2}",
+        "z = x + y",
+        r"\frac{\partial y}{\partial x} = \exp(x)",
+    ],
+    "factor dropped before zero": [r"J = \|X w - y\|^2", r"\nabla_w J = 2 X^T (X w - y) = X^T (X w - y) = 0"],
+    "sign dropped before zero": [
+        r"J = \frac12 \sum_i (y_i - b)^2",
+        r"\frac{\partial J}{\partial b} = -\sum_i (y_i - b) = \sum_i (y_i - b) = 0",
+    ],
+    "absorbed by the rate": [
+        r"J = \frac{1}{2m} \sum_{i=1}^m (w x_i - y_i)^2",
+        r"w := w - \alpha \frac{\partial J}{\partial w} = w - \alpha \sum_{i=1}^m (w x_i - y_i) x_i",
+    ],
+    "one example of a mean": [
+        r"\hat y = \theta_0 + \theta_1 x",
+        r"J = \frac{1}{2m} \sum_{i=1}^m (\hat y_i - y_i)^2",
+        r"\frac{\partial J}{\partial \theta_0} = \hat y - y",
+    ],
+    "a logit fixed in words": [
+        r"z = \log p",
+        r"\frac{e^{z_1}}{e^{z_1} + e^{z_2}} = \frac{1}{1 + e^{z_2 - z_1}} = \frac{1}{1 + e^{-z_1}}",
+    ],
+    "variance of a sum": [r"\text{Var}(q \cdot k) = \sum_{i=1}^d \text{Var}(q_i k_i)"],
     "named units": [
         "s_{h1} = 0.4",
         r"a_{o1} = \frac{1}{1 + e^{-s_{o1}}}",
@@ -28,6 +61,9 @@ NO_ALARM = {
 }
 
 WITH_SLIP = {
+    "rounded to a whole number": ["e^5 = «148¦149»"],
+    "saturated": [r"\frac{1}{1 + e^{«10¦1»}} = 0"],
+    "e is the error": ["e = y - w x", r"E = \frac12 e^2", r"\frac{\partial E}{\partial e} = «e¦-e»"],
     "bits": [r"-\log 0.25 = «2¦3»"],
     "base ten": [r"-\log 0.7 = «0.155¦0.135»"],
     "primed index": [

@@ -4,18 +4,21 @@ A failed test alone makes none `wrong`: the failure must also look like a slip.
 """
 
 from verify.notes.judging import messages
+from verify.notes.judging.edits import Edit
 from verify.notes.judging.fairness import Fairness
 from verify.notes.judging.history import TRUE, History, Judgement
 from verify.notes.judging.naming import can_define, is_new, is_standard_call
 from verify.notes.judging.repairs import strangers
 from verify.notes.judging.search import search
 from verify.notes.judging.steps import Result, test
-from verify.notes.meaning.outline import is_head
+from verify.notes.meaning.outline import Step, is_head
 from verify.notes.meaning.printing import show
-from verify.notes.meaning.terms import Term, bare, is_constant, is_literal, names_in, number, walk
+from verify.notes.meaning.terms import NONE, Term, bare, is_constant, is_literal, names_in, number, walk
 from verify.notes.numeric.claim import Claim
 from verify.notes.numeric.readings import conditions
 from verify.notes.numeric.trial import Trial
+
+_SETTLED_REACH = 30  # steps
 
 
 def equation(history: History, claim: Claim) -> Judgement:
@@ -43,6 +46,8 @@ def equation(history: History, claim: Claim) -> Judgement:
     looks_ahead = result.repair and ("later definitions",) in result.repair.failure.choices
     if looks_ahead and not result.success and step.place == 1 and not claim.differentiated:
         return Judgement("unchecked", "it disagrees with a later definition, which may be meant to solve it")
+    if result.repair and (reason := _why_scale_is_free(history, claim, result.repair.edit)):
+        return Judgement("unchecked", f"the sides differ by a constant factor, {reason}")
     return history.decided(claim, result) or _unrepaired(history, claim, result)
 
 
@@ -55,6 +60,32 @@ def premise(claim: Claim) -> Judgement:
         if bare(head.parts[0]).label not in differentiated:
             claim.outline.define(head, claim.right, claim.step, "premise")
     return Judgement("definition", "a premise: nothing in the document decides it")
+
+
+def _why_scale_is_free(history: History, claim: Claim, edit: Edit) -> str:
+    """Empty unless the edit only rescales, at a place where authors drop constants on purpose."""
+    start, end = (bare(claim.step.sides[at].term or NONE) for at in (0, -1))
+    changed = set(names_in(edit.old)) ^ set(names_in(edit.new))
+    is_rescaled = edit.kind == "constant" and {use.label for use in changed} <= claim.outline.notation.sizes
+    is_solving = end == number(0) and (not _has_derivative(claim.left) or bool(_stated_truly(history, claim)))
+    if is_solving and edit.is_outermost and (is_rescaled or edit.kind == "sign"):
+        return "which does not matter once they are set to zero"
+    is_update = start.is_variable and all(start in names_in(side) for side in (claim.left, claim.right))
+    if is_update and is_rescaled and changed and claim.step.place > 1:
+        return "which the learning rate may have absorbed"
+    is_mean = is_rescaled and bool(changed) and edit.new.kind == "divide"
+    if is_mean and start.kind == "derivative" and _is_about_one_example(claim):
+        return "as the loss of one example does from the mean"
+    return ""
+
+
+def _is_about_one_example(claim: Claim) -> bool:
+    """Whether the step has dropped the index of the batch, and has nothing that sums over it."""
+    is_summed = any(part.kind in ("sum", "transpose") for part in walk(claim.right))
+    uses = names_in(claim.right)
+    plain = {use.label for use in uses} - {use.label for use in uses if use.subs or use.upper}
+    indexed = {part.label for part in claim.parts if part.is_variable and (part.subs or part.upper)}
+    return claim.step.place == 1 and bool(plain & indexed) and not is_summed
 
 
 def _has_derivative(term: Term) -> bool:
@@ -123,7 +154,7 @@ def _unrepaired(history: History, claim: Claim, result: Result) -> Judgement:
 
 
 def _is_miscalculated(claim: Claim, failure: Trial) -> bool:
-    is_concrete = not failure.left.sources and not failure.right.sources
+    is_concrete = not (failure.left.sources or failure.right.sources or failure.world.sizes_as_numbers)
     return claim.is_numeric and is_concrete and not is_literal(claim.left)
 
 
@@ -135,7 +166,31 @@ def _is_plainly_false(history: History, claim: Claim, failure: Trial) -> bool:
     previous = history.previous(claim.step)
     if previous == "unchecked" or any(claim.outline.definitions.get(label) for label in failure.left.sources):
         return False
-    return _has_derivative(claim.left) or (previous in TRUE and failure.left.sources == failure.right.sources)
+    if _has_derivative(claim.left):
+        return not _was_settled(history, claim)
+    is_special_case = _numbered(claim.right) < _numbered(claim.left)  # z_2 is set to zero in words
+    return previous in TRUE and failure.left.sources == failure.right.sources and not is_special_case
+
+
+def _numbered(term: Term) -> set[Term]:
+    return {use for use in names_in(term) if any(sub.kind == "number" for sub in use.subs)}
+
+
+def _was_settled(history: History, claim: Claim) -> bool:
+    """Whether this derivative was worked out and left behind. A quite different formula for it is then
+    likely to be about another function."""
+    stated = _stated_truly(history, claim)
+    return bool(stated) and history.before(claim.step) not in stated
+
+
+def _stated_truly(history: History, claim: Claim) -> list[Step]:
+    """The true steps of recent chains that start as this one does."""
+    step = claim.step
+    return [
+        other
+        for other in claim.outline.steps[max(step.number - _SETTLED_REACH, 0) : step.number]
+        if step.place == 1 and other.sides[0].term == claim.left and history.verdicts.get(other) in TRUE
+    ]
 
 
 def _bridged(history: History, claim: Claim, result: Result) -> Trial | None:

@@ -10,13 +10,14 @@ from verify.notes.judging.solutions import as_solution
 from verify.notes.judging.steps import Result, test
 from verify.notes.meaning.outline import Definition, Step, is_head, is_listing, is_probability
 from verify.notes.meaning.printing import show
-from verify.notes.meaning.terms import Term, bare, is_constant, names_in, node, number, walk
+from verify.notes.meaning.terms import Term, bare, is_constant, names_in, node, number, rewrite, walk
 from verify.notes.numeric.choosing import competes, generality
 from verify.notes.numeric.claim import NEAR, Claim
 from verify.notes.numeric.functions import is_standard
 from verify.notes.numeric.trial import Trial
 
 _SOLVING_REACH = 8  # steps from setting a derivative to zero to the solution
+_VARIANT_REACH = 4  # steps, which leaves room for the derivatives of the first variant
 
 
 def can_define(step: Step, head: Term) -> bool:
@@ -108,7 +109,7 @@ def _against_earlier_definitions(history: History, claim: Claim, head: Term) -> 
     sides = (1,) if len(parameters) <= 1 and not is_constant(claim.right) else ()
     if any(bare(d.body).kind == "derivative" and claim.is_near(d, 40) for d in earlier):
         return test(claim, sides, history.habit)  # a name for a gradient is never defined anew
-    if earlier and (_is_another_case(claim, earlier[0]) or _is_variant(claim, earlier[0])):
+    if earlier and (_is_another_case(claim, earlier[0]) or any(_is_variant(claim, d) for d in earlier)):
         sides = ()
     is_close = claim.step.chain.displayed and any(claim.is_near(definition, 3) for definition in earlier)
     return test(
@@ -129,11 +130,20 @@ def _is_another_case(claim: Claim, earlier: Definition) -> bool:
 
 
 def _is_variant(claim: Claim, earlier: Definition) -> bool:
-    """Nobody repeats a formula at once but for a difference, as between ascent and descent, or L1 and L2."""
-    if earlier.role != "main" or not claim.is_near(earlier, 2):
+    """Nobody repeats a formula so soon but for a difference: ascent and descent, L1 and L2, p and 1 - p."""
+    if earlier.role != "main" or not claim.is_near(earlier, _VARIANT_REACH):
         return False
     old, new = (settled(body, frozenset()) for body in (earlier.body, claim.right))
-    return any(edit.whole == old for kind in ("sign", "exponent") for edit in edits(new, NOTHING, kind))
+    return any(
+        _ungrouped(edit.whole) == _ungrouped(other)
+        for one, other in ((old, new), (new, old))
+        for kind in ("sign", "exponent", "factor")
+        for edit in edits(one, NOTHING, kind)
+    )
+
+
+def _ungrouped(term: Term) -> Term:
+    return rewrite(term, lambda part: _ungrouped(part.parts[0]) if part.kind == "group" else None)
 
 
 def _is_slip(edit: Edit, is_close: bool) -> bool:

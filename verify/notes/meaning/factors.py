@@ -19,7 +19,7 @@ from verify.notes.meaning.scripts import (
     unwrap,
 )
 from verify.notes.meaning.series import series
-from verify.notes.meaning.terms import DOTS, Term, Unreadable, either, name, node, product
+from verify.notes.meaning.terms import DOTS, Term, Unreadable, either, name, node, number, product
 
 MAX_FACTORS = 200
 _ALMOST_ALWAYS_FUNCTIONS = {"f", "g", "sigma", "phi"}
@@ -80,6 +80,8 @@ class Factors:
             raise Unreadable(f"`{label}` has no value here")
         if label == "e" and item.sups and not item.subs and stem(item.sups[0]) not in ("T", "top"):
             power = name("exp", arguments=[self.lower(item.sups[0])])
+            if item.sups[0] == tree.Number("2") and self.notation.defines_e:
+                power = node("power", name("e"), number(2))
             return _Read(self.marks.on_other(power, item._replace(sups=item.sups[1:])), rest)
         if rest and (_font(item.core) == "operator" or label in _STANDARD_WORDS):
             return self.operator("log" if label == "ln" else label, item, rest)

@@ -32,6 +32,7 @@ class Notation:
     numbered: set[str] = field(default_factory=set)  # names whose superscript digit is a layer, as in W^1
     squared: set[str] = field(default_factory=set)  # names such as σ², which is defined as a whole
     bold: set[str] = field(default_factory=set)
+    defines_e: bool = False  # as in e = y - a, after which e² is a squared error
 
 
 def survey(document: Document) -> Notation:
@@ -132,6 +133,7 @@ def _is_argument_list(body: tree.Node) -> bool:
 
 
 def _note_heads(notation: Notation, heads: list[tree.Node]) -> None:
+    notation.defines_e = tree.Symbol("e") in heads
     exponents: dict[str, set[str]] = defaultdict(set)
     for head in heads:
         match join_words(items_of(head), notation.words):

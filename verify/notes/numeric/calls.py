@@ -111,7 +111,9 @@ def _guessed(world: World, call: Term) -> Term:
     label = call.label
     if label == "sigma":
         return call._replace(label="softmax") if world.takes("sigma is softmax") else call
-    if len(call.arguments) == 1 and not functions.is_standard(label) and label not in functions.LOSS_NAMES:
+    if len(call.arguments) == 1 and not (
+        functions.is_standard(label) or label in functions.LOSS_NAMES or plain_name(label) in STATISTICS
+    ):
         for known in ("logistic", "softmax"):
             if world.takes("standard function", label, known):
                 return call._replace(label=known)

@@ -37,5 +37,11 @@ def is_truncated(exact: np.ndarray, printed: np.ndarray, literal: Term) -> bool:
     return unit < 1 and is_close(np.trunc(exact / unit) * unit, printed, 0.0)
 
 
+def is_rounded_to_whole(exact: np.ndarray, printed: np.ndarray) -> bool:
+    """As in e^5 = 148 or σ(10) = 1. A whole number that is off by one is still a slip."""
+    is_near = abs(exact - printed) <= 0.001 + 0.01 * abs(printed)
+    return bool(np.all(is_near & (np.round(exact) == printed)))
+
+
 def shape_in_words(value: Value) -> str:
     return ("a number", "a vector", "a matrix", "a higher derivative")[min(len(axes_of(value)), 3)]

@@ -19,7 +19,14 @@ from verify.notes.meaning.terms import (
 from verify.notes.numeric.arrays import Value, axes_of, comparable, data_of, join
 from verify.notes.numeric.axes import Misfit, Restart
 from verify.notes.numeric.claim import Claim
-from verify.notes.numeric.comparing import NOISE, UNCERTAIN, is_close, is_truncated, shape_in_words
+from verify.notes.numeric.comparing import (
+    NOISE,
+    UNCERTAIN,
+    is_close,
+    is_rounded_to_whole,
+    is_truncated,
+    shape_in_words,
+)
 from verify.notes.numeric.indexing import patterns, summable
 from verify.notes.numeric.interpreter import HANDLERS
 from verify.notes.numeric.readings import Reading, option
@@ -279,6 +286,9 @@ class Trial:
         """Each printed decimal may be off by half a unit. Add up what that can do to either side."""
         world, slack = self.world, np.zeros(np.broadcast(left, right).shape)
         is_approximate = self.claim.step.right.member.relation == "approx"
+        if is_literal(self.right.term) and self.claim.is_numeric and is_rounded_to_whole(left, right):
+            self.is_rounded = True
+            return True
         if not (world.decimals or is_approximate) or len(world.decimals) > _MOST_DECIMALS:
             return False
         for side, value in ((self.left, left), (self.right, right)):
