@@ -42,11 +42,8 @@ class Index(Symbol):
     __slots__ = ("size",)
     size: Expr
 
-    @lru_cache(CACHE_SIZE)  # the same object each time, which dictionaries find without SymPy's slow ==
-    def __new__(cls, name: str, size: Expr | int) -> Self:
-        index = Symbol.__xnew__(cls, name)
-        index.size = sympify(size, strict=True)
-        return index
+    def __new__(cls, name: str, size: Expr | int) -> "Index":
+        return _index(name, sympify(size, strict=True))
 
     def __getnewargs_ex__(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
         return (self.name, self.size), {}
@@ -58,6 +55,14 @@ class Index(Symbol):
     def is_fresh(self) -> bool:
         """Whether it has no letter yet."""
         return self.name.startswith("~")
+
+
+@lru_cache(CACHE_SIZE)
+def _index(name: str, size: Expr) -> Index:
+    """The same object each time, which a dictionary finds without SymPy's slow ==."""
+    index = Symbol.__xnew__(Index, name)
+    index.size = size
+    return index
 
 
 _serial = count()

@@ -39,13 +39,14 @@ _WIDE_SEARCH = 6  # up to this many terms, several groupings are tried; above it
 
 
 @lru_cache(CACHE_SIZE)
-def tidy(expr: Expr) -> Expr:
-    """An equal expression, with deltas collapsed, like terms collected and common factors drawn out."""
+def tidy(expr: Expr, leading: Expr = S.One) -> Expr:
+    """An equal expression, with deltas collapsed, like terms collected and common factors drawn out. Of
+    equally short forms, one with the factor `leading` is preferred."""
     polynomial = normal(expr)
     forms = [polynomial, _other_side_of_deltas(polynomial), expand(expr, Reach.DELTAS)]
     if term_count(expr) <= MOST_TERMS:
         forms.insert(0, expand(expr, Reach.LARGE))
-    return min(map(_factor, forms), key=reading_cost)
+    return min(map(_factor, forms), key=lambda form: (reading_cost(form), leading not in Mul.make_args(form)))
 
 
 def _other_side_of_deltas(polynomial: Polynomial) -> Polynomial:

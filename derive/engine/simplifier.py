@@ -16,6 +16,7 @@ from derive.core.nodes import (
     Delta,
     Entry,
     Group,
+    Partial,
     Total,
     free_indices,
     height,
@@ -87,12 +88,14 @@ class Simplifier:
         for _ in range(_MOST_MOVES):
             if not self._move(chain):
                 break
-        saving = reading_cost(chain.end) - reading_cost(tidy(chain.end))
+        # ∂p_k/∂z_i is p_k (δ − p_i), not p_i (δ − p_k): it is p_k that will cancel in the chain rule.
+        best = tidy(chain.end, chain.start.of if isinstance(chain.start, Partial) else S.One)
+        saving = reading_cost(chain.end) - reading_cost(best)
         if -2 <= saving <= 1 and len(chain.steps) > given and not chain.steps[-1].substeps:
             last = chain.steps.pop()  # too small a change for a line of its own
-            chain.go(last.rule, last.reason, tidy(last.after))
+            chain.go(last.rule, last.reason, best)
         elif saving >= -2:
-            chain.go("collect", "collect terms and common factors", tidy(chain.end))
+            chain.go("collect", "collect terms and common factors", best)
         return chain
 
     def _move(self, chain: Chain) -> bool:
@@ -107,7 +110,8 @@ class Simplifier:
         if best:
             identity, result = best
             # Leave the factoring to a step of its own, where the terms are few enough to follow.
-            shown = min(multiplied_out(result), result, key=length)
+            forms = result, multiplied_out(result)
+            shown = min(forms if result.has(Delta) else forms[::-1], key=length)
             shown = shown if length(shown) <= shortest + 4 else tidy(result)
             reason = identity.reason.replace("%s", self.printer.equation(identity.pattern, identity.value))
             finer = Chain(chain.end)
