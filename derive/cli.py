@@ -141,11 +141,7 @@ def _derivations(item: "Item | None", options: argparse.Namespace) -> list["Deri
 
     wrt = [name for text in options.wrt for name in re.split(r",(?![^{]*\})", text)]
     if item:
-        assume = [item.assume, *options.assume]
-        return [
-            differentiate(item.source, each, options.of, assume)
-            for each in ([wrt] if wrt else item.derivatives)
-        ]
+        return item.derive(wrt, options.of, options.assume)
     source = _source_text(options.source)
     if not wrt:
         wrt = list(read_formula(source)[0].inputs)

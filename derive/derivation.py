@@ -60,9 +60,9 @@ class Derivation(Worked):
         outputs = [self.value, self.derivative] if with_value else [self.derivative]
         return self.formula.map(fixed), [Definition(fixed(d.entry), fixed(d.body)) for d in outputs]
 
-    def document(self, with_code: bool = False) -> Document:
+    def document(self) -> Document:
         """The whole derivation, for the renderers of `derive.document`."""
-        return derivation_page([self], code=self.code() if with_code else "")
+        return derivation_page([self])
 
     def __str__(self) -> str:
         return render(self.document(), "text")

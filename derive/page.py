@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from sympy import Expr
-
 from derive import document
 from derive.core.formula import Formula
 from derive.core.latex import Printer
-from derive.core.nodes import Partial, free_indices, names
+from derive.core.nodes import free_indices, names
 from derive.document import Block, Bullets, Code, Document, Equations, Heading, Paragraph, Text, prose
 from derive.engine.checking import POINTS
+from derive.engine.matrix_form import without_indices
 from derive.engine.steps import Chain, Step
 from derive.engine.worked import Worked
 
@@ -36,10 +35,7 @@ def derivation_page(
 
 
 def _bare(worked: Worked) -> str:
-    def bare(symbol: Expr) -> Expr:
-        return Partial(bare(symbol.of), symbol.wrt.at()) if isinstance(symbol, Partial) else symbol.at()
-
-    return worked.printer(bare(worked.symbol))
+    return worked.printer(without_indices(worked.symbol)[0])
 
 
 def _given(formula: Formula) -> Iterator[Block]:
@@ -49,14 +45,14 @@ def _given(formula: Formula) -> Iterator[Block]:
     for name, entry in formula.inputs.items():
         sizes = r" \times ".join(map(str, entry.shape))
         shapes.append(rf"${name} \in \mathbb{{R}}{f'^{{{sizes}}}' if sizes else ''}$")
-    yield Paragraph(prose(f"The {'inputs are' if len(shapes) > 1 else 'input is'} {listed(shapes)}."))
+    yield Paragraph(prose(f"The {'inputs are' if len(shapes) > 1 else 'input is'} {_listed(shapes)}."))
     if formula.assumptions:
         yield Paragraph(
-            prose(f"We assume {listed([f'${printer.statement(a)}$' for a in formula.assumptions])}.")
+            prose(f"We assume {_listed([f'${printer.statement(a)}$' for a in formula.assumptions])}.")
         )
 
 
-def listed(items: list[str]) -> str:
+def _listed(items: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
@@ -118,8 +114,9 @@ def _finer(steps: Sequence[Step], printer: Printer) -> list[document.Chain]:
 
 
 def _result(worked: Worked) -> Iterator[Block]:
-    yield Equations(worked.equations(), boxed=True)
-    if (matrices := worked.matrix_equations()) and matrices != worked.equations():
+    equations, matrices = worked.equations(), worked.matrix_equations()
+    yield Equations(equations, boxed=True)
+    if matrices and matrices != equations:
         yield Paragraph("In matrix form:")
         yield Equations(matrices)
     if worked.caveats:

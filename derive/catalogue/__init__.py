@@ -1,6 +1,7 @@
 """Well-known formulas, one TOML file each. The files hold no result: the engine derives them."""
 
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 
@@ -16,8 +17,12 @@ class Item:
     derivatives: list[list[str]]  # the `wrt` of each derivative; the first is the main one
     assume: str = ""
 
-    def derive(self) -> list[Derivation]:
-        return [differentiate(self.source, wrt, assume=self.assume) for wrt in self.derivatives]
+    def derive(
+        self, wrt: Sequence[str] = (), of: str | None = None, assume: Sequence[str] = ()
+    ) -> list[Derivation]:
+        """Its own derivatives, or only the one by `wrt`. `assume` adds to its own assumption."""
+        wanted = [wrt] if wrt else self.derivatives
+        return [differentiate(self.source, each, of, [self.assume, *assume]) for each in wanted]
 
 
 def items() -> dict[str, Item]:

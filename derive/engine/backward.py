@@ -8,7 +8,7 @@ from sympy import Add, Expr, S
 
 from derive.core.formula import Definition, Formula
 from derive.core.names import unused_letter
-from derive.core.nodes import Entry, Group, Index, Partial, Total, height, names, walk
+from derive.core.nodes import Entry, Group, Index, Partial, Total, height, names, rename, walk
 from derive.engine.factoring import tidy
 from derive.engine.helpers import (
     NAME_COST,
@@ -46,9 +46,6 @@ class _Adjoint:
     chain: Chain
     indices: tuple[Index, ...]  # of that name
     value: Expr  # as later chains write it
-
-    def at(self, value: Expr, indices: tuple[Index, ...]) -> Expr:
-        return Definition(Entry("", *self.indices), value).at(*indices)
 
 
 @dataclass
@@ -139,10 +136,7 @@ class _Backward:
             taken.append(self.simplifier.printer.letter(index.size, taken))
             letters[index] = Index(taken[-1], index.size)
         indices = [letters.get(index, index) for index in user.entry.indices]
-        others = names(user.body) - {target.name}
-        held = (
-            sorted(others & self.formula.downstream(target.name)) if others - set(self.formula.inputs) else []
-        )
+        held = sorted((names(user.body) & self.formula.downstream(target.name)) - {target.name})
         local = self._local(Partial(user.entry.at(*indices), target, *held), user.at(*indices))
         return _Path(user.entry.at(*indices), [letters[index] for index in summed], local)
 
@@ -158,9 +152,8 @@ class _Backward:
             first = steps[main[0]]
             cut = main[0] + 1 if len(main) > 1 else len(steps)
             work.follow(steps[:cut], first.rule, first.rule if cut > 1 else first.reason)
-            if cut < len(steps) and (
-                body.is_Function or (body.is_Pow and body.exp != -1)
-            ):  # the rule has repeated the whole definition
+            repeats_the_body = body.is_Function or (body.is_Pow and body.exp != -1)
+            if cut < len(steps) and repeats_the_body:
                 fold = folding(self.formula.defined[derivative.of.name])
                 work.go(fold.rule, fold.reason, fold.apply(work.end))
             work.follow(apply_rules(work.end), "differentiate the parts", "differentiate each part")
@@ -215,7 +208,8 @@ class _Backward:
                 substituted.append(Group(path.local.end, S(2 * place)))
                 continue
             adjoint = self.adjoints[path.user.name]
-            outer = adjoint.at(values.get(path.user.name, adjoint.value), path.user.indices)
+            letters = dict(zip(adjoint.indices, path.user.indices, strict=True))
+            outer = rename(values.get(path.user.name, adjoint.value), letters)
             symbolic.append(Total.over(Partial(self.output, path.user) * path.local.start, *path.summed))
             product = Group(outer, S(2 * place)) * Group(path.local.end, S(2 * place + 1))
             is_plain = isinstance(outer, Entry) and isinstance(path.local.end, Entry) and len(paths) == 1

@@ -26,23 +26,21 @@ class CheckFailed(FormulaError):
 def check_steps(formula: Formula, steps: Iterable[Step], original: Formula | None = None) -> None:
     """Raise unless the steps hold at several points of different sizes. Given the `original` formula, its
     names must also have kept their values."""
-    every, passed, failed = list(dict.fromkeys(every_step(steps))), 0, []
-    for point in islice(
-        sample_points(formula, lengths=_lengths(formula), kind=StagedPoint), POINTS + _SPARE_POINTS
-    ):
+    every, passed = list(dict.fromkeys(every_step(steps))), 0
+    points = sample_points(formula, lengths=_lengths(formula), kind=StagedPoint)
+    for point in islice(points, POINTS + _SPARE_POINTS):
         try:
             false = next((step for step in every if not _holds(point, step.before, step.after)), None)
             if original and not _same_values(point, original):
                 raise CheckFailed("naming the parts of the formula changed its value. Please report this")
         except Undefined:
             continue
+        if false and not _is_extreme(point):
+            equation = Printer(formula).equation(false.before, false.after)
+            raise CheckFailed(f"the step “{false.rule}” failed its check: {equation}. Please report this")
         passed += false is None
-        failed += [false] if false and not _is_extreme(point) else []
-        if failed or passed == POINTS:
+        if passed == POINTS:
             break
-    if failed:
-        equation = Printer(formula).equation(failed[0].before, failed[0].after)
-        raise CheckFailed(f"the step “{failed[0].rule}” failed its check: {equation}. Please report this")
     if not passed:
         raise FormulaError("found no inputs at which the formula and its derivative have real, finite values")
 

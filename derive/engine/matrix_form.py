@@ -40,7 +40,7 @@ _ONES = _Piece(r"\mathbf{1}")
 
 def matrix_equation(left: Entry | Partial, right: Expr, printer: Printer) -> str | None:
     """`left` = `right` without indices, or None. A derivative has the output's axes, then the variable's."""
-    name, axes = _without_indices(left)
+    name, axes = without_indices(left)
     if len(axes) > 2:
         return None
     forms = []
@@ -56,10 +56,11 @@ def _symbols(piece: _Piece) -> int:
     return len(re.findall(r"\\?[A-Za-z]+|\d", piece.text))
 
 
-def _without_indices(left: Expr) -> tuple[Expr, Axes]:
+def without_indices(left: Expr) -> tuple[Expr, Axes]:
+    """∂L/∂W_ij as ∂L/∂W, and its axes."""
     if isinstance(left, Entry):
         return left.at(), left.indices
-    of, axes = _without_indices(left.of)
+    of, axes = without_indices(left.of)
     return Partial(of, left.wrt.at()), axes + left.wrt.indices
 
 

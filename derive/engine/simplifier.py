@@ -189,7 +189,7 @@ def _collapsed(expr: Expr) -> Expr:
     def change(part: Expr) -> Expr | None:
         if not part.has(Delta):
             return part
-        if isinstance(part, Total) and any(isinstance(inner, Delta) for inner in walk(part)):
+        if isinstance(part, Total):
             bound = any(isinstance(d, Delta) and free_indices(d) - free_indices(part) for d in walk(part))
             return tidy(part) if bound else part
         return None

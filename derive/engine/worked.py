@@ -1,4 +1,4 @@
-"""A finished derivative: worked out to any order, and checked."""
+"""A finished derivative: worked out and checked."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

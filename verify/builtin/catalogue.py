@@ -10,7 +10,6 @@ from derive.catalogue import Item
 from derive.core.evaluator import Point
 from derive.core.names import python_name
 from derive.core.sampling import sample_points
-from derive.derivation import differentiate
 from verify.builtin.checks import (
     Check,
     Outcome,
@@ -61,7 +60,7 @@ class _Generated:
     """The code for one derivative, and a point at which the formula's assumptions hold."""
 
     def __init__(self, item: Item, wrt: Variables) -> None:
-        self.derivation = differentiate(item.source, wrt, assume=item.assume)
+        (self.derivation,) = item.derive(wrt)
         self.function = self.derivation.lambdify(with_value=True)
         formula = self.derivation.given
         self.point = next(sample_points(formula, lengths=LENGTHS))
