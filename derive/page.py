@@ -26,8 +26,8 @@ def derivation_page(
         blocks += [Heading(prose(f"Steps{subject}")), *_steps(worked, shown)]
         blocks += [Heading(prose(f"Result{subject}")), *_result(worked)]
     checks = (
-        f"Every step, finer ones included, was evaluated at {POINTS} random points of different sizes in "
-        "60-digit arithmetic, with each derivative taken by central differences. All agree to 12 digits."
+        f"Every step, finer ones included, was evaluated at up to {POINTS} random points of different sizes "
+        "in 60-digit arithmetic, with each derivative taken by central differences. All agree to 12 digits."
     )
     blocks += [Heading("Checks"), Paragraph(checks)]
     blocks += [Heading("NumPy code"), Code(code)] if code else []
