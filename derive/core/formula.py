@@ -6,7 +6,19 @@ from functools import cached_property, lru_cache
 
 from sympy import Expr
 
-from derive.core.nodes import CACHE_SIZE, Delta, Entry, Index, Size, names, rename, rewrite, walk
+from derive.core.nodes import (
+    CACHE_SIZE,
+    Delta,
+    Entry,
+    Index,
+    Label,
+    Size,
+    first_of,
+    names,
+    rename,
+    rewrite,
+    walk,
+)
 
 
 @dataclass(frozen=True)
@@ -44,11 +56,24 @@ class Assumption:
 
 
 @dataclass(frozen=True)
+class Recurrence:
+    """Definitions that are worked out together, one step along an axis at a time.
+
+    Each may use any of them at earlier steps, and those before it in the formula at the same step.
+    """
+
+    axes: Mapping[str, int]  # for each name, which of its axes counts the steps
+    starts: Mapping[str, str]  # for some, the name of the array that stands just before the first step
+    backwards: bool = False
+
+
+@dataclass(frozen=True)
 class Formula:
     inputs: Mapping[str, Entry]  # each input by name, with indices that give its shape
-    definitions: tuple[Definition, ...]  # each uses only inputs and earlier definitions
+    definitions: tuple[Definition, ...]  # each uses inputs, earlier definitions and those of its recurrence
     assumptions: tuple[Assumption, ...] = ()
     helpers: frozenset[str] = frozenset()  # defined names that the user did not write
+    recurrences: tuple[Recurrence, ...] = ()  # the definitions of each stand together
 
     @cached_property
     def defined(self) -> dict[str, Definition]:
@@ -64,17 +89,35 @@ class Formula:
         """Every symbolic size, in the order of first use."""
         return tuple(dict.fromkeys(size for root in self._roots() for size in _sizes_in(root)))
 
+    @cached_property
+    def labels(self) -> dict[str, Expr]:
+        """The inputs of whole numbers, each with the axis that it picks from."""
+        found = (label for root in self._roots() for label in root.atoms(Label))
+        return {label.entry.name: label.size for label in found}
+
+    @cached_property
+    def recurrence_of(self) -> dict[str, Recurrence]:
+        return {name: recurrence for recurrence in self.recurrences for name in recurrence.axes}
+
+    def uses(self, name: str) -> frozenset[str]:
+        """The names in a definition, and the starts of the recurrences among them."""
+        direct = names(self.defined[name].body)
+        starts = (self.recurrence_of[used].starts.get(used) for used in direct if used in self.recurrence_of)
+        return direct.union(filter(None, starts))
+
     def least_sizes(self) -> dict[Expr, int]:
         """How long an axis must be for the numbered entries, such as z_3, that the formula picks from it."""
         least: dict[Expr, int] = {}
         for part in (part for root in self._roots() for part in walk(root)):
             if isinstance(part, Entry):
                 pairs = zip(part.indices, self.entries[part.name].shape, strict=True)
-            elif isinstance(part, Delta) and part.args[1].is_Integer:
+            elif isinstance(part, Delta) and part.args[1].is_Integer and isinstance(part.args[0], Index):
                 pairs = zip([part.args[1]], [part.args[0].size], strict=True)
             else:
                 continue
-            least |= {size: max(int(i), least.get(size, 0)) for i, size in pairs if i.is_Integer}
+            for index, size in pairs:
+                if (count := index - first_of(size) + 1).is_Integer:
+                    least[size] = max(int(count), least.get(size, 0))
         return least
 
     def _roots(self) -> list[Expr]:
@@ -89,20 +132,21 @@ class Formula:
             tuple(Definition(change(d.entry), change(d.body)) for d in self.definitions),
             tuple(Assumption(change(a.left), change(a.right), a.on) for a in self.assumptions),
             self.helpers,
+            self.recurrences,
         )
 
     def needed(self, roots: Iterable[str]) -> list[Definition]:
         """The definitions of these names and of all that they use, in order."""
-        wanted, found = set(roots), []
-        for definition in reversed(self.definitions):
-            if definition.name in wanted:
-                wanted |= names(definition.body)
-                found.append(definition)
-        return found[::-1]
+        wanted, pending = set(), list(roots)
+        while pending:
+            if (name := pending.pop()) in self.defined and name not in wanted:
+                wanted.add(name)
+                pending += self.uses(name)
+        return [definition for definition in self.definitions if definition.name in wanted]
 
     def upstream(self, name: str) -> list[str]:
         """The names that this one depends on, inputs first."""
-        used = set().union(*(names(definition.body) for definition in self.needed([name])))
+        used = set().union(*(self.uses(definition.name) for definition in self.needed([name])))
         return [other for other in self.entries if other in used]
 
     def downstream(self, name: str, held: Iterable[str] = ()) -> set[str]:
@@ -118,7 +162,7 @@ class Formula:
     def _users(self) -> dict[str, set[str]]:
         users: dict[str, set[str]] = {}
         for definition in self.definitions:
-            for name in names(definition.body):
+            for name in self.uses(definition.name):
                 users.setdefault(name, set()).add(definition.name)
         return users
 
@@ -130,5 +174,6 @@ class Formula:
 def _sizes_in(expr: Expr) -> tuple[Size, ...]:
     leaf = expr.size if isinstance(expr, Index) else expr
     if isinstance(leaf, Size):
-        return (leaf,)
+        follows_from = (leaf.first, *([] if leaf.length is None else [leaf.length]))
+        return (*dict.fromkeys(size for part in follows_from for size in _sizes_in(part)), leaf)
     return tuple(dict.fromkeys(size for argument in expr.args for size in _sizes_in(argument)))

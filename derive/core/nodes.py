@@ -6,38 +6,59 @@ with `open`, which gives it a fresh one. Two sums that differ only in their inde
 no substitution can capture.
 """
 
+import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import count
 from typing import Any, Self
 
-from sympy import Expr, Integer, S, Symbol, sympify
+from sympy import Expr, Integer, S, Symbol, Tuple, sympify
 from sympy.core.symbol import Str
 
 CACHE_SIZE = 1 << 15
 
 
 class Size(Symbol):
-    """The length of an axis. `named` if the user wrote its name; `letters` are the indices used for it."""
+    """An axis, and as a number its length."""
 
-    __slots__ = ("letters", "named")
-    letters: tuple[str, ...]
-    named: bool
+    __slots__ = ("above", "first", "length", "letters", "named")
+    letters: tuple[str, ...]  # the indices used for it
+    named: bool  # whether the user wrote its name
+    first: Expr  # the number of its first entry: mostly 1 or 0, but K for the t of Σ_k w_k x_{t−k}
+    length: Expr | None  # where it follows from other sizes, as N − K + 1 does
+    above: str  # the bracket around an index that is written as a superscript, as in W^{[l]}
 
-    def __new__(cls, name: str, letters: tuple[str, ...] = (), named: bool = True) -> Self:
+    def __new__(
+        cls,
+        name: str,
+        letters: tuple[str, ...] = (),
+        named: bool = True,
+        first: Expr = S.One,
+        length: Expr | None = None,
+        above: str = "",
+    ) -> Self:
         size = Symbol.__xnew__(cls, name, positive=True, integer=True)
-        size.letters, size.named = letters, named
+        size.letters, size.named, size.first, size.length, size.above = letters, named, first, length, above
         return size
 
     def __getnewargs_ex__(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
-        return (self.name, self.letters, self.named), {}
+        return (self.name, self.letters, self.named, self.first, self.length, self.above), {}
 
     def _hashable_content(self) -> tuple[Any, ...]:
-        return self.name, self.letters, self.named
+        return self.name, self.letters, self.named, str(self.first), str(self.length), self.above
+
+
+def first_of(size: Expr) -> Expr:
+    """The number of an axis's first entry."""
+    return size.first if isinstance(size, Size) else S.One
+
+
+def last_of(size: Expr) -> Expr:
+    return first_of(size) + size - 1
 
 
 class Index(Symbol):
-    """An index that runs from 1 to `size`, a `Size` or an integer."""
+    """An index that runs along `size`, a `Size` or an integer. It may also stand as a number."""
 
     __slots__ = ("size",)
     size: Expr
@@ -84,8 +105,11 @@ class Node(Expr):
 
 
 class Entry(Node):
-    """One entry of a named array, or a named scalar. The name is LaTeX; each index is an `Index` or a
-    position counted from 1."""
+    """One entry of a named array, or a named scalar. The name is LaTeX.
+
+    Each index is a whole number as its axis counts: an `Index`, a `Label`, or an affine expression of those
+    and of sizes. Outside its array an entry is 0, or the start of its recurrence.
+    """
 
     def __new__(cls, name: str | Str, *indices: Expr | int) -> Self:
         label = _label(name) if isinstance(name, str) else name
@@ -110,17 +134,71 @@ class Entry(Node):
         return f"{self.name}[{', '.join(map(str, self.indices))}]" if self.indices else self.name
 
 
+class Label(Node):
+    """The place on the axis `size` that an input of whole numbers picks. The input counts from 0."""
+
+    @property
+    def entry(self) -> Entry:
+        return self.args[0]
+
+    @property
+    def size(self) -> Expr:
+        return self.args[1]
+
+
 class Delta(Node):
-    """The Kronecker delta."""
+    """The Kronecker delta of two indices. Like a `Guard`, it selects."""
 
     def __new__(cls, first: Expr, second: Expr) -> Expr:
         if first == second:
             return S.One
-        if first.is_Integer and second.is_Integer:
+        if not (first.is_Symbol and second.is_Symbol) and (first - second).is_Integer:
             return S.Zero
         return Expr.__new__(
             cls, *sorted((first, second), key=lambda index: (index.is_Integer, sort_key(index)))
         )
+
+
+COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    "<": operator.lt,
+    "leq": operator.le,
+    ">": operator.gt,
+    "geq": operator.ge,
+    "=": operator.eq,
+    "neq": operator.ne,
+}
+_OPPOSITES = {"<": "geq", "geq": "<", ">": "leq", "leq": ">", "=": "neq", "neq": "="}
+
+
+class Guard(Node):
+    """1 where two numbers or indices compare so, else 0. It selects: a product in which it is 0 is 0, and the
+    other factors need not have a value there."""
+
+    def __new__(cls, left: Expr, right: Expr, relation: str | Str) -> Expr:
+        name = relation if isinstance(relation, str) else relation.name
+        if (gap := S(left) - right).is_Rational:
+            return S.One if COMPARISONS[name](gap, 0) else S.Zero
+        return Expr.__new__(cls, S(left), S(right), _label(name))
+
+    @property
+    def relation(self) -> str:
+        return self.args[2].name
+
+
+def complement(condition: Expr) -> Expr:
+    """1 where the condition, a product of guards and deltas, is 0."""
+    if isinstance(condition, Guard):
+        return Guard(condition.args[0], condition.args[1], _OPPOSITES[condition.relation])
+    return 1 - condition
+
+
+class Cases(Node):
+    """`Cases(condition, then, otherwise)`. The branch that is not taken need not have a value."""
+
+    def __new__(cls, condition: Expr, then: Expr, otherwise: Expr) -> Expr:
+        if condition.is_Number or then == otherwise:
+            return otherwise if condition is S.Zero else then
+        return Expr.__new__(cls, condition, then, otherwise)
 
 
 class Reduction(Node):
@@ -167,6 +245,48 @@ class Largest(Reduction):
     """The maximum over an index."""
 
 
+class Along(Reduction):
+    """Not a number, but the whole vector of the body's values. Two nested are a matrix, by rows."""
+
+    @classmethod
+    def over(cls, body: Expr, *indices: Index) -> Expr:
+        for index in reversed(indices):
+            bound = Index(f"#{height(body) + 1}", index.size)
+            body = cls(rename(body, {index: bound}), bound)
+        return body
+
+
+class Determinant(Node):
+    """`Determinant(matrix)`, of two nested `Along`."""
+
+
+class Inverse(Node):
+    """`Inverse(matrix, row, column)`: one entry of the inverse of two nested `Along`."""
+
+
+class Arbitrary(Node):
+    """A smooth function of numbers that nobody defined, differentiated `orders` times by each of them."""
+
+    def __new__(cls, name: str | Str, orders: Iterable[int], *arguments: Expr) -> Self:
+        return Expr.__new__(cls, _label(name) if isinstance(name, str) else name, Tuple(*orders), *arguments)
+
+    @property
+    def name(self) -> str:
+        return self.args[0].name
+
+    @property
+    def orders(self) -> tuple[int, ...]:
+        return tuple(map(int, self.args[1]))
+
+    @property
+    def arguments(self) -> tuple[Expr, ...]:
+        return self.args[2:]
+
+
+class Stopped(Node):
+    """`Stopped(x)` is x, held constant under every derivative."""
+
+
 class Partial(Node):
     """How `of` changes with the entry `wrt`, as every name that depends on it follows, except those held."""
 
@@ -197,9 +317,11 @@ def parts(expr: Expr) -> tuple[Expr, ...]:
     """The direct subexpressions. Indices and names are not among them."""
     if isinstance(expr, Entry | Delta):
         return ()
-    if isinstance(expr, Partial):
+    if isinstance(expr, Partial | Guard):
         return expr.args[:2]
-    return expr.args[:1] if isinstance(expr, Reduction | Group) else expr.args
+    if isinstance(expr, Arbitrary):
+        return expr.arguments
+    return expr.args[:1] if isinstance(expr, Reduction | Group | Inverse | Label) else expr.args
 
 
 def walk(expr: Expr) -> Iterator[Expr]:
@@ -224,7 +346,11 @@ def map_parts(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
         return expr if changed == body else expr.over(changed, index)
     old = parts(expr)
     new = tuple(map(change, old))
-    return expr if new == old else expr.func(*new, *expr.args[len(new) :])
+    if new == old:
+        return expr
+    if isinstance(expr, Arbitrary):
+        return Arbitrary(expr.name, expr.orders, *new)
+    return expr.func(*new, *expr.args[len(new) :])
 
 
 def rewrite(expr: Expr, change: Callable[[Expr], Expr | None]) -> Expr:
@@ -274,10 +400,10 @@ def sort_key(expr: Expr) -> str:
 
 @lru_cache(CACHE_SIZE)
 def names(expr: Expr) -> frozenset[str]:
-    """The names of the entries in `expr`."""
+    """The names of the entries in `expr`, those that stand as labels included."""
     if isinstance(expr, Entry):
-        return frozenset([expr.name])
-    return frozenset().union(*map(names, parts(expr)))
+        return frozenset([expr.name]).union(*map(names, expr.indices))
+    return frozenset().union(*map(names, expr.args))
 
 
 @lru_cache(CACHE_SIZE)

@@ -19,10 +19,11 @@ def sample_points(
     """Points without end, unless none can be found. Sizes take the `lengths` in turn, so that neighbouring
     sizes differ, and each size changes from one point to the next."""
     random, found, failures = Random(seed), 0, 0
-    least = formula.least_sizes()
+    least, free = formula.least_sizes(), [size for size in formula.sizes if size.length is None]
     while failures < _ATTEMPTS:
-        turn = {size: lengths[(k + found) % len(lengths)] for k, size in enumerate(formula.sizes)}
+        turn = {size: lengths[(k + found) % len(lengths)] for k, size in enumerate(free)}
         sizes = {size: length + max(0, least.get(size, 0) - min(lengths)) for size, length in turn.items()}
+        _make_room(formula, sizes)
         try:
             point = kind(formula, sizes, _inputs(formula, sizes, random, failures))
             for definition in formula.definitions:
@@ -34,12 +35,26 @@ def sample_points(
             yield point
 
 
+def _make_room(formula: Formula, sizes: dict[Size, int]) -> None:
+    """Lengthen axes until those that follow from them, such as a convolution's output, have two entries."""
+    for size in (size for size in formula.sizes if size.length is not None):
+        for _ in range(_ATTEMPTS):
+            if (length := Point(formula, sizes, {}).length(size)) >= 2:
+                break
+            longer = ({**sizes, other: sizes[other] + 2} for other in sizes)
+            helpful = next((s for s in longer if Point(formula, s, {}).length(size) > length), sizes)
+            sizes |= {other: value + (helpful[other] > value) for other, value in sizes.items()}
+
+
 def _inputs(formula: Formula, sizes: dict[Size, int], random: Random, failures: int) -> dict[str, Table]:
     empty, tables = Point(formula, sizes, {}), {}
     for name, entry in formula.inputs.items():
         low, high = _interval(random, failures)
+        classes = empty.length(formula.labels[name]) if name in formula.labels else 0
         tables[name] = {
-            tuple(place.values()): precise.mpf(random.uniform(low, high))
+            tuple(place.values()): precise.mpf(
+                random.randrange(classes) if classes else random.uniform(low, high)
+            )
             for place in empty.places(entry.indices)
         }
     for name in dict.fromkeys(assumption.on for assumption in formula.assumptions):
