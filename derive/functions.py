@@ -161,7 +161,7 @@ def _cross_entropy_rows(z: Any, y: Any) -> Any:
     log_total = np.log1p(excess)
     t2 = np.subtract(shifted, log_total[:, None], out=shifted)
     t5 = row_dots(y, t2)
-    if np.count_nonzero(np.isnan(t5)):
+    if np.count_nonzero(~np.isfinite(t5)):
         t5 = weighted(y, t2).sum(axis=1)
     loss = -t5
     return (loss,)
@@ -212,7 +212,7 @@ def _cost_and_grad_rows(z: Any, y: Any, m_float: Any) -> Any:
     p = np.divide(exps, total[:, None], out=exps)
     t2 = np.subtract(shifted, log_total[:, None], out=shifted)
     t5 = row_dots(y, t2)
-    if np.count_nonzero(np.isnan(t5)):
+    if np.count_nonzero(~np.isfinite(t5)):
         t5 = weighted(y, t2).sum(axis=1)
     loss = -t5
     t6 = loss.sum()
@@ -271,7 +271,7 @@ def _one_hot_cost_and_grad_rows(z: Any, y: Any, m_float: Any) -> Any:
     p = np.divide(exps, total[:, None], out=exps)
     t2 = np.subtract(shifted, log_total[:, None], out=shifted)
     t5 = row_dots(y, t2)
-    if np.count_nonzero(np.isnan(t5)):
+    if np.count_nonzero(~np.isfinite(t5)):
         t5 = weighted(y, t2).sum(axis=1)
     loss = -t5
     t6 = loss.sum()

@@ -1,11 +1,12 @@
 """Sums, products and contractions of terms, ordered so that few operations touch the large arrays."""
 
+import math
 from collections.abc import Iterable, Mapping
 from itertools import combinations
 
 from sympy import Expr, S
 
-from derive.codegen import graph as ops
+from derive.codegen import operations as ops
 from derive.codegen.graph import Graph, Term, axes_of
 from derive.core.nodes import Index, in_order
 
@@ -75,7 +76,9 @@ def multiply(graph: Graph, monomial: Monomial) -> Term:
     return _combine(graph, parts, ops.MULTIPLY, ops.DIVIDE)[0]
 
 
-def _combine(graph: Graph, parts: list[tuple[Term, bool]], op: str, inverse_op: str) -> tuple[Term, bool]:
+def _combine(
+    graph: Graph, parts: list[tuple[Term, bool]], op: ops.Operation, inverse_op: ops.Operation
+) -> tuple[Term, bool]:
     """Join terms, of which the flagged ones enter inversely. The result is flagged if they all are."""
     result, inverted = parts[0]
     for term, inverse in parts[1:]:
@@ -130,7 +133,9 @@ def _sum(graph: Graph, sides: list[Term], over: set[Index]) -> Term:
     guarded = [side.node.op for side in sides] == [ops.WEIGHTED]
     if guarded and total.axes and all(over <= side.axes for side in sides[0].operands):
         # A zero that meets an infinity shows as NaN in the sum, where it is cheaper to look for.
-        return graph.shortcut(graph.reduce(ops.SUM, sides[0].operands, over), total, "np.isnan({})")
+        return graph.shortcut(
+            graph.reduce(ops.SUM, sides[0].operands, over), total, ops.Trouble(beyond=math.inf)
+        )
     return total
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from sympy import Expr, S
 
 from derive.codegen import algebra
-from derive.codegen import graph as ops
+from derive.codegen import operations as ops
 from derive.codegen.algebra import Linear, merged
 from derive.codegen.exponential_sums import ExponentialSums
 from derive.codegen.graph import Graph, axes_of

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sympy import Expr, S
 
 from derive.codegen import algebra
-from derive.codegen import graph as ops
+from derive.codegen import operations as ops
 from derive.codegen.algebra import Linear, Monomial, is_constant, merged, times
 from derive.codegen.graph import Node, Term, named
 from derive.codegen.shifts import Gap, Scaled, Shifts
@@ -136,12 +136,16 @@ class ExponentialSums:
         small = self.graph.reduce(ops.SUM, [apply(ops.SUBTRACT, shifted.exps, top)], over, name="small")
         ties = apply(ops.SUBTRACT, apply(ops.ROUND, apply(ops.SUBTRACT, total, small)), one, name="ties")
         careful = apply(ops.ADD, small, ties)
-        excess = self.graph.shortcut(apply(ops.SUBTRACT, total, one), careful, "{} < 0.0625", name="excess")
+        excess = self.graph.shortcut(
+            apply(ops.SUBTRACT, total, one), careful, ops.Trouble(below=0.0625), name="excess"
+        )
         log_total = apply(ops.LOG1P, excess, name="log_total")
         others = apply(ops.ADD, excess, apply(ops.SUBTRACT, one, shifted.exps), name="others")
         factor, offset = self._others({}, shifted, over)
         careful = apply(ops.ADD, offset, apply(ops.LOG, factor))
-        log_others = self.graph.shortcut(apply(ops.LOG, others), careful, "{} < -60", name="log_others")
+        log_others = self.graph.shortcut(
+            apply(ops.LOG, others), careful, ops.Trouble(below=-60), name="log_others"
+        )
         log_rest = apply(ops.SUBTRACT, log_others, log_total, name="log_rest")
         self.shifts.declare_positive(total, log_total)
         self.shifts.declare_sign(log_total, 1)

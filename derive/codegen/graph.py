@@ -10,27 +10,8 @@ from typing import Any, NamedTuple
 
 from sympy import Expr, sympify
 
+from derive.codegen.operations import CONSTANT, COPY, SHORTCUT, SUM, VIEW, Operation, Trouble
 from derive.core.nodes import Index, in_order
-
-# Operations without operands. `detail` is a name, a SymPy number, a size, and nothing.
-INPUT, CONSTANT, LENGTH, POSITIONS = "input", "constant", "length", "positions"
-# A diagonal or a slice. `detail` has, for each axis of the operand, a loop or a `Position`.
-VIEW = "view"
-# A new array with the operand's values, repeated along the loops that the operand lacks.
-COPY = "copy"
-# A quick form, a careful one, and values to test; the quick form is itself tested if there are none. The
-# careful form is always right, and is computed only if `detail`, a NumPy template, holds for a tested entry.
-SHORTCUT = "shortcut"
-# Reductions. A sum of two operands sums their product. A peak is a maximum that is never minus infinity.
-SUM, PRODUCT, MAXIMUM, PEAK = "sum", "prod", "max", "peak"
-# Every other operation works entry by entry, and is its own NumPy template.
-ADD, SUBTRACT, NEGATE = "np.add({}, {})", "np.subtract({}, {})", "np.negative({})"
-MULTIPLY, DIVIDE, POWER = "np.multiply({}, {})", "np.divide({}, {})", "np.power({}, {})"
-SQUARE, ROOT, FLOOR, ROUND = "np.square({})", "np.sqrt({})", "np.floor({})", "np.rint({})"
-EXP, LOG, LOG1P = "np.exp({})", "np.log({})", "np.log1p({})"
-ABSOLUTE, SIGN, LARGER = "np.abs({})", "np.sign({})", "np.maximum({}, {})"
-SIGMOID, SOFTPLUS, LOGADDEXP = "sigmoid({})", "softplus({})", "logaddexp({}, {})"
-WEIGHTED, WHERE, EQUAL = "weighted({}, {})", "where({}, {}, {})", "equal({}, {})"
 
 
 @dataclass(frozen=True)
@@ -45,7 +26,7 @@ class Operand(NamedTuple):
 
 @dataclass(eq=False)
 class Node:
-    op: str
+    op: Operation
     operands: tuple[Operand, ...]
     lengths: tuple[Expr, ...]  # of each loop: the axes of the result, then those that are reduced
     rank: int
@@ -106,19 +87,19 @@ class Graph:
         self._shortcuts = shortcuts
         self._nodes: dict[tuple[Any, ...], Node] = {}
 
-    def leaf(self, op: str, detail: Any = None, indices: Sequence[Index] = ()) -> Term:
+    def leaf(self, op: Operation, detail: Any = None, indices: Sequence[Index] = ()) -> Term:
         return self._term(op, (), indices, detail=detail)
 
     def constant(self, number: Expr | int) -> Term:
         return self.leaf(CONSTANT, sympify(number, strict=True))
 
-    def apply(self, op: str, *terms: Term, name: str = "") -> Term:
+    def apply(self, op: Operation, *terms: Term, name: str = "") -> Term:
         """An operation on each entry. The result is laid out like its widest operand."""
         terms = tuple(map(self._viewed, terms))
         widest, axes = max(terms, key=lambda term: len(term.indices)), axes_of(terms)
         return named(self._term(op, terms, widest.indices if widest.axes == axes else in_order(axes)), name)
 
-    def reduce(self, op: str, terms: Sequence[Term], over: Iterable[Index], name: str = "") -> Term:
+    def reduce(self, op: Operation, terms: Sequence[Term], over: Iterable[Index], name: str = "") -> Term:
         terms, over = tuple(map(self._viewed, terms)), set(over)
         axes = list(dict.fromkeys(index for term in terms for index in term.indices))
         kept = [index for index in axes if index not in over]
@@ -126,7 +107,7 @@ class Graph:
             kept = in_order(kept)
         return named(self._term(op, terms, kept, [index for index in axes if index in over]), name)
 
-    def shortcut(self, quick: Term, careful: Term, trouble: str, *tested: Term, name: str = "") -> Term:
+    def shortcut(self, quick: Term, careful: Term, trouble: Trouble, *tested: Term, name: str = "") -> Term:
         if not self._shortcuts or not careful.axes == quick.axes >= axes_of(tested):
             return named(careful, name)
         terms = [self._viewed(term) for term in (quick, careful, *tested)]
@@ -146,7 +127,7 @@ class Graph:
 
     def _term(
         self,
-        op: str,
+        op: Operation,
         terms: Iterable[Term],
         kept: Sequence[Index],
         reduced: Sequence[Index] = (),

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from sympy import Expr
 
-from derive.codegen import graph as ops
 from derive.codegen import numba_source, numpy_source
+from derive.codegen import operations as ops
 from derive.codegen.graph import Graph, Position, ancestry
 from derive.codegen.lowering import lower
 from derive.codegen.numpy_text import Text, transposed
@@ -20,11 +20,12 @@ class Backend(NamedTuple):
     write_stage: Callable[[Stage, Variables], str]  # the source that defines a stage's function
     keeps: Callable[[Stage, Sequence[Stage]], bool]  # if not, the stage's nodes run one by one
     shortcuts: bool
+    can_fuse: Callable[[ops.Operation], bool] = lambda op: True
 
 
 NUMPY = Backend(numpy_source.stage_function, numpy_source.pays_in_blocks, shortcuts=True)
 # Inside a fused loop the careful form costs little, and a branch would stop it from vectorising.
-NUMBA = Backend(numba_source.stage_function, lambda stage, stages: True, shortcuts=False)
+NUMBA = Backend(numba_source.stage_function, lambda stage, stages: True, False, numba_source.can_fuse)
 
 
 class Kernel:
@@ -54,7 +55,7 @@ class Kernel:
         steps: list[Step] = list(self.nodes)
         functions = []
         if self.backend:
-            scheduled, steps = schedule(self.nodes, arrays), []
+            scheduled, steps = schedule(self.nodes, arrays, self.backend.can_fuse), []
             stages = [step for step in scheduled if isinstance(step, Stage)]
             kept = [stage for stage in stages if self.backend.keeps(stage, stages)]
             for step in scheduled:

@@ -7,11 +7,11 @@ from itertools import permutations
 from sympy import Add, Expr, Mul, S, exp, log
 
 from derive.codegen import algebra
-from derive.codegen import graph as ops
+from derive.codegen import operations as ops
 from derive.codegen.arithmetic import Arithmetic
-from derive.codegen.graph import Graph, Operand, axes_of, named
+from derive.codegen.graph import Graph, Node, Operand, Term, axes_of, named
 from derive.codegen.value import Growth, Powers, Value
-from derive.core.elementary import ELEMENTARY, Cosh, Sigmoid, Sinh, Softplus, Tanh
+from derive.core.elementary import ELEMENTARY, Sigmoid, Tanh
 from derive.core.formula import Definition, Formula
 from derive.core.names import python_name
 from derive.core.nodes import (
@@ -29,13 +29,6 @@ from derive.core.nodes import (
     rename,
 )
 
-# Functions that are exponentials in disguise. Each keeps its own plain form.
-_AS_EXPONENTIALS = {
-    Sigmoid: lambda x: 1 / (1 + exp(-x)),
-    Softplus: lambda x: log(1 + exp(x)),
-    Sinh: lambda x: (exp(x) - exp(-x)) / 2,
-    Cosh: lambda x: (exp(x) + exp(-x)) / 2,
-}
 _MOST_PAIRED = 8  # terms of a sum among which a cancelling pair is looked for
 
 
@@ -61,7 +54,7 @@ class _Lowering:
         self.arithmetic = Arithmetic(self.graph)
         self._values: dict[Expr, Value] = {}
         self._defined: dict[str, tuple[list[Index], Value]] = {}
-        self._named: set[ops.Node] = set()
+        self._named: set[Node] = set()
 
     def define(self, definition: Definition) -> tuple[list[Index], Value]:
         indices = [fresh(size) for size in definition.entry.shape]
@@ -107,7 +100,7 @@ class _Lowering:
         indices, value = self._defined[entry.name]
         return value.renamed(dict(zip(indices, entry.indices, strict=True)))
 
-    def _position(self, index: Expr) -> ops.Term:
+    def _position(self, index: Expr) -> Term:
         if index.is_Integer:
             return self.graph.constant(index - 1)
         return named(self.graph.leaf(ops.POSITIONS, indices=[index]), "positions")
@@ -116,10 +109,15 @@ class _Lowering:
         arguments = [self.value(argument) for argument in expr.args]
         if expr.func in (exp, log):
             return self.arithmetic.exp(*arguments) if expr.func is exp else self.arithmetic.log(*arguments)
-        plain = self.graph.apply(ELEMENTARY[expr.func].numpy, *(argument.plain for argument in arguments))
-        if expr.func in _AS_EXPONENTIALS:
-            return replace(self.value(_AS_EXPONENTIALS[expr.func](*expr.args)), plain=plain)
-        return Value.of(plain)
+        row = ELEMENTARY[expr.func]
+        rewritten = row.rewritten and self.value(row.rewritten(*expr.args))
+        if rewritten and not row.call:
+            return rewritten
+        plain = self.graph.apply(ops.of_function(expr.func), *(argument.plain for argument in arguments))
+        if not rewritten:
+            return Value.of(plain)
+        linear = rewritten.linear if self.arithmetic.shifts.has_shift(rewritten.linear) else {plain: S.One}
+        return replace(rewritten, plain=plain, linear=linear)
 
     def _powers(self, product: Expr) -> Powers:
         factors = Mul.make_args(product)

@@ -5,14 +5,13 @@ value that a later nest needs is stored, in a buffer of the tile's size. With sh
 rows is innermost.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sympy import Expr
 
-from derive.codegen import graph as ops
+from derive.codegen import operations as ops
 from derive.codegen.graph import Node
 from derive.codegen.numpy_source import UFUNCS
 from derive.codegen.numpy_text import OPERATORS, listed, number
@@ -27,9 +26,21 @@ _REDUCTIONS = {  # the neutral value, and how to take in one more
     ops.MAXIMUM: ("-np.inf", "maximum({}, {})"),
     ops.PEAK: ("np.finfo(real).min", "maximum({}, {})"),
 }
-_VECTORISED = re.compile(r"np\.(?=(exp|log|log1p|tanh|power|maximum|minimum)\()")  # see runtime.vector_math
-_SLOW = re.compile(r"np\.(exp|log|tanh|power)|sigmoid|softplus|logaddexp")
-_MOVE = "{}"
+_MOVE = ops.Operation("move")
+
+
+def can_fuse(op: ops.Operation) -> bool:
+    return not op.call or bool(op.call.numba)
+
+
+def _is_slow(op: ops.Operation) -> bool:
+    return bool(op.call and op.call.slow)
+
+
+def _applied(op: ops.Operation, values: Sequence[str]) -> str:
+    if op in OPERATORS:
+        return OPERATORS[op][0].format(*values)
+    return f"{op.call.numba}({', '.join(values)})" if op.call else values[0]
 
 
 def stage_function(stage: Stage, variables: Variables) -> str:
@@ -56,7 +67,7 @@ def stage_function(stage: Stage, variables: Variables) -> str:
             arguments.append(f"out{k}")
             results.append(f"out{k}")
     body += [f"joined = {fused}(dtype, rows, width, {', '.join(arguments)})", f"return {listed(results)}"]
-    effort = 1 + sum(bool(_SLOW.match(node.op)) for node in stage.row_loops if node.rank == widest.rank)
+    effort = 1 + sum(_is_slow(node.op) for node in stage.row_loops if node.rank == widest.rank)
     head = f"{fused} = Fused({long_rows!r}, {short_rows!r}, [{joins}], {effort})"
     return "\n".join([head, *_block(f"def {name}(rows, width, {', '.join(given)}):", body)])
 
@@ -87,7 +98,7 @@ class _Access(NamedTuple):
 
 class _Statement(NamedTuple):
     target: _Access
-    op: str
+    op: ops.Operation
     reads: Sequence[_Access]
     nest: int
     late: bool  # it is a slow function, or waits for one in its nest
@@ -162,7 +173,7 @@ class _Loops:
     def _place(
         self,
         target: _Array,
-        op: str,
+        op: ops.Operation,
         reads: Sequence[tuple[_Array, Sequence[int]]],
         node: Node,
         loops: list[int],
@@ -173,7 +184,7 @@ class _Loops:
         moves = op == _MOVE and not self._in_order(node, row)
         accesses = [_Access(array, tuple(map(loops.index, axes))) for array, axes in reads]
         made = [(access, self._makers[access.array]) for access in accesses if access.array in self._makers]
-        slow = bool(_SLOW.match(op))
+        slow = _is_slow(op)
         # The processor overlaps the turns of a loop only if no slow function in it waits for another.
         earliest = max(
             (
@@ -245,8 +256,7 @@ def _nest_lines(nest: _Nest) -> list[str]:
         values = [local.get(read) or read.array.at(read.levels) for read in reads]
         variable, entry = f"{target.array.name}_value", target.array.at(target.levels)
         if op not in _REDUCTIONS:
-            template = OPERATORS[op][0] if op in OPERATORS else _VECTORISED.sub("", op)
-            inside.append(f"{variable} = real({template.format(*values)})")
+            inside.append(f"{variable} = real({_applied(op, values)})")
             inside += [f"{entry} = {variable}"] if target.array.stored else []
             local[target] = variable
             continue

@@ -1,17 +1,24 @@
 """NumPy statements for the steps of a schedule."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 
-from derive.codegen import graph as ops
+from derive.codegen import operations as ops
 from derive.codegen.graph import Node, Operand, ancestry
-from derive.codegen.numpy_text import Text, broadcast, expression, listed, number
+from derive.codegen.numpy_text import (
+    Text,
+    broadcast,
+    expression,
+    function_of,
+    is_ufunc,
+    listed,
+    number,
+    troubled,
+)
 from derive.codegen.schedule import Source, Stage, Step
 from derive.codegen.variables import Variables
 
 UFUNCS = {ops.SUM: "np.add", ops.PRODUCT: "np.multiply", ops.MAXIMUM: "np.maximum", ops.PEAK: "np.maximum"}
-_UFUNC_CALL = re.compile(r"np\.\w+\(\{\}(, \{\})?\)")
 _LONGEST_INLINE = 44  # characters
 
 
@@ -145,9 +152,9 @@ class _Writer:
             for array, loops in node.operands
             if array in self._owned and not self._readers[array] and loops == tuple(range(node.rank))
         ]
-        if spares and _UFUNC_CALL.fullmatch(node.op):
-            call = node.op.format(*(operand.code for operand in broadcast(node, operands)))
-            text = Text(f"{call[:-1]}, out={self.variables.node(spares[0])})")
+        if spares and is_ufunc(node.op):
+            arguments = ", ".join(operand.code for operand in broadcast(node, operands))
+            text = Text(f"{function_of(node.op)}({arguments}, out={self.variables.node(spares[0])})")
         self.lines.append(f"{self.variables.node(node)} = {text.code}")
         if node.op == ops.VIEW:
             self._owned.discard(node.operands[0].node)
@@ -158,7 +165,7 @@ class _Writer:
         quick, careful, *tested = broadcast(node, self._operands(node))
         name, branch = self.variables.node(node), self._branch(node)
         read_again = self._reads(node).count(node.operands[0].node) > 1
-        tests = [node.detail.format(text.code) for text in tested or [Text(name)]]
+        tests = [troubled(node.detail, text) for text in tested or [Text(name)]]
         _assign(self.lines, name, quick, last_use=not self._readers[node.operands[0].node] and not read_again)
         self.lines.append(f"if {' or '.join(f'np.count_nonzero({test})' for test in tests)}:")
         lines = _Writer(branch, branch[-1:], self.variables, None, self.stage).lines

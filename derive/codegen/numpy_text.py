@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sympy import Expr
 
-from derive.codegen import graph as ops
+from derive.codegen import operations as ops
 from derive.codegen.graph import Node, Position
 
 _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(5)  # how tightly an expression binds
@@ -87,11 +87,27 @@ def expression(node: Node, operands: Sequence[Text], size: Callable[[Expr], str]
     if all(operand.node.op == ops.CONSTANT for operand in node.operands):
         operands[0] = Text(f"dtype({operands[0].code})")  # or NumPy would make it float64
     if node.op not in OPERATORS:
-        return Text(
-            node.op.format(*(text.code for text in operands)), _ATOM if node.op.endswith(")") else _SUM
-        )
+        return Text(f"{function_of(node.op)}({', '.join(text.code for text in operands)})")
     template, binding, needs = OPERATORS[node.op]
     return Text(template.format(*map(Text.within, operands, needs)), binding)
+
+
+def function_of(op: ops.Operation) -> str:
+    assert op.call, f"{op} does not work entry by entry"
+    return op.call.numpy
+
+
+def is_ufunc(op: ops.Operation) -> bool:
+    """Whether it can write into an array that is passed as `out`."""
+    return bool(op.call) and "." in function_of(op)
+
+
+def troubled(trouble: ops.Trouble, array: Text) -> str:
+    if trouble.beyond == math.inf:
+        return f"~np.isfinite({array.code})"
+    if trouble.beyond:
+        return f"~(np.abs({array.code}) < {trouble.beyond:g})"
+    return f"{array.code} < {trouble.below}"
 
 
 def broadcast(node: Node, operands: Sequence[Text]) -> list[Text]:
@@ -116,7 +132,7 @@ def _reduction(node: Node, array: Text) -> Text:
     if node.op in (ops.MAXIMUM, ops.PEAK):
         lowest = f"np.finfo({array.within()}.dtype).min" if node.op == ops.PEAK else "-np.inf"
         options.append(f"initial={lowest}")
-    return Text(f"{array.within()}.{ops.MAXIMUM if node.op == ops.PEAK else node.op}({', '.join(options)})")
+    return Text(f"{array.within()}.{'max' if node.op == ops.PEAK else node.op.name}({', '.join(options)})")
 
 
 def _contraction(node: Node, operands: Sequence[Text]) -> Text:

@@ -5,12 +5,13 @@ from dataclasses import replace
 from sympy import Expr, S
 
 from derive.codegen import algebra
-from derive.codegen import graph as ops
+from derive.codegen import operations as ops
 from derive.codegen.algebra import Linear, Monomial, is_constant, merged, oversized, times
+from derive.codegen.graph import Term
 from derive.codegen.shifts import Shifts
 from derive.codegen.value import Growth, Powers, Value
 
-_Part = tuple[ops.Term, Expr, bool]  # a factor, its power, and whether it is singular
+_Part = tuple[Term, Expr, bool]  # a factor, its power, and whether it is singular
 
 
 class Products:
@@ -45,7 +46,7 @@ class Products:
         factors = merged(*(self._raised(value.factors, power) for value, power in powers))
         return factors, merged(*(times(value.exponent, power) for value, power in powers))
 
-    def _raised(self, factors: Monomial, power: Expr) -> list[tuple[ops.Term, Expr]]:
+    def _raised(self, factors: Monomial, power: Expr) -> list[tuple[Term, Expr]]:
         if power.is_Integer:
             return times(factors, power)
         # The root of a product is the product of the roots only for positive factors.
@@ -86,13 +87,13 @@ class Products:
         plain = [(value.plain, power, value.singular and not value.growth) for value, power in powers]
         quick = algebra.multiply(self.graph, self._guarded(plain))
         large = [algebra.multiply(self.graph, {value.plain: n}) for value, n in powers if value.growth_at(n)]
-        return [(self.graph.shortcut(quick, careful, "~(np.abs({}) < 1e12)", *large), S.One, True)]
+        return [(self.graph.shortcut(quick, careful, ops.Trouble(beyond=1e12), *large), S.One, True)]
 
     def _guarded(self, parts: list[_Part]) -> Monomial:
         """Multiply so that a factor of zero wins over a singular one, as in 0 log 0."""
         monomial = merged((term, power) for term, power, singular in parts if not singular)
         for term, power in merged((term, power) for term, power, singular in parts if singular).items():
-            weights: dict[ops.Term, Expr] = {}
+            weights: dict[Term, Expr] = {}
             for other, number in monomial.items():
                 if number > 0 and not self.shifts.nonzero(other) and not oversized([term, other, *weights]):
                     weights[other] = number

@@ -3,13 +3,13 @@ on threads, or as fused loops. Matrix products stay outside, whole, for BLAS."""
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from sympy import Expr
 
-from derive.codegen import graph as ops
+from derive.codegen import operations as ops
 from derive.codegen.graph import Node, Operand
 
 Source = tuple[Node, int | None]  # an array from outside a stage, and the axis along which the stage cuts it
@@ -52,7 +52,10 @@ def _fusable(node: Node) -> bool:
     return bool(node.operands and node.lengths) and not plain
 
 
-def schedule(nodes: Sequence[Node], results: Iterable[Node]) -> list[Step]:
+def schedule(
+    nodes: Sequence[Node], results: Iterable[Node], can_fuse: Callable[[ops.Operation], bool]
+) -> list[Step]:
+    fusable = {node for node in nodes if _fusable(node) and can_fuse(node.op)}
     depths: dict[Node, int] = {}  # how many matrix products come before each node, one after another
     for node in nodes:
         depths[node] = max((depths[read.node] for read in node.operands), default=0) + node.is_matrix_product
@@ -62,8 +65,8 @@ def schedule(nodes: Sequence[Node], results: Iterable[Node]) -> list[Step]:
     while pending:
         # Looking no further ahead keeps the work in proportion to the depth of a network.
         near = pending[: bisect_right(pending, depths[pending[0]] + 1, key=depths.__getitem__)]
-        sizes = dict.fromkeys(size for node in near if _fusable(node) for size in node.lengths)
-        before, members = max((_grown(near, size) for size in sizes), key=_work, default=(near, {}))
+        sizes = dict.fromkeys(size for node in near if node in fusable for size in node.lengths)
+        before, members = max((_grown(near, size, fusable) for size in sizes), key=_work, default=(near, {}))
         if len(members) < 2:
             before, members = [*before, *members], {}
         taken = {*before, *members}
@@ -79,12 +82,12 @@ def _work(choice: tuple[list[Node], dict[Node, int]]) -> tuple[int, int]:
     return sum(8 ** len(node.lengths) for node in members), -sum(members.values())
 
 
-def _grown(pending: Sequence[Node], size: Expr) -> tuple[list[Node], dict[Node, int]]:
+def _grown(pending: Sequence[Node], size: Expr, fusable: set[Node]) -> tuple[list[Node], dict[Node, int]]:
     """The largest stage over an axis of this size that can start now, and the nodes to run before it."""
     before, members, waiting = [], {}, set(pending)
     for node in pending:
         inner = [operand for operand in node.operands if operand.node in waiting]
-        fits = _fusable(node) and size in node.lengths
+        fits = node in fusable and size in node.lengths
         if not inner and not fits:
             before.append(node)
             waiting.remove(node)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from sympy import S, log
 
 from derive.codegen import algebra
-from derive.codegen import graph as ops
+from derive.codegen import operations as ops
 from derive.codegen.algebra import Linear, Monomial, is_constant, merged, renamed, times
 from derive.codegen.graph import Graph, Node, Term, axes_of
 from derive.core.nodes import in_order

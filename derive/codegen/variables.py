@@ -7,7 +7,7 @@ from itertools import chain, count
 
 from sympy import Expr
 
-from derive.codegen import graph as ops
+from derive.codegen import operations as ops
 from derive.codegen.graph import Node
 from derive.core.names import python_name
 from derive.runtime import arguments, rows, special
@@ -20,6 +20,7 @@ RESERVED = frozenset(
         *dir(special),
         *keyword.kwlist,
         "dtype",
+        "scipy",
         "in_blocks",
         "Fused",
     }

@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import math
 import os
 import sys
 import tempfile
@@ -55,7 +56,7 @@ def _compiled(source: str, real: Any) -> Callable[..., Any]:
     def filled(rank: int) -> Any:
         return numba.types.Array(scalar, rank, "C")
 
-    vars(module).update(vector_math.functions(real), np=np, real=real, given=given, filled=filled)
+    vars(module).update(vector_math.functions(real), np=np, math=math, real=real, given=given, filled=filled)
     exec(compile(source, str(path or "<gradsteps>"), "exec"), vars(module))
     sys.modules[module.__name__] = module  # Numba imports it by name when it loads the cached code
     signature = (numba.intp, numba.intp, *module.ARRAYS)

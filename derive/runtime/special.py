@@ -43,17 +43,11 @@ def positive(x: Any) -> Any:
     return np.minimum(np.ceil(np.maximum(x, 0)), 1)
 
 
-def erf(x: Any) -> Any:
-    """1 - e^(-x (x + P)), where P is a Chebyshev fit in x / (x + 4). The relative error is under 2e-15."""
-    size = np.minimum(np.abs(x), 6)
-    ratio, fit = size / (size + 4), 0.0
-    # fmt: off
-    for coefficient in (
-        0.07094951805371111, -3.23570269803234, 15.836895844251156, -35.93843383790429, 46.77752400744673,
-        -36.3273105891105, 15.638294565158981, -3.3441519096909356, 1.8208563381921807, -1.777343064562603,
-        -0.25061045416259553, 0.9474249133514102, 0.25843493735876144, -0.69872539033083, -0.2466505561613981,
-        0.6109817616458381, 0.1908407426140916, -1.4535209105312348, 1.128379167095514,
-    ):
-        fit = fit * ratio + coefficient
-    # fmt: on
-    return np.copysign(np.expm1(-size * (size + fit)), x)
+def polygamma(order: Any, x: Any) -> Any:
+    from scipy import special  # slow to import
+
+    # Below 0, SciPy takes a step for each unit of x.
+    result = np.where(
+        np.floor(order) == order, special.polygamma(order, np.where(x < -1e7, np.nan, x)), np.nan
+    )
+    return result.astype(np.result_type(order, x))[()]

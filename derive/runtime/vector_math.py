@@ -120,11 +120,19 @@ def functions(real: Any) -> dict[str, Callable[..., Any]]:
         return log(rounded) + (lost if lost == lost else zero)
 
     @_inlined
+    def moderate_expm1(x: Any) -> Any:
+        k, q = reduced(x)
+        return _fma(power_of_two(k), q, power_of_two(k) - one)
+
+    @_inlined
+    def expm1(x: Any) -> Any:
+        return moderate_expm1(x) if abs(x) < flat else exp(x) - one
+
+    @_inlined
     def tanh(x: Any) -> Any:
         size = two * abs(x)
-        k, q = reduced(flat if size > flat else size)
-        expm1 = _fma(power_of_two(k), q, power_of_two(k) - one)
-        return math.copysign(expm1 / (expm1 + two), x)
+        grown = moderate_expm1(flat if size > flat else size)
+        return math.copysign(grown / (grown + two), x)
 
     @_inlined
     def weighted(weight: Any, x: Any) -> Any:
@@ -163,6 +171,20 @@ def functions(real: Any) -> dict[str, Callable[..., Any]]:
     def positive(x: Any) -> Any:
         return one if x > zero else (zero if x <= zero else x)
 
-    found = exp, log, log1p, tanh, weighted, power, sigmoid, softplus, logaddexp, where, equal, positive
-    shared = {"maximum": maximum, "minimum": minimum, "accumulate": accumulate, "erf": math.erf}
+    found = (
+        exp,
+        log,
+        log1p,
+        expm1,
+        tanh,
+        weighted,
+        power,
+        sigmoid,
+        softplus,
+        logaddexp,
+        where,
+        equal,
+        positive,
+    )
+    shared = {"maximum": maximum, "minimum": minimum, "accumulate": accumulate}
     return {function.__name__: function for function in found} | shared

@@ -7,7 +7,7 @@ import pytest
 from sympy import Integer, Rational, exp, log, pi, sqrt
 
 from derive.codegen import build_function, module_source
-from derive.core.elementary import ELEMENTARY, Sigmoid, Tan
+from derive.core.elementary import BY_SPELLING, ELEMENTARY, Sigmoid
 from derive.core.evaluator import Undefined
 from derive.core.formula import Definition, Formula
 from derive.core.nodes import Delta, Entry, Index, Largest, Product, Size, Total, fresh
@@ -18,7 +18,8 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 M, C, THREE = Size("m"), Size("C"), Integer(3)
 LENGTHS = {M: 5, C: 4, THREE: 3}
 INPUTS = {"s": (), "u": (M,), "v": (C,), "X": (M, C), "Y": (C, M), "Q": (C, C), "T": (M, THREE, C)}
-SMOOTH = [function for function, row in ELEMENTARY.items() if function not in (log, Tan) and not row.kink]
+EVERYWHERE = "exp expm1 sigmoid softplus sin cos arctan sinh cosh tanh sech arsinh erf erfc ndtr"
+SMOOTH = [BY_SPELLING[spelling] for spelling in EVERYWHERE.split()]
 KINKED = [function for function, row in ELEMENTARY.items() if row.kink]
 
 

@@ -3,9 +3,8 @@ from itertools import islice
 
 import pytest
 
-from derive.core.elementary import ELEMENTARY, precise
+from derive.core.elementary import precise
 from derive.core.evaluator import Point, Undefined
-from derive.core.formula import Formula
 from derive.core.nodes import Entry, Partial, Total
 from derive.core.sampling import sample_points
 from derive.errors import FormulaError
@@ -33,19 +32,6 @@ def test_a_held_name_does_not_follow():
 def test_outside_the_domain(source):
     with pytest.raises(Undefined):
         point_of(source, z=[-1, 3]).value(Entry("L"))
-
-
-@pytest.mark.parametrize("function", ELEMENTARY, ids=str)
-def test_every_row_of_the_table_agrees_with_itself(function):
-    row = ELEMENTARY[function]
-    values = {"a": 0.3, "b": 0.8}
-    arguments = [Entry(name) for name in values][: row.arity]
-    tables = {name: {(): precise.mpf(value)} for name, value in values.items()}
-    point = Point(Formula({entry.name: entry for entry in arguments}, ()), {}, tables)
-    for argument, slope in zip(arguments, row.slopes(*arguments), strict=True):
-        assert abs(point.value(Partial(function(*arguments), argument)) - point.value(slope)) < 1e-30
-    standard = row.standard(*list(values.values())[: row.arity])
-    assert float(standard) == pytest.approx(float(point.value(function(*arguments))))
 
 
 def test_points_meet_the_assumptions_and_the_domain_at_several_sizes():

@@ -1,7 +1,5 @@
 """The NumPy helpers and their Numba twins, against the C library, over the whole range of each dtype."""
 
-import math
-
 import numba
 import numpy as np
 import pytest
@@ -13,7 +11,7 @@ EXPECTED = {
     "log": np.log,
     "log1p": np.log1p,
     "tanh": np.tanh,
-    "erf": np.vectorize(math.erf),
+    "expm1": np.expm1,
     "sigmoid": lambda x: np.exp(np.minimum(x, 0)) / (1 + np.exp(-abs(x))),
     "softplus": lambda x: np.logaddexp(0, x),
     "positive": lambda x: np.heaviside(x, 0),
@@ -39,7 +37,7 @@ def check(name, function, dtype):
     with np.errstate(all="ignore"):
         want = EXPECTED[name](*(array.astype(np.float64) for array in given)).astype(dtype)
         got = function(*given)
-    slack = {"power": 32, "erf": 16}.get(name, 4) * info.eps
+    slack = {"power": 32}.get(name, 4) * info.eps
     floor = info.eps if name == "logaddexp" else info.smallest_normal
     np.testing.assert_allclose(got, want, rtol=slack, atol=floor, strict=True)
 
@@ -51,7 +49,7 @@ def test_numpy(name, dtype):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("name", [name for name in EXPECTED if name != "erf"])
+@pytest.mark.parametrize("name", EXPECTED)
 def test_numba(name, dtype):
     scalar = vector_math.functions(dtype)[name]
     check(name, lambda *arrays: np.array(list(map(scalar, *arrays)), dtype), dtype)
