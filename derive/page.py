@@ -119,5 +119,5 @@ def _result(worked: Worked) -> Iterator[Block]:
     if matrices and matrices != equations:
         yield Paragraph("In matrix form:")
         yield Equations(matrices)
-    if worked.caveats:
-        yield Bullets([prose(caveat) for caveat in worked.caveats])
+    if notes := [*worked.conventions, *worked.caveats]:
+        yield Bullets([prose(note) for note in notes])

@@ -4,55 +4,25 @@ It shares no logic with the rules or the code generator, so it can judge both. A
 difference, never a rule.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache, reduce
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import product
-from operator import add, mul
 from typing import Any
 
-from sympy import Expr, Mul, S
+from sympy import Expr, S
 
 from derive.core import nodes
-from derive.core.arbitrary import smooth_function
-from derive.core.elementary import ELEMENTARY, precise
+from derive.core.elementary import precise
 from derive.core.formula import Formula, Recurrence
-from derive.core.nodes import (
-    Along,
-    Arbitrary,
-    Cases,
-    Delta,
-    Determinant,
-    Entry,
-    Group,
-    Guard,
-    Index,
-    Inverse,
-    Label,
-    Largest,
-    Partial,
-    Product,
-    Reduction,
-    Size,
-    Stopped,
-    Total,
-)
+from derive.core.nodes import Along, Index, OneStep, Partial, Size
+from derive.core.values import Number, Undefined, meaning_of, position_of
 
-Number = Any  # a real number of `precise`
+__all__ = ["Number", "Place", "Point", "Table", "Undefined"]
+
 Table = dict[tuple[int, ...], Number]  # an array, by positions as its axes count
 Place = Mapping[Index, int]  # values for free indices
 
 _NUDGE = precise.mpf(2) ** -60
 _LARGEST_ARGUMENT = 1e15  # beyond it exp and sin would take all the memory and time there is
-_COMBINE: dict[type, Callable[[list[Number]], Any]] = {
-    Total: precise.fsum,
-    Product: precise.fprod,
-    Largest: max,
-    Along: list,
-}
-
-
-class Undefined(ArithmeticError):
-    """The expression has no real value at this point."""
 
 
 class Point:
@@ -67,12 +37,25 @@ class Point:
         self._nudges: dict[tuple[str, tuple[int, ...]], Number] = {}  # to entries of recurrences
         self._ranges: dict[Expr, range] = {}
         self._of_matrices: dict[tuple[Any, ...], Any] = {}
+        self.branches: set[tuple[Expr, bool]] = set()  # how the guards have come out here
 
     def value(self, expr: Expr, place: Place | None = None) -> Number:
         try:
-            return _meaning(expr)(self, dict(place or {}))
+            return meaning_of(expr)(self, dict(place or {}))
         except ZeroDivisionError:
             raise Undefined("division by zero") from None
+
+    @staticmethod
+    def call(function: Callable[..., Number], arguments: list[Number]) -> Number:
+        if function != precise.log and abs(arguments[-1]) > _LARGEST_ARGUMENT:
+            raise Undefined("overflow")
+        try:
+            result = function(*arguments)
+        except ValueError:
+            raise Undefined("at a pole") from None
+        if isinstance(result, precise.mpc) or not precise.isfinite(result):
+            raise Undefined("outside the domain of a logarithm or a power")
+        return result
 
     def length(self, size: Expr) -> int:
         if size.is_Integer:
@@ -156,10 +139,14 @@ class Point:
             raise
 
     def derivative(self, expr: Partial, place: Place) -> Number:
-        position = _position(expr.wrt.indices)(self, place)
-        above, below = (
-            self._moved(expr.wrt.name, position, expr.held, s).value(expr.of, place) for s in (1, -1)
-        )
+        position, of = position_of(expr.wrt.indices)(self, place), expr.of
+        if isinstance(expr, OneStep):
+            step = self.formula.defined[of.name]
+            of, place = (
+                step.body,
+                dict(zip(step.entry.indices, position_of(of.indices)(self, place), strict=True)),
+            )
+        above, below = (self._moved(expr.wrt.name, position, expr.held, s).value(of, place) for s in (1, -1))
         return (above - below) / (2 * _NUDGE)
 
     def _moved(self, name: str, position: tuple[int, ...], held: tuple[str, ...], sign: int) -> "Point":
@@ -169,7 +156,7 @@ class Point:
             point = self._moves[key] = Point(self.formula, self.sizes, {})
             point._base, point._changed = self, self.formula.downstream(name, held)
             point._ranges, point._nudges = self._ranges, dict(self._nudges)
-            if name in self.formula.recurrence_of:  # its later steps follow
+            if name in self.formula.recurrence_of and name not in held:  # its later steps follow
                 point._nudges[name, position] = self._nudges.get((name, position), 0) + sign * _NUDGE
             elif position in self.table(name):
                 point._tables[name] = {
@@ -190,135 +177,3 @@ class Point:
         if key not in self._of_matrices:
             self._of_matrices[key] = function(precise.matrix(self.value(matrix, place)))
         return self._of_matrices[key]
-
-
-Meaning = Callable[[Point, dict[Index, int]], Number]
-
-
-@lru_cache(nodes.CACHE_SIZE)
-def _meaning(expr: Expr) -> Meaning:
-    if isinstance(expr, Entry):
-        return _entry(expr)
-    if isinstance(expr, Delta):
-        position = _position(expr.args)
-        return lambda point, place: precise.mpf(len(set(position(point, place))) == 1)
-    if isinstance(expr, Index):
-        return lambda point, place: precise.mpf(place[expr])
-    if isinstance(expr, Size):
-        return lambda point, place: precise.mpf(point.length(expr))
-    if isinstance(expr, Reduction):
-        return _reduction(expr)
-    if isinstance(expr, Partial):
-        return lambda point, place: point.derivative(expr, place)
-    if isinstance(expr, Determinant):
-        return lambda point, place: precise.mpf(point.of_matrix(precise.det, expr.args[0], place))
-    if isinstance(expr, Inverse):
-        return _inverse(expr)
-    if not expr.args:
-        constant = _constant(expr)
-        return lambda point, place: constant
-    arguments = [_meaning(argument) for argument in nodes.parts(expr)]
-    first = arguments[0]
-    if isinstance(expr, Group):
-        return first
-    if isinstance(expr, Stopped):
-        return lambda point, place: first(point.unmoved, place)
-    if isinstance(expr, Label):
-        return lambda point, place: first(point, place) + point.along(expr.size).start
-    if isinstance(expr, Guard):
-        compare, second = nodes.COMPARISONS[expr.relation], arguments[1]
-        return lambda point, place: precise.mpf(compare(first(point, place), second(point, place)))
-    if isinstance(expr, Cases):
-        return lambda point, place: arguments[1 if first(point, place) else 2](point, place)
-    if isinstance(expr, Arbitrary):
-        smooth = smooth_function(expr.name, expr.orders)
-        return lambda point, place: smooth([argument(point, place) for argument in arguments])
-    if expr.is_Mul and (masks := list(filter(_selects, expr.args))):
-        return _masked([*map(_meaning, masks)], _meaning(Mul(*(set(expr.args) - set(masks)))))
-    if expr.is_Add or expr.is_Mul:
-        combine = add if expr.is_Add else mul
-        return lambda point, place: reduce(combine, [argument(point, place) for argument in arguments])
-    if expr.is_Pow and expr.exp.is_Integer:
-        exponent = int(expr.exp)
-        return lambda point, place: first(point, place) ** exponent
-    function = precise.power if expr.is_Pow else ELEMENTARY[expr.func].value
-    return lambda point, place: _apply(function, [argument(point, place) for argument in arguments])
-
-
-def _entry(entry: Entry) -> Meaning:
-    name, position = entry.name, _position(entry.indices)
-
-    def meaning(point: Point, place: dict[Index, int]) -> Number:
-        key = position(point, place)
-        value = point.table(name).get(key)
-        return point.outside(name, key) if value is None else value
-
-    return meaning
-
-
-def _position(indices: Sequence[Expr]) -> Callable[[Point, Any], tuple[int, ...]]:
-    if all(index.is_Integer or isinstance(index, Index) for index in indices):
-        keys: list[Any] = [int(index) if index.is_Integer else index for index in indices]
-        return lambda point, place: tuple([place.get(key, key) for key in keys])
-    meanings = [_meaning(index) for index in indices]
-
-    def position(point: Point, place: Any) -> tuple[Any, ...]:
-        values = (meaning(point, place) for meaning in meanings)
-        return tuple(int(value) if precise.isint(value) else value for value in values)
-
-    return position
-
-
-def _inverse(expr: Inverse) -> Meaning:
-    matrix, position = expr.args[0], _position(expr.args[1:])
-
-    def meaning(point: Point, place: dict[Index, int]) -> Number:
-        row, column = (k - point.along(matrix.index.size).start for k in position(point, place))
-        return point.of_matrix(precise.inverse, matrix, place)[row, column]
-
-    return meaning
-
-
-def _selects(factor: Expr) -> bool:
-    """Whether the factor is made of guards and deltas alone, as 1 − δ is."""
-    if factor.is_Add or factor.is_Mul:
-        return all(part.is_Number or _selects(part) for part in factor.args)
-    return isinstance(factor, Delta | Guard)
-
-
-def _constant(expr: Expr) -> Number:
-    if expr.is_Rational:
-        return precise.mpf(expr.p) / expr.q
-    if expr in (S.Pi, S.Exp1):
-        return +precise.pi if expr is S.Pi else +precise.e
-    if expr is S.NegativeInfinity:  # what a maximum over part of an axis takes for the rest
-        return precise.ninf
-    raise Undefined(f"{expr} is not a real number")
-
-
-def _apply(function: Callable[..., Number], arguments: list[Number]) -> Number:
-    if function != precise.log and abs(arguments[-1]) > _LARGEST_ARGUMENT:
-        raise Undefined("overflow")
-    result = function(*arguments)
-    if isinstance(result, precise.mpc) or not precise.isfinite(result):
-        raise Undefined("outside the domain of a logarithm or a power")
-    return result
-
-
-def _reduction(expr: Reduction) -> Meaning:
-    body, index, combine = _meaning(expr.body), expr.index, _COMBINE[type(expr)]
-
-    def meaning(point: Point, place: dict[Index, int]) -> Number:
-        return combine([body(point, {**place, index: value}) for value in point.along(index.size)])
-
-    return meaning
-
-
-def _masked(masks: list[Meaning], rest: Meaning) -> Meaning:
-    """A product with guards or deltas in it. What they leave out need not have a value."""
-
-    def meaning(point: Point, place: dict[Index, int]) -> Number:
-        weight = reduce(mul, [mask(point, place) for mask in masks])
-        return weight * rest(point, place) if weight else weight
-
-    return meaning

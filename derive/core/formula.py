@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
-from sympy import Expr
+from sympy import Expr, Mul
 
 from derive.core.nodes import (
     CACHE_SIZE,
@@ -19,6 +19,7 @@ from derive.core.nodes import (
     rewrite,
     walk,
 )
+from derive.core.ranges import on_axis
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,14 @@ class Definition:
         return rename(self.body, dict(zip(self.entry.indices, indices, strict=True)))
 
     def unfold(self, expr: Expr) -> Expr:
-        """Write this definition out wherever `expr` uses its name."""
+        """Write this definition out wherever `expr` uses its name. Not for a recurrence with a start."""
 
         def body_of(part: Expr) -> Expr | None:
             if self.name not in names(part):
                 return part
-            return self.at(*part.indices) if isinstance(part, Entry) else None
+            if not isinstance(part, Entry):
+                return None
+            return Mul(*map(on_axis, part.indices, self.entry.shape), self.at(*part.indices))
 
         return rewrite(expr, body_of)
 
@@ -102,8 +105,7 @@ class Formula:
     def uses(self, name: str) -> frozenset[str]:
         """The names in a definition, and the starts of the recurrences among them."""
         direct = names(self.defined[name].body)
-        starts = (self.recurrence_of[used].starts.get(used) for used in direct if used in self.recurrence_of)
-        return direct.union(filter(None, starts))
+        return direct.union(filter(None, map(self.start_of.get, direct)))
 
     def least_sizes(self) -> dict[Expr, int]:
         """How long an axis must be for the numbered entries, such as z_3, that the formula picks from it."""
@@ -167,7 +169,24 @@ class Formula:
         return users
 
     def with_helper(self, helper: Definition) -> "Formula":
-        return replace(self, definitions=(*self.definitions, helper), helpers=self.helpers | {helper.name})
+        inputs = {name: entry for name, entry in self.inputs.items() if name != helper.name}
+        definitions = (*self.definitions, helper)
+        return replace(self, inputs=inputs, definitions=definitions, helpers=self.helpers | {helper.name})
+
+    def clock(self, name: str) -> Index | None:
+        """The index that counts the steps of a recurrence's member."""
+        recurrence = self.recurrence_of.get(name)
+        return self.entries[name].indices[recurrence.axes[name]] if recurrence else None
+
+    @cached_property
+    def listed_sizes(self) -> set[Expr]:
+        """The axes that count steps, layers or examples, and keep their index in matrix form."""
+        clocks = filter(None, map(self.clock, self.recurrence_of))
+        return {clock.size for clock in clocks} | {size for size in self.sizes if size.above}
+
+    @cached_property
+    def start_of(self) -> dict[str, str]:
+        return {name: start for recurrence in self.recurrences for name, start in recurrence.starts.items()}
 
 
 @lru_cache(CACHE_SIZE)

@@ -1,116 +1,86 @@
 """The LaTeX printer: expressions as a textbook would set them."""
 
-import re
-from collections.abc import Iterable, Mapping
-from decimal import Decimal
+from collections.abc import Callable, Iterable, Sequence
 
-from sympy import Expr, Mul, Rational, S, exp, log
+from sympy import Expr, Mul, S, exp, floor, log
 
+from derive.core.conditions import is_exclusion, opposite
 from derive.core.elementary import ELEMENTARY
 from derive.core.formula import Assumption, Definition, Formula
+from derive.core.limits import limits_of
+from derive.core.matrix_latex import MatrixWriter
 from derive.core.names import unused_letter
 from derive.core.nodes import (
+    Arbitrary,
+    Cases,
     Delta,
+    Determinant,
     Entry,
     Group,
+    Guard,
     Index,
+    Inverse,
+    Label,
     Largest,
+    OneStep,
     Partial,
     Product,
     Reduction,
     Size,
+    Stopped,
     Total,
+    first_of,
     free_indices,
     height,
     in_order,
+    last_of,
     names,
     walk,
 )
 from derive.core.order import Order, is_open_ended, signed
+from derive.core.typesetting import (
+    RELATIONS,
+    TALL,
+    Letters,
+    bracket,
+    called,
+    cases,
+    fraction_parts,
+    indicator,
+    join_terms,
+    number,
+    subscripted,
+    superscripted,
+)
 
 _OPERATORS = {Total: r"\sum", Product: r"\prod", Largest: r"\max"}
-_TALL = re.compile(r"\\(frac|sum|prod|left)")
-Letters = Mapping[Index, str]
+_MIRRORED = {"<": ">", "leq": "geq", ">": "<", "geq": "leq"}
+_CLOSING = {"[": "]", "(": ")", r"\langle": r"\rangle", "<": ">"}
 
 
-def bracket(text: str) -> str:
-    return rf"\left({text}\right)" if _TALL.search(text) else f"({text})"
-
-
-def subscripted(name: str, letters: list[str]) -> str:
-    r"""`W^{[1]}` at i, j is `W^{[1]}_{ij}`; `W_{1}` is `(W_{1})_{ij}`."""
-    if not letters:
-        return name
-    script = (
-        ("," if any(letter[0].isdigit() for letter in letters) else "")
-        .join(f"{letter} " if letter[0] == "\\" else letter for letter in letters)
-        .strip()
-    )
-    stem = f"({name})" if "_" in re.sub(r"\\text\{.*?\}", "", name) else name
-    return f"{stem}_{script}" if len(script) == 1 else f"{stem}_{{{script}}}"
-
-
-def number(value: Rational) -> str | None:
-    """A positive number as it was most likely typed, or None where that is a fraction."""
-    if value.q == 1:
-        return str(value.p)
-    if value.q <= 8 or 10**40 % value.q:
-        return None
-    digits = f"{(Decimal(value.p * (10**40 // value.q)).scaleb(-40)).normalize():f}"
-    if value * 10**40 != int(Decimal(digits).scaleb(40)):
-        return None
-    return f"10^{{-{len(digits) - 2}}}" if re.fullmatch(r"0\.0{3,}1", digits) else digits
-
-
-def fraction_parts(expr: Expr) -> tuple[list[Expr], list[Expr]]:
-    """The factors above and below the bar. A decimal stays whole."""
-    above: list[Expr] = []
-    below, factors = [], list(Mul.make_args(expr))
-    for root in [f for f in factors if f.is_Pow and f.base.is_Integer and f.exp == S.Half]:
-        if factors[0].is_Rational and factors[0].q % root.base == 0:  # SymPy has made √2/2 of 1/√2
-            factors = [factors[0] * root.base, *(f for f in factors[1:] if f != root)]
-            below.append(root)
-    for factor in factors:
-        if factor.is_Rational and number(factor) is None:
-            above, below = [*above, S(factor.p)], [*below, S(factor.q)]
-        elif factor.is_Pow and factor.exp.is_Rational and factor.exp < 0:
-            below.append(factor.base**-factor.exp)
-        else:
-            above.append(factor)
-    return [f for f in above if f != 1], [f for f in below if f != 1]
-
-
-def _without_one_index(expr: Reduction) -> tuple[Expr, Expr | None]:
-    """Σ_k (1 − δ_jk) f is a sum over k ≠ j, as Π_k (δ_jk + (1 − δ_jk) f) is a product: f, and j."""
-    for delta in (part for part in walk(expr.body) if isinstance(part, Delta) and expr.index in part.args):
-        factors = Mul.make_args(expr.body - delta if isinstance(expr, Product) else expr.body)
-        if 1 - delta in factors and not isinstance(expr, Largest):
-            return Mul(*(f for f in factors if f != 1 - delta)), next(
-                i for i in delta.args if i != expr.index
-            )
-    return expr.body, None
-
-
-def join_terms(terms: Iterable[tuple[bool, str]]) -> str:
-    text = "".join(f" {'-' if negative else '+'} {term}" for negative, term in terms)
-    return text[3:] if text[1] == "+" else f"-{text[3:]}"
+def _size_of(position: Expr) -> Expr | None:
+    """The axis that a position such as l − 1 or L seems to be on."""
+    return next((index.size for index in free_indices(position)), next(iter(position.atoms(Size)), None))
 
 
 class Printer:
     """Prints expressions over the names of one formula."""
 
     def __init__(self, formula: Formula) -> None:
-        self.order = Order(formula)
+        self.formula, self.order = formula, Order(formula)
         self._reserved = {*formula.entries, *(size.name for size in formula.sizes)}
         self._letters = {letter for size in formula.sizes for letter in size.letters}
 
     def __call__(self, expr: Expr, beside: Iterable[Index] = ()) -> str:
         """LaTeX for `expr`. No sum in it reuses the letter of an index `beside` it."""
-        indices = in_order({*free_indices(expr), *beside})
+        return self.text(expr, self.lettered({*free_indices(expr), *beside}))
+
+    def lettered(self, free: Iterable[Index]) -> dict[Index, str]:
+        indices = in_order(free)
         letters = {index: index.name for index in indices if not index.is_fresh}
         for index in (index for index in indices if index.is_fresh):
             letters[index] = self.letter(index.size, letters.values())
-        return self._sum(expr, letters)
+        return letters
 
     def equation(self, left: Expr, right: Expr) -> str:
         indices = free_indices(left) | free_indices(right)
@@ -126,9 +96,11 @@ class Printer:
         own = size.letters if isinstance(size, Size) else ()
         if not own and not self._letters:
             own = tuple("ikl")
-        return unused_letter(own, {*taken, *((self._reserved | self._letters) - set(own))})
+        return unused_letter(
+            [*own, *("su" if "t" in own else "")], {*taken, *((self._reserved | self._letters) - set(own))}
+        )
 
-    def _sum(self, expr: Expr, letters: Letters) -> str:
+    def text(self, expr: Expr, letters: Letters) -> str:
         terms = map(signed, self.order.terms(expr))
         return join_terms((negative, self._product(term, letters)) for negative, term in terms)
 
@@ -139,7 +111,9 @@ class Printer:
         # Only what is short goes over the bar, unless the denominator is itself long.
         is_long = any(height(factor) for factor in below)
         after = [
-            f for f in above if self._has_bar(f) or (not is_long and (height(f) or f.has(Partial, Group)))
+            f
+            for f in above
+            if self._has_bar(f) or f.has(Cases) or (not is_long and (height(f) or f.has(Partial, Group)))
         ]
         is_crowded = len(above) - len(after) > 1 or (after and any(factor.is_Add for factor in above))
         if is_crowded and not any(map(names, below)):
@@ -153,7 +127,7 @@ class Printer:
         return factor.func is not exp and any(part.is_Pow and part.exp.is_negative for part in walk(factor))
 
     def _alone(self, factors: list[Expr], letters: Letters) -> str:
-        return self._sum(factors[0], letters) if len(factors) == 1 else self._factors(factors, letters)
+        return self.text(factors[0], letters) if len(factors) == 1 else self._factors(factors, letters)
 
     def _factors(self, factors: list[Expr], letters: Letters) -> str:
         ordered = self.order.factors(factors)
@@ -163,7 +137,7 @@ class Printer:
             if isinstance(factor, Reduction | Partial) and is_open_ended(factor) and not is_last:
                 text = bracket(text)
             elif factor.func is log and not is_last and not text.endswith(")"):
-                text = rf"\log{bracket(self._sum(factor.args[0], letters))}"
+                text = rf"\log{bracket(self.text(factor.args[0], letters))}"
             texts.append(rf"\cdot {text}" if texts and text[0].isdigit() else text)
         return " ".join(texts) or "1"
 
@@ -172,38 +146,58 @@ class Printer:
             return self._atom(expr, letters)
         base, exponent = expr.args
         if exponent == S.Half:
-            return rf"\sqrt{{{self._sum(base, letters)}}}"
+            return rf"\sqrt{{{self.text(base, letters)}}}"
         power = f"^{{{self._exponent(exponent, letters)}}}"
         row = ELEMENTARY.get(base.func)
         if row and row.latex in (r"\sin", r"\cos", r"\tan", r"\tanh") and exponent.is_Integer:
-            return row.latex + power + bracket(self._sum(base.args[0], letters))
+            return row.latex + power + bracket(self.text(base.args[0], letters))
         text = self._atom(base, letters)
-        is_simple = isinstance(base, Entry | Size) and "^" not in text and "'" not in text
-        is_closed = base.is_Add or isinstance(base, Group) or (row and base.func not in (exp, log))
+        is_simple = isinstance(base, Entry | Size | Index) and "^" not in text and "'" not in text
+        is_closed = (
+            base.is_Add
+            or isinstance(base, Group | Arbitrary | Determinant | Stopped)
+            or (row and base.func not in (exp, log))
+        )
         is_number = base is S.Pi or (base.is_Integer and base > 0)
-        return (text if is_simple or is_closed or is_number else bracket(self._sum(base, letters))) + power
+        return (text if is_simple or is_closed or is_number else bracket(self.text(base, letters))) + power
 
     def _exponent(self, expr: Expr, letters: Letters) -> str:
         """In a superscript, a short quotient takes a slash."""
         negative, term = signed(expr)
         above, below = fraction_parts(term)
         if len(below) != 1 or height(term) or term.is_Add:
-            return self._sum(expr, letters)
+            return self.text(expr, letters)
         return join_terms([(negative, f"{self._factors(above, letters)}/{self._power(below[0], letters)}")])
 
     def _atom(self, expr: Expr, letters: Letters) -> str:
-        if isinstance(expr, Entry | Delta):
-            name, indices = (expr.name, expr.indices) if isinstance(expr, Entry) else (r"\delta", expr.args)
-            written = [letters.get(index) or str(index) for index in indices]
-            if isinstance(expr, Delta):
-                written.sort(key=lambda letter: (letter.isdigit(), letter))
-            return subscripted(name, written)
+        if isinstance(expr, Entry):
+            return self.entry(expr.name, expr.indices, letters)
+        if isinstance(expr, Index):
+            return letters.get(expr) or expr.name
+        if isinstance(expr, Label):
+            return self._atom(expr.entry, letters)
+        if isinstance(expr, Delta):
+            return subscripted(
+                r"\delta", [self._position(side, letters) for side in self._sides(expr, letters)]
+            )
+        if isinstance(expr, Guard):
+            return indicator(self.condition(expr, letters))
+        if isinstance(expr, Cases):
+            return self.branches(expr, letters, lambda value: self.text(value, letters))
+        if isinstance(expr, Inverse | Determinant):
+            return self._of_matrix(expr, letters)
+        if isinstance(expr, Arbitrary):
+            return called(expr, [self.text(argument, letters) for argument in expr.arguments])
+        if isinstance(expr, Stopped):
+            return r"\operatorname{sg}" + bracket(self.text(expr.args[0], letters))
+        if isinstance(expr, floor):
+            return rf"\left\lfloor {self.text(expr.args[0].together(), letters)} \right\rfloor"
         if isinstance(expr, Reduction):
             return self._reduction(expr, letters)
         if isinstance(expr, Partial):
             return self._partial(expr, letters)
         if isinstance(expr, Group):
-            text = self._sum(expr.args[0], letters)
+            text = self.text(expr.args[0], letters)
             if isinstance(expr.args[0], Entry) or text.isdigit():
                 return text
             return rf"\left[{text}\right]" if "(" in text else bracket(text)
@@ -215,40 +209,111 @@ class Printer:
             return r"\pi" if expr is S.Pi else "e"
         if expr.is_Rational and expr >= 0 and (digits := number(expr)):
             return digits
-        return bracket(self._sum(expr, letters))
+        return bracket(self.text(expr, letters))
+
+    def entry(self, name: str, positions: Sequence[Expr], letters: Letters) -> str:
+        """A name with the positions on some of its axes."""
+        shape, below = self.formula.entries.get(name, Entry(name)).shape, []
+        for axis, position in enumerate(positions):
+            size = shape[axis] if len(shape) == len(positions) else _size_of(position)
+            text, opening = self._position(position, letters), getattr(size, "above", "")
+            if opening:
+                name = superscripted(
+                    name, f"{opening}{' ' * (len(opening) > 1)}{text}{_CLOSING.get(opening, '')}"
+                )
+            else:
+                below.append(text)
+        return subscripted(name, below)
+
+    def _position(self, position: Expr, letters: Letters) -> str:
+        return self.text(position, letters).replace(" + ", "+").replace(" - ", "-")
+
+    def _sides(self, delta: Delta, letters: Letters) -> list[Expr]:
+        return sorted(delta.args, key=lambda side: (not isinstance(side, Index), self.text(side, letters)))
+
+    def condition(self, expr: Expr, letters: Letters, subject: Index | None = None) -> str:
+        """A product of guards and deltas in words and signs, with the `subject` on the left."""
+        if expr.is_Mul:
+            texts = {part: self.condition(part, letters, subject) for part in self.order.factors(expr.args)}
+            return r" \text{ and } ".join(bracket(t) if r"\text{ or }" in t else t for t in texts.values())
+        if is_exclusion(expr) and not isinstance(1 - expr, Delta):
+            others = (self.condition(opposite(part), letters) for part in Mul.make_args(1 - expr))
+            return r" \text{ or } ".join(others)
+        if isinstance(expr, Guard):
+            (left, right), relation = expr.args[:2], expr.relation
+        elif isinstance(delta := 1 - expr if expr.is_Add else expr, Delta):
+            (left, right), relation = self._sides(delta, letters), "neq" if expr.is_Add else "="
+        else:
+            return rf"{self.text(expr, letters)} \neq 0"
+        is_backwards = subject in free_indices(right) - free_indices(left)
+        if is_backwards or not (free_indices(left) or names(left)):
+            left, right, relation = right, left, _MIRRORED.get(relation, relation)
+        return f"{self.text(left, letters)} {RELATIONS[relation]} {self.text(right, letters)}"
+
+    def branches(self, expr: Expr, letters: Letters, write: Callable[[Expr], str]) -> str:
+        rows = []
+        while isinstance(expr, Cases):
+            rows.append((write(expr.args[1]), self.condition(expr.args[0], letters)))
+            expr = expr.args[2]
+        return cases(rows, write(expr))
+
+    def _of_matrix(self, expr: Inverse | Determinant, letters: Letters) -> str:
+        writer = MatrixWriter(self, letters)
+        if isinstance(expr, Determinant):
+            return writer.determinant(expr).text
+        inverse = writer.matrix(expr.args[0]).inverted.text
+        return bracket(inverse) + subscripted("", [self._position(index, letters) for index in expr.args[1:]])
 
     def _function(self, expr: Expr, letters: Letters) -> str:
         template, argument = ELEMENTARY[expr.func].latex, expr.args[0]
         if template in self._reserved:  # σ is the user's own name for something else
-            template = rf"\operatorname{{{ELEMENTARY[expr.func].spellings[1]}}}"
+            template = rf"\operatorname{{{expr.func.__name__.lower()}}}"
         logs = [f for f in Mul.make_args(argument) if f.func is log and f.args[0].is_Rational]
         if expr.func is exp and logs:  # 2^z
             return f"{self._atom(logs[0].args[0], letters)}^{{{self._exponent(argument / logs[0], letters)}}}"
         if expr.func is exp and not height(argument):
             exponent = self._exponent(argument, letters)
-            if not _TALL.search(exponent):
+            if not TALL.search(exponent):
                 return f"e^{{{exponent}}}"
-        arguments = tuple(self._sum(argument, letters) for argument in expr.args)
+        arguments = tuple(self.text(argument, letters) for argument in expr.args)
         if "%s" in template:
             return template % arguments
-        if expr.func is log and isinstance(argument, Entry) and not arguments[0].startswith("("):
+        if (
+            expr.func is log
+            and isinstance(argument, Entry | Determinant)
+            and not arguments[0].startswith("(")
+        ):
             return rf"\log {arguments[0]}"
         return template + bracket(", ".join(arguments))
 
     def _reduction(self, expr: Reduction, letters: Letters) -> str:
-        size = expr.index.size
+        operator, summand, inner = self.opening(expr, letters)
+        body = self.text(summand, inner)
+        return f"{operator} {bracket(body) if summand.is_Add or signed(summand)[0] else body}"
+
+    def opening(self, expr: Reduction, letters: Letters) -> tuple[str, Expr, Letters]:
+        """The sign with its limits, what follows it, and the letters in force there."""
+        index, size, limits = expr.index, expr.index.size, limits_of(expr)
         letter = self.letter(size, letters.values())
-        inner = {**letters, expr.index: letter}
-        summand, left_out = _without_one_index(expr)
-        if left_out is not None:
-            limits = rf"_{{{letter} \neq {inner.get(left_out, left_out)}}}"
-        elif isinstance(expr, Largest) or not getattr(size, "named", True):
-            limits = f"_{letter}" if len(letter) == 1 else f"_{{{letter}}}"
-        else:
-            limits = f"_{{{letter}=1}}^{{{size}}}"
-        body = self._sum(summand, inner)
-        needs_brackets = summand.is_Add or signed(summand)[0]
-        return f"{_OPERATORS[type(expr)]}{limits} {bracket(body) if needs_brackets else body}"
+        inner = {**letters, index: letter}
+        conditions = [self.condition(condition, inner, index) for condition in limits.conditions]
+        below, above = letter, ""
+        has_ends = getattr(size, "named", True) and not isinstance(expr, Largest) and not conditions
+        if limits.upper is not None or has_ends:
+            lower = first_of(size) if limits.lower is None else limits.lower
+            below = f"{letter}={self._position(lower, inner)}"
+            above = f"^{{{self._position(last_of(size) if limits.upper is None else limits.upper, inner)}}}"
+        elif limits.lower is not None:
+            is_strict = limits.lower.as_coeff_Add()[0] == 1
+            below += (
+                f" {RELATIONS['>' if is_strict else 'geq']} {self.text(limits.lower - int(is_strict), inner)}"
+            )
+        if len(conditions) == 1 and below == letter and conditions[0].startswith(f"{letter} "):
+            below = conditions[0]
+        elif conditions:
+            below += (": " if below == letter else r",\, ") + r",\, ".join(conditions)
+        script = f"_{below}" if len(below) == 1 else f"_{{{below}}}"
+        return _OPERATORS[type(expr)] + script + above, limits.body, inner
 
     def _partial(self, expr: Partial, letters: Letters) -> str:
         of, below = expr.of, rf"\partial {self._atom(expr.wrt, letters)}"
@@ -256,8 +321,10 @@ class Printer:
             first = rf"\partial {self._atom(of.wrt, letters)}"
             return rf"\frac{{\partial^2 {self._atom(of.of, letters)}}}{{{first} \, {below}}}"
         if not isinstance(of, Entry):
-            text = self._sum(of, letters)
+            text = self.text(of, letters)
             is_closed = of.func in ELEMENTARY or isinstance(of, Reduction)
             return rf"\frac{{\partial}}{{{below}}} {text if is_closed else bracket(text)}"
+        if isinstance(expr, OneStep):
+            return rf"\frac{{\partial^{{+}} {self._atom(of, letters)}}}{{{below}}}"
         text = rf"\frac{{\partial {self._atom(of, letters)}}}{{{below}}}"
         return rf"\left.{text}\right|_{{{', '.join(expr.held)}}}" if expr.held else text

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable
 from functools import lru_cache
 from itertools import chain, count
 
-ACCENTS = ("hat", "bar", "tilde", "dot", "ddot", "check")
+ACCENTS = ("hat", "bar", "tilde", "dot", "ddot", "check", "mathring")
 _FONTS = re.compile(r"\\(?:text|math[a-z]+|operatorname)(?![A-Za-z])")
 _ACCENT = re.compile(rf"\\({'|'.join(ACCENTS)})(?![A-Za-z])")
 

@@ -7,12 +7,12 @@ no substitution can capture.
 """
 
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import count
 from typing import Any, Self
 
-from sympy import Expr, Integer, S, Symbol, Tuple, sympify
+from sympy import Expr, Integer, Mul, S, Symbol, Tuple, sympify
 from sympy.core.symbol import Str
 
 CACHE_SIZE = 1 << 15
@@ -192,6 +192,13 @@ def complement(condition: Expr) -> Expr:
     return 1 - condition
 
 
+def selects(factor: Expr) -> bool:
+    """Whether the factor is made of guards and deltas alone, as 1 − δ is."""
+    if factor.is_Add or factor.is_Mul:
+        return all(part.is_Number or selects(part) for part in factor.args)
+    return isinstance(factor, Delta | Guard)
+
+
 class Cases(Node):
     """`Cases(condition, then, otherwise)`. The branch that is not taken need not have a value."""
 
@@ -288,7 +295,10 @@ class Stopped(Node):
 
 
 class Partial(Node):
-    """How `of` changes with the entry `wrt`, as every name that depends on it follows, except those held."""
+    """How `of` changes with the entry `wrt`, as every name that depends on it follows, except those held.
+
+    If the name of `wrt` is held, the later steps of its recurrence do not follow.
+    """
 
     def __new__(cls, of: Expr, wrt: Entry, *held: str | Str) -> Self:
         return Expr.__new__(cls, of, wrt, *(Str(name) if isinstance(name, str) else name for name in held))
@@ -306,11 +316,20 @@ class Partial(Node):
         return tuple(name.name for name in self.args[2:])
 
 
+class OneStep(Partial):
+    """How one step of a recurrence changes with `wrt`, while all else that the step reads is held."""
+
+
 class Group(Node):
     """Brackets that keep SymPy from simplifying across them, so that a step can be shown before it is done.
 
     `Group(expr, place)` prints before groups with a higher `place`.
     """
+
+
+def without(product: Expr, factors: Container[Expr]) -> Expr:
+    """The other factors of a product. SymPy's own division would multiply out the 2 (a + b) that is left."""
+    return Mul(*(factor for factor in Mul.make_args(product) if factor not in factors), evaluate=False)
 
 
 def parts(expr: Expr) -> tuple[Expr, ...]:
@@ -370,10 +389,16 @@ def rename(expr: Expr, indices: Mapping[Index, Expr]) -> Expr:
 
 def resize(expr: Expr, sizes: Mapping[Expr, Expr]) -> Expr:
     """Replace sizes, both as numbers and in the indices that run over them."""
-    indices = {
-        index: Index(index.name, sizes[index.size]) for index in expr.atoms(Index) if index.size in sizes
-    }
-    return expr.xreplace({**sizes, **indices})
+
+    def resized(size: Expr) -> Expr:
+        if size in sizes or not isinstance(size, Size):
+            return sizes.get(size, size)
+        length = None if size.length is None else resize(size.length, sizes)
+        return Size(size.name, size.letters, size.named, resize(size.first, sizes), length, size.above)
+
+    indices = {index: Index(index.name, resized(index.size)) for index in expr.atoms(Index)}
+    changes = {**{size: resized(size) for size in expr.atoms(Size)}, **sizes, **indices}
+    return expr.xreplace({old: new for old, new in changes.items() if old != new})
 
 
 @lru_cache(CACHE_SIZE)
@@ -404,6 +429,16 @@ def names(expr: Expr) -> frozenset[str]:
     if isinstance(expr, Entry):
         return frozenset([expr.name]).union(*map(names, expr.indices))
     return frozenset().union(*map(names, expr.args))
+
+
+@lru_cache(CACHE_SIZE)
+def moving_names(expr: Expr) -> frozenset[str]:
+    """The names that `expr` can have a slope by: not those that only select, or are held constant."""
+    if isinstance(expr, Entry):
+        return frozenset([expr.name])
+    if isinstance(expr, Guard | Label | Stopped):
+        return frozenset()
+    return frozenset().union(*map(moving_names, parts(expr)))
 
 
 @lru_cache(CACHE_SIZE)

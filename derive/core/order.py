@@ -6,9 +6,13 @@ from sympy import Add, Expr, log
 
 from derive.core.formula import Formula
 from derive.core.nodes import (
+    Cases,
     Delta,
+    Determinant,
     Entry,
     Group,
+    Guard,
+    Inverse,
     Partial,
     Reduction,
     free_indices,
@@ -18,6 +22,7 @@ from derive.core.nodes import (
     sort_key,
     walk,
 )
+from derive.core.ranges import is_whole
 
 
 def signed(term: Expr) -> tuple[bool, Expr]:
@@ -28,6 +33,8 @@ def signed(term: Expr) -> tuple[bool, Expr]:
 
 def _lead(factor: Expr) -> tuple[Expr, ...]:
     """The indices of the largest entry in a factor."""
+    if isinstance(factor, Inverse):
+        return factor.args[1:]
     entries = [part for part in walk(factor) if isinstance(part, Entry)]
     return max((e.indices for e in entries if free_indices(e) <= free_indices(factor)), key=len, default=())
 
@@ -35,6 +42,21 @@ def _lead(factor: Expr) -> tuple[Expr, ...]:
 def is_open_ended(factor: Reduction | Partial) -> bool:
     """Whether the factor would seem to cover what is written after it."""
     return isinstance(factor, Reduction) or not isinstance(factor.of, Entry | Partial)
+
+
+def _position_order(term: Expr) -> tuple:
+    """2t + k − 1 and N − K + 1, but 1 − t."""
+    is_plain = all(getattr(index.size, "length", None) is None for index in free_indices(term))
+    is_bound = any(index.name.startswith("#") for index in free_indices(term))
+    return (
+        term.is_Number,
+        signed(term)[0],
+        not free_indices(term),
+        is_plain,
+        term.is_Atom,
+        is_bound,
+        sort_key(term),
+    )
 
 
 class Order:
@@ -46,6 +68,10 @@ class Order:
 
     def terms(self, expr: Expr) -> list[Expr]:
         """The terms of a sum in reading order, which starts with a positive one if there is one."""
+        if expr.is_Add and is_whole(expr):
+            terms = sorted(expr.args, key=_position_order)
+            first = next((term for term in terms if not signed(term)[0]), terms[0])
+            return [first, *(term for term in terms if term is not first)]
         terms = sorted(Add.make_args(expr), key=self._term_order)
         first = next((term for term in terms if not signed(term)[0]), terms[0])
         is_one_plus = first == 1 and not all(
@@ -111,6 +137,8 @@ class Order:
     def _factor_order(self, factor: Expr) -> tuple:
         base = factor.base if factor.is_Pow else factor
         ranks = sorted(self._rank.get(name, 0) for name in names(base))
+        if isinstance(base, Inverse):
+            return 4, True, ranks, sort_key(factor)
         if isinstance(base, Entry):
             is_input = base.name not in self._defined
             kind = 2 if not base.indices else 4
@@ -120,7 +148,9 @@ class Order:
             return 7, isinstance(base, Partial) and is_open_ended(base), self._place_in_chain(base), ""
         kinds = [
             (not names(base) and not base.has(Delta) and base.is_Atom, 0 if base.is_Number else 1),
-            (isinstance(base, Delta), 3),
+            (isinstance(base, Delta) or (isinstance(base, Guard) and is_whole(base.args[0])), 3),
+            (isinstance(base, Determinant), 2),
+            (isinstance(base, Cases), 10),
             (isinstance(base, Reduction), 9),
             (base.func is log, 8),
             (base.is_Add, 6 if free_indices(base) else 2),

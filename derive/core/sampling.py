@@ -1,6 +1,6 @@
 """Seeded points at which a formula is defined and its assumptions hold."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from random import Random
 
 from derive.core.elementary import precise
@@ -10,28 +10,36 @@ from derive.core.nodes import Size, free_indices, in_order
 from derive.errors import FormulaError
 
 _ATTEMPTS = 120
+_PATIENCE = 5  # failures in a row before other sizes are tried
 _NEGLIGIBLE = 1e-40
 
 
 def sample_points(
-    formula: Formula, seed: int = 0, lengths: tuple[int, ...] = (2, 3), kind: type[Point] = Point
+    formula: Formula,
+    seed: int = 0,
+    lengths: tuple[int, ...] = (2, 3),
+    kind: type[Point] = Point,
+    ties: Collection[str] = (),
 ) -> Iterator[Point]:
     """Points without end, unless none can be found. Sizes take the `lengths` in turn, so that neighbouring
-    sizes differ, and each size changes from one point to the next."""
-    random, found, failures = Random(seed), 0, 0
+    sizes differ, and each size changes from one point to the next. The inputs in `ties` are small whole
+    numbers, so that tests for equality go both ways."""
+    random, found, failures, streak = Random(seed), 0, 0, 0
     least, free = formula.least_sizes(), [size for size in formula.sizes if size.length is None]
     while failures < _ATTEMPTS:
-        turn = {size: lengths[(k + found) % len(lengths)] for k, size in enumerate(free)}
+        # Some sizes leave no value at all, as those that make XᵀX singular do.
+        shift, stride = found + streak // _PATIENCE, streak < _PATIENCE * len(lengths)
+        turn = {size: lengths[(k * stride + shift) % len(lengths)] for k, size in enumerate(free)}
         sizes = {size: length + max(0, least.get(size, 0) - min(lengths)) for size, length in turn.items()}
         _make_room(formula, sizes)
         try:
-            point = kind(formula, sizes, _inputs(formula, sizes, random, failures))
+            point = kind(formula, sizes, _inputs(formula, sizes, random, failures, ties))
             for definition in formula.definitions:
                 point.table(definition.name)
         except Undefined:
-            failures += 1
+            failures, streak = failures + 1, streak + 1
         else:
-            found += 1
+            found, streak = found + 1, 0
             yield point
 
 
@@ -46,11 +54,13 @@ def _make_room(formula: Formula, sizes: dict[Size, int]) -> None:
             sizes |= {other: value + (helpful[other] > value) for other, value in sizes.items()}
 
 
-def _inputs(formula: Formula, sizes: dict[Size, int], random: Random, failures: int) -> dict[str, Table]:
+def _inputs(
+    formula: Formula, sizes: dict[Size, int], random: Random, failures: int, ties: Collection[str]
+) -> dict[str, Table]:
     empty, tables = Point(formula, sizes, {}), {}
     for name, entry in formula.inputs.items():
         low, high = _interval(random, failures)
-        classes = empty.length(formula.labels[name]) if name in formula.labels else 0
+        classes = empty.length(formula.labels[name]) if name in formula.labels else 3 * (name in ties)
         tables[name] = {
             tuple(place.values()): precise.mpf(
                 random.randrange(classes) if classes else random.uniform(low, high)

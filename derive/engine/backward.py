@@ -2,20 +2,37 @@
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import groupby
 
-from sympy import Add, Expr, S
+from sympy import Add, Expr, Mul, S
 
-from derive.core.formula import Definition, Formula
+from derive.core.conditions import always_has_value
+from derive.core.formula import Definition, Formula, Recurrence
 from derive.core.names import unused_letter
-from derive.core.nodes import Entry, Group, Index, Partial, Total, height, names, rename, walk
+from derive.core.nodes import (
+    Delta,
+    Entry,
+    Group,
+    Index,
+    OneStep,
+    Partial,
+    Total,
+    height,
+    names,
+    rename,
+    walk,
+    without,
+)
+from derive.core.ranges import gap_of
 from derive.engine.factoring import tidy
 from derive.engine.helpers import (
     NAME_COST,
     folding,
-    name_inner_parts,
     new_name,
     repeated_part,
+    share_in,
     write_out_single_uses,
 )
 from derive.engine.length import length
@@ -23,6 +40,7 @@ from derive.engine.normal import normal
 from derive.engine.polynomial import term
 from derive.engine.rules import apply_rules, entry, linearity
 from derive.engine.simplifier import Simplifier
+from derive.engine.splitting import name_inner_parts
 from derive.engine.steps import Chain
 
 _SHORT = 7  # a derivative of up to this many symbols never gets a name of its own
@@ -43,7 +61,7 @@ class Pass:
 class _Adjoint:
     """The derivative of the output by one name."""
 
-    chain: Chain
+    chain: Chain | None  # none while a recurrence has only named it
     indices: tuple[Index, ...]  # of that name
     value: Expr  # as later chains write it
 
@@ -58,7 +76,7 @@ class _Path:
 
 
 def backward(formula: Formula, of: str, wrt: str, varying: frozenset[str] = frozenset()) -> Pass:
-    split = name_inner_parts(formula, wrt)
+    split = name_inner_parts(formula, of, wrt)
     return _Backward(split, of, varying).run(wrt, set(split.helpers - formula.helpers))
 
 
@@ -68,51 +86,102 @@ class _Backward:
         self.simplifier = Simplifier(formula, varying)
         self.adjoints: dict[str, _Adjoint] = {}
         self.chains: list[Chain] = []
+        self.users: dict[str, list[Definition]] = defaultdict(list)
 
     def run(self, wrt: str, inner_parts: set[str]) -> Pass:
         varying = self.formula.downstream(wrt)
-        between = [d for d in self.formula.needed([self.output.name]) if d.name in varying and d.name != wrt]
-        users: dict[str, list[Definition]] = defaultdict(list)
-        for definition in reversed(between):
-            for name in names(definition.body):
-                users[name].append(definition)
-        for name in [*(definition.name for definition in reversed(between[:-1])), wrt]:
-            self._differentiate_by(name, users[name])
-        if not between:
-            self.chains.append(Chain(Partial(self.output, self._target(wrt, []))))
+        active = [d for d in reversed(self.formula.needed([self.output.name])) if d.name in varying]
+        for definition in active:
+            for name in self.formula.uses(definition.name):
+                self.users[name].append(definition)
+        for recurrence, group in groupby((d.name for d in active), self.formula.recurrence_of.get):
+            if recurrence:
+                self._through_the_steps(recurrence, list(group), wrt)
+            else:
+                for name in group:
+                    self._differentiate_by(name)
+        if wrt in self.formula.inputs:
+            self._differentiate_by(wrt)
+        if wrt not in self.adjoints:
+            self.chains.append(Chain(Partial(self.output, self._target(wrt))))
             self.chains[-1].go("constant", f"${self.output.name}$ does not depend on ${wrt}$", S.Zero)
-        result = self.chains[-1]
-        while helper := repeated_part(self.simplifier.formula, result.end):
-            self.simplifier.add_helper(helper)
-            reason = f"writing ${self.simplifier.printer.statement(helper)}$"
-            result.go("name a part", reason, folding(helper).apply(result.end))
-            self.simplifier.simplify(result)
-        write_out_single_uses(result, self.simplifier.formula, inner_parts)
+        elif (chain := self.adjoints[wrt].chain) and chain.named:
+            self.chains.append(Chain(chain.start))
+            self.chains[-1].go("name", "by the name above", chain.named.entry)
+        self._name_parts(self.chains[-1])
+        write_out_single_uses(self.chains[-1], self.simplifier.formula, inner_parts)
         return Pass(self.simplifier.formula, self.chains)
 
-    def _differentiate_by(self, name: str, users: list[Definition]) -> None:
-        if not users:
+    def _name_parts(self, result: Chain) -> None:
+        while found := share_in(self.simplifier.formula, result.end) or repeated_part(
+            self.simplifier.formula, result.end
+        ):
+            helper, shorter = found
+            self.simplifier.add_helper(helper)
+            result.go("name a part", f"writing ${self.simplifier.printer.statement(helper)}$", shorter)
+            self.simplifier.simplify(result)
+
+    def _through_the_steps(self, recurrence: Recurrence, members: list[str], wrt: str) -> None:
+        """The derivatives by the members, last one first, are a recurrence that runs the other way."""
+        known, ahead = len(self.simplifier.formula.definitions), {}
+        for place, name in enumerate(members):
+            # One that reads an earlier step of itself or of a later member needs its name before its value.
+            if name == wrt or not self.formula.uses(name).isdisjoint(members[: place + 1]):
+                indices = self._target(name).indices
+                ahead[name] = Entry(self._adjoint_name(name), *self.output.indices, *indices)
+                self.adjoints[name] = _Adjoint(None, indices, ahead[name])
+                so_far = self.simplifier.formula
+                self.simplifier.extend(
+                    replace(so_far, inputs={**so_far.inputs, ahead[name].name: ahead[name]})
+                )
+        for name in members:
+            self._differentiate_by(name)
+            if name in ahead:
+                self._give_name(name, Definition(ahead[name], self.adjoints[name].value), ahead[name])
+        chains = {name: self.adjoints[name].chain for name in members}
+        shift, formula = len(self.output.indices), self.simplifier.formula
+        axes = {c.named.name: shift + recurrence.axes[name] for name, c in chains.items() if c and c.named}
+        together = sorted(formula.definitions[known:], key=lambda definition: definition.name in axes)
+        adjoint = [Recurrence(axes, {}, not recurrence.backwards)] if axes else []
+        definitions, recurrences = (*formula.definitions[:known], *together), (*formula.recurrences, *adjoint)
+        self.simplifier.extend(replace(formula, definitions=definitions, recurrences=recurrences))
+
+    def _give_name(self, name: str, helper: Definition, value: Expr) -> None:
+        adjoint = self.adjoints[name]
+        assert adjoint.chain
+        adjoint.chain.named, adjoint.value = helper, value
+        self.simplifier.add_helper(helper)
+
+    def _is_end(self, name: str) -> bool:
+        """Whether it is the output, and nothing leads on from it."""
+        return name == self.output.name and name not in self.formula.recurrence_of
+
+    def _differentiate_by(self, name: str) -> None:
+        if self._is_end(name) or not (self.users[name] or name == self.output.name):
             return
-        target = self._target(name, users)
-        paths = [self._path(user, target) for user in users]
+        target = self._target(name)
+        paths = [self._path(user, target) for user in self.users[name]]
         self.chains += [path.local for path in paths]
-        if [user.name for user in users] != [self.output.name]:
+        if len(paths) != 1 or not self._is_end(paths[0].user.name):
             self.chains.append(self._chain_rule(target, paths))
         self.adjoints[name] = _Adjoint(self.chains[-1], target.indices, self.chains[-1].end)
 
-    def _target(self, name: str, users: list[Definition]) -> Entry:
+    def _target(self, name: str) -> Entry:
         """The entry to differentiate by, in the user's own letters where they are free."""
         own = self.formula.entries[name]
         in_use = {*self.formula.entries, *(x for s in self.formula.sizes for x in (s.name, *s.letters))}
         taken, indices = [index.name for index in self.output.indices], []
         for axis, index in enumerate(own.indices):
             letter, avoided = index.name, {*taken, *(other.name for other in own.indices)}
-            mixing = [user for user in users if axis not in self._shared_axes(user, name)]
+            mixing = [user for user in self.users[name] if axis not in self._shared_axes(user, name)]
             is_mixed = any(index.size in user.entry.shape for user in mixing)
             is_generic = is_mixed or (len(own.indices) == 1 and name in self.formula.inputs and mixing)
+            is_generic = is_generic and index.size not in self.formula.listed_sizes
             if letter in taken or (is_generic and letter in "ikl" and "j" not in in_use):  # as in ∂p_i/∂z_j
                 others = in_use - set(getattr(index.size, "letters", ()))
-                letter = unused_letter("jkl", {*taken, *others, *(avoided if len(own.indices) > 1 else ())})
+                letter = unused_letter(
+                    _next_to(letter), {*taken, *others, *(avoided if len(own.indices) > 1 else ())}
+                )
             taken.append(letter)
             indices.append(Index(letter, index.size))
         return own.at(*indices)
@@ -122,31 +191,37 @@ class _Backward:
         needs no sum over these."""
         uses = [part.indices for part in walk(user.body) if isinstance(part, Entry) and part.name == name]
         shared: dict[int, Index] = {}
-        for axis, index in enumerate(uses[0] if user.name != self.output.name else ()):
+        for axis, index in enumerate(uses[0] if uses and not self._is_end(user.name) else ()):
             is_constant = all(indices[axis] == index for indices in uses)
-            if is_constant and index in user.entry.indices and index not in shared.values():
+            is_whole_axis = (
+                index in user.entry.indices and index.size == self.formula.entries[name].shape[axis]
+            )
+            if is_constant and is_whole_axis and index not in shared.values():
                 shared[axis] = index
         return shared
 
     def _path(self, user: Definition, target: Entry) -> _Path:
         letters = {own: target.indices[axis] for axis, own in self._shared_axes(user, target.name).items()}
-        summed = [] if user.name == self.output.name else [i for i in user.entry.indices if i not in letters]
+        summed = [] if self._is_end(user.name) else [i for i in user.entry.indices if i not in letters]
         taken = [index.name for index in (*self.output.indices, *target.indices)]
         for index in summed:
             taken.append(self.simplifier.printer.letter(index.size, taken))
             letters[index] = Index(taken[-1], index.size)
         indices = [letters.get(index, index) for index in user.entry.indices]
-        held = sorted((names(user.body) & self.formula.downstream(target.name)) - {target.name})
-        local = self._local(Partial(user.entry.at(*indices), target, *held), user.at(*indices))
+        held = names(user.body) & self.formula.downstream(target.name)
+        held -= set() if target.name in self.formula.recurrence_of else {target.name}
+        kind = OneStep if user.name in self.formula.recurrence_of and held else Partial
+        local = self._local(kind(user.entry.at(*indices), target, *sorted(held)), user.at(*indices))
         return _Path(user.entry.at(*indices), [letters[index] for index in summed], local)
 
     def _local(self, derivative: Partial, body: Expr) -> Chain:
         """Differentiate one definition. The first rule beyond linearity gets a line; the rest share one."""
         work = Chain(derivative)
-        held = ", ".join(f"${name}$" for name in derivative.held)
+        others = (f"${name}$" for name in derivative.held if name != derivative.wrt.name)
+        held = "all else" if isinstance(derivative, OneStep) else ", ".join(others)
         reason = f"definition of ${derivative.of.name}$" + (f", with {held} held fixed" if held else "")
         work.go("definition", reason, Partial(body, derivative.wrt, *derivative.held))
-        steps = apply_rules(work.end)
+        steps = apply_rules(work.end, self.formula)
         main = [k for k, step in enumerate(steps) if step.rule not in (linearity.name, entry.name)]
         if main:
             first = steps[main[0]]
@@ -156,7 +231,9 @@ class _Backward:
             if cut < len(steps) and repeats_the_body:
                 fold = folding(self.formula.defined[derivative.of.name])
                 work.go(fold.rule, fold.reason, fold.apply(work.end))
-            work.follow(apply_rules(work.end), "differentiate the parts", "differentiate each part")
+            work.follow(
+                apply_rules(work.end, self.formula), "differentiate the parts", "differentiate each part"
+            )
         else:
             work.follow(steps, linearity.name, linearity.reason)
         return self.simplifier.simplify(work)
@@ -166,7 +243,8 @@ class _Backward:
         written_out = self._combine(target, paths, {})
         helpers: dict[str, tuple[Definition, Expr]] = {}
         for name in (path.user.name for path in paths if path.user.name in self.adjoints):
-            if not self.adjoints[name].chain.named and length(self.adjoints[name].value) > _SHORT:
+            chain = self.adjoints[name].chain
+            if chain and not chain.named and length(self.adjoints[name].value) > _SHORT:
                 helpers[name] = self._helper(name, [helper.name for helper, _ in helpers.values()])
         if not helpers:
             return written_out
@@ -181,8 +259,7 @@ class _Backward:
         if cost <= min(_LINE, named_cost - _REPEATED_SUM * repeats_a_sum):
             return written_out
         for name, (helper, value) in helpers.items():
-            self.adjoints[name].chain.named, self.adjoints[name].value = helper, value
-            self.simplifier.add_helper(helper)
+            self._give_name(name, helper, value)
         return named
 
     def _helper(self, name: str, others: list[str]) -> tuple[Definition, Expr]:
@@ -195,15 +272,30 @@ class _Backward:
             if base in (own, 1 - own, own - 1) and exponent.is_Integer and exponent < 0:
                 below[base] = max(-exponent, below.get(base, S.Zero))
         scale = term(S.One, below.items())
+        body = tidy(scale * adjoint.value) if below else adjoint.value
+        # So does the guard of a partial sum: what it leaves out may overflow, and must stay left out.
+        guards = [factor for factor in Mul.make_args(body) if gap_of(factor) is not None]
+        inside = without(body, guards)
+        if not always_has_value(inside):
+            guards, inside = [], body
+        text = (
+            new_name(self.simplifier.formula, (), others)
+            if below or guards
+            else self._adjoint_name(name, others)
+        )
+        helper = Entry(text, *self.output.indices, *adjoint.indices)
+        return Definition(helper, inside if guards else body), Mul(*guards, helper / scale)
+
+    def _adjoint_name(self, name: str, others: Iterable[str] = ()) -> str:
         simple = re.fullmatch(r"(\\[a-zA-Z]+|[a-zA-Z])((?:[_^]\{.*\})?)", name)
-        bar = [rf"\bar{{{simple[1]}}}{simple[2]}"] if simple and not below and not self.output.indices else []
-        helper = Entry(new_name(self.simplifier.formula, bar, others), *self.output.indices, *adjoint.indices)
-        return Definition(helper, tidy(scale * adjoint.value) if below else adjoint.value), helper / scale
+        bar = [rf"\bar{{{simple[1]}}}{simple[2]}"] if simple and not self.output.indices else []
+        return new_name(self.simplifier.formula, bar, others)
 
     def _combine(self, target: Entry, paths: list[_Path], values: dict[str, Expr]) -> Chain:
-        symbolic, substituted = [], []
+        itself = [Mul(*map(Delta, self.output.indices, target.indices))] * (target.name == self.output.name)
+        symbolic, substituted = [*itself], [*itself]
         for place, path in enumerate(paths):
-            if path.user.name == self.output.name:
+            if self._is_end(path.user.name):
                 symbolic.append(path.local.start)
                 substituted.append(Group(path.local.end, S(2 * place)))
                 continue
@@ -215,10 +307,14 @@ class _Backward:
             is_plain = isinstance(outer, Entry) and isinstance(path.local.end, Entry) and len(paths) == 1
             substituted.append(Total.over(outer * path.local.end if is_plain else product, *path.summed))
         work = Chain(Partial(self.output, target))
-        through = ", ".join(f"${path.user.name}$" for path in paths if path.user.name != self.output.name)
+        through = ", ".join(f"${path.user.name}$" for path in paths if not self._is_end(path.user.name))
         work.go("chain rule", f"chain rule through {through}", Add(*symbolic))
         work.go("substitute", "insert the results above", Add(*substituted))
         return self.simplifier.simplify(work)
+
+
+def _next_to(letter: str) -> str:
+    return {"t": "suv", "l": "mjk"}.get(letter, "jkl")
 
 
 def _cost(expr: Expr) -> int:

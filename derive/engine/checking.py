@@ -1,6 +1,7 @@
 """Check every step of a derivation with the reference evaluator, before anyone sees it."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import islice
 from random import Random
 
@@ -9,7 +10,19 @@ from sympy import Expr
 from derive.core.evaluator import Number, Point, Undefined
 from derive.core.formula import Formula
 from derive.core.latex import Printer
-from derive.core.nodes import Index, free_indices, height, in_order
+from derive.core.nodes import (
+    CACHE_SIZE,
+    Cases,
+    Delta,
+    Entry,
+    Guard,
+    Index,
+    Partial,
+    free_indices,
+    height,
+    in_order,
+    parts,
+)
 from derive.core.sampling import sample_points
 from derive.engine.staged import StagedPoint
 from derive.engine.steps import Step, every_step
@@ -27,8 +40,12 @@ def check_steps(formula: Formula, steps: Iterable[Step], original: Formula | Non
     """Raise unless the steps hold at several points of different sizes. Given the `original` formula, its
     names must also have kept their values."""
     every, passed = list(dict.fromkeys(every_step(steps))), 0
-    points = sample_points(formula, lengths=_lengths(formula), kind=StagedPoint)
+    points = sample_points(formula, lengths=_lengths(formula), kind=StagedPoint, ties=_ties(formula, every))
+    reached: set[tuple[Expr, bool]] = set()
     for point in islice(points, POINTS + _SPARE_POINTS):
+        if passed >= POINTS and point.branches <= reached:
+            continue  # a further point is worth its time only if it takes a new branch
+        branches = set(point.branches)
         try:
             false = next((step for step in every if not _holds(point, step.before, step.after)), None)
             if original and not _same_values(point, original):
@@ -39,7 +56,8 @@ def check_steps(formula: Formula, steps: Iterable[Step], original: Formula | Non
             equation = Printer(formula).equation(false.before, false.after)
             raise CheckFailed(f"the step “{false.rule}” failed its check: {equation}. Please report this")
         passed += false is None
-        if passed == POINTS:
+        reached |= branches
+        if passed >= POINTS and all((guard, not holds) in reached for guard, holds in reached):
             break
     if not passed:
         raise FormulaError("found no inputs at which the formula and its derivative have real, finite values")
@@ -47,24 +65,48 @@ def check_steps(formula: Formula, steps: Iterable[Step], original: Formula | Non
 
 def _lengths(formula: Formula) -> tuple[int, ...]:
     loops = max(len(definition.entry.indices) + height(definition.body) for definition in formula.definitions)
-    return (2, 3, 4) if loops <= 4 else (2, 3, 2)
+    return (2, 3, 4) if loops <= 4 and len(formula.recurrence_of) <= 2 else (2, 3, 2)
+
+
+def _ties(formula: Formula, steps: list[Step]) -> set[str]:
+    """The inputs that are tested for equality, unless a derivative moves them off it."""
+    guards = (guard for definition in formula.definitions for guard in definition.body.atoms(Guard))
+    sides = (side for guard in guards if guard.relation in ("=", "neq") for side in guard.args[:2])
+    tested = {side.name for side in sides if isinstance(side, Entry) and side.name in formula.inputs}
+    moved = (part.wrt.name for step in steps for part in step.before.atoms(Partial))
+    return tested.difference(moved) if tested else tested
 
 
 def _holds(point: Point, left: Expr, right: Expr) -> bool:
     """Whether the sides agree at this point, for a few values of their free indices."""
     indices = in_order(free_indices(left) | free_indices(right))
-    return all(_close(point.value(left, at), point.value(right, at)) for at in _places(point, indices))
+    places = _places(point, indices, _depends_on_place(left) or _depends_on_place(right))
+    return all(_close(point.value(left, at), point.value(right, at)) for at in places)
 
 
-def _places(point: Point, indices: list[Index]) -> Iterator[dict[Index, int]]:
+@lru_cache(CACHE_SIZE)
+def _depends_on_place(expr: Expr) -> bool:
+    """Whether it matters where on its axis an index is, and not only whether it equals another."""
+    if isinstance(expr, Entry | Delta):
+        return not all(
+            isinstance(at, Index) for at in (expr.args if isinstance(expr, Delta) else expr.indices)
+        )
+    return isinstance(expr, Guard | Cases | Index) or any(map(_depends_on_place, parts(expr)))
+
+
+def _places(point: Point, indices: list[Index], reach_ends: bool) -> Iterator[dict[Index, int]]:
     """All indices equal, so that every delta is 1; then neighbours different; then at random."""
-    yield dict.fromkeys(indices, 1)
-    if indices:
-        yield {index: 1 + (k + 1) % min(2, point.length(index.size)) for k, index in enumerate(indices)}
+    axes, random = [point.along(index.size) for index in indices], Random(len(indices))
+    chosen = [[axis[0] for axis in axes], [axis[(k + 1) % min(2, len(axis))] for k, axis in enumerate(axes)]]
     if len(indices) > 2:
-        random = Random(len(indices))
-        for _ in indices:
-            yield {index: random.randint(1, min(2, point.length(index.size))) for index in indices}
+        chosen += [[random.choice(axis[:2]) for axis in axes] for _ in indices]
+    if reach_ends:
+        chosen += [[axis[-1] for axis in axes], [axis[-(k % 2 == 0)] for k, axis in enumerate(axes)]]
+        chosen += [
+            [axis[-(k % 2)] for k, axis in enumerate(axes)],
+            *([*map(random.choice, axes)] for _ in indices),
+        ]
+    return (dict(zip(indices, values, strict=True)) for values in dict.fromkeys(map(tuple, chosen)))
 
 
 def _close(a: Number, b: Number) -> bool:

@@ -8,6 +8,7 @@ from sympy import Add, Expr, Mul, Rational, S
 
 from derive.core.nodes import (
     CACHE_SIZE,
+    Cases,
     Delta,
     Entry,
     Index,
@@ -19,8 +20,10 @@ from derive.core.nodes import (
     sort_key,
 )
 from derive.core.order import signed
+from derive.engine.deltas import substitution
 from derive.engine.length import length, reading_cost
 from derive.engine.normal import MOST_TERMS, Reach, depending_on, expand, flatten, nest, normal, term_count
+from derive.engine.piecewise import Branch, branches, safe_to_draw_out
 from derive.engine.polynomial import (
     Monomial,
     Polynomial,
@@ -54,7 +57,7 @@ def _other_side_of_deltas(polynomial: Polynomial) -> Polynomial:
     terms = []
     for monomial, coefficient in polynomial.items():
         deltas = {base: e for base, e in monomial if isinstance(base, Delta) and e == 1}
-        moves = dict(delta.args for delta in deltas if not delta.args[1].is_Integer)
+        moves = {b: a for delta in deltas for a, b in substitution(delta).items() if isinstance(b, Index)}
         if len(deltas) == 1:
             rest = rename(term(S.One, divide(monomial, deltas).items()), moves)
             terms.append(single(split_term(rest)[1] | deltas, coefficient * split_term(rest)[0]))
@@ -75,6 +78,9 @@ def _best_grouping(terms: frozenset[tuple[Monomial, Rational]]) -> Expr:
 
 def _groupings(polynomial: Polynomial) -> Iterator[Expr]:
     content, common = _common(polynomial)
+    if sides := branches(polynomial):
+        yield _as_cases(polynomial, sides, content, common)
+        return
     if common or abs(content) != 1:
         rest = add(single(divide(monomial, common), c / content) for monomial, c in polynomial.items())
         for inner_content, inner in map(split_term, (_factor(rest), _ungrouped(rest))):
@@ -82,6 +88,22 @@ def _groupings(polynomial: Polynomial) -> Iterator[Expr]:
     elif len(polynomial) <= MOST_TERMS:
         yield from _splits(polynomial)
     yield _ungrouped(polynomial)
+
+
+def _as_cases(
+    polynomial: Polynomial, sides: tuple[Branch, Branch], content: Rational, common: Powers
+) -> Expr:
+    """Terms under opposite guards are always written as cases, the shorter one first."""
+    if common:
+        rest = add(single(divide(monomial, common), c / content) for monomial, c in polynomial.items())
+        inner_content, inner = split_term(_factor(rest))
+        return _product(content * inner_content, merge([*common.items(), *inner.items()]))
+    inside = sides[0].terms | sides[1].terms
+    if len(inside) < len(polynomial):
+        return _factor(inside) + _factor({m: c for m, c in polynomial.items() if m not in inside})
+    values = {side.condition: _factor(side.value) for side in sides}
+    first, second = sorted(values, key=lambda c: (not isinstance(c, Delta), c.is_Add, length(values[c])))
+    return Cases(first, values[first], values[second])
 
 
 def _ungrouped(polynomial: Polynomial) -> Expr:
@@ -179,7 +201,9 @@ def _common(polynomial: Polynomial) -> tuple[Rational, Powers]:
     content = smallest if all((size / smallest).is_Integer for size in sizes) else S.One
     if len(sizes) > 1 and not content.is_Integer:
         content = S.One
-    return (-content if all(c < 0 for c in polynomial.values()) else content), common
+    return (-content if all(c < 0 for c in polynomial.values()) else content), safe_to_draw_out(
+        common, polynomial
+    )
 
 
 @lru_cache(CACHE_SIZE)

@@ -7,11 +7,13 @@ from itertools import chain
 
 from sympy import Expr, Mul, S, exp
 
+from derive.core.conditions import is_condition
 from derive.core.elementary import ELEMENTARY
 from derive.core.formula import Definition, Formula
 from derive.core.latex import Printer
 from derive.core.names import python_name, unused
 from derive.core.nodes import (
+    Along,
     Entry,
     Index,
     Reduction,
@@ -19,19 +21,18 @@ from derive.core.nodes import (
     free_indices,
     height,
     in_order,
-    map_parts,
     names,
-    opened,
-    parts,
     rename,
     walk,
 )
-from derive.core.order import signed
+from derive.core.softmax import is_softmax
 from derive.engine.identities import Identity
 from derive.engine.length import length
+from derive.engine.normal import factors_inside
+from derive.engine.piecewise import parts_with_values
 from derive.engine.steps import Chain
 
-_DEEPEST = 4  # functions inside each other
+_PLAIN_SHARE = 3  # x_i / Σ x needs no name
 NAME_COST = 2  # what one more equation costs the reader, in symbols
 
 
@@ -66,86 +67,11 @@ def folding(helper: Definition) -> Identity:
     return Identity(helper.body, helper.entry, "fold", f"fold back into ${helper.name}$")
 
 
-def is_softmax(expr: Expr) -> bool:
-    found = softmax_in(expr)
-    return found is not None and found[0] == expr
-
-
-def softmax_in(expr: Expr) -> tuple[Expr, Index, Expr] | None:
-    """The factors e^{a_i} / Σ_k e^{a_k} of a product, if it has them, with i and a_i."""
-    factors = Mul.make_args(expr)
-    for total in (f.base for f in factors if f.is_Pow and f.exp == -1 and isinstance(f.base, Total)):
-        for index in (i for i in in_order(free_indices(expr)) if i.size == total.index.size):
-            above = total.open(index)[1]
-            if above.func is exp and above in factors and index not in free_indices(total):
-                return above / total, index, above.args[0]
-    return None
-
-
-def name_inner_parts(formula: Formula, wrt: str) -> Formula:
-    """Split nested definitions, so that the chain rule takes one layer at a time: name each softmax inside a
-    larger expression, each argument with a sum in it that is itself summed over, and each deep nest."""
-    varying = formula.downstream(wrt)
-    done: list[Definition] = []
-    named = formula  # knows every name given so far
-
-    def name(body: Expr, preferred: str) -> Expr:
-        nonlocal named
-        for helper in (d for d in done if d.name in named.helpers and names(d.body) == names(body)):
-            if isinstance(known := folding(helper).apply(body), Entry):
-                return known
-        helper = define(named, body, preferred, definition.entry)
-        named = named.with_helper(helper)
-        varying.add(helper.name)
-        done.append(helper)
-        return folding(helper).apply(body)
-
-    def split(expr: Expr, is_summed: bool, is_whole: bool = False) -> Expr:
-        if varying.isdisjoint(names(expr)):
-            return expr
-        if found := softmax_in(expr):
-            softmax, index, score = found
-            score = exp(argument(split(score, True), "sSz"))
-            inner = score / Total.over(score, index)
-            return (
-                inner
-                if is_whole and softmax == expr
-                else split(expr / softmax, is_summed) * name(inner, "pqP")
-            )
-        expr = map_parts(expr, lambda part: split(part, is_summed or isinstance(expr, Reduction)))
-        if not is_whole and _is_call(expr) and _depth(expr) >= _DEEPEST:
-            return name(expr, "uvw")
-        if is_summed and _is_call(expr):
-            return map_parts(expr, lambda part: argument(part, "rd" if expr.is_Pow else "azs"))
-        return expr
-
-    def argument(expr: Expr, preferred: str) -> Expr:
-        is_single_sum = isinstance(expr, Reduction) and len(names(expr)) == 1
-        if varying.isdisjoint(names(expr)) or not (height(expr) and free_indices(expr)) or is_single_sum:
-            return expr
-        negative, rest = signed(expr)
-        return (-1) ** negative * name(rest, preferred)
-
-    for definition in formula.definitions:
-        count = len(done)
-        body = split(definition.body, False, True)
-        for helper in done[count:]:  # the same part may also stand outside the sum
-            body = folding(helper).apply(body)
-        done.append(Definition(definition.entry, body))
-    return replace(named, definitions=tuple(done))
-
-
-def _is_call(expr: Expr) -> bool:
-    return expr.func in ELEMENTARY or expr.is_Pow
-
-
-def _depth(expr: Expr) -> int:
-    return _is_call(expr) + max(map(_depth, parts(expr)), default=0)
-
-
 def write_out_single_uses(work: Chain, formula: Formula, candidates: Iterable[str]) -> None:
     """Drop those of the candidate helpers that the result uses just once, and that are not worth a line."""
-    for helper in (d for d in reversed(formula.definitions) if d.name in candidates):
+    for helper in (
+        d for d in reversed(formula.definitions) if d.name in candidates and not formula.clock(d.name)
+    ):
         others = [d.body for d in used_helpers(formula, work.end) if d is not helper]
         uses = [part for part in walk(work.end) if isinstance(part, Entry) and part.name == helper.name]
         is_shared = any(helper.name in names(body) for body in others)
@@ -159,23 +85,63 @@ def used_helpers(formula: Formula, expr: Expr) -> list[Definition]:
     return replace(formula, definitions=helpers).needed(names(expr))
 
 
-def repeated_part(formula: Formula, expr: Expr) -> Definition | None:
-    """A helper for the part of `expr` whose naming saves the most symbols, if any does."""
+def repeated_part(formula: Formula, expr: Expr) -> tuple[Definition, Expr] | None:
+    """A helper for the part of `expr` whose naming saves the most symbols, and `expr` in its terms."""
     best, shortest = None, length(expr)
-    pieces = [_with_root(part) for part in opened(expr) if part.func in ELEMENTARY or _is_closed(part)]
+    pieces = [
+        _with_root(part) for part in parts_with_values(expr) if part.func in ELEMENTARY or _is_closed(part)
+    ]
     kinds = [(part.func, names(part), length(part)) for part in pieces]
     inner = [names(part) for part in walk(expr) if isinstance(part, Reduction) or part.is_Add]
     for part, kind in zip(pieces, kinds, strict=True):
-        if length(part) > 5 and (kinds.count(kind) > 1 or inner.count(names(part)) > 1):
+        if (
+            length(part) > 5
+            and not _is_window(part)
+            and (kinds.count(kind) > 1 or inner.count(names(part)) > 1)
+        ):
             helper = define(formula, part, "rs" if not free_indices(part) else "as")
-            total = length(folding(helper).apply(expr)) + length(part) + NAME_COST
-            if total < shortest:
-                best, shortest = helper, total
+            folded = folding(helper).apply(expr)
+            if (total := length(folded) + length(part) + NAME_COST) < shortest:
+                best, shortest = (helper, folded), total
     return best
 
 
+def share_in(formula: Formula, expr: Expr) -> tuple[Definition, Expr] | None:
+    """A helper for f_k / Σ_l f_l, such as a softmax or a responsibility, and `expr` in its terms."""
+    whole = factors_inside(expr)
+    for product in (part for part in parts_with_values(whole) if part.is_Mul):
+        totals = (f.base for f in product.args if f.is_Pow and f.exp == -1 and isinstance(f.base, Total))
+        for total in totals:
+            for index in in_order(free_indices(product) - free_indices(total)):
+                summand = total.open(index)[1] if index.size == total.index.size else S.One
+                if length(summand) < _PLAIN_SHARE or any(map(is_condition, Mul.make_args(summand))):
+                    continue
+                like = Entry("", *in_order(free_indices(total)), index)
+                helper = define(
+                    formula, summand / total, "pqP" if summand.func is exp else [r"\gamma", "r"], like
+                )
+                folded = folding(helper).apply(whole)
+                if not isinstance(folded, Entry) and not _still_has(folded, total):
+                    return helper, folded
+    return None
+
+
+def _still_has(expr: Expr, total: Total) -> bool:
+    return any(
+        isinstance(part, Total) and names(part) == names(total) and length(part) == length(total)
+        for part in walk(expr)
+    )
+
+
 def _is_closed(part: Expr) -> bool:
-    return isinstance(part, Reduction) or part.is_Add or (part.is_Pow and not part.exp.is_Integer)
+    is_root = part.is_Pow and not part.exp.is_Integer
+    return not isinstance(part, Along) and (isinstance(part, Reduction) or part.is_Add or is_root)
+
+
+def _is_window(part: Expr) -> bool:
+    """Whether it reads x_{j−k}, so that a name for it would be a matrix where a vector does."""
+    positions = (position for entry in walk(part) if isinstance(entry, Entry) for position in entry.indices)
+    return any(len(free_indices(position) & free_indices(part)) > 1 for position in positions)
 
 
 def _with_root(part: Expr) -> Expr:

@@ -2,17 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
 
 from sympy import Add, Expr, Mul, S, exp
 
-from derive.core.elementary import ELEMENTARY, Maximum, Positive, Sigmoid
+from derive.core.elementary import ELEMENTARY, Maximum, Sigmoid
 from derive.core.nodes import (
+    CACHE_SIZE,
+    Cases,
     Entry,
+    Guard,
     Index,
+    Label,
     Partial,
     Reduction,
+    Size,
     Total,
     free_indices,
     in_order,
@@ -23,7 +28,9 @@ from derive.core.nodes import (
     sort_key,
     walk,
 )
+from derive.core.ranges import on_axis
 from derive.engine.normal import depending_on, flatten, normal
+from derive.engine.piecewise import protects
 from derive.engine.polynomial import Powers, as_expr, divide, merge, power, split_term, term
 from derive.engine.steps import Step
 
@@ -41,6 +48,11 @@ class Identity:
     @cached_property
     def _powers(self) -> Powers:
         return split_term(self.pattern)[1]
+
+    @cached_property
+    def _unit_value(self) -> Expr:
+        """The value of the pattern without its number."""
+        return self.value / split_term(self.pattern)[0]
 
     @cached_property
     def _anchor(self) -> Expr:
@@ -70,6 +82,8 @@ class Identity:
         def inside(part: Expr) -> Expr:
             if isinstance(part, Partial):  # what is yet to be differentiated must keep its form
                 return part
+            if isinstance(part, Guard) and not isinstance(self.value, Entry):  # rounding would break a tie
+                return part
             if part.is_Pow:  # the base has been tried already, with its exponent
                 return inside(part.base) ** replace(part.exp)
             if isinstance(part, Total) and (inner := self._in_inner_sum(part)) is not None:
@@ -89,7 +103,7 @@ class Identity:
                     found = merge((base if b == -base else b, e) for b, e in found.items())
                 times = self._times(found, powers)
                 if times is not None:
-                    value = rename(self.value, binding) * (sign ** self._powers[self._anchor])
+                    value = rename(self._unit_value, binding) * (sign ** self._powers[self._anchor])
                     rest = divide(powers.items(), found, times)
                     yield {b: e for b, e in rest.items() if len(found) > 1 or b != base}, power(value, times)
 
@@ -102,7 +116,9 @@ class Identity:
             whole = all(ratio.is_Rational for ratio in ratios) and min(ratios) >= 1
             return min(ratios).floor() if whole else None
         ((base, exponent),) = found.items()
-        is_root = isinstance(self.value, Entry) and not exponent.is_Integer and not powers[base].is_Integer
+        is_root = (
+            isinstance(self._unit_value, Entry) and not exponent.is_Integer and not powers[base].is_Integer
+        )
         return ratios[0] if ratios[0].is_Integer else ratios[0].expand() if is_root else None
 
     def _in_inner_sum(self, total: Total) -> Expr | None:
@@ -130,7 +146,10 @@ def _bindings(
         choices = [[target.indices[pattern.indices.index(variable)]] for variable in variables]
     else:
         present = in_order(frozenset().union(*map(free_indices, powers)))
-        choices = [[index for index in present if index.size == variable.size] for variable in variables]
+        present += sorted(set().union(*map(_picked, powers)), key=sort_key)
+        choices = [[at for at in present if getattr(at, "size", v.size) == v.size] for v in variables]
+    # An identity holds only inside its arrays.
+    choices = [[at for at in c if on_axis(at, v.size) == 1] for c, v in zip(choices, variables, strict=True)]
     for values in product(*choices):
         binding = dict(zip(variables, values, strict=True))
         candidate = rename(pattern, binding)
@@ -138,8 +157,19 @@ def _bindings(
             yield (1 if candidate == target else -1), binding
 
 
+@lru_cache(CACHE_SIZE)
+def _picked(expr: Expr) -> frozenset[Expr]:
+    """The labels and last steps at which `expr` reads an array."""
+    positions = (position for part in walk(expr) if isinstance(part, Entry) for position in part.indices)
+    return frozenset(
+        at for at in positions if isinstance(at, Label | Size) and free_indices(at) <= free_indices(expr)
+    )
+
+
 def solved_forms(side: Expr, value: Expr) -> list[tuple[Expr, Expr]]:
     """From `side` = `value`, what the side and its parts equal: from u = (x − μ)/s also x = u s + μ."""
+    if isinstance(side, Cases):
+        return [(side, value)] if names(side) and free_indices(value) <= free_indices(side) else []
     forms = dict.fromkeys([side, with_logistic(side), as_expr(normal(side))])
     pairs = [pair for form in forms for pair in _peel(form, value)]
     usable = (pair for pair in pairs if names(pair[0]) and free_indices(pair[1]) <= free_indices(pair[0]))
@@ -164,7 +194,7 @@ def _peel(side: Expr, value: Expr) -> Iterator[tuple[Expr, Expr]]:
             # Anything else would trade a sum or a logarithm for the difference of two larger ones.
             if _is_plain(part) or _is_plain(side - part):
                 yield from _peel(part, value - (side - part))
-    elif below and len(below) < len(powers):
+    elif below and len(below) < len(powers) and not protects(side):
         above = term(S.One, divide(powers.items(), below).items())
         yield from _peel(above, value / term(S.One, below.items()))
     elif side.is_Pow and side.exp.is_Rational and (1 / side.exp).is_Integer and side.exp > 0:
@@ -172,11 +202,13 @@ def _peel(side: Expr, value: Expr) -> Iterator[tuple[Expr, Expr]]:
     elif side.func is Sigmoid:
         yield Sigmoid(-side.args[0]), 1 - value
     elif side.func is Maximum and side.args[0] == 0:
-        yield value * Positive(side.args[1]), value
+        yield value * ELEMENTARY[Maximum].slopes(*side.args)[1], value
 
 
 def _is_plain(expr: Expr) -> bool:
-    return not any(isinstance(part, Reduction) or part.func in ELEMENTARY for part in walk(expr))
+    return not any(
+        isinstance(part, Reduction | Guard | Cases) or part.func in ELEMENTARY for part in walk(expr)
+    )
 
 
 def with_logistic(expr: Expr) -> Expr:

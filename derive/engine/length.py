@@ -5,9 +5,20 @@ from functools import lru_cache
 from sympy import Expr, S
 
 from derive.core.elementary import Sigmoid
-from derive.core.latex import fraction_parts
-from derive.core.nodes import CACHE_SIZE, Delta, Entry, Reduction, names, parts, walk
+from derive.core.nodes import (
+    CACHE_SIZE,
+    Delta,
+    Determinant,
+    Entry,
+    Guard,
+    Inverse,
+    Reduction,
+    names,
+    parts,
+    walk,
+)
 from derive.core.order import signed
+from derive.core.typesetting import fraction_parts
 
 _NESTED_BRACKET = 4  # a (b (c + d) + e) saves a symbol, but is harder to read than its flat form
 _DENOMINATOR = 40  # one that could have cancelled is a division by zero in waiting
@@ -20,6 +31,10 @@ def length(expr: Expr) -> int:
         return len(expr.args)
     if isinstance(expr, Delta):
         return 3
+    if isinstance(expr, Inverse):
+        return 4 + length(expr.args[0].body.body)
+    if isinstance(expr, Determinant):
+        return 1 + length(expr.args[0].body.body)
     if isinstance(expr, Reduction):
         return 2 + length(expr.body)
     if expr.is_Add:
@@ -38,7 +53,10 @@ def length(expr: Expr) -> int:
 @lru_cache(CACHE_SIZE)
 def reading_cost(expr: Expr) -> int:
     """The length, with penalties for forms that are short but bad."""
-    brackets = [part for product in walk(expr) if product.is_Mul for part in product.args if part.is_Add]
+    products = [
+        part for part in walk(expr) if part.is_Mul and not any(isinstance(f, Guard) for f in part.args)
+    ]
+    brackets = [part for product in products for part in product.args if part.is_Add]
     inner = (factor for bracket in brackets for term in bracket.args for factor in term.args if term.is_Mul)
     below = {part.base for part in walk(expr) if part.is_Pow and part.exp.is_negative}
     bars = sum(part.is_Pow and part.exp.is_negative is True for bracket in brackets for part in walk(bracket))

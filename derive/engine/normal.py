@@ -7,13 +7,17 @@ from math import prod
 
 from sympy import Expr, Mul, S
 
-from derive.core.elementary import Absolute, Cosh, Positive, Sign, Sinh, Tanh
+from derive.core.conditions import is_condition, is_exclusion
+from derive.core.elementary import Absolute, Cosh, Sign, Sinh, Tanh
 from derive.core.nodes import (
     CACHE_SIZE,
+    Cases,
     Delta,
     Entry,
     Group,
+    Guard,
     Index,
+    Inverse,
     Total,
     free_indices,
     height,
@@ -22,6 +26,9 @@ from derive.core.nodes import (
     rename,
     sort_key,
 )
+from derive.engine.deltas import best_solution, simplest_delta, substitution
+from derive.engine.inverses import cancelled
+from derive.engine.piecewise import guarded_terms, simpler_conditions, without_idle_guards
 from derive.engine.polynomial import (
     ONE,
     Polynomial,
@@ -57,6 +64,8 @@ def term_count(expr: Expr) -> int:
     """At most how many terms `expr` has when multiplied out."""
     if expr.is_Add or expr.is_Mul:
         return (sum if expr.is_Add else prod)(map(term_count, expr.args))
+    if isinstance(expr, Cases):
+        return sum(map(term_count, expr.args[1:]))
     return term_count(expr.args[0]) if isinstance(expr, Total | Group) else 1
 
 
@@ -66,7 +75,11 @@ def expand(expr: Expr, reach: Reach = Reach.ALL) -> Polynomial:
     if expr.is_Rational:
         return single({}, expr) if expr else {}
     if expr.is_Add:
-        return _cancel(add(expand(part, reach) for part in expr.args), reach)
+        if is_exclusion(expr) and expr.has(Guard):
+            return _settle(single({expr: S.One}), reach)
+        return _cancel(without_idle_guards(add(expand(part, reach) for part in expr.args)), reach)
+    if isinstance(expr, Cases) and _is_bracket(expr, reach):
+        return expand(guarded_terms(expr), reach)
     if isinstance(expr, Group):
         return expand(expr.args[0], reach)
     if isinstance(expr, Total):
@@ -92,15 +105,15 @@ def _times_bracket(polynomial: Polynomial, bracket: Expr, reach: Reach) -> Polyn
     return add([multiply(whole, single({bracket: S.One})), multiply(others, expand(bracket, reach))])
 
 
-def _is_exclusion(base: Expr) -> bool:
-    return base.is_Add and isinstance(1 - base, Delta)
-
-
 def _is_bracket(base: Expr, reach: Reach) -> bool:
+    if isinstance(base, Cases):
+        return base.args[2] is not S.NegativeInfinity and (reach is not Reach.DELTAS or base.has(Delta))
     if not base.is_Add:
         return isinstance(base, Total | Group)
-    if reach is Reach.EVERYTHING or _is_exclusion(base):
-        return reach is Reach.EVERYTHING
+    if is_exclusion(base):
+        return reach is Reach.EVERYTHING and not base.has(Guard)
+    if reach is Reach.EVERYTHING:
+        return True
     is_small = len(base.args) == 2 and all(
         t.is_Number or isinstance(t.as_coeff_Mul()[1], Entry) for t in base.args
     )
@@ -127,22 +140,26 @@ def _simpler_product(powers: Powers, reach: Reach) -> Expr | None:
             return term(S.NegativeOne**exponent, merge([*others, (-base, exponent)]).items())
         if is_compound or (base.is_Add and exponent == 1 and _is_bracket(base, reach)):
             return term(S.One, powers.items())
-        if (isinstance(base, Delta) or base.func is Positive or _is_exclusion(base)) and exponent > 1:
+        if exponent > 1 and is_condition(base):
             return term(S.One, [*others, (base, S.One)])
-        if base.func is Sign and exponent == 1 and powers.get(Absolute(*base.args)) == 1:
-            return term(S.One, merge([*others, (Absolute(*base.args), -S.One)]).items()) * base.args[0]
+        if base.func is Sign and exponent == 1 and (times := powers.get(Absolute(*base.args), S.Zero)).is_odd:
+            return (
+                term(S.One, merge([*others, (Absolute(*base.args), -times)]).items()) * base.args[0] ** times
+            )
         if base.func is Sinh and powers.get(Cosh(*base.args)) == -exponent:
             return (
                 term(S.One, merge([*others, (Cosh(*base.args), exponent)]).items())
                 * Tanh(*base.args) ** exponent
             )
         if isinstance(base, Delta) and exponent == 1:  # δ_ij f_j = δ_ij f_i
-            kept, dropped = base.args[::-1] if base.args[1].is_Integer else base.args
+            if (simpler := simplest_delta(base)) != base:
+                return simpler * term(S.One, others)
+            moves = substitution(base)
             moved = [(b, e) for b, e in others if not isinstance(b, Delta)]
-            if any(dropped in free_indices(b) | free_indices(e) for b, e in moved):
+            if any(moves.keys() & (free_indices(b) | free_indices(e)) for b, e in moved):
                 deltas = [item for item in powers.items() if isinstance(item[0], Delta)]
-                return rename(term(S.One, moved), {dropped: kept}) * term(S.One, deltas)
-    return None
+                return rename(term(S.One, moved), moves) * term(S.One, deltas)
+    return simpler_conditions(powers)
 
 
 def _cancel(polynomial: Polynomial, reach: Reach) -> Polynomial:
@@ -184,6 +201,17 @@ def constants_outside(expr: Expr) -> Expr:
     return Mul(*outside, Total.over(Mul(*inside), index) if inside else index.size)
 
 
+def factors_inside(expr: Expr) -> Expr:
+    """The reverse: a product with one sum in it becomes a sum of products."""
+    if not height(expr):
+        return expr
+    sums = [factor for factor in expr.args if isinstance(factor, Total)] if expr.is_Mul else []
+    if len(sums) != 1:
+        return map_parts(expr, factors_inside) if expr.is_Add or isinstance(expr, Total) else expr
+    index, body = sums[0].open()
+    return Total.over(factors_inside(expr / sums[0] * body), index)
+
+
 def flatten(indices: Iterable[Index], powers: Powers) -> tuple[list[Index], Powers]:
     """Open the sums among the factors that depend on the indices: one product under all the indices."""
     bound, pairs, pending = list(indices), [], list(powers.items())
@@ -204,14 +232,28 @@ def _sum_over(indices: list[Index], polynomial: Polynomial, reach: Reach) -> Pol
     for monomial, coefficient in polynomial.items():
         bound, powers = flatten(indices, dict(monomial))
         deltas = [base for base, exponent in powers.items() if isinstance(base, Delta) and exponent == 1]
-        pairs = [pair for delta in sorted(deltas, key=sort_key) for pair in (delta.args, delta.args[::-1])]
-        if collapsible := next((pair for pair in pairs if pair[0] in bound), None):
-            body = rename(term(coefficient, powers.items()), dict([collapsible]))
-            bound.remove(collapsible[0])
-            sums.append(_sum_over(bound, expand(body, reach), reach))
+        if solution := best_solution(deltas, bound):
+            gone, body = (
+                solution.index,
+                rename(term(coefficient, powers.items()), {solution.index: solution.value}),
+            )
+            body *= solution.guards
+        elif found := _inverse_times_matrix(bound, powers):
+            gone, body = found[0], coefficient * found[1]
         else:
             sums.append(single(nest(bound, powers), coefficient))
+            continue
+        sums.append(_sum_over([index for index in bound if index != gone], expand(body, reach), reach))
     return add(sums)
+
+
+def _inverse_times_matrix(bound: list[Index], powers: Powers) -> tuple[Index, Expr] | None:
+    """The index between a matrix and its inverse, and what the sum over it leaves of the product."""
+    for index in bound if any(isinstance(base, Inverse) for base in powers) else ():
+        factors = depending_on(index, powers)
+        if (delta := cancelled(index, factors)) is not None:
+            return index, delta * term(S.One, (item for item in powers.items() if item[0] not in factors))
+    return None
 
 
 def depending_on(index: Index, powers: Powers) -> Powers:

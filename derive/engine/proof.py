@@ -22,6 +22,8 @@ _expand = partial(expand, reach=Reach.EVERYTHING)
 
 def proves(left: Expr, right: Expr, formula: Formula) -> bool:
     """True if the sides are equal wherever both are defined and the assumptions hold. False says nothing."""
+    if not formula.recurrence_of.keys().isdisjoint(d.name for d in formula.needed(names(left - right))):
+        return False
     try:
         difference = _without_derivatives(left - right, formula)
         if _is_zero(difference, formula):
@@ -37,7 +39,7 @@ def _without_derivatives(expr: Expr, formula: Formula) -> Expr:
             return None
         following = formula.downstream(part.wrt.name, part.held) - {part.wrt.name}
         of = _unfolded(_without_derivatives(part.of, formula), formula, following)
-        return apply_rules(Partial(of, part.wrt))[-1].after
+        return apply_rules(Partial(of, part.wrt), formula)[-1].after
 
     return rewrite(expr, worked_out)
 

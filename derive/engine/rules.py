@@ -2,23 +2,33 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 from sympy import Add, Expr, Mul, S, log
 
-from derive.core.elementary import ELEMENTARY, Positive
+from derive.core.elementary import ELEMENTARY, Absolute, Maximum
+from derive.core.formula import Formula
 from derive.core.nodes import (
+    Arbitrary,
+    Cases,
     Delta,
+    Determinant,
     Entry,
+    Inverse,
     Largest,
     Partial,
     Product,
     Total,
+    first_of,
     fresh,
+    moving_names,
     names,
     opened,
+    parts,
     rename,
     rewrite,
 )
+from derive.engine.inverses import entry_of, inverse_entry, square_factors
 from derive.engine.length import length
 from derive.engine.steps import Chain, Step
 from derive.errors import FormulaError
@@ -32,12 +42,18 @@ class Differential:
 
     wrt: Entry
     held: tuple[str, ...]
+    formula: Formula
+
+    @cached_property
+    def aliases(self) -> set[str]:
+        """The recurrences that start from the variable, so that their step before the first is it."""
+        return {name for name, start in self.formula.start_of.items() if start == self.wrt.name}
 
     def varies(self, expr: Expr) -> bool:
-        return self.wrt.name in names(expr)
+        return self.wrt.name in moving_names(expr) or not self.aliases.isdisjoint(moving_names(expr))
 
     def __call__(self, expr: Expr) -> Expr:
-        held = self.held if names(expr) - {self.wrt.name} else ()
+        held = self.held if names(expr) - {self.wrt.name} or self.wrt.name in self.held else ()
         return Partial(expr, self.wrt, *held) if self.varies(expr) else S.Zero
 
 
@@ -111,17 +127,65 @@ def log_of_product(f: Expr, d: Differential) -> Expr | None:
     """(log Π f)′ = Σ f′/f"""
     if f.func is not log or not isinstance(f.args[0], Product):
         return None
-    index, factor = f.args[0].open()
-    return Total.over(d(factor) / factor, index)
+    index, body = f.args[0].open()
+    included, factor = _restricted(body, S.One)
+    return Total.over(included * d(factor) / factor, index)
+
+
+def _restricted(body: Expr, neutral: Expr) -> tuple[Expr, Expr]:
+    """For a product or maximum over part of an axis: which entries it takes, and what they are."""
+    if isinstance(body, Cases) and body.args[2] == neutral:
+        included, rest = _restricted(body.args[1], neutral)
+        return body.args[0] * included, rest
+    return S.One, body
+
+
+@rule("logarithm of a determinant", r"Jacobi's formula, $d \log\det M = \operatorname{tr}(M^{-1} dM)$")
+def log_of_determinant(f: Expr, d: Differential) -> Expr | None:
+    """(log |det M|)′ = Σ_kl (M⁻¹)_lk M_kl′, for each factor of M if they are square"""
+    inner = f.args[0] if f.func is log else f
+    inner = inner.args[0] if inner.func is Absolute else inner
+    if f.func is not log or not isinstance(inner, Determinant):
+        return None
+    row, columns = inner.args[0].open()
+    column, body = columns.open()
+    factors = square_factors(body, row, column)
+    return Add(*(Total.over(inverse_entry(m, k, n) * d(m), k, n) for m, k, n in factors))
+
+
+@rule("derivative of a determinant", r"Jacobi's formula, $d \det M = \det(M) \operatorname{tr}(M^{-1} dM)$")
+def determinant(f: Expr, d: Differential) -> Expr | None:
+    """(det M)′ = det M (log |det M|)′"""
+    return f * log_of_determinant.apply(log(f), d) if isinstance(f, Determinant) else None
+
+
+@rule("derivative of an inverse", "as $d(M^{-1}) = -M^{-1} (dM) M^{-1}$")
+def inverse(f: Expr, d: Differential) -> Expr | None:
+    """(M⁻¹)_ij′ = −Σ_kl (M⁻¹)_ik M_kl′ (M⁻¹)_lj"""
+    if not isinstance(f, Inverse):
+        return None
+    matrix, i, j = f.args
+    k, n = fresh(matrix.index.size), fresh(matrix.body.index.size)
+    return -Total.over(Inverse(matrix, i, k) * d(entry_of(matrix, k, n)) * Inverse(matrix, n, j), k, n)
+
+
+@rule("cases", "differentiate each case")
+def cases(f: Expr, d: Differential) -> Expr | None:
+    """Away from where the cases meet, each has its own derivative"""
+    return Cases(f.args[0], d(f.args[1]), d(f.args[2])) if isinstance(f, Cases) else None
 
 
 @rule("chain rule", "derivative of the outer function, times that of the inner")
 def chain(f: Expr, d: Differential) -> Expr | None:
     """f(g)′ = f′(g) g′"""
-    if f.func not in ELEMENTARY:
+    if isinstance(f, Arbitrary):
+        raised = ([order + (k == by) for k, order in enumerate(f.orders)] for by in range(len(f.orders)))
+        slopes = tuple(Arbitrary(f.name, orders, *f.arguments) for orders in raised)
+    elif f.func in ELEMENTARY:
+        slopes = ELEMENTARY[f.func].slopes(*f.args)
+    else:
         return None
-    slopes = ELEMENTARY[f.func].slopes(*f.args)
-    return Add(*(slope * d(argument) for slope, argument in zip(slopes, f.args, strict=True)))
+    return Add(*(slope * d(argument) for slope, argument in zip(slopes, parts(f), strict=True)))
 
 
 @rule("product rule", "product rule, for every factor")
@@ -139,33 +203,39 @@ def largest(f: Expr, d: Differential) -> Expr | None:
     """(max f)′ = the mean of f_k′ over the k that reach the maximum"""
     if not isinstance(f, Largest):
         return None
-    k, candidate = f.open()
-    reaches, other = 1 - Positive(f - candidate), fresh(k.size)
+    k, body = f.open()
+    included, candidate = _restricted(body, S.NegativeInfinity)
+    reaches, other = included * ELEMENTARY[Maximum].slopes(candidate, f)[0], fresh(k.size)
     return Total.over(reaches * d(candidate), k) / Total.over(rename(reaches, {k: other}), other)
 
 
 @rule("derivative of an entry", "an entry depends on itself alone")
 def entry(f: Expr, d: Differential) -> Expr | None:
     """∂x_i/∂x_j = δ_ij"""
-    return Mul(*map(Delta, f.indices, d.wrt.indices)) if isinstance(f, Entry) else None
+    if not isinstance(f, Entry):
+        return None
+    positions = list(d.wrt.indices)
+    if f.name in d.aliases and (clock := d.formula.clock(f.name)):
+        positions.insert(d.formula.entries[f.name].indices.index(clock), first_of(clock.size) - 1)
+    return Mul(*map(Delta, f.indices, positions))
 
 
-def _first_rule(partial: Partial) -> tuple[Rule, Expr]:
-    d = Differential(partial.wrt, partial.held)
+def _first_rule(partial: Partial, formula: Formula) -> tuple[Rule, Expr]:
+    d = Differential(partial.wrt, partial.held, formula)
     return next((r, result) for r in RULES if (result := r.apply(partial.of, d)) is not None)
 
 
-def _apply_everywhere(chosen: Rule, expr: Expr) -> Expr:
+def _apply_everywhere(chosen: Rule, expr: Expr, formula: Formula) -> Expr:
     def change(part: Expr) -> Expr | None:
         if not isinstance(part, Partial):
             return None if part.has(Partial) else part
-        first, result = _first_rule(part)
+        first, result = _first_rule(part, formula)
         return result if first is chosen else part
 
     return rewrite(expr, change)
 
 
-def apply_rules(expr: Expr) -> list[Step]:
+def apply_rules(expr: Expr, formula: Formula) -> list[Step]:
     """Work out every derivative in `expr`, one rule at a time. Other names than the variable are constant."""
     work = Chain(expr)
     while pending := [part for part in opened(work.end) if isinstance(part, Partial)]:
@@ -173,6 +243,6 @@ def apply_rules(expr: Expr) -> list[Step]:
             raise FormulaError(
                 f"a step is past the limit of {LONGEST_STEP} symbols; give names to some parts"
             )
-        chosen = min((_first_rule(partial)[0] for partial in pending), key=RULES.index)
-        work.go(chosen.name, chosen.reason, _apply_everywhere(chosen, work.end))
+        chosen = min((_first_rule(partial, formula)[0] for partial in pending), key=RULES.index)
+        work.go(chosen.name, chosen.reason, _apply_everywhere(chosen, work.end, formula))
     return work.steps

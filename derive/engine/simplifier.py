@@ -13,10 +13,12 @@ from sympy import Expr, S
 from derive.core.formula import Assumption, Definition, Formula
 from derive.core.latex import Printer
 from derive.core.nodes import (
+    Cases,
     Delta,
     Entry,
     Group,
     Partial,
+    Stopped,
     Total,
     free_indices,
     height,
@@ -29,9 +31,11 @@ from derive.core.nodes import (
 from derive.engine.factoring import multiplied_out, tidy
 from derive.engine.identities import Identity, reflections, solved_forms, with_logistic
 from derive.engine.length import length, reading_cost
-from derive.engine.normal import constants_outside, depending_on, flatten
+from derive.engine.normal import constants_outside, depending_on, factors_inside, flatten
 from derive.engine.polynomial import split_term
+from derive.engine.shifts import over_kernels, without_edge_guards
 from derive.engine.steps import Chain
+from derive.engine.symmetry import Symmetries
 
 _DEEPEST_FACT = 3  # how many definitions are written out in search of the value of a sum
 _MOST_MOVES = 30
@@ -47,6 +51,7 @@ class Simplifier:
         self._identities: dict[str, list[Identity]] = defaultdict(list)  # by one name in the pattern
         self._sum_facts: dict[tuple[str, int, Expr], Identity | None] = {}
         self._writing_out: list[str] = []
+        self._symmetries = Symmetries(formula, varying)
         for assumption in formula.assumptions:
             if assumption.on not in varying:
                 self._assume(assumption)
@@ -54,9 +59,13 @@ class Simplifier:
             self._learn(definition)
 
     def add_helper(self, helper: Definition) -> None:
-        self.formula = self.formula.with_helper(helper)
-        self.printer = Printer(self.formula)
+        self.extend(self.formula.with_helper(helper))
         self._learn(helper)
+
+    def extend(self, formula: Formula) -> None:
+        """Go on with a formula in which all the names so far keep their meanings."""
+        self.formula = self._symmetries.formula = formula
+        self.printer = Printer(formula)
 
     def _assume(self, assumption: Assumption) -> None:
         reason = f"by the assumption ${self.printer.statement(assumption)}$"
@@ -66,10 +75,16 @@ class Simplifier:
 
     def _learn(self, definition: Definition) -> None:
         if definition.name not in self._varying and not self._is_stand_in(definition):
-            for pattern, value in solved_forms(definition.body, definition.entry):
+            for pattern, value in solved_forms(self._released(definition.body), definition.entry):
                 is_whole = value == definition.entry or length(pattern) + length(value) > _QUOTED
                 reason = f"fold back into ${definition.name}$" + ("" if is_whole else ", as $%s$")
                 self._identities[min(names(pattern))].append(Identity(pattern, value, "fold", reason))
+
+    def _released(self, expr: Expr) -> Expr:
+        """Without sg, unless another derivative is to come."""
+        if self._varying or not expr.has(Stopped):
+            return expr
+        return rewrite(expr, lambda part: self._released(part.args[0]) if isinstance(part, Stopped) else None)
 
     def _is_stand_in(self, definition: Definition) -> bool:
         """Whether this is a last line like L = Σ g_i u_i, which only stands for the rest of a network. A
@@ -83,8 +98,11 @@ class Simplifier:
     def simplify(self, chain: Chain) -> Chain:
         """Carry the chain on to its simplest form."""
         given = len(chain.steps)
+        chain.go("stop-gradient", r"$\operatorname{sg}$ changes no value", self._released(chain.end))
         chain.go("multiply", "multiply and cancel", _without_groups(chain.end))
         chain.go("collapse a delta", "the delta picks out one term of its sum", _collapsed(chain.end))
+        if (shifted := over_kernels(chain.end, self.formula)) != chain.end:
+            chain.go("shift an index", "sum over the short axis instead", tidy(shifted))
         for _ in range(_MOST_MOVES):
             if not self._move(chain):
                 break
@@ -94,8 +112,9 @@ class Simplifier:
         if -2 <= saving <= 1 and len(chain.steps) > given and not chain.steps[-1].substeps:
             last = chain.steps.pop()  # too small a change for a line of its own
             chain.go(last.rule, last.reason, best)
-        elif saving >= -2:
+        elif saving >= -2 or best.has(Cases):
             chain.go("collect", "collect terms and common factors", best)
+        chain.go("edges", "an entry outside its array is 0", without_edge_guards(chain.end, self.formula))
         return chain
 
     def _move(self, chain: Chain) -> bool:
@@ -130,13 +149,19 @@ class Simplifier:
             if not names(identity.pattern) <= used or not names(identity.value).isdisjoint(self._writing_out):
                 continue
             is_certain = isinstance(identity.pattern, Total) and not names(identity.value)
-            for form in forms:
+            is_share = any(
+                isinstance(1 / factor, Total) for factor in identity.pattern.args if identity.pattern.is_Mul
+            )
+            for form in dict.fromkeys([*forms, *([factors_inside(forms[-1])] if is_share else [])]):
                 if (result := identity.apply(form)) != form:
                     yield identity, result, is_certain
                 if identity.rule == "assumption" and isinstance(identity.pattern, Entry):
                     # A_ij = A_ji helps only if used on one of the two. Best leave the summed index last.
                     results = sorted((tidy(identity.apply(form, only)) for only in range(2)), key=sort_key)
                     yield from ((identity, result, False) for result in reversed(results))
+        if self._symmetries.matter_to(expr):
+            symmetry = Identity(S.One, S.One, "symmetry", "by symmetry")
+            yield symmetry, self._symmetries.oriented(multiplied_out(expr)), False
         logistic = Identity(S.One, S.One, "logistic function", "recognise the logistic function")
         if (result := with_logistic(tidy(expr))) != tidy(expr):
             yield logistic, result, True
@@ -151,7 +176,7 @@ class Simplifier:
             indices, powers = flatten([outer], split_term(body)[1])
             for index in indices:
                 (base, exponent), *others = depending_on(index, powers).items() or [(S.One, S.One)]
-                if not others and isinstance(base, Entry) and exponent in (1, 2):
+                if not others and isinstance(base, Entry) and exponent in (1, 2) and index in base.indices:
                     keys.append((base.name, base.indices.index(index), exponent))
         for key in dict.fromkeys(keys):
             if key[0] in self.formula.defined and key[0] not in (*self._varying, *self._writing_out):

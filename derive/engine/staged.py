@@ -21,7 +21,7 @@ class StagedPoint(Point):
 
     def derivative(self, expr: Partial, place: Place) -> Number:
         is_scalar = isinstance(expr.of, Entry) and not expr.of.indices and expr.of.name in self._position
-        if not is_scalar or expr.held or expr.wrt.name not in self._position:
+        if not is_scalar or expr.held or self.formula.recurrences or expr.wrt.name not in self._position:
             return super().derivative(expr, place)
         return self._through(expr, place, (self._position[expr.wrt.name] // STAGE + 1) * STAGE)
 

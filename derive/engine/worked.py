@@ -7,15 +7,17 @@ from typing import Self
 
 from sympy import Expr
 
+from derive.core.conditions import with_simplest_guards
 from derive.core.formula import Definition, Formula
 from derive.core.latex import Printer
 from derive.core.nodes import Entry, Partial
 from derive.engine.backward import backward
-from derive.engine.caveats import caveats
+from derive.engine.caveats import caveats, conventions
 from derive.engine.checking import check_steps
 from derive.engine.helpers import new_name, used_helpers
 from derive.engine.matrix_form import matrix_equation
 from derive.engine.steps import Chain, Step
+from derive.engine.symmetry import Symmetries
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -33,6 +35,11 @@ class Worked:
         return Printer(self.formula)
 
     @property
+    def conventions(self) -> list[str]:
+        """What the result takes an entry outside its array to be, with math between dollar signs."""
+        return conventions(self.formula, [right for _, right in self._sides])
+
+    @property
     def _sides(self) -> list[tuple[Expr, Expr]]:
         helpers = used_helpers(self.formula, self.derivative.body)
         return [*((helper.entry, helper.body) for helper in helpers), (self.symbol, self.derivative.body)]
@@ -43,12 +50,16 @@ class Worked:
 
     def matrix_equations(self) -> list[str]:
         """The same in matrix form; empty if one of them has none."""
-        equations = [matrix_equation(left, right, self.printer) or "" for left, right in self._sides]
+        symmetric = Symmetries(self.formula)
+        equations = [
+            matrix_equation(left, right, self.printer, symmetric) or "" for left, right in self._sides
+        ]
         return equations if all(equations) else []
 
     @classmethod
     def work_out(cls, given: Formula, of: str, wrt: Sequence[str]) -> Self:
         """Differentiate the definition `of` by each name in turn."""
+        given = given.map(with_simplest_guards)
         formula, output, symbol = given, of, given.entries[of]
         chains: list[Chain] = []
         for order, name in enumerate(wrt, 1):

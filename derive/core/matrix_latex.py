@@ -1,0 +1,276 @@
+"""Index notation as matrix notation, where an expression has such a form."""
+
+import re
+from collections.abc import Collection, Container
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from sympy import Expr, Mul, S
+
+from derive.core.elementary import ELEMENTARY
+from derive.core.matrix_text import (
+    ATOM,
+    ENTRYWISE,
+    IDENTITY,
+    ONES,
+    PRODUCT,
+    SUM,
+    Piece,
+    diagonal,
+    entry_by_entry,
+    matrix_product,
+    side_by_side,
+)
+from derive.core.nodes import (
+    Along,
+    Arbitrary,
+    Cases,
+    Delta,
+    Determinant,
+    Entry,
+    Guard,
+    Index,
+    Inverse,
+    Label,
+    Stopped,
+    Total,
+    free_indices,
+    fresh,
+    height,
+    rename,
+)
+from derive.core.order import signed
+from derive.core.ranges import is_whole
+from derive.core.softmax import softmax_in
+from derive.core.typesetting import RELATIONS, Letters, bracket, called, fraction_parts, indicator, join_terms
+
+if TYPE_CHECKING:
+    from derive.core.latex import Printer
+
+Axes = tuple[Index, ...]
+
+
+class NoMatrixForm(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class MatrixWriter:
+    printer: "Printer"
+    letters: Letters  # the indices that stay written, as the t of h_t does
+    listed: Collection[Expr] = ()  # the sizes whose sums stay written
+    symmetric: Container[Expr] = ()  # the names and inverted matrices that need no transpose
+
+    def _axes_of(self, expr: Expr) -> set[Index]:
+        return set(free_indices(expr) - self.letters.keys())
+
+    def write(self, expr: Expr, axes: Axes) -> Piece:
+        """`expr` as a scalar, a column vector or a matrix with these axes."""
+        used = self._axes_of(expr)
+        if not used <= set(axes):
+            raise NoMatrixForm
+        if not axes and not height(expr):
+            is_atom = expr.is_Atom or isinstance(expr, Entry | Arbitrary) or expr.is_Function
+            binding = SUM if expr.is_Add or signed(expr)[0] else ATOM if is_atom else PRODUCT
+            return Piece(self.printer.text(expr, self.letters), binding)
+        if expr.is_Add and used == set(axes):
+            terms = [signed(term) for term in self.printer.order.terms(expr)]
+            texts = [self._or_scalar(term, axes).within(ENTRYWISE) for _, term in terms]
+            return Piece(join_terms(zip((negative for negative, _ in terms), texts, strict=True)), SUM)
+        negative, rest = signed(expr)
+        if negative:
+            return Piece(f"-{self.write(rest, axes).within(ENTRYWISE)}", SUM)
+        if not axes:
+            return self._scalar(expr)
+        if (found := softmax_in(expr)) and found[0] == expr and found[1] == axes[-1] and used == set(axes):
+            return Piece(rf"\operatorname{{softmax}}{bracket(self.write(found[2], axes).text)}")
+        scalar = Mul(*(factor for factor in Mul.make_args(expr) if not self._axes_of(factor)))
+        piece = self._arrays([factor for factor in Mul.make_args(expr) if self._axes_of(factor)], axes)
+        return piece if scalar == 1 else side_by_side([self.write(scalar, ()), piece])
+
+    def _or_scalar(self, expr: Expr, axes: Axes) -> Piece:
+        """A scalar beside arrays goes with every entry: 1 − h."""
+        return self.write(expr, axes if self._axes_of(expr) else ())
+
+    def matrix(self, matrix: Along) -> Piece:
+        """In matrix notation, or else as the matrix of its entries."""
+        row, inner = matrix.open()
+        column, body = inner.open()
+        try:
+            return self.write(body, (row, column))
+        except NoMatrixForm:
+            letters = dict(self.letters)
+            for index in row, column:
+                letters[index] = self.printer.letter(index.size, letters.values())
+            entries = self.printer.text(body, letters)
+            return Piece(rf"\left[{entries}\right]_{{{letters[row]},{letters[column]}}}", PRODUCT)
+
+    def determinant(self, expr: Determinant) -> Piece:
+        return Piece(r"\det" + bracket(self.matrix(expr.args[0]).text))
+
+    def _scalar(self, expr: Expr) -> Piece:
+        above, below = fraction_parts(expr)
+        if below:
+            after = [] if height(Mul(*below)) else [factor for factor in above if height(factor)]
+            top, bottom = (self.write(Mul(*part), ()).text for part in (set(above) - set(after), below))
+            bar = Piece(rf"\frac{{{top}}}{{{bottom}}}", PRODUCT)
+            return side_by_side([bar, *(self._factor(factor, ()) for factor in after)])
+        return side_by_side([self._factor(factor, ()) for factor in self.printer.order.factors(above)])
+
+    def _arrays(self, factors: list[Expr], axes: Axes) -> Piece:
+        if len(axes) == 1:
+            return self._entrywise(factors, axes)
+        deltas = [factor for factor in factors if isinstance(factor, Delta) and set(factor.args) == set(axes)]
+        rows, columns, both = (
+            [factor for factor in factors if self._axes_of(factor) == wanted and factor not in deltas]
+            for wanted in ({axes[0]}, {axes[1]}, set(axes))
+        )
+        left, right = self._entrywise(rows, axes[:1]), self._entrywise(columns, axes[1:])
+        if not both and not deltas:
+            return matrix_product([left, right.transposed])
+        middle = [self._entrywise([*deltas, *both], axes)] if both or not (rows or columns) else []
+        return matrix_product([*diagonal(left), *middle, *diagonal(right)])
+
+    def _entrywise(self, factors: list[Expr], axes: Axes) -> Piece:
+        """(A − B)ᵀ, where Aᵀ − Bᵀ would be longer."""
+        direct = self._oriented(factors, axes)
+        if len(axes) < 2 or direct.text.count(r"\top") < 2 or height(Mul(*factors)) > 1:
+            return direct
+        return min(direct, self._oriented(factors, axes[::-1]).transposed, key=lambda piece: piece.symbols)
+
+    def _oriented(self, factors: list[Expr], axes: Axes) -> Piece:
+        above, below = fraction_parts(Mul(*factors))
+        pieces = [self._factor(factor, axes) for factor in self.printer.order.factors(above)]
+        top = entry_by_entry(pieces) if pieces else ONES if not below else Piece("1")
+        if not below:
+            return top
+        bottom = self._entrywise(below, axes)
+        return Piece(rf"{top.within(ATOM)} \oslash {bottom.within(ATOM)}", ENTRYWISE)
+
+    def _factor(self, factor: Expr, axes: Axes) -> Piece:
+        if factor.is_Add or (not axes and not height(factor)):
+            return self.write(factor, axes)
+        if isinstance(factor, Delta):
+            return self._delta(factor, axes)
+        if isinstance(factor, Entry):
+            return self._entry(factor, axes)
+        if isinstance(factor, Inverse):
+            return self._inverse(factor, axes)
+        if isinstance(factor, Determinant) and not axes:
+            return self.determinant(factor)
+        if isinstance(factor, Total):
+            is_listed = factor.index.size in self.listed
+            return self._listed_sum(factor, axes) if is_listed else self._contraction(factor, axes)
+        if isinstance(factor, Cases) and not self._axes_of(factor.args[0]):
+            return Piece(self.printer.branches(factor, self.letters, lambda f: self._or_scalar(f, axes).text))
+        if factor.is_Pow and not self._axes_of(factor.exp):
+            return self._power(self.write(factor.base, axes), factor.exp, axes)
+        return self._call(factor, axes)
+
+    def _call(self, factor: Expr, axes: Axes) -> Piece:
+        if isinstance(factor, Arbitrary):
+            return Piece(called(factor, [self._or_scalar(a, axes).text for a in factor.arguments]))
+        if isinstance(factor, Guard) and not is_whole(factor.args[0] - factor.args[1]):
+            left, right = (self._or_scalar(side, axes).text for side in factor.args[:2])
+            return Piece(indicator(f"{left} {RELATIONS[factor.relation]} {right}"))
+        if factor.func not in ELEMENTARY and not isinstance(factor, Stopped):
+            raise NoMatrixForm
+        template = ELEMENTARY[factor.func].latex if factor.func in ELEMENTARY else r"\operatorname{sg}"
+        arguments = tuple(self._or_scalar(argument, axes).text for argument in factor.args)
+        if len(axes) == 2 and "|" in template:  # bars around a matrix would be its determinant
+            template = r"\operatorname{abs}"
+        return Piece(template % arguments if "%s" in template else template + bracket(", ".join(arguments)))
+
+    def _delta(self, delta: Delta, axes: Axes) -> Piece:
+        if set(delta.args) == set(axes) and axes[0].size == axes[1].size:
+            return IDENTITY
+        for index, label in delta.args, delta.args[::-1]:
+            if isinstance(label, Label) and axes[-1:] == (index,) and index not in free_indices(label):
+                return Piece(rf"\operatorname{{onehot}}({self.write(label.entry, axes[:-1]).text})")
+        raise NoMatrixForm
+
+    def _entry(self, entry: Entry, axes: Axes) -> Piece:
+        """The array, or the row or step of it that the positions in front pick."""
+        fixed = {axis: at for axis, at in enumerate(entry.indices) if not self._axes_of(at)}
+        running = tuple(at for axis, at in enumerate(entry.indices) if axis not in fixed)
+        shape = self.printer.formula.entries.get(entry.name, entry).shape
+        sizes = [size for axis, size in enumerate(shape) if axis not in fixed]
+        if sizes != [at.size if isinstance(at, Index) else None for at in running]:
+            raise NoMatrixForm
+        if any(axis >= len(fixed) and shape[axis] not in self.listed for axis in fixed):
+            raise NoMatrixForm
+        piece = Piece(self.printer.entry(entry.name, list(fixed.values()), self.letters))
+        return self._turned(piece, running, axes, entry.at() in self.symmetric)
+
+    def _inverse(self, inverse: Inverse, axes: Axes) -> Piece:
+        matrix = inverse.args[0]
+        if not axes:
+            return Piece(self.printer.text(inverse, self.letters))
+        if self._axes_of(matrix):
+            raise NoMatrixForm
+        return self._turned(self.matrix(matrix).inverted, inverse.args[1:], axes, matrix in self.symmetric)
+
+    @staticmethod
+    def _turned(piece: Piece, indices: tuple[Expr, ...], axes: Axes, is_symmetric: bool) -> Piece:
+        if indices in (axes, axes[::-1]):
+            piece = replace(piece, mirror=piece.text) if is_symmetric else piece
+            return piece if indices == axes else piece.transposed
+        if indices == axes * 2 and len(axes) == 1:
+            return Piece(diagonal(piece)[0].text)
+        raise NoMatrixForm
+
+    def _power(self, base: Piece, exponent: Expr, axes: Axes) -> Piece:
+        if exponent.is_Rational and exponent.q == 2 and re.fullmatch(r"\\\|[^|]*\\\|\^2", base.text):
+            return Piece(base.text.removesuffix("^2") + (f"^{{{exponent.p}}}" if exponent.p != 1 else ""))
+        if exponent == S.Half:
+            return Piece(rf"\sqrt{{{base.text}}}")
+        if exponent == 2 and axes and base.binding == ATOM:
+            return entry_by_entry([base, base])
+        written = self.write(exponent, ())
+        is_matrix = len(axes) == 2  # whose plain power would be a matrix product
+        return base.raised(rf"{{\odot {written.within(PRODUCT)}}}" if is_matrix else f"{{{written.text}}}")
+
+    def _listed_sum(self, total: Total, axes: Axes) -> Piece:
+        operator, summand, letters = self.printer.opening(total, self.letters)
+        index = fresh(total.index.size)
+        inner = replace(self, letters={**self.letters, index: letters[total.index]})
+        body = inner.write(rename(summand, {total.index: index}), axes)
+        return Piece(f"{operator} {body.within(PRODUCT)}", ENTRYWISE)  # in brackets beside other factors
+
+    def _contraction(self, total: Total, axes: Axes) -> Piece:
+        inner, body = total.open()
+        factors = self.printer.order.factors(Mul.make_args(body))
+        groups = [[f for f in factors if self._axes_of(f) == {axis, inner}] for axis in axes]
+        weights = [factor for factor in factors if self._axes_of(factor) == {inner}]
+        if len(weights) + sum(map(len, groups)) < len(factors):
+            raise NoMatrixForm
+        if not axes:
+            return self._inner_product(body, weights, inner)
+        left, vector = self._entrywise(groups[0], (axes[0], inner)), self._entrywise(weights, (inner,))
+        if len(axes) == 1:
+            return matrix_product([left, vector])
+        return matrix_product([left, *diagonal(vector), self._entrywise(groups[1], (inner, axes[1]))])
+
+    def _inner_product(self, body: Expr, factors: list[Expr], inner: Index) -> Piece:
+        if body.is_Pow and body.exp == 2:
+            return Piece(rf"\|{self.write(body.base, (inner,)).text}\|^2")
+        if (trace := self._trace(body, inner)) is not None:
+            return trace
+        first, rest = (factors[:1], factors[1:]) if len(factors) > 1 else ([], factors)
+        sides = [self._entrywise(first, (inner,)).transposed, self._entrywise(rest, (inner,))]
+        return Piece(matrix_product(sides).text, ENTRYWISE)  # in brackets beside other factors
+
+    def _trace(self, body: Expr, inner: Index) -> Piece | None:
+        """Σ_i M_ii, where the summand is a matrix once one of its two uses of i is called j."""
+        column = fresh(inner.size)
+        if isinstance(body, Entry | Inverse) and body.args[-2:] == (inner, inner):
+            square = body.func(*body.args[:-1], column)
+        elif isinstance(body, Total):
+            index, summand = body.open()
+            *others, last = self.printer.order.factors(Mul.make_args(summand))
+            square = Total.over(Mul(*others) * rename(last, {inner: column}), index)
+        else:
+            return None
+        if self._axes_of(square) != {inner, column}:
+            return None
+        return Piece(r"\operatorname{tr}" + bracket(self.write(square, (inner, column)).text))

@@ -1,0 +1,132 @@
+"""Find the symmetric matrices of a formula, and write their entries one way, so that twin terms collect."""
+
+from collections.abc import Collection
+from functools import cache
+from itertools import product
+
+from sympy import Expr, Symbol
+
+from derive.core.elementary import ELEMENTARY, Elementary
+from derive.core.formula import Formula
+from derive.core.nodes import (
+    Along,
+    Entry,
+    Index,
+    Inverse,
+    Partial,
+    Total,
+    free_indices,
+    map_parts,
+    opened,
+    rename,
+    sort_key,
+    walk,
+)
+from derive.core.order import signed
+from derive.engine.inverses import entry_of
+from derive.engine.normal import flatten, nest, normal
+from derive.engine.polynomial import as_expr, merge, split_term, term
+
+_MOST_TURNED = 4  # factors of one product for which every orientation is tried
+
+
+class Symmetries:
+    def __init__(self, formula: Formula, varying: Collection[str] = ()) -> None:
+        """`varying` names are yet to be differentiated by, entry by entry."""
+        self.formula, self._varying = formula, varying
+        self._known: dict[Expr, bool] = {}
+        for assumption in formula.assumptions:
+            gap = assumption.left - assumption.right
+            for entry in (part for part in walk(gap) if isinstance(part, Entry) and _is_square(part)):
+                if gap == entry - _turned(entry) and entry.shape == formula.entries[entry.name].shape:
+                    self._known[entry.at()] = entry.name not in varying
+
+    def __contains__(self, matrix: object) -> bool:
+        """Of a bare name or an `Along`."""
+        assert isinstance(matrix, Entry | Along)
+        if matrix not in self._known:
+            self._known[matrix] = self._find(matrix)
+        return self._known[matrix]
+
+    def _find(self, matrix: Entry | Along) -> bool:
+        if isinstance(matrix, Along):
+            row, column = Index("?1", matrix.index.size), Index("?2", matrix.index.size)
+            body = entry_of(matrix, row, column)
+        else:
+            definition = self.formula.defined.get(matrix.name)
+            if not definition or not _is_square(definition.entry) or matrix.name in self._varying:
+                return False
+            self._known[matrix] = False  # while a recurrence looks at itself
+            (row, column), body = definition.entry.indices, definition.body
+        gap = self.oriented(body) - self.oriented(rename(body, {row: column, column: row}))
+        return not normal(self.oriented(as_expr(normal(gap))))
+
+    def _can_turn(self, factor: Expr) -> bool:
+        if isinstance(factor, Inverse):
+            return factor.args[0] in self
+        return isinstance(factor, Entry) and len(factor.indices) == 2 and factor.at() in self
+
+    def matter_to(self, expr: Expr) -> bool:
+        return any(self._can_turn(p) or (_is_even(p) and len(free_indices(p)) > 1) for p in opened(expr))
+
+    def oriented(self, expr: Expr) -> Expr:
+        if self._can_turn(expr):
+            return _turned(expr) if _is_descending(expr) else expr
+        if isinstance(expr, Along | Partial):
+            return expr
+        if isinstance(expr, Total):
+            return self._oriented_sum(expr)
+        expr = map_parts(expr, self.oriented)
+        if _is_even(expr) and signed(min(expr.args[0].args, key=lambda t: _rank(signed(t)[1])))[0]:
+            return expr.func(-expr.args[0], *expr.args[1:])
+        return expr
+
+    def _oriented_sum(self, total: Total) -> Expr:
+        index, body = total.open()
+        coefficient, powers = split_term(body)
+        bound, powers = flatten([index], powers)
+        inner = (base for base in powers if self._can_turn(base) and set(base.args[-2:]) <= set(bound))
+        either = sorted(inner, key=sort_key)[:_MOST_TURNED]
+        rest = term(coefficient, (item for item in powers.items() if item[0] not in either))
+        coefficient, others = split_term(self.oriented(rest))
+        forms = (
+            nest(bound, merge([*others.items(), *zip(choice, map(powers.get, either), strict=True)]))
+            for choice in product(*((base, _turned(base)) for base in either))
+        )
+        return max((term(coefficient, form.items()) for form in forms), key=sort_key)
+
+
+def _is_square(entry: Entry) -> bool:
+    return (
+        len(free_indices(entry)) == 2 == len(entry.indices)
+        and len({i.size for i in free_indices(entry)}) == 1
+    )
+
+
+def _turned(factor: Expr) -> Expr:
+    return factor.func(*factor.args[:-2], factor.args[-1], factor.args[-2])
+
+
+def _rank(expr: Expr) -> tuple[list[str], str]:
+    """Indices with letters come before summed ones."""
+    return sorted(index.name for index in free_indices(expr)), sort_key(expr)
+
+
+def _is_descending(factor: Expr) -> bool:
+    return _rank(factor.args[-2]) > _rank(factor.args[-1])
+
+
+def _is_even(expr: Expr) -> bool:
+    """Whether it is a function of a difference that does not care which way round that is taken."""
+    if not expr.args or not expr.args[0].is_Add or any(part.is_Number for part in expr.args[0].args):
+        return False
+    if expr.is_Pow:
+        return expr.exp.is_even is True
+    row = ELEMENTARY.get(expr.func)
+    return row is not None and row.arity == 1 and _has_mirror_image(row)
+
+
+@cache
+def _has_mirror_image(row: Elementary) -> bool:
+    x = Symbol("x", real=True)
+    return row.standard(-x) == row.standard(x)
