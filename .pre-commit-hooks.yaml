@@ -1,7 +1,7 @@
 - id: check-notes
   name: check derivations
-  description: Check each step of the math in Markdown, LaTeX and notebooks.
-  entry: python -m verify notes
+  description: Check each step of the math in Markdown, LaTeX, notebooks, reStructuredText, HTML, Org and docstrings.
+  entry: gradsteps verify notes
   language: python
-  files: (?i)\.(md|markdown|mdx|qmd|rmd|tex|ipynb)$
+  files: (?i)\.(md|markdown|mdown|mkd|mdx|myst|qmd|rmd|jmd|tex|ltx|latex|rnw|ipynb|rst|rest|html?|xhtml|org|py)$
   require_serial: true

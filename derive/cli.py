@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from derive import __version__
-from derive.console import run_in_console
+from derive.console import run_in_console, write_utf8
 from derive.errors import FormulaError
 
 if TYPE_CHECKING:  # imported where they are used, so that --help and --version do not wait for SymPy
@@ -32,9 +32,9 @@ class UsageError(Exception):
     pass
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def main(arguments: Sequence[str] | None = None, program: str = "python -m derive") -> int:
     def command() -> int:
-        options = _parser().parse_args(arguments)
+        options = _parser(program).parse_args(arguments)
         from derive.document import OutputError
 
         try:
@@ -47,11 +47,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return run_in_console(command)
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(program: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        "python -m derive",
+        program,
         description=__doc__,
-        epilog=EXAMPLES,
+        epilog=EXAMPLES.replace("python -m derive", program),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     what = parser.add_mutually_exclusive_group()
@@ -124,6 +124,8 @@ def _derive_source(item: "Item | None", options: argparse.Namespace) -> None:
     if format == "pdf" and not path:
         path = Path(f"{item.name if item else 'derivation'}.pdf")
     derivations = _derivations(item, options)
+    if format != "text":
+        write_utf8()
     if format == "py" and path:
         _write({path: sealed(derivations[0].code(), "py")}, options)
     elif format == "py":

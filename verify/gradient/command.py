@@ -14,13 +14,13 @@ import math
 import sys
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from functools import reduce
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
 from types import ModuleType
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 
@@ -75,13 +75,15 @@ def _seed(text: str) -> int:
 
 def _load_point(path: Path) -> Any:
     try:
-        with path.open("rb") as file:
-            loaded = np.load(file, allow_pickle=False)
-            return loaded if isinstance(loaded, np.ndarray) else dict(loaded)
+        file = path.open("rb")
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (ValueError, EOFError, BadZipFile):
-        raise InputError(f"{path} is not a file of numbers written by numpy.save or numpy.savez") from None
+    with file, suppress(Exception):  # damage surfaces as whatever zipfile, zlib or the header's parser raises
+        loaded = np.load(file, allow_pickle=False)
+        point = loaded if isinstance(loaded, np.ndarray) else dict(loaded)
+        if isinstance(point, np.ndarray) or all(isinstance(each, np.ndarray) for each in point.values()):
+            return point
+    raise InputError(f"{path} is damaged, or is not a file of numbers written by numpy.save or numpy.savez")
 
 
 def _load_function(reference: str, modules: dict[Path, ModuleType]) -> Callable[[Any], Any]:

@@ -7,10 +7,9 @@ from html import escape
 
 from derive.document import html_fragment, html_page, mathml
 from verify.notes.findings import Finding, summary
-from verify.notes.reading.document import Document
+from verify.notes.reading import marks
 from verify.notes.reading.formulas import Formula
 from verify.notes.reading.pages import Page
-from verify.notes.reading.traced import Traced
 
 _CSS = """
 .gradsteps .gs-notes { white-space: pre-line; }
@@ -33,7 +32,7 @@ _ALIGNED = re.compile(
 )
 
 
-def notes_page(documents: list[Document], findings: list[Finding]) -> str:
+def notes_page(pages: list[tuple[Page, list[Formula]]], findings: list[Finding]) -> str:
     by_source = defaultdict(list)
     for finding in findings:
         by_source[finding.path, finding.cell].append(finding)
@@ -42,11 +41,11 @@ def notes_page(documents: list[Document], findings: list[Finding]) -> str:
     body, path = [f"<h1>Checked notes</h1><p>{summary(findings)}</p>"], None
     if wrong := [finding for finding in findings if finding.verdict == "wrong"]:
         body.append(_table(wrong))
-    for page, content, formulas in (page for document in documents for page in document.pages):
+    for page, formulas in pages:
         if page.source.path != path:
             path = page.source.path
             body.append(f"<h2>{escape(str(path))}</h2>")
-        pieces = _pieces(page, content, formulas, by_source[page.source.path, page.source.cell])
+        pieces = _pieces(page, formulas, by_source[page.source.path, page.source.cell])
         body.append(f'<div class="gs-notes">{"".join(pieces)}</div>')
     return html_page("Checked notes", "\n".join(body), _CSS)
 
@@ -67,12 +66,17 @@ def _table(findings: list[Finding]) -> str:
     return f'<div class="gs-table"><table>{rows}</table></div>'
 
 
-def _pieces(page: Page, content: Traced, formulas: list[Formula], pending: list[Finding]) -> Iterator[str]:
+def _pieces(page: Page, formulas: list[Formula], pending: list[Finding]) -> Iterator[str]:
     """The page's prose and formulas. `pending` holds the findings not yet shown, the last first."""
+    content = page.content
     done = max(content.text.find(r"\begin{document}"), 0)
     for formula in formulas:
         yield _prose(content.text[done : formula.start])
-        done, end, own = formula.end, page.source.locate(content.origins[formula.end - 1]), []
+        done, end, own = (
+            formula.end,
+            page.source.locate(content.origins[max(formula.end - 1, formula.start)]),
+            [],
+        )
         while pending and (pending[-1].line, pending[-1].column) <= end:
             own.append(pending.pop())
         latex = _ALIGNED.sub("aligned", _NUMBERING.sub("", formula.content.text))
@@ -87,11 +91,12 @@ def _pieces(page: Page, content: Traced, formulas: list[Formula], pending: list[
 
 
 def _prose(text: str) -> str:
+    text = marks.ANY.sub("", re.sub(rf"{marks.HEADING}\d", "# ", text))
     return escape(re.sub(r"\n\s*\n", "\n\n", text).strip("\n"))
 
 
 def _note(finding: Finding) -> str:
-    step = f"<br>{mathml(finding.latex)}" if finding.needs_attention else ""
+    step = f"<br>{mathml(finding.latex)}" if finding.needs_attention and finding.latex else ""
     words = f"{_verdict(finding)} line {finding.line}: {escape(finding.message)}"
     return f'<div class="gs-finding gs-{finding.verdict}">{words}{step}</div>'
 

@@ -26,3 +26,18 @@ def test_binary_files_are_refused(tmp_path):
     path.write_bytes(bytes(range(128)))
     with pytest.raises(FormulaError, match="not a text file"):
         read_text(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Let’s expand the product, as before: $$(x+1)·x = x^2 + x$$\n", "cp1252"),
+        ("この関数は微分可能$a = b$であり、勾配は次のようになる。\n", "shift_jis"),
+        ("因此函数的导数可以写成下面的形式 $$a = b$$\n", "gbk"),
+        ("x = y\n" * 50_000 + "ŷ = σ(z)\n", "utf-8"),
+    ],
+    ids=lambda value: value[:9],
+)
+def test_other_encodings(tmp_path, text, encoding):
+    (tmp_path / "notes.md").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "notes.md") == text

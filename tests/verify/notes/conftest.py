@@ -1,6 +1,7 @@
 import pytest
 
 from verify import check_notes
+from verify.notes.reading.building import read_document
 
 
 @pytest.fixture
@@ -19,3 +20,32 @@ def check(tmp_path):
 def equations(check):
     """Check some displayed equations, one a line."""
     return lambda *lines: check("\n".join(line if line[0] in "#<" else f"$${line}$$" for line in lines))
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write files, and return the path of the first."""
+
+    def run(files):
+        for name, text in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_bytes(text.encode())
+        return tmp_path / next(iter(files))
+
+    return run
+
+
+@pytest.fixture
+def read(write):
+    """Read a document given as text, without judging it."""
+    return lambda text, name="notes.md": read_document(write({name: text}))
+
+
+@pytest.fixture
+def equations_in():
+    """The chains of a document, as text."""
+    return lambda document: [
+        " = ".join(member.latex for member in chain.members)
+        for chain in document.chains
+        if any(member.relation == "=" for member in chain.members)
+    ]

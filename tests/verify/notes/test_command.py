@@ -1,3 +1,4 @@
+import io
 import json
 
 import pytest
@@ -64,7 +65,7 @@ def test_strict(run):
 def test_a_folder_shows_progress_and_survives_a_bad_file(tmp_path, capsys):
     (tmp_path / "a.ipynb").write_text("[")
     (tmp_path / "b.md").write_text(TEXT)
-    (tmp_path / "c.py").write_text(TEXT)
+    (tmp_path / "c.csv").write_text(TEXT)
     assert main(["notes", str(tmp_path)]) == 2
     output, errors = capsys.readouterr()
     assert "1 wrong" in output
@@ -76,3 +77,39 @@ def test_a_missing_file_or_an_empty_folder(tmp_path, capsys):
     assert main(["notes", str(tmp_path / "no.md")]) == 2
     assert main(["notes", str(tmp_path)]) == 2
     assert capsys.readouterr().out == ""
+
+
+def test_equations_and_standard_input(write, capsys, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO("$f + f = 2 x^3$".encode("utf-16"))))
+    given = write({"given.md": "$$f = x^3$$"})
+    assert main(["notes", "-", "-e", "g = 2 f", "-e", "g - f = x^3", "--given", str(given)]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[0].startswith("in <-e>: 2 steps: 1 holds")
+    assert lines[1].startswith("in <stdin>: 1 step: 1 holds")
+
+
+def test_a_folder_has_a_line_for_each_file(write, tmp_path, capsys):
+    write({"a.md": TEXT, "b.md": "No answer.", "c.py": "x = 1", "d.docx": ""})
+    assert main(["notes", str(tmp_path)]) == 1
+    output, errors = capsys.readouterr()
+    first, second, total = output.splitlines()[-3:]
+    assert first == f"in {tmp_path / 'a.md'}: {total}"
+    assert second.endswith("b.md: no equation was found")
+    assert "d.docx: a Word file" in errors
+
+
+def test_an_unknown_macro_is_named_once(run):
+    advice = run(r"$a = \vx$, $b = \vx + \vy$, $c = \heartsuit$")[1].splitlines()[-2]
+    assert advice.startswith(r"unknown macros: \vx, \vy. ")
+    assert "--macros" in advice
+
+
+def test_wrong_steps_are_annotated_first(run):
+    assert run("$x = \\foo$\n" + TEXT, "--format", "github", "--strict")[1].startswith(
+        "::error file=a.md,line=2"
+    )
+
+
+@pytest.mark.parametrize("option", ["--given", "--macros"])
+def test_a_missing_premise_stops_the_run(run, option):
+    assert run(TEXT, option, "no.tex") == (2, "")

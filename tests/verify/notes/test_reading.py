@@ -4,7 +4,7 @@ import pytest
 
 from derive.errors import FormulaError
 from verify import check_notes
-from verify.notes.reading.pages import MAX_CHARACTERS
+from verify.notes.reading.source import MAX_CHARACTERS
 
 TRUE, FALSE = "(a + b)^2 = a^2 + 2 a b + b^2", "(a + b)^2 = a^2 - 2 a b + b^2"
 
@@ -109,7 +109,9 @@ def test_input_is_followed_inside_the_folder_only(tmp_path):
     assert [(finding.path.name, finding.verdict) for finding in findings] == [
         ("main.tex", "definition"),
         ("a.tex", "holds"),
+        *[("main.tex", "unchecked")] * 3,
     ]
+    assert ["outside the project" in finding.message for finding in findings[2:]] == [True, True, False]
 
 
 def test_a_folder_counts_an_included_file_once(tmp_path):

@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 
 from derive.syntax import Token
 from derive.syntax.statements import OPERATORS, continues, has_relation, with_depths
-from verify.notes.reading.formulas import CONNECTIVES
+from verify.notes.reading.remarks import is_consequence, is_words, without_labels, without_remarks
 
 _LAYOUT = {"row", "gap", "cell"}
 _ARROWS = {("relation", "to"), ("relation", "gets"), ("relation", ":")}
-_CONNECTIVES = frozenset(CONNECTIVES.split())
 
 
 @dataclass
 class Clause:
     tokens: list[Token]
     listed: list[list[Token]] = field(default_factory=list)  # the `x` of `x, y \in S`
+    is_reason: bool = False  # follows an equation on its row, after a word such as "since"
 
     def members(self) -> Iterator[tuple[Token | None, list[Token]]]:
         """Each member, with the relation before it."""
@@ -30,8 +30,9 @@ class Clause:
         yield relation, _trimmed(member)
 
 
-def split_clauses(tokens: list[Token]) -> list[Clause]:
-    pieces = list(_pieces(_cleaned(tokens)))
+def split_clauses(tokens: list[Token], source: str) -> list[Clause]:
+    cleaned = _cleaned(tokens, source)
+    pieces = list(_pieces(cleaned, source))
     is_one_line = not any(token.kind == "break" and token.text in ("line", "cell") for token in tokens)
     clauses: list[Clause] = []
     current: Clause | None = None  # what a following `= ...` continues; side conditions are passed over
@@ -54,9 +55,30 @@ def split_clauses(tokens: list[Token]) -> list[Clause]:
         if clauses and separators == {","} and not has_relation(clauses[-1].tokens):
             clause.listed = [*clauses[-1].listed[-20:], clauses[-1].tokens]
         clauses.append(clause)
-        is_aside = current is not None and "row" not in separators and not is_left_side and _is_aside(piece)
+        clause.is_reason = current is not None and "row" not in separators and has_relation(current.tokens)
+        clause.is_reason &= "reason" in separators or (len(clauses) > 1 and clauses[-2].is_reason)
+        is_aside = current is not None and "row" not in separators and not is_left_side
+        is_aside = is_aside and (clause.is_reason or _is_aside(piece))
         current = current if is_aside else clause
-    return clauses + [Clause(inner) for inner in _equations_in_cases(tokens)]
+    return clauses + [Clause(inner) for inner in _equations_in_cases(cleaned)]
+
+
+def hidden_equals(tokens: list[Token], clauses: list[Clause]) -> Token | None:
+    """An `=` in a formula that has no equation, unless it is in a script or in a condition's brackets."""
+    relations = (relation for clause in clauses for relation, _ in clause.members() if relation)
+    if any(relation.text in ("=", ":=") for relation in relations):
+        return None
+    excuses = [False]  # for each open bracket
+    for before, token, after in zip([None, *tokens], tokens, [*tokens[1:], None], strict=False):
+        if token.kind == "open":
+            is_frame = token.text in ("group", "matrix") or (after is not None and after.text == "matrix")
+            is_label = before is not None and before.kind == "script"
+            excuses.append(excuses[-1] or is_label or not is_frame)
+        elif token.kind == "close" and len(excuses) > 1:
+            excuses.pop()
+        elif token[:2] == ("relation", "=") and len(excuses) > 1 and not excuses[-1]:
+            return token
+    return None
 
 
 def _are_digit_groups(before: Token, after: Token) -> bool:
@@ -98,16 +120,14 @@ def _trimmed(member: list[Token]) -> list[Token]:
     return member
 
 
-def _cleaned(tokens: list[Token]) -> list[Token]:
+def _cleaned(tokens: list[Token], source: str) -> list[Token]:
     tokens = _balanced([token for token in tokens if token[:2] != ("break", "line")])
-    tokens = _without_asides(tokens)
-    tokens = [token for token in tokens if token.kind != "text" or any(map(str.isalnum, token.text))]
-    tokens = _with_dotted_products(tokens)
+    tokens = _with_dotted_products(without_remarks(tokens, source))
     for place, token in enumerate(tokens[1:-1], 1):
         between_factors = tokens[place + 1].kind not in ("break", "close", "punctuation", "text", "relation")
         if token[:2] == ("punctuation", ".") and between_factors and tokens[place - 1].kind != "punctuation":
             tokens[place] = token._replace(kind="times", text="cdot")
-    return _unwrapped(_with_case_columns(tokens))
+    return without_labels(_unwrapped(_with_case_columns(tokens)), source)
 
 
 def _with_dotted_products(tokens: list[Token]) -> list[Token]:
@@ -137,27 +157,6 @@ def _with_case_columns(tokens: list[Token]) -> list[Token]:
             level, row = depth + 1, []
         result.append(token)
     return result
-
-
-def _without_asides(tokens: list[Token]) -> list[Token]:
-    """Letters of other scripts are words, and round brackets that hold words are a remark."""
-    kept: list[Token] = []
-    opened: list[int] = []
-    last_words = -1
-    for token in tokens:
-        if token.kind == "unknown" and token.text.isalpha():
-            token = token._replace(kind="text")
-        if token.kind == "text" and any(map(str.isalpha, token.text)):
-            last_words = len(kept)
-        kept.append(token)
-        if token.kind == "open":
-            opened.append(len(kept) - 1)
-        elif token.kind == "close":
-            start = opened.pop()
-            if token.text == "(" and last_words > start:
-                kept[start:] = [token._replace(kind="break", text="gap")] if not opened else kept[start:]
-            last_words = -1
-    return kept
 
 
 def _balanced(tokens: list[Token]) -> list[Token]:
@@ -212,7 +211,7 @@ def _unwrapped(tokens: list[Token]) -> list[Token]:
     return result
 
 
-def _pieces(tokens: list[Token]) -> Iterator[tuple[set[str], list[Token]]]:
+def _pieces(tokens: list[Token], source: str) -> Iterator[tuple[set[str], list[Token]]]:
     """The runs of tokens between separators of any kind, each with the separators before it."""
     separators: set[str] = set()
     piece: list[Token] = []
@@ -224,25 +223,25 @@ def _pieces(tokens: list[Token]) -> Iterator[tuple[set[str], list[Token]]]:
             if piece:
                 yield separators, piece
                 separators, piece = set(), []
-            separators.add("words" if token.kind in ("word", "text") else token.text)
+            separators.add(_role(token, source))
         else:
             piece.append(token)
-        previous = previous if token[:2] == ("break", "cell") else token
+        is_aligned_operator = token[:2] == ("break", "cell") and previous and previous.kind in OPERATORS
+        previous = previous if is_aligned_operator else token
     if piece:
         yield separators, piece
 
 
+def _role(separator: Token, source: str) -> str:
+    """An equation after "so" carries the argument on. One after "since" only supports it."""
+    if separator.kind in ("word", "text"):
+        return "words" if is_consequence(separator) else "reason"
+    return "reason" if source[separator.start : separator.end] in (r"\because", "∵") else separator.text
+
+
 def _separates(token: Token, before: Token | None, after: Token | None) -> bool:
-    if token.kind == "word":
-        return token.text.lower() in _CONNECTIVES or not token.text.isascii()
-    if token.kind == "text":  # words are a name where an operand belongs, as in `\text{total loss} = a + b`
-        if not token.text.isascii():
-            return True
-        is_operand = before is not None and before.kind in OPERATORS
-        is_subject = (
-            after is not None and after.kind == "relation" and (before is None or before.kind == "break")
-        )
-        return not (is_operand or is_subject)
+    if token.kind in ("word", "text"):
+        return is_words(token, before, after)
     return token.kind in ("break", "punctuation") or token[:2] in _ARROWS
 
 
@@ -250,7 +249,7 @@ def _equations_in_cases(tokens: list[Token]) -> Iterator[list[Token]]:
     """The values of cases that are worked out in place: `f = { a = b & if ...`."""
     cell: list[Token] | None = None
     level = -1
-    for depth, token in with_depths(_cleaned(tokens)):
+    for depth, token in with_depths(tokens):
         if token[:2] == ("open", "cases") or (depth == level and token[:2] == ("break", "row")):
             cell, level = [], depth + (token.kind == "open")
         elif depth < level:
