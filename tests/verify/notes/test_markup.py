@@ -67,6 +67,7 @@ SHOWN = {
         '<div class="math"><span class="eqno">(1)</span>\\[@\\]</div>',
         '<math><mo>=</mo><annotation encoding="application/x-tex">@</annotation></math>'
         '<span class="katex-html"><span>$x=y$</span></span>',
+        "<p>&# &#x; a</p><pre>$x = y$</pre> $@$ <a ",
         '<img class="math" alt="@">',
     ],
     "a.org": [
@@ -149,6 +150,7 @@ def test_entities_and_bare_ampersands_in_html(read, equations_in):
         ("a.tex", "\\begin{verbatim} x\n\\[ a = b \\]", "never closed"),
         ("a.rst", "Text\n.. math:: a = b", "blank line"),
         ("a.html", "<math><mi>a</mi><mo>=</mo><mi>b</mi></math>", "MathML"),
+        ("a.html", "<code>x<p>$$a = b$$</p>", "never closed"),
         ("a.py", "print 'x'\n':math:`a = b`'", "not valid Python"),
     ],
 )
@@ -178,7 +180,8 @@ def test_cells_of_every_kind(read, equations_in):
         ),
         (
             "a.rst",
-            "One\n===\nLet :math:`A` be *symmetric*.\n\n.. math:: x = y\n\nBy this.\n\nTwo\n---\n:math:`z = 1`",
+            "One\n===\nLet :math:`A` be *symmetric*.\n\n.. math:: x = y\n\n"
+            "By this.\n\nTwo\n---\n:math:`z = 1`",
         ),
         ("a.html", "<h1>One</h1>Let $A$ be <i>symmetric</i>. $$x = y$$\nBy this.<h2>Two</h2>$z = 1$"),
         ("a.org", "* One\nLet $A$ be *symmetric*.\n\\[x = y\\]\nBy this.\n** Two\n$z = 1$"),

@@ -58,6 +58,8 @@ def test_what_is_kept(read, equations_in, equation):
         "(1) = a + b",
         r"y = a \text{body mass}",
         "y = a ħ",
+        "(x+1)뷰 = x + 1",
+        r"2 \text{ big cats} = 4",
         "y = 50% + a",
         r"y = a \text{\%}",
     ],

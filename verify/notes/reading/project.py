@@ -31,7 +31,7 @@ _LARGEST_THEME_FILE = 100_000  # bytes; a larger one is a library, such as MathJ
 _LEVELS_WITHOUT_A_ROOT = 3
 
 _MAIN = re.compile(r"^[^%\n]*?\\document(?:class|style)\b(?!.*\{subfiles\})", re.MULTILINE)
-_NAMED_MAIN = re.compile(r"(?im)^%\s*!\s*TeX\s+root\s*=\s*(.+?)\s*$|^\s*\\documentclass\[(.+?)\]\{subfiles\}")
+_NAMED_MAIN = re.compile(r"(?im)^% *! *TeX +root *= *(.*\S)|^ *\\documentclass\[(.+?)\]\{subfiles\}")
 
 
 class Project:

@@ -64,7 +64,7 @@ def without_remarks(tokens: list[Token], source: str) -> list[Token]:
             continue
         if token.kind == "text" and not any(map(str.isalnum, token.text)):
             token = token._replace(kind="unknown")
-        elif token.kind == "text" and not opened and _may_be_a_factor(before, token, source):
+        elif token.kind == "text" and not opened and _may_be_a_factor(before, token, after, source):
             token = token._replace(kind="doubtful")
         if len(opened) == 1 and before and before.kind != "script":
             has_words |= token.kind == "text" or (token.kind == "word" and _starts_a_remark(token))
@@ -84,10 +84,16 @@ def _starts_a_remark(token: Token) -> bool:
     return not token.text.isascii() or not first or not first[0] or first[0] in _CONNECTIVES
 
 
-def _may_be_a_factor(before: Token | None, text: Token, source: str) -> bool:
+def _may_be_a_factor(before: Token | None, text: Token, after: Token | None, source: str) -> bool:
     r"""`\theta_2 \text{body mass}`, which is printed with no space between the two."""
-    if before is None or before.kind not in ("letter", "number", "close") or _starts_a_remark(text):
+    if before is None or before.kind not in ("letter", "number", "close"):
         return False
+    if text.end - text.start == 1:  # one bare letter of another script, as a wrong encoding makes of `·x`
+        return before.end == text.start and (after is None or after.kind != "text")
+    if _starts_a_remark(text):
+        return False
+    if after is not None and after.kind == "relation":
+        return True
     return not re.search(r"\{[\s~]|\\[ ;:,]|~|\n|[.:,]\s*\}", source[before.end : text.end])
 
 

@@ -13,7 +13,7 @@ from verify.notes.reading.traced import Edit, Traced
 _ANY_MATH = re.compile(rf"{marks.SIGN_OF_MATH.pattern}|```\s*math")
 _OPENING = re.compile(r"""([a-zA-Z]*)("{3}|'{3}|"|')""")
 _ESCAPE = re.compile(r"""\\[\\"'\n]""")
-_IS_MARKDOWN = re.compile(r"^\s*```", re.MULTILINE)
+_IS_MARKDOWN = re.compile(r"^[ \t]*+```", re.MULTILINE)
 _INDENT = re.compile(r"\n([ \t]*)(?=\S)")
 _MARKDOWN_CELL = re.compile(r"^# ?%%.*\[(?:markdown|md)\].*\n((?:#(?! ?%%).*\n?)+)", re.MULTILINE)
 _COMMENT_MARK = re.compile(r"^# ?", re.MULTILINE)

@@ -30,9 +30,18 @@ _MOST_OPEN = 200  # elements that are followed at once
 def read(content: Traced) -> Traced:
     parser = _Reader(content)
     parser.feed(content.text)
-    parser.close()
+    # `close` would search the rest anew at each `<` that is never closed. That rest is text.
+    done = -1
+    while done < parser.place:
+        done = parser.place
+        parser.feed("")
+    parser.handle_data(content.text[done:])
     while len(parser.open) > 1:
+        element = parser.open[-1]
         parser.finish()
+        if not element.holds_tex and marks.SIGN_OF_MATH.search(Traced.join(element.parts).text):
+            reason = f"this <{element.tag}> is never closed, and hides the math after it"
+            parser.open[-1].parts.append(element.start.standing_at(0, marks.unread(reason)))
     return Traced.join(parser.open[0].parts)
 
 

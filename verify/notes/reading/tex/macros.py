@@ -12,6 +12,7 @@ from verify.notes.reading.traced import Traced
 _SPECIFIER = re.compile(r"[+!]|([mosg])|([OG])\{((?:[^{}]|\{[^{}]*\})*)\}|([dr])(\S\S)|\S")
 _PARAMETER = re.compile(r"(##|#[1-9])")
 _ENDS_IN_A_COMMAND = re.compile(r"\\[a-zA-Z]+\Z")
+_MOST_GROUPS = 255  # as in TeX
 NO_VALUE = "-NoValue-"  # what xparse passes for an optional argument that was not given
 
 
@@ -89,7 +90,7 @@ class Macros:
 
     def define(self, name: str, macro: Macro | None, is_global: bool = False) -> None:
         if is_global:
-            for _, saved in self.groups:
+            for _, saved in self.groups[-_MOST_GROUPS:]:
                 saved.pop(name, None)
         elif self.groups:
             self.groups[-1][1].setdefault(name, self.defined.get(name))
