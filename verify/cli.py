@@ -48,4 +48,13 @@ def _dispatch(arguments: list[str], program: str) -> int:
     command = import_module(module)
     parser.description = (command.__doc__ or "").replace("python -m verify", program)
     command.add_arguments(parser)
-    return command.run(parser.parse_args(arguments))
+    return command.run(parser.parse_args(_with_equations_attached(arguments)))
+
+
+def _with_equations_attached(arguments: list[str]) -> list[str]:
+    """argparse would take the `-x=1` of `-e -x=1` for an option."""
+    attached: list[str] = []
+    for argument in arguments:
+        is_equation = attached[-1:] == ["-e"] and argument.startswith("-")
+        attached.append(f"{attached.pop()}={argument}" if is_equation else argument)
+    return attached

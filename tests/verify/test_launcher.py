@@ -18,7 +18,7 @@ def test_help_names_the_command_as_it_was_called(tool, capsys):
 
 
 def test_the_exit_status_is_the_tools():
-    assert [main(["verify", "notes", "-e", f"2 + 2 = {n}"]) for n in (4, 5)] == [0, 1]
+    assert [main(["verify", "notes", "-e", f"-2-2=-{n}"]) for n in (4, 5)] == [0, 1]
 
 
 def test_a_page_is_utf8_in_any_locale():

@@ -103,6 +103,12 @@ def test_ways_to_include(write, command):
     assert right_sides(read_document(write({"a.tex": command, "x/sec2.1.tex": "$y = 2$"}))) == ["2"]
 
 
+@pytest.mark.parametrize("line", ["% !TEX root = ../b.tex", r"\documentclass[../b]{subfiles}"])
+def test_a_chapter_may_name_its_main_file(write, line):
+    mains = {"a.tex": MAIN % (r"\def\n{1}", ""), "b.tex": MAIN % (r"\def\n{2}", "")}
+    assert right_sides(read_document(write({"x/c.tex": line + "\n$y = \\n$"} | mains))) == ["2"]
+
+
 def test_a_file_included_in_a_formula(write):
     path = write({"a.tex": r"\begin{equation} y = \input{b} \end{equation}", "b.tex": "2 x"})
     assert right_sides(read_document(path)) == ["2x"]

@@ -131,7 +131,7 @@ class PageReader:
                 break
             except (OSError, FormulaError):
                 continue
-            is_named = main.stem in text[:500]
+            is_named = main == project.named_main(text)
             if fallback is None and (trial.near_chapter or is_named or main.parent == project.folder):
                 fallback = trial
         if fallback:

@@ -70,17 +70,26 @@ class Project:
                 found += [file for file in _files_in(folder / theme, (".html", ".js")) if _sets_up_math(file)]
             yield from (file for file in found if os.path.isfile(file) and self.holds(file))
 
+    @property
+    def _searched(self) -> list[Path]:
+        return self.folders if self.is_marked else self._above[: _LEVELS_WITHOUT_A_ROOT + 1]
+
+    def named_main(self, text: str) -> Path | None:
+        """The main file that a chapter names, for its editor or for the subfiles package."""
+        named = _NAMED_MAIN.search(text)
+        if named is None:
+            return None
+        main = real_path(self.folder / (named[1] or named[2]).replace("\0", ""))
+        main = main if main.suffix else Path(f"{main}.tex")
+        return main if os.path.isfile(main) and (main.parent in self._searched or self.holds(main)) else None
+
     def main_files(self, text: str) -> Iterator[Path]:
         """The LaTeX files that may include a chapter with this text, the likeliest first."""
         if _MAIN.search(text):
             return
-        folders = self.folders if self.is_marked else self._above[: _LEVELS_WITHOUT_A_ROOT + 1]
-        if named := _NAMED_MAIN.search(text):
-            main = real_path(self.folder / (named[1] or named[2]).replace("\0", ""))
-            main = main if main.suffix else Path(f"{main}.tex")
-            if os.path.isfile(main) and (main.parent in folders or self.holds(main)):
-                yield main
-        for folder in folders:
+        if named := self.named_main(text):
+            yield named
+        for folder in self._searched:
             yield from (
                 file for file in _files_in(folder, (".tex",)) if is_main(file) and not file.is_symlink()
             )
