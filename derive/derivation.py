@@ -80,12 +80,13 @@ def differentiate(
     of: str | Basic | None = None,
     assume: Source = (),
 ) -> Derivation:
-    """Differentiate the last definition, or the one called `of`, by each name in `wrt` in turn.
+    """Differentiate the last definition that no other uses, or the one called `of`, by each name in `wrt`.
 
-    `source` is LaTeX or a list of SymPy `Eq`, and `assume` holds linear constraints on inputs. Input that
-    cannot be read, or has no single meaning, raises `FormulaError`.
+    `source` is LaTeX, plain text, NumPy or a list of SymPy `Eq`, and `assume` holds linear constraints on
+    inputs. Input that cannot be read, or has no single meaning, raises `FormulaError`.
     """
-    formula, last = read_formula(source, assume)
+    written = list(wrt) if isinstance(wrt, list | tuple) else [wrt]
+    formula, last = read_formula(source, assume, wanted=written if of is None else [*written, of])
     output = (
         last
         if of is None
@@ -94,7 +95,6 @@ def differentiate(
     sources = formula.upstream(output)
     if not sources:
         raise FormulaError(f"{output} is a constant: there is nothing to differentiate by")
-    written = list(wrt) if isinstance(wrt, list | tuple) else [wrt]
     if not 1 <= len(written) <= HIGHEST_ORDER:
         raise FormulaError(
             f"`wrt` takes one name, or two for a Hessian; {output} depends on {', '.join(sources)}"

@@ -1,23 +1,16 @@
 """Matrix notation as index notation: a value with open axes, and the operations on such values."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
 
-from sympy import Expr
+from sympy import Expr, S
 
-from derive.core.nodes import Index, Total, fresh, height, rename
-from derive.meaning.sizes import Sizes
-from derive.meaning.spelling import refuse
-from derive.syntax.tree import Node
-
-
-@dataclass(frozen=True)
-class Undeclared:
-    """A use of a name whose shape nobody gave. It is a scalar until the notation shows otherwise."""
-
-    name: str
-    indices: int
-    node: Node
+from derive.core.nodes import Along, Delta, Determinant, Entry, Index, Inverse, Label, Total, fresh, rename
+from derive.meaning import habits
+from derive.meaning.axes import Axes, Extent
+from derive.meaning.choices import Choices, refuse
+from derive.meaning.kinds import Kind, first_factor, has_habit, last_factor
+from derive.meaning.terms import Term
 
 
 @dataclass(frozen=True)
@@ -27,7 +20,7 @@ class Array:
     entry: Expr
     axes: tuple[Index, ...] = ()
     is_row: bool = False  # for a vector
-    undeclared: tuple[Undeclared, ...] = ()  # the names that would give a scalar its axes
+    repeats: frozenset[int] = frozenset()  # axes of length 1, as `keepdims` leaves them
 
     def at(self, *indices: Expr) -> Expr:
         return rename(self.entry, dict(zip(self.axes, indices, strict=False)))
@@ -42,122 +35,143 @@ class Array:
     def total(self) -> "Array":
         return Array(Total.over(self.entry, *self.axes))
 
-    @property
-    def kind(self) -> str:
-        vector = "a row vector" if self.is_row else "a column vector"
-        return ["a scalar", vector, "a matrix", "an array of more than two axes"][min(len(self.axes), 3)]
+
+@dataclass(frozen=True)
+class Site:
+    """Where an operation is applied, and the kind that its result was found to have."""
+
+    term: Term
+    kind: Kind
+    axes: Axes
+    choices: Choices
+    defined: Container[str]
+    is_program: bool  # whose arrays broadcast by NumPy's rules
+
+    def label(self, entry: Expr, size: Expr) -> Expr:
+        if not isinstance(entry, Entry) or entry.name in self.defined:
+            raise refuse(
+                "an index is a letter, a number, a sum of those, or an input of whole numbers", self.term.node
+            )
+        return Label(entry, size)
+
+    def pick(self, topic: str, fair: dict[str, str] | str, loose: Sequence[str] = ()) -> str:
+        return self.choices.pick((topic, self.term.node), self.term.node, fair, loose)
+
+    def join(self, first: Index, second: Index) -> None:
+        self.axes.equate(first.size, second.size, self.term.node)
+
+    def new_axis(self, length: Expr | None = None) -> Index:
+        return fresh(self.axes.unknown() if length is None else self.axes.of_length(length))
 
 
-class HasAxes(Exception):
-    """The notation shows that an undeclared name is an array, so its statement has to be read again."""
-
-    def __init__(self, name: str, rank: int) -> None:
-        self.name, self.rank = name, rank
-
-
-def declare(use: Undeclared) -> Exception:
-    examples = rf"`{use.name} \in \mathbb{{R}}^{{C \times D}}`, `{use.name} \in \mathbb{{R}}^D`"
-    return refuse(
-        rf"declare the shape of {use.name}, as in {examples} or `{use.name} \in \mathbb{{R}}`", use.node
-    )
-
-
-def expect_axes(value: Array) -> None:
-    """Where only an array can stand, an undeclared name in lower case is a vector."""
-    for use in () if value.axes else value.undeclared:
-        raise HasAxes(use.name, use.indices + 1) if _initial(use.name).islower() else declare(use)
-
-
-def _initial(name: str) -> str:
-    """The letter of a name, without its accents; Greek and longer names give their first."""
-    return name.partition("_")[0].partition("^")[0].rpartition("{")[2].lstrip("\\")[0]
-
-
-def _is_latin(name: str) -> bool:
-    return not name.partition("_")[0].partition("^")[0].rpartition("{")[2].startswith("\\")
-
-
-def require_axes(value: Array, node: Node) -> None:
-    """For a norm or a transpose, which nobody writes on a plain scalar."""
-    expect_axes(value)
-    if not value.axes and not height(value.entry):
-        raise refuse(r"this needs an array: declare shapes, as in `W \in \mathbb{R}^{C \times D}`", node)
-
-
-def transpose(value: Array, node: Node) -> Array:
-    require_axes(value, node)
-    if len(value.axes) > 2:
-        raise refuse(f"cannot transpose {value.kind}", node)
-    return Array(value.entry, value.axes[::-1], len(value.axes) == 1 and not value.is_row)
-
-
-def align_undeclared(first: Array, second: Array) -> None:
-    """What is added to an array is an array like it, unless it is Greek, as the ε of v + ε is."""
-    for array, other in (first, second), (second, first):
-        for use in other.undeclared if array.axes else ():
-            if _is_latin(use.name) and not use.indices:
-                is_alike = _initial(use.name).isupper() == (len(array.axes) > 1)
-                raise HasAxes(use.name, len(array.axes)) if is_alike else declare(use)
-
-
-def elementwise(
-    function: Callable[[Expr, Expr], Expr], first: Array, second: Array, sizes: Sizes, node: Node
-) -> Array:
+def entrywise(site: Site, function: Callable[..., Expr], values: Sequence[Array]) -> Array:
     """Combine entry by entry. A scalar goes with every entry, and a vector with every row or column."""
-    larger, smaller = (first, second) if len(first.axes) >= len(second.axes) else (second, first)
-    if len(larger.axes) == 2 and len(smaller.axes) == 1:
-        axes: tuple[Index, ...] = (_broadcast_axis(larger, smaller, sizes, node),)
-    elif smaller.axes and (len(first.axes) != len(second.axes) or first.is_row != second.is_row):
-        raise refuse(f"shapes clash: {first.kind} meets {second.kind}", node)
-    else:
-        axes = larger.axes[: len(smaller.axes)]
-    for own, other in zip(axes, smaller.axes, strict=True):
-        sizes.equate(own.size, other.size, node)
-    entries = [smaller.at(*axes) if value is smaller else value.entry for value in (first, second)]
-    undeclared = () if larger.axes else first.undeclared + second.undeclared
-    return Array(function(*entries), larger.axes, larger.is_row, undeclared)
-
-
-def _broadcast_axis(matrix: Array, vector: Array, sizes: Sizes, node: Node) -> Index:
-    fitting = [axis for axis in matrix.axes if sizes.same(axis.size, vector.axes[0].size)]
-    if vector.is_row:
-        return matrix.axes[1]
-    if len(fitting) == 1:
-        return fitting[0]
-    reason = (
-        "it is unclear whether this vector goes with each row or each column" if fitting else "sizes clash"
-    )
-    raise refuse(rf"{reason}: write `b \mathbf{{1}}^\top` or `\mathbf{{1}} b^\top`, or use indices", node)
-
-
-def multiply(left: Array, right: Array, sizes: Sizes, node: Node) -> Array:
-    """The matrix product, or a multiple if one side is a scalar."""
-    if len(left.axes) == 2 or left.is_row:
-        expect_axes(right)
-    if right.axes and not left.axes:
-        for use in left.undeclared:
-            if _is_latin(use.name) and _initial(use.name).isupper() and not use.indices:
-                raise declare(use)
-    if not left.axes or not right.axes:
-        value = left if left.axes else right
-        undeclared = (
-            (left.undeclared + right.undeclared) if left.entry.is_number or right.entry.is_number else ()
+    rank = max(len(value.axes) for value in values)
+    if not rank:
+        return Array(function(*(value.entry for value in values)))
+    whole = [value for value in values if len(value.axes) == rank]
+    axes = tuple(min(whole, key=lambda value: k in value.repeats).axes[k] for k in range(rank))
+    repeats = set(frozenset.intersection(*(value.repeats for value in whole)))
+    entries = []
+    for value in values:
+        places = (
+            range(rank) if value in whole else [_place_of(site, value, whole[0], values)] * len(value.axes)
         )
-        return Array(left.entry * right.entry, value.axes, value.is_row, () if value.axes else undeclared)
-    if len(left.axes) == 1 and not left.is_row and right.is_row:
+        for k, (place, own) in enumerate(zip(places, value.axes, strict=True)):
+            if k not in value.repeats:
+                site.join(axes[place], own)
+                repeats.discard(place)
+        entries.append(value.at(*(axes[place] for place in places)))
+    return Array(function(*entries), axes, site.kind.is_row, frozenset(repeats))
+
+
+def _place_of(site: Site, vector: Array, matrix: Array, values: Sequence[Array]) -> int:
+    """The axis of the matrix that a vector goes along."""
+    if not vector.axes or vector.is_row or site.is_program:
+        return 1
+    fitting = [k for k, axis in enumerate(matrix.axes) if site.axes.same(axis.size, vector.axes[0].size)]
+    possible = [
+        k for k, axis in enumerate(matrix.axes) if not site.axes.differ(axis.size, vector.axes[0].size)
+    ]
+    if len(fitting or possible) == 1:
+        return (fitting or possible)[0]
+    source = site.term.operands[values.index(matrix)] if len(site.term.operands) == len(values) else site.term
+    is_first, is_last = (
+        has_habit(end(source), habits.WEIGHT_MATRICES) for end in (first_factor, last_factor)
+    )
+    is_last |= source.op == "product" and has_habit(first_factor(source.operands[1]), habits.WEIGHT_MATRICES)
+    if is_first != is_last and len(fitting) < 2:
+        return int(is_last)  # a bias belongs to the weights' axis
+    ways = {"0": r"`b \mathbf{1}^\top` for a vector that goes with each column", "1": r"`\mathbf{1} b^\top`"}
+    return int(site.pick("broadcast", ways))
+
+
+def multiply(site: Site, left: Array, right: Array) -> Array:
+    """The matrix product, or a multiple if one side is a scalar."""
+    if not left.axes or not right.axes:
+        return replace(left if left.axes else right, entry=left.entry * right.entry)
+    right = right.renamed() if set(left.axes) & set(right.axes) else right
+    if len(left.axes) == len(right.axes) == 1 and site.kind.rank == 2:
         return Array(left.entry * right.entry, left.axes + right.axes)
-    if max(len(left.axes), len(right.axes)) > 2 or right.is_row or (len(left.axes) == 1 and not left.is_row):
-        hint = r"transpose one, or write `\odot` to multiply entry by entry"
-        raise refuse(f"cannot multiply {left.kind} by {right.kind}: {hint}", node)
     inner = left.axes[-1]
-    sizes.equate(inner.size, right.axes[0].size, node)
-    axes = left.axes[:-1] + right.axes[1:]
-    return Array(Total.over(left.entry * right.at(inner), inner), axes, left.is_row and bool(axes))
+    site.join(inner, right.axes[0])
+    return Array(
+        Total.over(left.entry * right.at(inner), inner), left.axes[:-1] + right.axes[1:], site.kind.is_row
+    )
 
 
-def dot(left: Array, right: Array, sizes: Sizes, node: Node) -> Array:
-    expect_axes(left)
-    expect_axes(right)
-    if len(left.axes) != len(right.axes):
-        raise refuse(f"shapes clash: {left.kind} meets {right.kind}", node)
-    return elementwise(lambda a, b: a * b, left, right, sizes, node).total()
+def transpose(value: Array) -> Array:
+    repeats = frozenset(len(value.axes) - 1 - k for k in value.repeats)
+    return Array(value.entry, value.axes[::-1], len(value.axes) == 1 and not value.is_row, repeats)
+
+
+def identity(axis: Index) -> Array:
+    column = fresh(axis.size)
+    return Array(Delta(axis, column), (axis, column))
+
+
+def diagonal(site: Site, value: Array) -> Array:
+    """The diagonal matrix of a vector, or the diagonal of a matrix."""
+    if len(value.axes) == 1:
+        return identity(value.axes[0]).map(lambda delta: delta * value.entry)
+    site.join(*value.axes)
+    return Array(value.at(value.axes[0], value.axes[0]), value.axes[:1])
+
+
+def _whole(site: Site, square: Array) -> Expr:
+    site.join(*square.axes)
+    return Along.over(square.entry, *square.axes)
+
+
+def determinant(site: Site, value: Array) -> Array:
+    return Array(Determinant(_whole(site, value))) if value.axes else value
+
+
+def inverse(site: Site, value: Array) -> Array:
+    if not value.axes:
+        return value.map(lambda entry: 1 / entry)
+    axes = value.renamed().axes
+    return Array(Inverse(_whole(site, value), *axes), axes)
+
+
+def matrix_power(site: Site, value: Array, exponent: int) -> Array:
+    site.join(*value.axes)
+    factor = inverse(site, value) if exponent < 0 else value
+    result = factor if exponent else identity(value.axes[0])
+    for _ in range(abs(exponent) - 1):
+        result = multiply(site, result, factor.renamed())
+    return result
+
+
+def kronecker(site: Site, left: Array, right: Array) -> Array:
+    right, axes, entry = right.renamed(), [], S.One
+    for outer, inner in zip(left.axes, right.axes, strict=True):
+
+        def extent(sizes: tuple[Expr, Expr] = (outer.size, inner.size)) -> Extent:
+            return Extent(S.One, site.axes.extent(sizes[0]).length * site.axes.extent(sizes[1]).length)
+
+        axes.append(fresh(site.axes.following(extent, site.term.node)))
+        entry *= Delta(axes[-1], (outer - 1) * inner.size + inner)
+    return Array(
+        Total.over(entry * left.entry * right.entry, *left.axes, *right.axes), tuple(axes), left.is_row
+    )

@@ -1,151 +1,187 @@
-"""Things side by side: which of them are functions, and what those give."""
+"""The term for a function at its arguments: a known one, the user's own, or one that nobody defined."""
 
-from collections import deque
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from sympy import log
-
-from derive.core.elementary import BY_SPELLING, ELEMENTARY
-from derive.core.nodes import Index
-from derive.meaning import arrays, operations
-from derive.meaning.arrays import Array
-from derive.meaning.scope import Scope
-from derive.meaning.spelling import items, refuse, stem
-from derive.meaning.survey import arguments, call_brackets
+from derive.meaning import habits
+from derive.meaning.choices import refuse
+from derive.meaning.functions import ALONG_AN_AXIS, OF_ARRAYS, OVER_AXES, arities
+from derive.meaning.mentions import mentioned, picked, place
+from derive.meaning.scripts import Mention
+from derive.meaning.spelling import bare, items, letter, letters_in, stem, written
+from derive.meaning.symbols import Defined
+from derive.meaning.terms import Letter, Scope, Term, apply, constant
 from derive.syntax import tree
 from derive.syntax.tree import Node
 
-if TYPE_CHECKING:
-    from derive.meaning.expressions import Reader
-
-NO_DERIVATIVES = "a derivative inside a formula is not supported"
-_USUALLY_FUNCTIONS = ("Gamma", "Phi", "phi", "varphi", "psi", "zeta", "f")  # so `f(x)` is not taken for f x
+_NOTHING = tree.Symbol("None", "text")
 
 
-class Calls:
-    def __init__(self, reader: "Reader") -> None:
-        self.reader, self.names, self.survey, self.sizes = reader, reader.names, reader.survey, reader.sizes
-        self.calling: list[str] = []
+def known_call(
+    name: str,
+    operands: Sequence[Term],
+    node: Node,
+    scope: Scope,
+    sub: Node | None = None,
+    options: Mapping[str, Node] | None = None,
+) -> Term:
+    """`sub` is a function's subscript in LaTeX, and `options` are its keywords in a program."""
+    options = dict(options or {})
+    if len(operands) not in arities(name) and not (name in ("max", "min") and operands):
+        counts = " or ".join(map(str, arities(name)))
+        raise refuse(f"{name} takes {counts} argument{'s' * (counts != '1')}, not {len(operands)}", node)
+    if name in ALONG_AN_AXIS and sub:
+        return _along_an_index(name, operands[0], sub, node, scope)
+    if name in ("log", "ln") and sub:
+        logs = [apply("function", node, part, detail="log") for part in (operands[0], scope.term(sub))]
+        return apply("divide", node, *logs)
+    if sub:
+        raise refuse(f"{name} takes no subscript", sub)
+    if name == "log" and scope.choices.lenient:
+        base = scope.choices.pick(("base of log", None), node, "e", ["2", "10"] * _is_numeric(operands[0]))
+        name = "log" if base == "e" else f"log{base}"
+    value = _call(name, operands, node, scope, options)
+    for keyword in options:
+        raise refuse(f"the argument `{keyword}` of {name} is not supported", options[keyword])
+    return value
 
-    def factors(self, pieces: tuple[Node, ...], scope: Scope) -> list[tuple[Array, Node]]:
-        rest, factors = deque(pieces), []
-        while rest:
-            node = rest[0]
-            factors.append((self._factor(rest, scope), node))
-        return factors
 
-    def _factor(self, rest: deque[Node], scope: Scope) -> Array:
-        """Take one factor: a function takes its argument with it."""
-        head = rest.popleft()
-        base, sub, sup = (
-            (head.base, head.sub, head.sup) if isinstance(head, tree.Script) else (head, None, None)
-        )
-        brackets = call_brackets(rest[0]) if rest else None
-        if brackets and (name := self.survey.callee(head)) in self.survey.functions:
-            value = self.reader.scripts(
-                self._users_function(str(name), brackets, scope), rest.popleft(), scope
+def _is_numeric(term: Term) -> bool:
+    return all(part.op != "name" for part in term.walk())
+
+
+def _call(name: str, operands: Sequence[Term], node: Node, scope: Scope, options: dict[str, Node]) -> Term:
+    if name in ALONG_AN_AXIS or (name in OVER_AXES and len(operands) == 1) or name in ("norm", "len"):
+        axis = _whole_number(options.pop("axis", _NOTHING))
+        keeps = options.pop("keepdims", None) == tree.Symbol("True", "text")
+        if name == "norm":
+            order = options.pop("ord", None)
+            return norm(operands[0], order, node, scope, axis, keeps)
+        if name in ("var", "std") and _whole_number(options.pop("ddof", _NOTHING)):
+            name = f"sample {name}"
+        op = "along an axis" if name in ALONG_AN_AXIS else "length" if name == "len" else "over axes"
+        return apply(op, node, operands[0], detail=(name, axis, keeps))
+    if name in OF_ARRAYS:
+        return apply(OF_ARRAYS[name][0], node, *operands)
+    if name in ("max", "min"):
+        value = operands[0]
+        for other in operands[1:]:  # a number goes first: max(0, x)
+            value = apply(
+                "function", node, *((other, value) if other.op == "constant" else (value, other)), detail=name
             )
-            mention = self.survey.speller.mention(head, ())
-            return self.reader.superscript(value, mention.power if mention else None, scope)
-        is_one = (
-            isinstance(base, tree.Symbol) and base.name in ("1", "I") and base.font in ("bold", "blackboard")
-        )
-        if is_one and (sub or (brackets and isinstance(brackets.body, tree.Relation))):
-            return self.reader.indicator(sub or rest.popleft(), scope)
-        if spelling := self._function_spelling(base, head, brackets, scope):
-            if not rest:
-                raise refuse("this function lacks its argument", head)
-            if sup and isinstance(sup, tree.Negate):
-                raise refuse("an inverse function is not supported", sup)
-            following = rest.popleft() if brackets else Node()
-            values = (
-                [self.reader.read(a, scope) for a in arguments(brackets)]
-                if brackets
-                else [self._factor(rest, scope)]
-            )
-            value = self._function(spelling, values, sub, head, scope)
-            return self.reader.superscript(self.reader.scripts(value, following, scope), sup, scope)
-        if rest and sup == tree.Symbol("T") and sub is None and "T" not in self.survey.plain:
-            arrays.expect_axes(self.reader.read(base, scope))  # in `w^T x`, nobody means a power
-        return self.reader.read(head, scope)
+        return value
+    return apply("function", node, *operands, detail=name)
 
-    def _function_spelling(
-        self, base: Node, head: Node, brackets: tree.Group | None, scope: Scope
-    ) -> str | None:
+
+def _whole_number(node: Node) -> int | None:
+    digits = node.operand if isinstance(node, tree.Negate) else node
+    if isinstance(digits, tree.Number) and digits.text.isdigit() and len(digits.text) < 4:
+        return int(digits.text) * (1 if digits is node else -1)
+    if node != _NOTHING:
+        raise refuse("expected a small whole number here", node)
+    return None
+
+
+def norm(
+    value: Term, order: Node | None, node: Node, scope: Scope, axis: int | None = None, keeps: bool = False
+) -> Term:
+    name = order.name if isinstance(order, tree.Symbol) else ""
+    if order is None or name in ("F", "Fro", "fro", "infty"):
+        return apply("norm", node, value, constant(2, node), detail=(name[:1].upper(), axis, keeps))
+    if isinstance(order, tree.Symbol) and (name.isupper() or not letter(order)):
+        raise refuse(r"this norm is not supported; write it out, as in `\sqrt{x^\top A x}`", order)
+    return apply("norm", node, value, scope.term(order), detail=("p", axis, keeps))
+
+
+def _along_an_index(name: str, value: Term, sub: Node, node: Node, scope: Scope) -> Term:
+    """`softmax_j(S_{ij})` names the axis, and `softmax_j(z)` an entry."""
+    index = place(sub, scope)
+    if index.op == "letter" and index.detail in value.free_letters():
+        return apply("along an index", node, value, detail=(name, index.detail))
+    return picked(apply("along an axis", node, value, detail=(name, None, False)), items(sub), scope)
+
+
+def item(node: tree.Call, scope: Scope) -> Term:
+    """`x[0]`, `x[y]`, `x[:, None]` and `x[1:]`."""
+    value, *places = node.arguments
+    steps: list[tuple[str, int | None, int | None]] = []
+    labels = []
+    for part in places:
+        if isinstance(part, tree.Call) and part.function == "slice":
+            steps.append(("slice", _whole_number(part.arguments[0]), _whole_number(part.arguments[1])))
+        elif part == _NOTHING:
+            steps.append(("new", None, None))
+        elif isinstance(part, tree.Number | tree.Negate):
+            steps.append(("at", _whole_number(part), None))
+        else:
+            steps.append(("label", None, None))
+            labels.append(place(part, scope))
+    return apply("item", node, scope.term(value), *labels, detail=tuple(steps))
+
+
+def users_call(
+    mention: Mention, defined: Defined, arguments: Sequence[Node], node: Node, scope: Scope
+) -> Term:
+    """At its own parameters a function is just its name. Anywhere else it is written out."""
+    parameters = defined.statement.parameters or []
+    if mention.name in scope.symbols.evidence.entry_functions and (entry := written(arguments[0])):
+        own = written(parameters[0])
+        if own and own.stem == entry.stem and len(arguments) == 1:
+            return mentioned(replace(mention, indices=entry.below, powers=()), node, scope)
+        raise refuse(f"{mention.name} is defined on the entries of one array only", node)
+    are_own = list(arguments) == parameters[: len(arguments)] and not scope.arguments
+    if are_own and not any(letters_in(parameter) & scope.letters.keys() for parameter in parameters):
+        return mentioned(replace(mention, powers=()), node, scope)
+    return written_out(mention, defined, [scope.term(argument) for argument in arguments], node, scope)
+
+
+def written_out(mention: Mention, defined: Defined, values: Sequence[Term], node: Node, scope: Scope) -> Term:
+    name, parameters = mention.name, defined.statement.parameters or []
+    if len(values) != len(parameters):
+        raise refuse(f"{name} takes {len(parameters)} arguments, not {len(values)}", node)
+    if name in scope.calling:
+        raise refuse(f"a cycle of definitions: {' → '.join([*scope.calling, name])}", node)
+    given: dict[str | Node, Term] = {}
+    for parameter, value in zip(parameters, values, strict=True):
+        if not written(parameter):
+            raise refuse("a function is defined on plain names, as in `f(x) = ...`", defined.statement.left)
+        given[stem(parameter) or parameter] = value
+    own = [str(letter(index)) for index in defined.mention.indices]
+    if len(mention.indices) < len(own):
+        raise refuse(f"{name} is defined entry by entry, so it needs its index here", node)
+    places = [place(index, scope) for index in mention.indices]
+    letters: dict[str, Letter] = {n: p.detail for n, p in zip(own, places, strict=False) if p.op == "letter"}
+    given |= {n: p for n, p in zip(own, places, strict=False) if p.op != "letter"}
+    scope.found.inlined.add(name)
+    inner = replace(scope, letters=letters, arguments=given, calling=(*scope.calling, name))
+    return picked(inner.term(defined.statement.body), list(mention.indices[len(own) :]), scope)
+
+
+def arbitrary_call(mention: Mention, head: Node, arguments: Sequence[Node], scope: Scope) -> Term:
+    """A function that nobody defined. A subscript that is a value elsewhere, as in h_θ(x), is an argument."""
+    name, symbols = mention.name, scope.symbols
+    if name.startswith(r"\text") and bare(name) not in habits.ACTIVATIONS:
+        scope.choices.doubt(
+            rf"the function {bare(name)} is not supported; define it, or write `\cdot` for a product", head
+        )
+    if mention.indices and not scope.choices.lenient:
+        raise refuse(f"{name} with an index is a family of functions; define them, or drop the index", head)
+    values = [_argument(argument, scope) for argument in arguments]
+    spelling = written(head)
+    for piece in spelling.below if spelling else ():
+        own = letter(piece)
         if (
-            isinstance(base, tree.Prime)
-            and brackets
-            and self._function_spelling(base.base, base.base, brackets, scope)
+            own
+            and piece not in mention.indices
+            and (symbols.census.stands_alone(own) or symbols.evidence.is_wanted(own))
         ):
-            raise refuse(NO_DERIVATIVES, base)
-        if not isinstance(base, tree.Symbol | tree.Text) or self.names.is_users(
-            self.survey.callee(base) or "", scope
-        ):
-            return None
-        name, font = (base.name, base.font) if isinstance(base, tree.Symbol) else (base.words, "text")
-        if name == "sigma" and font != "operator":
-            return name if brackets and (head is base or name not in self.survey.plain) else None
-        spelling = "".join(filter(str.isalpha, name.lower()))
-        tables = BY_SPELLING, operations.SHORTHANDS, operations.ALONG_AN_AXIS, operations.ON_ARRAYS
-        if any(spelling in table for table in tables) and (
-            font == "operator" or (font == "text" and brackets)
-        ):
-            return spelling
-        if name in ("partial", "nabla"):
-            raise refuse(NO_DERIVATIVES, base)
-        looks_like_one = (font == "text" and len(name) > 1) or name in _USUALLY_FUNCTIONS
-        is_call = brackets and looks_like_one and not isinstance(brackets.body, tree.Add)
-        if font == "operator" or is_call:
-            raise refuse(
-                rf"the function {name} is not supported; define it, or write `\cdot` for a product", base
-            )
-        return None
+            values.append(scope.term(piece))
+    values += [place(index, scope) for index in mention.indices]
+    return apply("arbitrary", head, *values, detail=(name, len(arguments)))
 
-    def _function(self, name: str, values: list[Array], sub: Node | None, node: Node, scope: Scope) -> Array:
-        function: Any = BY_SPELLING.get(name)
-        arity = ELEMENTARY[function].arity if function else 1
-        if len(values) < arity or (len(values) > 1 and arity == 1):
-            raise refuse(f"{name} takes {'one argument' if arity == 1 else 'two or more arguments'}", node)
-        value = values[0]
-        if name in operations.ALONG_AN_AXIS:
-            return self._along_an_axis(name, value, sub, node, scope)
-        if function is log and sub:
-            return self.reader.divide(value.map(log), self.reader.read(sub, scope).map(log), sub)
-        if sub:
-            raise refuse(f"{name} takes no subscript", sub)
-        if name in operations.ON_ARRAYS:
-            return operations.ON_ARRAYS[name](value, self.names, node)
-        if function is None or arity == 1:
-            return value.map(function or operations.SHORTHANDS[name])
-        for other in values[1:]:  # a number goes first: max(0, x)
-            ordered = (other, value) if other.entry.is_number else (value, other)
-            value = arrays.elementwise(function, *ordered, self.sizes, node)
-        return value
 
-    def _along_an_axis(self, name: str, value: Array, sub: Node | None, node: Node, scope: Scope) -> Array:
-        """`softmax_j(S_{ij})` names the axis, and `softmax_j(z)` an entry."""
-        axis = self.names.index(sub, scope) if sub else None
-        if isinstance(axis, Index) and value.entry.has(axis):
-            return operations.along_an_axis(name, value, axis, self.names, node)
-        return self.names.indexed(
-            operations.along_an_axis(name, value, None, self.names, node), items(sub), scope
-        )
-
-    def _users_function(self, name: str, brackets: tree.Group, scope: Scope) -> Array:
-        function, values = (
-            self.survey.functions[name],
-            [self.reader.read(a, scope) for a in arguments(brackets)],
-        )
-        parameters = [str(stem(parameter)) for parameter in function.parameters or () if stem(parameter)]
-        if len(parameters) != len(function.parameters or ()) or function.mention.indices:
-            raise refuse(
-                "a function is defined on plain names, without indices, as in `f(x) = ...`", function.left
-            )
-        if len(values) != len(parameters):
-            raise refuse(f"{name} takes {len(parameters)} arguments, not {len(values)}", brackets)
-        if name in self.calling:
-            raise refuse(f"a cycle of definitions: {' → '.join([*self.calling, name])}", brackets)
-        self.calling.append(name)
-        value = self.reader.read(function.body, Scope(parameters=dict(zip(parameters, values, strict=True))))
-        self.calling.pop()
-        return value
+def _argument(node: Node, scope: Scope) -> Term:
+    if isinstance(node, tree.Relation) and node.operators == ("=",):  # P(y = 1)
+        scope.choices.doubt("the probability of an event is not supported; give it a name", node)
+        return apply("arbitrary", node, *map(scope.term, node.members), detail=("=", 2))
+    return scope.term(node)

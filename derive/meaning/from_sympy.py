@@ -19,7 +19,9 @@ def as_tree(equation: Equality) -> Node:
 def _name(symbol: Basic) -> Node:
     name = str(symbol)
     # As upright text, `e` is the user's variable and not Euler's number.
-    return tree.Symbol(name, "" if name in GREEK.split() and name != "pi" else "text")
+    return tree.Symbol(
+        name, "text" if name in ("e", "pi") or len(name) > 1 and name not in GREEK.split() else ""
+    )
 
 
 def _closed(expr: Expr) -> Node:
@@ -41,7 +43,7 @@ def _node(expr: Expr) -> Node:
         case sympy.Rational():
             return tree.Fraction(tree.Number(str(expr.p)), tree.Number(str(expr.q)))
         case sympy.NumberSymbol() if expr in (sympy.pi, sympy.E):
-            return tree.Symbol("pi") if expr == sympy.pi else _call("exp", sympy.S.One)
+            return tree.Call("pi", ()) if expr == sympy.pi else _call("exp", sympy.S.One)
         case sympy.Add():
             return tree.Add(tuple(map(_node, expr.args)))
         case sympy.Mul():
@@ -61,6 +63,4 @@ def _node(expr: Expr) -> Node:
 
 
 def _call(name: str, *arguments: Expr) -> Node:
-    return tree.Juxtaposition(
-        (tree.Symbol(name, "operator"), tree.Group("(", tree.Sequence(tuple(map(_node, arguments)))))
-    )
+    return tree.Call(name, tuple(map(_node, arguments)))

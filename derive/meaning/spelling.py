@@ -1,35 +1,27 @@
-"""The one LaTeX spelling of each name, and the indices written on it."""
+"""The one LaTeX spelling of each name, and the scripts that are written on it."""
 
 import re
-from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from derive.errors import FormulaError
+from derive.meaning.choices import refuse
 from derive.syntax import tree
 from derive.syntax.tree import Node
 
-SQUARED = "^{2}"  # ends a name such as σ², which is defined as a whole
-_NOT_NAMES = ("top", "dots", "infty", "cdot", "*", "+", "-", "'", "1")
-
-
-def refuse(reason: str, node: Node) -> FormulaError:
-    return FormulaError(reason, node.start)
+_NOT_NAMES = ("top", "dots", "infty", "cdot", "*", "+", "-", "'", "1", ",", ".", ";", "times", "circ")
 
 
 def stem(node: Node) -> str | None:
     """The name of a letter or word with its accents and primes. Bold and arrows only decorate."""
     match node:
-        case tree.Symbol(name, font) if font != "operator" and name not in _NOT_NAMES:
+        case tree.Symbol(name, font) if font not in ("operator", "blackboard") and name not in _NOT_NAMES:
             if font == "text" and len(name) > 1:
-                return word(name, node)
-            if font == "blackboard" and name != "I":
-                raise refuse(f"an operator or set such as `\\mathbb{{{name}}}` is not supported here", node)
+                return _word(name, node)
             if not (name.isascii() and name.isalpha()):
                 raise refuse(f"`{name}` cannot be a name: use Latin or Greek letters", node)
             letter = name if len(name) == 1 else f"\\{name}"
             return rf"\mathcal{{{letter}}}" if font == "calligraphic" else letter
         case tree.Text(words):
-            return word(words, node)
+            return _word(words, node)
         case tree.Accent(kind, base) if inner := stem(base):
             return inner if kind == "vec" else f"\\{kind}{{{inner}}}"
         case tree.Prime(base) if inner := stem(base):
@@ -37,113 +29,165 @@ def stem(node: Node) -> str | None:
     return None
 
 
-def word(text: str, node: Node) -> str:
+def _word(text: str, node: Node) -> str:
     text = text.strip().replace(r"\_", "_")
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_ -]{0,39}", text):
         raise refuse("a name in \\text takes up to 40 Latin letters, digits, spaces, `-` and `_`", node)
     return r"\text{" + text.replace("_", r"\_") + "}"
 
 
+def bare(name: str) -> str:
+    r"""The letter or word of a name, by which its habits go: y for `\hat{y}_{1}`, W for `\text{W1}`."""
+    words = re.findall(r"(\\?)([A-Za-z]+)(\{?)", name)
+    return next(word for command, word, brace in words if not (command and brace))
+
+
 def items(node: Node | None) -> list[Node]:
     """The pieces of a subscript, however they are separated."""
-    if isinstance(node, tree.Juxtaposition | tree.Sequence):
+    if isinstance(node, tree.Sequence):
+        return [piece for item in node.items for piece in ([item] if _is_multiple(item) else items(item))]
+    if isinstance(node, tree.Juxtaposition):
         return [piece for item in node.items for piece in items(item)]
     return [] if node is None else [node]
 
 
+def _is_multiple(node: Node) -> bool:
+    """Between commas, `2i` is one index."""
+    return (
+        isinstance(node, tree.Juxtaposition)
+        and len(node.items) == 2
+        and isinstance(node.items[0], tree.Number)
+    )
+
+
 def letter(node: Node) -> str | None:
     """The spelling of a node that could be an index."""
-    return stem(node) if isinstance(node, tree.Symbol | tree.Prime) else None
+    base = node.base if isinstance(node, tree.Prime) else node
+    is_letter = isinstance(base, tree.Symbol) and base.name.isascii() and base.font != "text"
+    return stem(node) if is_letter else None
 
 
-def _label(node: Node) -> str | None:
+def letters_in(node: Node | None) -> set[str]:
+    return {name for part in tree.walk(node) if (name := letter(part))} if node else set()
+
+
+def label(node: Node) -> str | None:
     """The text of a script that only tells names apart: the `1` of `W_1`, the `L-1` of `a^{[L-1]}`."""
     match node:
         case tree.Number(text) | tree.Symbol(("*" | "+" | "-") as text):
             return text
+        case tree.Symbol(name, "operator") if name.isalpha() and name.isascii():
+            return rf"\text{{{name}}}"
         case tree.Add((first, tree.Negate(tree.Number(text)))) if inner := stem(first):
             return f"{inner}-{text}"
         case tree.Add((first, tree.Number(text))) if inner := stem(first):
             return f"{inner}+{text}"
+        case tree.Juxtaposition(parts) | tree.Sequence(parts) if all(map(label, parts)):
+            return joined(list(parts))
+        case tree.Script(base, sub, None) if sub and stem(base) and (below := label(sub)):
+            return f"{stem(base)}_{{{below}}}"
     return stem(node)
 
 
-def _joined(labels: list[str]) -> str:
-    return "".join(f"{label} " if re.fullmatch(r"\\\w+", label) else label for label in labels).strip()
+def joined(nodes: list[Node]) -> str:
+    labels = [str(label(node)) for node in nodes]
+    return "".join(f"{text} " if re.fullmatch(r"\\\w+", text) else text for text in labels).strip()
+
+
+def is_transpose(node: Node | None) -> bool:
+    return isinstance(node, tree.Symbol) and node.name in ("top", "T")
 
 
 @dataclass(frozen=True)
-class Mention:
-    """A name as it stands in one place: its indices, and a superscript that is left over, such as a power."""
+class Written:
+    """A name with all its scripts, before anyone knows which are labels, indices or powers."""
 
-    name: str
-    indices: tuple[Node, ...]
-    power: Node | None
+    stem: str
+    below: tuple[Node, ...] = ()
+    above: tuple[Node, ...] = ()
+    is_bold: bool = False
+    labels_below: int = 0  # how many pieces are labels for certain, as the 1 of `(W_1)_{ij}` is
 
 
-@dataclass(frozen=True)
-class Speller:
-    labelled: Container[str]  # names known to have a subscript of their own, such as d_k
-    index_counts: Container[tuple[str, int]]  # names, with each number of index letters seen on them
+def written(node: Node) -> Written | None:
+    if name := stem(node):
+        is_bold = any(
+            getattr(part, "font", "") == "bold" or getattr(part, "kind", "") == "vec"
+            for part in tree.walk(node)
+        )
+        return Written(name, is_bold=is_bold)
+    match node:
+        case tree.Prime(base) if inner := written(base):
+            return replace(inner, stem=f"{inner.stem}'")
+        case tree.Accent(kind, base) if (inner := written(base)) and all(map(_is_bracketed, inner.above)):
+            return (
+                replace(inner, is_bold=True)
+                if kind == "vec"
+                else replace(inner, stem=f"\\{kind}{{{inner.stem}}}")
+            )
+        case tree.Script(tree.Group("(", body), sub, None) if sub and (inner := written(body)):
+            if (
+                all(isinstance(piece, tree.Number) or not letter(piece) for piece in inner.below)
+                and not inner.above
+            ):
+                return replace(inner, below=(*inner.below, *items(sub)), labels_below=len(inner.below))
+        case tree.Script(base, sub, sup) if inner := written(base):
+            return replace(inner, below=(*inner.below, *items(sub)), above=(*inner.above, *_marks(sup)))
+    return None
 
-    def mention(self, node: Node, is_index: Container[str]) -> Mention | None:
-        """Split a name from its scripts, if `node` is a name. `is_index` tells x^(i) from W^(l)."""
-        subscripts: list[Node] = []
-        superscripts: list[Node] = []
-        primes = ""
-        while stem(node) is None:
-            if isinstance(node, tree.Prime):
-                node, primes = node.base, primes + "'"
-            elif isinstance(node, tree.Script):
-                subscripts = items(node.sub) + subscripts
-                superscripts = [node.sup, *superscripts] if node.sup else superscripts
-                node = node.base
-                if isinstance(node, tree.Group) and node.bracket == "(" and subscripts and not superscripts:
-                    inner = self.mention(node.body, is_index)  # (W_1)_{ij}
-                    if inner and not inner.power and not inner.indices:
-                        return Mention(inner.name, tuple(subscripts), None)
-            else:
-                return None
-        return self._scripted(f"{stem(node)}{primes}", subscripts, superscripts, is_index)
 
-    def _scripted(self, name: str, below: list[Node], above: list[Node], is_index: Container[str]) -> Mention:
-        examples, layer, power = [], "", None
-        for script in above:
-            bracket, body = (script.bracket, script.body) if isinstance(script, tree.Group) else ("", script)
-            label = _label(body)
-            if bracket == "(" and letter(body) and letter(body) in is_index:
-                examples.append(body)
-            elif bracket in ("(", "[") and label and not layer:
-                if isinstance(body, tree.Add) and bracket == "(" and stem(body.terms[0]) in is_index:
-                    raise refuse("a shifted index is not supported", body)
-                layer = f"^{{{bracket}{label}{')' if bracket == '(' else ']'}}}"
-            elif label and not layer and (label in "*+-" or label.startswith(r"\text")):
-                layer = f"^{{{label}}}"
-            elif power is None:
-                power = script
-            else:
-                raise refuse("two powers in a row need brackets", script)
-        count = self._label_count(name, layer, below, is_index)
-        tag = f"_{{{_joined([str(_label(item)) for item in below[:count]])}}}" if count else ""
-        if power == tree.Number("2") and f"{name}{tag}{SQUARED}" in self.labelled:
-            layer, power = SQUARED, None
-        return Mention(name + tag + layer, (*examples, *below[count:]), power)
+def _is_bracketed(node: Node) -> bool:
+    return isinstance(node, tree.Group) and node.bracket in ("(", "[")
 
-    def _label_count(self, name: str, layer: str, below: list[Node], is_index: Container[str]) -> int:
-        """How many pieces of the subscript belong to the name."""
-        labels = [_label(item) or "" for item in below]
-        if (
-            all(label in is_index for label in labels)
-            and f"{name}_{{{_joined(labels)}}}{layer}" not in self.labelled
-        ):
-            return 0
-        for count in range(len(below), 0, -1):
-            if f"{name}_{{{_joined(labels[:count])}}}{layer}" in self.labelled:
-                return count
-        if (name + layer, len(below)) in self.index_counts and any(label.isdigit() for label in labels):
-            return 0  # z_1 beside z_i is the first entry
-        is_tag = [
-            bool(label) and label not in is_index and not re.fullmatch(r"[a-z]'*|.+[+-]\d+", label)
-            for label in labels
-        ]
-        return [*is_tag, False].index(False)
+
+def _marks(sup: Node | None) -> tuple[Node, ...]:
+    """`W^{[1]T}` has two superscripts."""
+    if isinstance(sup, tree.Juxtaposition) and len(sup.items) == 2 and _is_bracketed(sup.items[0]):
+        return sup.items if is_transpose(sup.items[1]) or isinstance(sup.items[1], tree.Number) else (sup,)
+    if isinstance(sup, tree.Script) and _is_bracketed(sup.base) and sup.sub is None and sup.sup:
+        return sup.base, sup.sup
+    return () if sup is None else (sup,)
+
+
+def as_name(head: Node) -> Node:
+    r"""`\operatorname{softmax}` as the name of a function that the text defines for itself."""
+    if isinstance(head, tree.Script | tree.Prime):
+        return replace(head, base=as_name(head.base))
+    is_operator = (
+        isinstance(head, tree.Symbol) and head.font == "operator" and head.name not in ("partial", "nabla")
+    )
+    return replace(head, font="text") if isinstance(head, tree.Symbol) and is_operator else head
+
+
+def call_brackets(node: Node) -> tree.Group | None:
+    """The brackets of `(x)`, `(x)^2` or `(z)_i`, which could follow a function."""
+    while isinstance(node, tree.Script | tree.Prime):
+        node = node.base
+    return node if isinstance(node, tree.Group) and node.bracket in ("(", "[", "{") else None
+
+
+def arguments(group: tree.Group) -> list[Node]:
+    """What stands between the commas of a call, and on either side of a bar."""
+    parts = group.body.items if isinstance(group.body, tree.Sequence) else [group.body]
+    is_given = [isinstance(part, tree.Relation) and set(part.operators) == {"mid"} for part in parts]
+    return [
+        member
+        for part, given in zip(parts, is_given, strict=True)
+        for member in (tree.children(part) if given else [part])
+    ]
+
+
+def terms_of(node: Node) -> tuple[Node, ...]:
+    return node.terms if isinstance(node, tree.Add) else (node,)
+
+
+def factors_of(node: Node) -> tuple[Node, ...]:
+    return node.items if isinstance(node, tree.Juxtaposition) else (node,)
+
+
+def side_by_side(nodes: tuple[Node, ...] | list[Node]) -> Node:
+    return (
+        nodes[0]
+        if len(nodes) == 1
+        else tree.Juxtaposition(tuple(nodes), start=nodes[0].start, end=nodes[-1].end)
+    )

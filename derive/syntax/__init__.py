@@ -1,7 +1,8 @@
-r"""The LaTeX math reader: text in, a syntax tree with source offsets out. It attaches no meaning.
+r"""The math reader: text in, a syntax tree with source offsets out. It attaches no meaning.
 
     parse(text)              one expression or relation, such as `\sum_i y_i = 1`
     parse_statements(text)   several, separated by `;`, `\\`, new lines, `\quad` or commas
+    parse_plain(text)        the same from plain text or NumPy, for text that `is_plain`
     read_text(path)          a user's file as text
 
 `derive.syntax.tree` describes the nodes. A reader that must survive one bad formula works a level lower, with
@@ -13,15 +14,19 @@ MAX_DEPTH levels.
 
 from derive.syntax.files import read_text
 from derive.syntax.parser import MAX_DEPTH, parse, parse_statements, parse_tokens
-from derive.syntax.tokens import MAX_LENGTH, Token, tokenize
+from derive.syntax.plain import is_plain, parse_plain
+from derive.syntax.tokens import MAX_LENGTH, Token, tokenize, with_functions
 
 __all__ = [
     "MAX_DEPTH",
     "MAX_LENGTH",
     "Token",
+    "is_plain",
     "parse",
+    "parse_plain",
     "parse_statements",
     "parse_tokens",
     "read_text",
     "tokenize",
+    "with_functions",
 ]

@@ -1,6 +1,6 @@
 """Tokens to a syntax tree, by recursive descent."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeVar, cast
@@ -8,7 +8,7 @@ from typing import TypeVar, cast
 from derive.errors import FormulaError
 from derive.syntax import tree
 from derive.syntax.statements import split_statements
-from derive.syntax.tokens import Token, tokenize
+from derive.syntax.tokens import Token, tokenize, with_functions
 from derive.syntax.tree import Font, Node
 from derive.syntax.vocabulary import BINDERS_WITH_SUBSCRIPT
 
@@ -17,6 +17,8 @@ MAX_DEPTH = 40
 _N = TypeVar("_N", bound=Node)
 _GRIDS = ("matrix", "cases")
 _ENDS_OF_A_FACTOR = ("end", "close", "sign", "times", "relation", "punctuation", "break")
+_NO_ATOMS = (*_ENDS_OF_A_FACTOR, "unknown", "script", "binder", "restriction", "factorial")
+_INFIX = (("command", "over"), ("command", "choose"))
 _CLOSERS = {"group": "}", "(": ")", "[": "]", "{": r"\}", "<": r"\rangle", "|": "|", "||": r"\|"}
 
 
@@ -25,10 +27,10 @@ def parse(source: str) -> Node:
     return parse_tokens(tokenize(source), source)
 
 
-def parse_statements(source: str) -> tuple[Node, ...]:
+def parse_statements(source: str, functions: Container[str] = ()) -> tuple[Node, ...]:
     r"""Read a list of statements. `a = 1, b = 2` is two; `x, y \in S` stays one Sequence."""
     statements: list[Node] = []
-    for tokens in split_statements(tokenize(source)):
+    for tokens in split_statements(with_functions(tokenize(source), functions)):
         node = parse_tokens(tokens, source)
         if isinstance(node, tree.Sequence) and all(isinstance(item, tree.Relation) for item in node.items):
             statements.extend(node.items)
@@ -124,6 +126,8 @@ class _Parser:
         node = items[0] if len(items) == 1 else self.placed(tree.Sequence(tuple(items)), start)
         if self.accept("command", "over"):
             return self.placed(tree.Fraction(node, self.relation()), start)
+        if self.accept("command", "choose"):
+            return self.placed(tree.Call("binomial", (node, self.relation())), start)
         return node
 
     def relation(self) -> Node:
@@ -155,7 +159,7 @@ class _Parser:
 
     def juxtaposition(self) -> Node:
         start, items = self.next.start, [self.factor()]
-        while self.next.kind not in _ENDS_OF_A_FACTOR and self.next[:2] != ("command", "over"):
+        while self.next.kind not in _ENDS_OF_A_FACTOR and self.next[:2] not in _INFIX:
             if not self.empty_group():
                 items.append(self.factor())
         return items[0] if len(items) == 1 else self.placed(tree.Juxtaposition(tuple(items)), start)
@@ -183,6 +187,8 @@ class _Parser:
                 if isinstance(node, tree.Script) and node.end == self.end and self.repeats(node):
                     raise self.error(f"two `{self.next.text}` in a row; add braces to show which is meant")
                 node = self.scripted(node, token.start)
+        if self.accept("factorial"):
+            node = self.placed(tree.Call("factorial", (node,)), token.start)
         if bar := self.accept("restriction"):
             self.take()
             return self.placed(tree.Restricted(node, self.argument(bar)), token.start)
@@ -217,11 +223,11 @@ class _Parser:
         return empty
 
     def argument(self, owner: Token) -> Node:
-        """A braced group or, as in TeX, one token: `x^23` is `x^2 3`."""
+        r"""A braced group or one token. `\frac12` takes a digit each, but nobody means x¹·0 by `x^10`."""
         token = self.next
         if token.kind in ("end", "close", "relation", "punctuation", "break", "script"):
             raise self.error(f"{self.shown(owner)} lacks its argument", owner)
-        if token.kind == "number" and len(token.text) > 1:
+        if token.kind == "number" and len(token.text) > 1 and owner.kind != "script":
             self.pending.pop()
             rest = tokenize(token.text[1:])
             offset = token.start + 1
@@ -240,10 +246,7 @@ class _Parser:
         while (switch := self.accept("switch")) or self.empty_group():
             self.font = cast(Font, switch.text) if switch else self.font
         token = self.next
-        if token.kind in (*_ENDS_OF_A_FACTOR, "unknown", "script", "binder", "restriction") or token[:2] == (
-            "command",
-            "over",
-        ):
+        if token.kind in _NO_ATOMS or token[:2] in _INFIX:
             raise self.unexpected()
         self.take()
         match token.kind, token.text:
@@ -272,6 +275,8 @@ class _Parser:
                 node = self.accented(kind, self.argument(token), token.start)
             case _, "frac":
                 node = tree.Fraction(self.argument(token), self.argument(token))
+            case _, "binom":
+                node = tree.Call("binomial", (self.argument(token), self.argument(token)))
             case _, "sqrt":
                 opening = self.accept("open", "[")
                 degree = self.bracketed(opening) if opening else None
@@ -301,6 +306,8 @@ class _Parser:
             if self.next.kind in ("sign", "times", "punctuation") and self.pending[-2].kind == "close":
                 mark = self.take()
                 body: Node = self.placed(tree.Symbol(mark.text), mark.start)  # `x^{*}`, `f(\cdot)`
+            elif circle := self.accept("times", "odot", "circ"):
+                body = self.placed(tree.Entrywise(self.sequence()), circle.start)
             else:
                 body = self.sequence()
             self.close(opening)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from derive.errors import FormulaError
@@ -27,7 +27,7 @@ _LEXEME = re.compile(
       (?P<skip>   [^\S\n]+ | %[^\n]* | [~\u200b\u2061\u2062\ufeff] | \\(?=\s) | \\(?:left|right)\s*\. )
     | (?P<system> \\left\s*\\(?:\{{|lbrace)\s*(?=\\begin) )
     | (?P<size>   \\(?:left|right|middle|[bB]igg?[lrm]?)(?![a-zA-Z])\s* )
-    | (?P<number> \d+(?:\.\d+)?e-\d+(?![_^]) | \d*\.\d+ | \d+ )
+    | (?P<number> \d+(?:\.\d+)?e-\d+(?![_^]) | \d+(?:\.\d+)?e\+?\d+(?![_^\w]) | \d*\.\d+ | \d+ )
     | (?P<row>    \\\\(?:\[\s*-?[\d.]+\s*[a-z]{{2}}\s*\])? )
     | (?P<rm>     \{{\s*\\rm\s+[a-zA-Z]+\s*\}} )
     | (?P<bare>   (?:{_BARE_FUNCTIONS}|ln)(?=\s*[(\[\\{{]|[ \xa0]+\w|_)
@@ -40,15 +40,31 @@ _LEXEME = re.compile(
 _NAME = re.compile(r"[^\W\d_](?:[\w-]|\\_)*")
 _UPRIGHT_NAME = re.compile(r"[^\W\d_](?:[^\W_]|\\_|\\,)*")
 _ARGUMENT_START = re.compile(r"\*?\s*(?:\[\w*\])?\{")
+_BINDER = r"(?:\\?arg\s*(?:\\[, ])?)?\\?(?:max|min|lim)"
+_OPERATOR = re.compile(rf"\s*(?:{_BINDER}|\{{\s*(?:{_BINDER}|\\\w+\*?\{{{_BINDER}\}})\s*\}})")
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _FONT_WORDS = {"DOUBLE-STRUCK": "blackboard", "BOLD": "bold", "SCRIPT": "calligraphic"}
 
 
 def tokenize(source: str) -> list[Token]:
     """The tokens of `source`. What is not understood becomes an "unknown" token, for the parser to report."""
+    check_length(source)
+    return _pair_bars(_Scanner(source).scan())
+
+
+def check_length(source: str) -> None:
     if len(source) > MAX_LENGTH:
         raise FormulaError(f"the formula has {len(source):,} characters; the limit is {MAX_LENGTH:,}")
-    return _pair_bars(_Scanner(source).scan())
+
+
+def with_functions(tokens: list[Token], functions: Container[str]) -> list[Token]:
+    r"""Take an unknown command such as `\gelu` as a function, if it is among these."""
+    return [
+        token._replace(kind="function", text=token.text[1:])
+        if token.kind == "unknown" and token.text[1:].lower() in functions
+        else token
+        for token in tokens
+    ]
 
 
 def matching_braces(source: str) -> dict[int, int]:
@@ -164,11 +180,21 @@ class _Scanner:
         elif role == "unknown":
             self.emit("unknown", f"{command}{{{name}}}")
         else:
-            self.emit("open" if command == r"\begin" else "close", role)
+            side, brackets = "open" if command == r"\begin" else "close", ["|"] * (name == "vmatrix") + [role]
+            for bracket in brackets if side == "open" else brackets[::-1]:
+                self.emit(side, bracket)
 
     def stacked(self, command: str) -> None:
         r"""A remark set over or under a relation, as in `\overset{def}{=}`."""
+        opening = self.position
         remark = self.argument() or ""
+        if command == r"\underset" and (operator := _OPERATOR.match(self.source, self.position)):
+            self.emit("function", re.sub(r"\\(?:operatorname|text|math)\w*|[\W_]", "", operator[0]))
+            self.emit("script", "_")
+            below = tokenize(self.source[opening : self.position])
+            self.tokens += [t._replace(start=t.start + opening, end=t.end + opening) for t in below]
+            self.position = operator.end()
+            return
         if self.source.startswith("=", self.position):
             return
         kind, text = known.TOKENS.get((self.argument() or "").strip(), ("", ""))

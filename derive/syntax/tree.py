@@ -6,9 +6,10 @@ does layout (spacing, `\left`, colours, `\boxed`, `\underbrace`, labels). Nodes 
 wherever they stood in the source.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, fields
-from typing import Literal
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from operator import is_
+from typing import Any, Literal
 
 Font = Literal["", "bold", "blackboard", "calligraphic", "text", "operator"]
 
@@ -53,7 +54,10 @@ class Text(Node):
 
 @dataclass(frozen=True)
 class Accent(Node):
-    r"""`\hat{y}`; also "bar", "tilde", "vec", "dot", "ddot", "check". `\hat{y_i}` is read as `\hat{y}_i`."""
+    r"""`\hat{y}`; also "bar", "tilde", "vec", "dot", "ddot", "check", "mathring".
+
+    `\hat{y_i}` is read as `\hat{y}_i`.
+    """
 
     kind: str
     base: Node
@@ -76,6 +80,22 @@ class Prime(Node):
     r"""`f'` or `f^{\prime}`. Two primes nest."""
 
     base: Node
+
+
+@dataclass(frozen=True)
+class Entrywise(Node):
+    r"""An exponent that acts on each entry: that of `A^{\odot 2}` or `A**2`."""
+
+    exponent: Node
+
+
+@dataclass(frozen=True)
+class Call(Node):
+    r"""What can only be a call: `np.sum(x, axis=0)`, `x.mean()`, `x[0]`, `n!`, `\binom{n}{k}`."""
+
+    function: str
+    arguments: tuple[Node, ...]
+    keywords: tuple[tuple[str, Node], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -133,7 +153,8 @@ class Juxtaposition(Node):
 
 @dataclass(frozen=True)
 class Multiply(Node):
-    """Operands with signs between: "cdot", "times", "*", "/", "odot", "oslash", "circ", "otimes"."""
+    """Operands with signs between: "cdot", "times", "*", "/", "odot", "oslash", "circ", "otimes", and a
+    program's ".*", "./" and "@"."""
 
     operands: tuple[Node, ...]
     operators: tuple[str, ...]
@@ -188,7 +209,7 @@ class Cases(Node):
 
 def children(node: Node) -> Iterator[Node]:
     """The nodes directly below `node`."""
-    return _nodes_in(tuple(getattr(node, part.name) for part in fields(node)))
+    return _nodes_in(tuple(vars(node).values()))
 
 
 def walk(node: Node) -> Iterator[Node]:
@@ -198,6 +219,19 @@ def walk(node: Node) -> Iterator[Node]:
         node = pending.pop()
         yield node
         pending.extend(reversed(list(children(node))))
+
+
+def with_children(node: Node, change: Callable[[Node], Node]) -> Node:
+    """`node` with each node directly below it changed."""
+
+    def changed(value: Any) -> Any:
+        if isinstance(value, tuple):
+            new = tuple(map(changed, value))
+            return value if all(map(is_, new, value)) else new
+        return change(value) if isinstance(value, Node) else value
+
+    parts = {name: new for name, old in vars(node).items() if (new := changed(old)) is not old}
+    return replace(node, **parts) if parts else node
 
 
 def _nodes_in(values: tuple[object, ...]) -> Iterator[Node]:

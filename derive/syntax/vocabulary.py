@@ -50,6 +50,7 @@ _KINDS = {
             "oslash": r"\oslash ⊘",
             "circ": r"\circ ∘",
             "otimes": r"\otimes ⊗",
+            "@": "@",
         }
     ),
     "relation": _spellings(
@@ -98,6 +99,7 @@ _KINDS = {
     "bar": _spellings({"|": r"| \vert", "||": r"|| \| \Vert \parallel ‖ ∥"}),
     "script": {"_": "_", "^": "^"},
     "prime": _spellings({"'": r"' \prime ′ ’"}),
+    "factorial": {"!": "!"},
     "punctuation": _spellings({",": ", ，", ";": "; ；", ".": ". 。"}),
     "break": _spellings(
         {
@@ -118,6 +120,7 @@ _KINDS = {
             "dot": "\\dot \u0307",
             "ddot": r"\ddot",
             "check": r"\check",
+            "mathring": r"\mathring",
         }
     ),
     "font": _spellings(
@@ -133,6 +136,8 @@ _KINDS = {
         {
             "frac": r"\frac \dfrac \tfrac \cfrac \nicefrac",
             "over": r"\over",
+            "binom": r"\binom \dbinom \tbinom",
+            "choose": r"\choose",
             "sqrt": r"\sqrt √",
             "brace": r"\underbrace \overbrace",
         }
@@ -151,7 +156,7 @@ IGNORED = _commands(
 IGNORED_WITH_ARGUMENT = _commands("label tag color textcolor colorbox phantom vphantom hphantom vspace")
 GAPS_WITH_ARGUMENT = _commands("hspace intertext shortintertext")
 
-MATRIX_ENVIRONMENTS = frozenset({"matrix", "bmatrix", "pmatrix", "Bmatrix", "smallmatrix"})
+MATRIX_ENVIRONMENTS = frozenset({"matrix", "bmatrix", "pmatrix", "Bmatrix", "smallmatrix", "vmatrix"})
 CASE_ENVIRONMENTS = frozenset({"cases", "dcases"})
 DISPLAY_ENVIRONMENTS = frozenset(
     {

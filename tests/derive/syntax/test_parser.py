@@ -24,7 +24,7 @@ def operator(name):
         ("x - y + z", t.Add((x, t.Negate(y), z))),
         (r"x y \cdot z / 2", t.Multiply((side_by_side(x, y), z, two), ("cdot", "/"))),
         ("x^{[1]}_{ij}", t.Script(x, side_by_side(i, j), t.Group("[", one))),
-        ("x^21", side_by_side(t.Script(x, None, two), one)),
+        ("x^21", t.Script(x, None, t.Number("21"))),
         (r"\log^2 x", side_by_side(t.Script(operator("log"), None, two), x)),
         (r"\max(0, x)", side_by_side(operator("max"), t.Group("(", t.Sequence((zero, x))))),
         (r"\max_k z", t.BigOperator("max", k, None, z)),

@@ -1,0 +1,92 @@
+"""A first look over all statements: how each name and letter is used. It decides nothing."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from derive.meaning.spelling import Written, as_name, call_brackets, items, letter, letters_in, written
+from derive.meaning.statements import Statements
+from derive.syntax import tree
+from derive.syntax.tree import Node
+
+
+@dataclass(frozen=True, eq=False)
+class Use:
+    name: Written
+    node: Node
+    brackets: tree.Group | None  # those that follow it, as they would a function
+    statement: int
+    in_script: bool
+
+
+def bound_letters(node: tree.BigOperator) -> list[str]:
+    r"""The letters that `\sum_{i,j}`, `\sum_{k=1}` or `\sum_{j: t_j > 0}` binds."""
+    parts = node.lower.items if isinstance(node.lower, tree.Sequence) else [node.lower]
+    heads = [part.members[0] if isinstance(part, tree.Relation) else part for part in parts if part]
+    return [name for head in heads for item in items(head) if (name := letter(item))]
+
+
+class Census:
+    """Statements are numbered with the definitions first, then the equations."""
+
+    def __init__(self, statements: Statements) -> None:
+        self.uses: list[Use] = []
+        self.summed: dict[int, set[str]] = defaultdict(set)  # by statement
+        self.binders: list[tuple[int, tree.BigOperator]] = []
+        self.has_exponential = False
+        bodies = [[definition.body] for definition in statements.definitions]
+        for number, sides in enumerate([*bodies, *statements.equations]):
+            for side in sides:
+                self._visit(side, number, None, False)
+        self.all_summed = set().union(*self.summed.values())
+        self.by_stem: dict[str, list[Use]] = defaultdict(list)
+        for use in self.uses:
+            self.by_stem[use.name.stem].append(use)
+
+    def _visit(self, node: Node, statement: int, brackets: tree.Group | None, in_script: bool) -> None:
+        if name := written(as_name(node) if brackets else node):
+            self.uses.append(Use(name, node, brackets, statement, in_script))
+            is_power_of_e = name.stem == "e" and name.above and not name.below
+            self.has_exponential |= bool(is_power_of_e)
+            for script in (*name.below, *name.above):
+                if script in name.below or not (is_power_of_e or isinstance(script, tree.Symbol)):
+                    self._visit(
+                        script, statement, None, script in name.below or isinstance(script, tree.Group)
+                    )
+                elif is_power_of_e:
+                    self._visit(script, statement, None, False)
+        elif isinstance(node, tree.Juxtaposition):
+            for item, after in zip(node.items, [*node.items[1:], Node()], strict=True):
+                self._visit(item, statement, call_brackets(after), in_script)
+        elif isinstance(node, tree.Call) and node.function.isalnum():
+            group = tree.Group("(", tree.Sequence(node.arguments))
+            self._visit(tree.Symbol(node.function, "text", start=node.start), statement, group, in_script)
+            for argument in node.arguments:
+                self._visit(argument, statement, None, in_script)
+        else:
+            if isinstance(node, tree.BigOperator):
+                self.binders.append((statement, node))
+                self.summed[statement].update(bound_letters(node))
+            for child in tree.children(node):
+                is_script = any(child is getattr(node, part, None) for part in ("sub", "lower", "upper"))
+                is_script &= getattr(getattr(node, "base", None), "name", "") != "nabla"
+                if not (child is getattr(node, "sup", None) and child == tree.Symbol("T")):
+                    self._visit(child, statement, None, in_script or is_script)
+
+    def in_statement(self, number: int) -> Iterator[Use]:
+        return (use for use in self.uses if use.statement == number)
+
+    def stands_alone(self, stem: str) -> bool:
+        """Whether the name is somewhere a value, with no subscript."""
+        return any(not (u.in_script or u.brackets or u.name.below) for u in self.by_stem.get(stem, ()))
+
+    def is_value(self, stem: str) -> bool:
+        """Whether the name is somewhere a value, with or without a subscript."""
+        return any(not (u.in_script or u.brackets) for u in self.by_stem.get(stem, ()))
+
+    def starts_at_zero(self) -> set[str]:
+        """The letters that some sum starts at 0."""
+        starts = [
+            part for _, node in self.binders for part in items(node.lower) if isinstance(part, tree.Relation)
+        ]
+        return {name for part in starts if part.members[-1] == tree.Number("0") for name in letters_in(part)}

@@ -1,0 +1,98 @@
+"""A reading is a set of explicit choices. Deriving demands that none matters; notes try them in turn."""
+
+from collections import deque
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import TypeVar
+
+from derive.errors import FormulaError
+from derive.syntax.tree import Node
+
+Key = tuple[str, Hashable]  # a topic, and the name or the notation that the choice is about
+_T = TypeVar("_T")
+_MOST_READINGS = 24
+
+
+class Misfit(FormulaError):
+    """Shapes, sizes or indices do not fit: under this reading the text makes no sense."""
+
+
+def refuse(reason: str, node: Node) -> FormulaError:
+    return FormulaError(reason, node.start)
+
+
+@dataclass(frozen=True)
+class Choice:
+    node: Node
+    fair: Mapping[str, str]  # what a careful reader could mean, each with how to write it plainly
+    loose: Sequence[str]  # what a hurried writer could have meant besides
+
+
+@dataclass
+class Choices:
+    """The choices of one reading. Where none was `taken`, the first fair option is."""
+
+    taken: Mapping[Key, str] = field(default_factory=dict)
+    lenient: bool = False  # for notes, whose author cannot be asked
+    met: dict[Key, Choice] = field(default_factory=dict)
+    doubts: list[str] = field(default_factory=list)  # what was read without being fully understood
+
+    def pick(self, key: Key, node: Node, fair: Mapping[str, str] | str, loose: Sequence[str] = ()) -> str:
+        options = {fair: ""} if isinstance(fair, str) else fair
+        choice = self.met.setdefault(key, Choice(node, options, loose if self.lenient else ()))
+        taken = self.taken.get(key)
+        return (
+            taken if taken is not None and taken in (*choice.fair, *choice.loose) else next(iter(choice.fair))
+        )
+
+    def doubt(self, reason: str, node: Node) -> None:
+        """Notation that is partly understood: enough to confirm a step, never to fault or derive it."""
+        if not self.lenient:
+            raise refuse(reason, node)
+        self.doubts.append(reason)
+
+
+def readings(
+    read: Callable[[Choices], _T], settled: Mapping[Key, str] | None = None, lenient: bool = False
+) -> Iterator[tuple[Choices, _T | FormulaError]]:
+    """Every reading or the reason why it fails, those with the fewest unusual choices first."""
+    settled = settled or {}
+    pending, seen = deque([dict(settled)]), set()
+    while pending:
+        choices = Choices(pending.popleft(), lenient)
+        try:
+            yield choices, read(choices)
+        except FormulaError as error:
+            yield choices, error
+        for key, choice in choices.met.items():
+            for option in () if key in choices.taken else [*choice.fair, *choice.loose][1:]:
+                other = {**choices.taken, key: option}
+                if frozenset(other.items()) not in seen:
+                    seen.add(frozenset(other.items()))
+                    pending.append(other)
+
+
+def only_reading(read: Callable[[Choices], _T], same: Callable[[_T, _T], bool]) -> _T:
+    """The one meaning that all fair readings share. Readings that make no sense do not count."""
+    tried = list(islice(readings(read), _MOST_READINGS))
+    sensible = [(choices, result) for choices, result in tried if not isinstance(result, Misfit)]
+    (first, meaning), *others = sensible or tried[:1]
+    if all(isinstance(result, FormulaError) for _, result in sensible or tried):
+        assert isinstance(meaning, FormulaError)
+        raise meaning
+    for choices, result in others:
+        if isinstance(meaning, FormulaError) or isinstance(result, FormulaError) or not same(meaning, result):
+            raise _ambiguity(first, choices)
+    if len(tried) == _MOST_READINGS:
+        raise _ambiguity(tried[0][0], tried[1][0])
+    assert not isinstance(meaning, FormulaError)
+    return meaning
+
+
+def _ambiguity(first: Choices, second: Choices) -> FormulaError:
+    met = first.met | second.met
+    choice = next(met[key] for key in met if first.taken.get(key) != second.taken.get(key))
+    return refuse(
+        f"this can be read in more than one way: write {', or '.join(choice.fair.values())}", choice.node
+    )

@@ -1,0 +1,122 @@
+r"""Notation that stands for a sum with bounds: `\frac{1}{N} \sum_i`, and `x_1 + \dots + x_n`."""
+
+from dataclasses import fields, replace
+
+from derive.meaning import habits
+from derive.meaning.census import bound_letters
+from derive.meaning.choices import refuse
+from derive.meaning.spelling import factors_of, letters_in, side_by_side
+from derive.meaning.statements import Statements
+from derive.syntax import tree
+from derive.syntax.tree import Node
+
+_DOTS = tree.Symbol("dots")
+
+
+def with_bounds_written(statements: Statements) -> Statements:
+    nodes = [node for root in statements.roots() for node in tree.walk(root)]
+    binders = [node for node in nodes if isinstance(node, tree.BigOperator)]
+    if _DOTS in nodes:
+        taken = set().union(*map(letters_in, statements.roots()))
+        statements = statements.map(
+            lambda node: _without_dots(node, [c for c in "ijklrsuv" if c not in taken])
+        )
+    taken = {name for node in binders for name in (*bound_letters(node), *letters_in(node.upper))}
+    taken |= {name for d in statements.declarations for name in letters_in(d.name) | letters_in(d.space)}
+    taken |= {*statements.wanted, *(name for d in statements.definitions for name in letters_in(d.head))}
+    taken |= {
+        name for node in nodes if isinstance(node, tree.Script) and node.sub for name in letters_in(node.base)
+    }
+    free = habits.COUNTS - taken
+    return (
+        statements.map(lambda node: _with_count(node, free))
+        if any(not b.upper for b in binders)
+        else statements
+    )
+
+
+def _with_count(node: Node, free: frozenset[str]) -> Node:
+    node = tree.with_children(node, lambda child: _with_count(child, free))
+    if isinstance(node, tree.Fraction):
+        total, below = node.numerator, [node.denominator]
+    elif isinstance(node, tree.Juxtaposition | tree.Multiply):
+        *before, total = tree.children(node)
+        below = [part.denominator for part in before if isinstance(part, tree.Fraction)]
+    else:
+        return node
+    counts = {name for part in below for name in letters_in(part)} & free
+    if len(counts) != 1 or not isinstance(total, tree.BigOperator) or total.kind != "sum" or total.upper:
+        return node
+    if not isinstance(total.lower, tree.Symbol) and (
+        total.lower or habits.INDICES.isdisjoint(letters_in(total.body))
+    ):
+        return node
+    if isinstance(total.body, tree.BigOperator) and len(letters_in(side_by_side(below)) & habits.COUNTS) > 1:
+        return node
+    bounded = replace(total, upper=tree.Symbol(min(counts), start=total.start))
+    return tree.with_children(node, lambda child: bounded if child is total else child)
+
+
+def _without_dots(node: Node, spare: list[str]) -> Node:
+    node = tree.with_children(
+        node, lambda child: _without_dots(child, spare[1:] if _has_dots(node) else spare)
+    )
+    if not _has_dots(node):
+        return node
+    parts = list(tree.children(node))
+    if isinstance(node, tree.Multiply) and not set(node.operators) <= {"cdot", "times"}:
+        return node
+    at = next(k for k, part in enumerate(parts) if part in (_DOTS, tree.Negate(_DOTS)))
+    if not spare or at in (0, len(parts) - 1):
+        raise refuse("an ellipsis needs a first and a last term; write a sum", parts[at])
+    index = tree.Symbol(spare[0], start=parts[at].start)
+    ends: set[tuple[Node, Node]] = set()
+    pattern = _common(parts[at - 1], parts[at + 1], index, ends)
+    if pattern is None or len(ends) != 1:
+        raise refuse("it is unclear how these terms go on; write a sum", parts[at])
+    ((low, high),) = ends
+    first, start = at - 1, int(float(getattr(low, "text", "1")))
+    while first and _instance(pattern, index, start - 1) == parts[first - 1]:
+        first, start = first - 1, start - 1
+    if first and _common(parts[first - 1], parts[first], index, set()) is not None and start > 1:
+        raise refuse("it is unclear how these terms go on; write a sum", parts[at])  # 1 + 3 + ...
+    lower = tree.Relation((index, tree.Number(str(start))), ("=",))
+    total = tree.BigOperator(
+        "sum" if isinstance(node, tree.Add) else "prod", lower, high, pattern, start=parts[first].start
+    )
+    rest = [*parts[:first], tree.Group("{", total, start=total.start), *parts[at + 2 :]]
+    if len(rest) == 1 or not isinstance(node, tree.Add):
+        return _without_dots(side_by_side([factor for part in rest for factor in factors_of(part)]), spare)
+    return _without_dots(replace(node, terms=tuple(rest)), spare)
+
+
+def _has_dots(node: Node) -> bool:
+    is_list = isinstance(node, tree.Add | tree.Juxtaposition | tree.Multiply)
+    return is_list and any(part in (_DOTS, tree.Negate(_DOTS)) for part in tree.children(node))
+
+
+def _common(first: Node, last: Node, index: Node, ends: set[tuple[Node, Node]]) -> Node | None:
+    """The term that both are instances of, with `index` where they differ."""
+    if first == last:
+        return first
+    if isinstance(first, tree.Number):
+        ends.add((first, last))
+        return index
+    old, other = list(tree.children(first)), list(tree.children(last))
+    plain = [
+        f.name for f in fields(first) if isinstance(getattr(first, f.name), str) or f.name == "operators"
+    ]
+    if (
+        type(first) is not type(last)
+        or len(old) != len(other)
+        or any(getattr(first, n) != getattr(last, n) for n in plain)
+    ):
+        return None
+    new = {id(a): _common(a, b, index, ends) for a, b in zip(old, other, strict=True)}
+    return None if None in new.values() else tree.with_children(first, lambda child: new[id(child)] or child)
+
+
+def _instance(pattern: Node, index: Node, value: int) -> Node:
+    if pattern == index:
+        return tree.Number(str(value))
+    return tree.with_children(pattern, lambda child: _instance(child, index, value))

@@ -1,0 +1,241 @@
+"""One kind for each name, from all its uses: the least unusual kinds under which everything fits."""
+
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from derive.errors import FormulaError
+from derive.meaning import habits
+from derive.meaning.binding import Binding
+from derive.meaning.choices import Misfit
+from derive.meaning.kinds import (
+    ABSURD,
+    ODD,
+    SCALAR,
+    SLIGHT,
+    STRANGE,
+    UNLIKELY,
+    Kind,
+    Options,
+    is_row_times_weights,
+)
+from derive.meaning.operations import OPERATIONS
+from derive.meaning.spelling import bare
+from derive.meaning.terms import Bound, Term
+
+_MOST_STATES = 200  # that are followed at any one place, the least unusual first
+
+Names = tuple[tuple[str, Kind], ...]
+State = tuple[
+    int, tuple[Kind, ...], Names
+]  # the place, the kinds worked out so far, and the names still needed
+
+
+@dataclass
+class Kinds:
+    of_names: dict[str, Kind]  # with all their indices counted as axes
+    of_terms: dict[Term, Kind]
+    cost: int
+
+
+def infer(
+    binding: Binding, definitions: Sequence[Bound], equations: Sequence[Term], known: Mapping[str, Kind]
+) -> Kinds:
+    """`definitions` are in an order in which they can be worked out. `known` kinds stand as if declared."""
+    program: list[Term | Bound] = []
+    for definition in definitions:
+        program += [*definition.body.walk(), definition]
+    program += [step for equation in equations for step in equation.walk()]
+    return _Search(binding, program, known).run()
+
+
+class _Search:
+    """Dijkstra's search along the terms. Two ways that agree on the names still to come are one state."""
+
+    def __init__(self, binding: Binding, program: list[Term | Bound], known: Mapping[str, Kind]) -> None:
+        self.program, self.symbols, self.bold, self.known = (
+            program,
+            binding.symbols,
+            binding.found.bold,
+            known,
+        )
+        self.defined = binding.definitions
+        self.counts: dict[str, set[int]] = defaultdict(set)
+        self.last_use: dict[str, int] = {}
+        for at, step in enumerate(program):
+            if name := _name(step):
+                self.last_use[name] = at
+                self.counts[name].add(len(step.letters if isinstance(step, Bound) else step.places))
+        self.has_rows = any(isinstance(step, Term) and is_row_times_weights(step) for step in program)
+        self.habit = self.symbols.choices.pick(
+            ("shapes", None), program[-1].node, "usual", ["arrays", "scalars"]
+        )
+
+    def run(self) -> Kinds:
+        serial = count()
+        pending: list[tuple[int, int, int, State, Any]] = [(0, 0, 0, (0, (), ()), None)]
+        reached: dict[State, tuple[int, Any]] = {}
+        rivals: dict[State, Any] = {}
+        followed: Counter[int] = Counter()
+        stuck: State = pending[0][3]
+        goal: State = (len(self.program), (), ())
+        while pending and not (goal in reached and pending[0][0] > reached[goal][0]):
+            cost, _, _, state, trail = heapq.heappop(pending)
+            if state in reached:
+                if cost == reached[state][0]:
+                    rivals.setdefault(state, trail)
+                continue
+            reached[state] = cost, trail
+            followed[state[0]] += 1
+            stuck = state if state[0] > stuck[0] else stuck
+            if state != goal and followed[state[0]] <= _MOST_STATES:
+                for after, more, decided in self._moves(state):
+                    heapq.heappush(
+                        pending, (cost + more, -after[0], next(serial), after, (trail, state, decided))
+                    )
+        if goal not in reached:
+            raise self._clash(stuck)
+        kinds = self._decided(reached[goal][1], reached[goal][0])
+        if not self.symbols.choices.lenient:
+            self._refuse_ties(goal, reached[goal][1], rivals)
+        return kinds
+
+    def _moves(self, state: State) -> Iterator[tuple[State, int, tuple[Kind, Kind | None]]]:
+        at, stack, names = state
+        step = self.program[at]
+        taken = 1 if isinstance(step, Bound) else len(step.operands) + len(step.numbers)
+        rest, operands = stack[: len(stack) - taken], stack[len(stack) - taken :]
+        if isinstance(step, Term):
+            if any(kind.rank for kind in operands[: taken - len(step.operands)]):
+                return
+            operands = operands[taken - len(step.operands) :]
+        name = _name(step)
+        if name is None:
+            assert isinstance(step, Term)
+            for kind, cost in _rule(step, operands):
+                yield (at + 1, (*rest, *[kind] * (step.op != "equation")), names), cost, (kind, None)
+            return
+        had = dict(names).get(name)
+        if isinstance(step, Bound):
+            options = self._as_defined(step, operands[0], had)
+        else:
+            options = [(had, 0)] if had is not None else self._options(name)
+        for whole, cost in options:
+            kept = tuple(item for item in names if item[0] != name) if self.last_use[name] == at else names
+            kept = (*kept, (name, whole)) if had is None and self.last_use[name] > at else kept
+            if isinstance(step, Bound):
+                yield (at + 1, rest, kept), cost, (whole, whole)
+            elif (rank := whole.rank - len(step.places)) >= 0:
+                kind = Kind(rank, whole.is_row and rank == 1)
+                yield (at + 1, (*rest, kind), kept), cost, (kind, whole)
+
+    def _fixed(self, name: str) -> Kind | None:
+        if declared := self.symbols.declared.get(name):
+            return Kind(declared.indices + len(declared.axes), declared.is_row)
+        known = self.known.get(name)
+        return known if known is not None and known.rank >= max(self.counts[name]) else None
+
+    def _as_defined(self, definition: Bound, body: Kind, had: Kind | None) -> Options:
+        name, whole = definition.name, Kind(len(definition.letters) + body.rank, body.is_row)
+        fixed = had if had is not None else self._fixed(name) if name in self.symbols.declared else None
+        if definition.body.op == "constant":  # h_0 = 0 has any shape
+            return [(fixed, 0)] if fixed is not None else self._options(name)
+        if fixed is not None:
+            return [(fixed, 0)] if fixed.rank == whole.rank else []
+        is_loss = bare(name) in habits.LOSSES and name not in self.bold
+        is_too_small = name in self.bold and not whole.rank
+        cost = ODD * bool(body.rank and is_loss) + STRANGE * is_too_small
+        return [(whole, cost)] if whole.rank >= max(self.counts[name]) else []
+
+    def _options(self, name: str) -> Options:
+        """What a name could be, going by its letter, its font and the indices that it is seen with."""
+        if (fixed := self._fixed(name)) is not None:
+            return [(fixed, 0)]
+        indices, word = max(self.counts[name]), bare(name)
+        is_capital, is_bold = word[0].isupper(), name in self.bold
+        scalar, vector, matrix = (
+            0,
+            UNLIKELY + SLIGHT if is_capital else SLIGHT,
+            SLIGHT if is_capital else ABSURD,
+        )
+        if indices:
+            vector, matrix = SLIGHT, 2 * SLIGHT if is_capital else ABSURD
+        if len(self.counts[name]) > 1:  # x beside x_i has shown all its axes
+            vector, matrix = STRANGE, ABSURD
+        elif is_bold:
+            scalar = ABSURD if not indices else UNLIKELY * (indices == 1 and not is_capital)
+        elif word in habits.ALWAYS_MATRICES and indices < 2:
+            scalar = UNLIKELY
+        elif self.bold and name not in self.defined and not is_capital and len(word) == 1:
+            vector += UNLIKELY  # where others are bold
+        if self.habit == "arrays" and not indices and word not in habits.SMALL_NUMBERS | habits.COUNTS:
+            scalar += 4 * SLIGHT
+        row = vector + (SLIGHT if self.has_rows else STRANGE)
+        options = [(Kind(indices), scalar), (Kind(indices + 1), vector), (Kind(indices + 1, True), row)]
+        return options[:1] if self.habit == "scalars" else [*options, (Kind(indices + 2), matrix)]
+
+    def _decided(self, trail: Any, cost: int) -> Kinds:
+        kinds = Kinds({}, {}, cost)
+        while trail:
+            trail, (at, _, _), (kind, whole) = trail
+            step = self.program[at]
+            if isinstance(step, Term):
+                kinds.of_terms[step] = kind
+            if whole is not None:
+                kinds.of_names[str(_name(step))] = whole
+        return kinds
+
+    def _refuse_ties(self, state: State, trail: Any, rivals: dict[State, Any]) -> None:
+        while trail:
+            if state in rivals:
+                ours, theirs = self._decided(trail, 0), self._decided(rivals[state], 0)
+                for name, kind in ours.of_names.items():
+                    if name not in self.defined and kind.rank != theirs.of_names[name].rank:
+                        place = next(step.node for step in self.program if _name(step) == name)
+                        sets = r"\mathbb{R}", r"\mathbb{R}^D", r"\mathbb{R}^{C \times D}"
+                        ways = " or ".join(rf"`{name} \in {space}`" for space in sets)
+                        raise FormulaError(
+                            f"{name} could be {kind} or {theirs.of_names[name]}: declare {ways}", place.start
+                        )
+                for term, kind in reversed(ours.of_terms.items()):
+                    if kind.rank != theirs.of_terms[term].rank:
+                        hint = r": write `\|x\|` for a length, or `\operatorname{abs}(x)`" * (
+                            term.op == "bars"
+                        )
+                        raise FormulaError(
+                            f"this could be {kind} or {theirs.of_terms[term]}{hint}", term.node.start
+                        )
+            trail, state, _ = trail
+
+    def _clash(self, state: State) -> FormulaError:
+        at, stack, _ = state
+        step = self.program[at]
+        if isinstance(step, Bound):
+            return Misfit(
+                f"{step.name} is {stack[-1]} here, but is declared or used with another shape",
+                step.node.start,
+            )
+        if step.op == "name":
+            return Misfit(f"{step.detail} has more indices here than it has axes", step.node.start)
+        kinds = " and ".join(map(str, stack[len(stack) - len(step.operands) :]))
+        hint = r": transpose one, or write `\odot` to multiply entry by entry" * (step.op == "product")
+        what = {"add": "a sum", "product": "a product", "equation": "an equation"}.get(step.op, "this")
+        return Misfit(f"shapes clash: {what} cannot take {kinds}{hint}", step.node.start)
+
+
+def _name(step: Term | Bound) -> str | None:
+    return step.name if isinstance(step, Bound) else step.detail if step.op == "name" else None
+
+
+def _rule(term: Term, kinds: Sequence[Kind]) -> Options:
+    if term.op in OPERATIONS:
+        return OPERATIONS[term.op].kinds(term, kinds)
+    if term.op == "pick":
+        rank = kinds[0].rank - len(term.places)
+        return [(Kind(rank), 0)] if rank >= 0 else []
+    if term.op == "reduce":
+        return [] if any(kind.rank for kind in kinds[1:]) else [(kinds[0], 0)]
+    return [(SCALAR, 0)]

@@ -1,0 +1,370 @@
+"""Things side by side: which of them are functions, and how far their arguments reach."""
+
+import re
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+
+from derive.meaning import habits
+from derive.meaning.calls import arbitrary_call, known_call, users_call
+from derive.meaning.choices import refuse
+from derive.meaning.functions import INVERSES, NOTATIONS, is_function
+from derive.meaning.mentions import raised, scripted
+from derive.meaning.ranges import COMPARISONS, condition
+from derive.meaning.scripts import Mention
+from derive.meaning.spelling import (
+    arguments,
+    as_name,
+    bare,
+    call_brackets,
+    factors_of,
+    label,
+    letter,
+    side_by_side,
+    stem,
+    written,
+)
+from derive.meaning.terms import Scope, Term, apply
+from derive.syntax import tree
+from derive.syntax.tree import Node
+
+_DIVISIONS = ("/", "./", "oslash")
+_PRODUCTS = {
+    "cdot": "dot",
+    "times": "times",
+    "*": "times",
+    "odot": "entrywise",
+    "circ": "entrywise",
+    ".*": "star",
+    "@": "at",
+    "otimes": "kronecker",
+}
+
+
+def product(items: Sequence[Node], scope: Scope) -> Term:
+    return _multiplied(factors(items, scope), scope)
+
+
+def _multiplied(terms: list[Term], scope: Scope) -> Term:
+    value = terms[0]
+    for factor in terms[1:]:
+        value = apply("product", factor.node, value, factor, detail=scope.choices.lenient)
+    return value
+
+
+def factors(items: Sequence[Node], scope: Scope) -> list[Term]:
+    rest, found = deque(items), []
+    for first, second in zip(items, items[1:], strict=False):
+        if isinstance(first, tree.Number) and _is_numeral(second):
+            scope.choices.doubt(
+                r"two numbers side by side: write `\cdot` for a product, or `+` for a mixed number", second
+            )
+    while rest:
+        found.append(_factor(rest, scope))
+    return found
+
+
+def _is_numeral(node: Node) -> bool:
+    parts = tree.children(node) if isinstance(node, tree.Fraction) else [node]
+    return all(isinstance(part, tree.Number) for part in parts)
+
+
+def with_operators(node: tree.Multiply, scope: Scope) -> Term:
+    if (regrouped := _with_quotients_inside(node, scope)) is not node:
+        return scope.term(regrouped)
+    value = scope.term(node.operands[0])
+    for operator, operand in zip(node.operators, node.operands[1:], strict=True):
+        parts = factors(factors_of(operand), scope)
+        if operator not in _DIVISIONS:
+            value = apply(
+                _PRODUCTS[operator], operand, value, _multiplied(parts, scope), detail=scope.choices.lenient
+            )
+            continue
+        ways = {"all": "`a/(b c)`", "first": "`(a/b) c`, to show how far this denominator goes"}
+        if len(parts) > 1 and scope.choices.pick(("denominator", operand), operand, ways) == "first":
+            value = _multiplied([apply("divide", operand, value, parts[0]), *parts[1:]], scope)
+        else:
+            value = apply("divide", operand, value, _multiplied(parts, scope), detail=operator)
+    return value
+
+
+def _with_quotients_inside(node: tree.Multiply, scope: Scope) -> Node:
+    r"""`\log p/q` may be the log of a quotient."""
+    for at, operator in enumerate(node.operators):
+        items, below = factors_of(node.operands[at]), node.operands[at + 1]
+        heads = [k for k, item in enumerate(items[:-1]) if _is_operator(item)]
+        if (
+            operator not in _DIVISIONS
+            or not heads
+            or call_brackets(items[heads[-1] + 1])
+            or _is_operator(factors_of(below)[0])
+        ):
+            continue
+        ways = {"inside": r"`\log(a/b)`", "outside": r"`(\log a)/b`"}
+        if scope.choices.pick(("quotient", node), below, ways) == "inside":
+            quotient = tree.Fraction(side_by_side(items[heads[-1] + 1 :]), below, start=below.start)
+            whole = side_by_side([*items[: heads[-1] + 1], tree.Group("(", quotient, start=below.start)])
+            operands = (*node.operands[:at], whole, *node.operands[at + 2 :])
+            operators = node.operators[:at] + node.operators[at + 1 :]
+            return replace(node, operands=operands, operators=operators) if operators else whole
+    return node
+
+
+def _base(node: Node) -> Node:
+    while isinstance(node, tree.Script | tree.Prime):
+        node = node.base
+    return node
+
+
+def _is_operator(node: Node) -> bool:
+    return getattr(_base(node), "font", "") == "operator"
+
+
+def _factor(rest: deque[Node], scope: Scope) -> Term:
+    """Take one factor: a function takes its argument with it."""
+    if _starts_a_derivative(rest[0]) or getattr(_base(rest[0]), "name", "") in ("partial", "nabla"):
+        raise refuse("a derivative inside a formula is not supported", rest[0])
+    head = rest.popleft()
+    brackets = call_brackets(rest[0]) if rest else None
+    if indicator := _indicator(head, brackets, rest, scope):
+        return indicator
+    mention = scope.symbols.mention(as_name(head), scope.letters) if brackets else None
+    defined = scope.symbols.defined.get(mention.name) if mention else None
+    if (
+        mention
+        and brackets
+        and defined
+        and defined.statement.parameters is not None
+        and _calls_own(mention, brackets, scope)
+    ):
+        value = users_call(mention, defined, arguments(brackets), head, scope)
+    elif spelling := _spelling(head, brackets, bool(rest), scope):
+        return _known(spelling, head, rest, scope)
+    elif mention and brackets and _is_call(mention, head, brackets, scope):
+        if mention.name in scope.symbols.defined or _has_value(mention.name, scope):
+            return scripted(
+                scope.term(head), rest.popleft(), scope
+            )  # y(x), where the brackets list what y needs
+        value = arbitrary_call(mention, head, arguments(brackets), scope)
+    else:
+        return scope.term(head)
+    value = scripted(value, rest.popleft(), scope)
+    for power in mention.powers:
+        if isinstance(power, tree.Negate):
+            raise refuse("an inverse function is not supported", power)
+        value = raised(value, power, scope)
+    return value
+
+
+def _calls_own(mention: Mention, brackets: tree.Group, scope: Scope) -> bool:
+    """After p(x) = ..., `p(1 - p)` is still a product."""
+    inside = {
+        stem(part)
+        for part in tree.walk(brackets)
+        if isinstance(part, tree.Symbol | tree.Accent) and letter(_base(part))
+    }
+    called = {
+        stem(a)
+        for n in tree.walk(brackets)
+        for a, b in zip(factors_of(n), factors_of(n)[1:], strict=False)
+        if call_brackets(b)
+    }
+    return mention.name not in inside - called
+
+
+def _indicator(head: Node, brackets: tree.Group | None, rest: deque[Node], scope: Scope) -> Term | None:
+    base, sub = _base(head), getattr(head, "sub", None)
+    if getattr(base, "name", getattr(base, "text", "")) not in ("1", "I", "chi", "delta"):
+        return None
+    for node in (sub, brackets):
+        body = node.body if isinstance(node, tree.Group) else node
+        if isinstance(body, tree.Relation) and set(body.operators) <= set(COMPARISONS):
+            return (
+                condition(body, scope)
+                if node is sub
+                else scripted(condition(body, scope), rest.popleft(), scope)
+            )
+    return None
+
+
+def _spelling(head: Node, brackets: tree.Group | None, has_more: bool, scope: Scope) -> str | None:
+    """The name of the known function that `head` is, if it is one."""
+    base, symbols = _base(head), scope.symbols
+    if not isinstance(base, tree.Symbol | tree.Text):
+        return None
+    name, font = (base.name, base.font) if isinstance(base, tree.Symbol) else (base.words, "text")
+    word = re.sub(r"[\W_]", "", name.lower())
+    if font == "operator":
+        if not is_function(word) and not (brackets and scope.choices.lenient):
+            raise refuse(
+                rf"the function {name} is not supported; define it, or write `\cdot` for a product", base
+            )
+        return word if is_function(word) else None
+    own = stem(base)
+    if not has_more or (own and (symbols.is_users(own) or own in scope.arguments)):
+        return None
+    if font == "text" and len(name) > 1:
+        return (
+            word
+            if is_function(word)
+            and (
+                brackets
+                or not symbols.census.stands_alone(str(own))
+                or len(word) < 3
+                or word in ("trace", "det")
+            )
+            else None
+        )
+    sub = getattr(head, "sub", None)
+    usual = NOTATIONS.get(f"{own}_{re.sub(r'.text|[{}]', '', str(label(sub)))}" if sub else str(own))
+    if not (usual and brackets) or (usual[1] and len(arguments(brackets)) != usual[1]):
+        return None
+    if symbols.census.is_value(str(own)):
+        ways = {
+            "function": rf"`\operatorname{{{usual[0]}}}(...)` for the function",
+            "product": r"`\cdot` for a product",
+        }
+        return usual[0] if scope.choices.pick(("call", own), head, ways) == "function" else None
+    return (
+        usual[0] if scope.choices.pick(("call", own), head, "function", ["arbitrary"]) == "function" else None
+    )
+
+
+def _known(name: str, head: Node, rest: deque[Node], scope: Scope) -> Term:
+    sub, sup = (head.sub, head.sup) if isinstance(head, tree.Script) else (None, None)
+    if isinstance(head, tree.Prime) or isinstance(getattr(head, "base", None), tree.Prime):
+        raise refuse("a derivative inside a formula is not supported", head)
+    if not rest:
+        raise refuse("this function lacks its argument", head)
+    if sup == tree.Negate(tree.Number("1")) and name in INVERSES:
+        name, sup = INVERSES[name], None
+    elif isinstance(sup, tree.Negate | tree.Group):
+        raise refuse("an inverse function is not supported", sup)
+    sub = None if name == "kl" else sub
+    if brackets := call_brackets(rest[0]):
+        following = rest.popleft()
+        values = [
+            condition(a, scope) if isinstance(a, tree.Relation) else scope.term(a)
+            for a in arguments(brackets)
+        ]
+        if _power_is_inside(name, following, scope):
+            values, following = [scope.term(following)], Node()
+    else:
+        values, following = [_argument(rest, scope)], Node()
+    value = scripted(known_call(name, values, head, scope, sub), following, scope)
+    return raised(value, sup, scope) if sup else value
+
+
+def _power_is_inside(name: str, following: Node, scope: Scope) -> bool:
+    r"""`\sin(x)^2` is a square of the sine, but `\log(1 - p)^y` may well be the log of a power."""
+    power = following.sup if isinstance(following, tree.Script) and not following.sub else None
+    if power is None or isinstance(power, tree.Entrywise) or power in (tree.Symbol("T"), tree.Symbol("top")):
+        return False
+    ways = {"inside": r"`\log((a)^b)`", "outside": r"`(\log(a))^b`"}
+    fair = ways if name in ("log", "ln") else "outside"
+    return (
+        scope.choices.pick(("power", following), following, fair, ["inside"] * (name not in ("log", "ln")))
+        == "inside"
+    )
+
+
+def _argument(rest: deque[Node], scope: Scope) -> Term:
+    r"""The run of plain factors after a function with no brackets: `\log 2\pi\sigma^2`."""
+    first = rest[0]
+    run = [_factor(rest, scope)]
+    while (
+        rest and not _is_operator(first) and not _is_operator(rest[0]) and not _starts_a_derivative(rest[0])
+    ):
+        after = rest[0]
+        is_plain = written(after) and not (len(rest) > 1 and call_brackets(rest[1]))
+        is_plain = is_plain and (
+            written(first) or isinstance(first, tree.Number | tree.Fraction) and _is_numeral(first)
+        )
+        is_after_a_number = len(run) == 1 and (_is_numeral(first) or isinstance(first, tree.Fraction))
+        ways = {"outside": r"`\log(a) b`", "inside": r"`\log(a b)`, to show how far the argument goes"}
+        if is_plain:
+            taken = scope.choices.pick(
+                ("argument", (first, after)), after, "inside", ["outside"] * (not is_after_a_number)
+            )
+        elif isinstance(after, tree.BigOperator) and not is_after_a_number:
+            taken = scope.choices.pick(("argument", (first, after)), after, "outside", ["inside"])
+        else:
+            taken = scope.choices.pick(
+                ("argument", (first, after)),
+                after,
+                dict(reversed(ways.items())) if is_after_a_number else ways,
+            )
+        if taken == "outside":
+            break
+        run.append(_factor(rest, scope))
+    return _multiplied(run, scope)
+
+
+def _starts_a_derivative(node: Node) -> bool:
+    return (
+        isinstance(node, tree.Fraction)
+        and getattr(_base(factors_of(node.numerator)[0]), "name", "") == "partial"
+    )
+
+
+def _has_value(name: str, scope: Scope) -> bool:
+    """Whether the name stands somewhere with no bracket after it."""
+    symbols = scope.symbols
+    if name in symbols.declared or name in symbols.sizes or name in scope.letters or name in scope.arguments:
+        return True
+    for use in symbols.census.by_stem.get(re.split(r"[_^]", name)[0], ()):
+        if not (use.brackets or use.in_script):
+            bound = symbols.letters[use.statement] | symbols.census.summed[use.statement]
+            if symbols.sorter.sort(use.name, use.node, bound).name == name:
+                return True
+    return False
+
+
+def _is_call(mention: Mention, head: Node, brackets: tree.Group, scope: Scope) -> bool:
+    """Whether a name before a bracket is a function, and not a factor."""
+    name, symbols, inside = mention.name, scope.symbols, brackets.body
+    if len(arguments(brackets)) > 1 or isinstance(inside, tree.Relation) or _is_operator(head):
+        return True
+    if (
+        any(not isinstance(power, tree.Number | tree.Negate) for power in mention.powers)
+        or name in (r"\pi", "e")
+        and not _is_simple(inside)
+    ):
+        return False
+    ways = {
+        "function": "its definition, if it is a function",
+        "product": r"`\cdot` before the bracket, for a product",
+    }
+    key, habit = ("call", name), bare(name)
+    is_number = _is_numeral(inside.operand if isinstance(inside, tree.Negate) else inside)
+    if name in symbols.defined or _has_value(name, scope) or symbols.evidence.is_wanted(name):
+        is_listed = _is_simple(inside) and not is_number and scope.choices.lenient and brackets.bracket == "("
+        return is_listed and scope.choices.pick((key[0], (name, inside)), head, ways) == "function"
+    if brackets.bracket != "(" and habit not in habits.FUNCTIONS:
+        if _is_simple(inside) or habit in ("E", "Var"):
+            raise refuse(f"{habit}[...] is not supported; an expectation is written as a sum", head)
+        return False
+    uses = symbols.census.by_stem.get(re.split(r"[_^]", name)[0], ())
+    if any(
+        use.brackets and _is_simple(use.brackets.body) and not _is_numeral(use.brackets.body) for use in uses
+    ):
+        return scope.choices.pick(key, head, "function", ["product"]) == "function"
+    if mention.indices and isinstance(inside, tree.Add) and not mention.brackets:
+        return scope.choices.pick(key, head, "product", ["function"]) == "function"
+    if habit in habits.FUNCTIONS or (name.startswith(r"\text") and not isinstance(inside, tree.Add)):
+        return scope.choices.pick(key, head, "function", ["product"]) == "function"
+    if is_number or (
+        habit in habits.SOMETIMES_FUNCTIONS and not isinstance(inside, tree.Add | tree.Fraction)
+    ):
+        return scope.choices.pick(key, head, ways) == "function"
+    return scope.choices.pick(key, head, "product", ["function"]) == "function"
+
+
+def _is_simple(node: Node) -> bool:
+    """A name or a call, which a product would not put in brackets."""
+    head, *rest = factors_of(node)
+    name = written(head)
+    is_name = name is not None and not any(isinstance(mark, tree.Number | tree.Negate) for mark in name.above)
+    return is_name and (
+        not rest or (len(rest) == 1 and isinstance(rest[0], tree.Group) and _is_simple(arguments(rest[0])[0]))
+    )

@@ -1,0 +1,143 @@
+"""Sums, products and maxima: which letters they bind, and over what part of an axis."""
+
+from dataclasses import replace
+
+from derive.meaning import habits
+from derive.meaning.census import bound_letters
+from derive.meaning.choices import refuse
+from derive.meaning.spelling import items, letter, letters_in
+from derive.meaning.terms import Letter, Range, Scope, Term, apply
+from derive.syntax import tree
+from derive.syntax.tree import Node
+
+COMPARISONS = ("=", "neq", "<", ">", "leq", "geq")
+
+
+def reduction(node: tree.BigOperator, scope: Scope) -> Term:
+    if node.kind not in ("sum", "prod", "max", "min"):
+        raise refuse(f"`\\{node.kind}` is not supported", node)
+    if node.lower is None:
+        return _without_a_range(node, scope)
+    names, low, conditions = _range(node.lower, scope)
+    for name in (name for name in names if node.kind in ("max", "min") and not _is_an_index(name, node.body)):
+        raise refuse(f"an optimum over {name} is not supported", node)
+    letters = {name: Letter(name, node) for name in names}
+    inner = scope.with_letters(letters)
+    for own in letters.values():
+        own.low, own.high = (scope.term(bound) if bound else None for bound in (low, _upper(node)))
+        own.is_tied = bool(conditions) or any(bound.free_letters() for bound in (own.low, own.high) if bound)
+    parts = inner.term(node.body), *(condition(part, inner) for part in conditions)
+    total = Term("reduce", parts, node, Range(node.kind, tuple(letters.values())))
+    for limit in (*total.numbers, *parts[1:]):
+        for outer in limit.free_letters():
+            outer.is_tied = True
+    return total
+
+
+def _upper(node: tree.BigOperator) -> Node | None:
+    if node.upper == tree.Symbol("infty"):
+        raise refuse("a sum without end is not supported", node.upper or node)
+    return node.upper
+
+
+def _is_an_index(name: str, body: Node) -> bool:
+    scripts = (
+        part for node in tree.walk(body) if isinstance(node, tree.Script) for part in (node.sub, node.sup)
+    )
+    return any(name in letters_in(script) for script in scripts)
+
+
+def _without_a_range(node: tree.BigOperator, scope: Scope) -> Term:
+    r"""`\sum x_i` runs over the one letter that nothing else binds, and `\sum x` over every entry."""
+    below = [
+        item for part in tree.walk(node.body) if isinstance(part, tree.Script) for item in items(part.sub)
+    ]
+    below += [
+        part.body for part in tree.walk(node.body) if isinstance(part, tree.Group) and letter(part.body)
+    ]
+    inner = {
+        name
+        for part in tree.walk(node.body)
+        if isinstance(part, tree.BigOperator)
+        for name in bound_letters(part)
+    }
+    usual = {str(letter(item)) for item in below} & habits.INDICES - inner - scope.symbols.sizes
+    free = usual - scope.letters.keys() or (usual if scope.choices.lenient else set())
+    if len(free) == 1:
+        return reduction(replace(node, lower=tree.Symbol(free.pop(), start=node.start)), scope)
+    if usual or node.upper:
+        raise refuse(f"say which index this runs over, as in `\\{node.kind}_i`", node)
+    return apply("over axes", node, scope.term(node.body), detail=(node.kind, None, False))
+
+
+def _range(lower: Node, scope: Scope) -> tuple[list[str], Node | None, list[Node]]:
+    r"""From `i, j = 1`, `k \neq i` or `j: t_j > 0`: the letters bound, their start, and the conditions."""
+    names: list[str | None] = []
+    conditions: list[Node] = []
+    low = None
+    for part in lower.items if isinstance(lower, tree.Sequence) else [lower]:
+        if isinstance(part, tree.Relation) and part.operators[0] in (":", "mid"):
+            names += map(letter, items(part.members[0]))
+            part = tree.Relation(part.members[1:], part.operators[1:], start=part.start)
+            conditions.append(part)
+        elif not isinstance(part, tree.Relation):
+            names += map(letter, items(part))
+        elif (
+            part.operators == ("=",)
+            and letter(part.members[0]) not in names
+            and all(map(letter, items(part.members[0])))
+        ):
+            names, low = [*names, *map(letter, items(part.members[0]))], part.members[1]
+        elif set(part.operators) <= set(COMPARISONS):
+            known = (*scope.letters, *names, *scope.symbols.sizes, *habits.CLASS_NUMBERS)
+            new = [
+                letter(member) for member in part.members if letter(member) and letter(member) not in known
+            ]
+            is_class = len(new) == 2 and part.operators == ("neq",) and new[1] not in habits.INDICES
+            names += new[:1] if is_class else new if new or names else [_bound_anew(part, scope)]
+            conditions.append(part)
+        elif part.operators == ("in",):
+            raise refuse(
+                r"a sum over a set is not supported; weigh the terms with a mask, as in `\sum_i m_i x_i`",
+                part,
+            )
+        else:
+            names.append(None)
+    if None in names:
+        raise refuse(
+            r"this range is not supported; write `_k`, `_{k=1}^{n}`, `_{k \le i}` or `_{k \neq i}`", lower
+        )
+    return list(dict.fromkeys(map(str, names))), low, conditions
+
+
+def _bound_anew(relation: tree.Relation, scope: Scope) -> str | None:
+    r"""Both letters of `k \neq i` are in use. The first is bound, unless the writer has them swapped."""
+    first, second = (letter(member) for member in (relation.members[0], relation.members[-1]))
+    loose = ["second"] * bool(second and relation.operators == ("neq",))
+    return (
+        first
+        if scope.choices.pick(("bound letter", relation), relation, "first", loose) == "first"
+        else second
+    )
+
+
+def condition(node: Node, scope: Scope) -> Term:
+    """1 where a comparison, or a chain or a list of them, holds."""
+    node = node.body if isinstance(node, tree.Group) and node.bracket != "|" else node
+    if isinstance(node, tree.Sequence):
+        return apply("all", node, *(condition(item, scope) for item in node.items))
+    if not isinstance(node, tree.Relation) or not set(node.operators) <= set(COMPARISONS):
+        raise refuse("expected a comparison, such as `x > 0` or `i = j`", node)
+    sides = [_compared(member, scope) for member in node.members]
+    links = [
+        apply("compare", node, *sides[k : k + 2], detail=operator)
+        for k, operator in enumerate(node.operators)
+    ]
+    return links[0] if len(links) == 1 else apply("all", node, *links)
+
+
+def _compared(node: Node, scope: Scope) -> Term:
+    name = letter(node)
+    return (
+        Term("letter", (), node, scope.letters[name]) if name and name in scope.letters else scope.term(node)
+    )

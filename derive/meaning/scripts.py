@@ -1,0 +1,340 @@
+"""Which scripts of a name are labels, which are indices, and which are powers."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from derive.core.names import python_name
+from derive.errors import FormulaError
+from derive.meaning import habits
+from derive.meaning.census import Census
+from derive.meaning.choices import Choices, refuse
+from derive.meaning.spelling import Written, is_transpose, joined, label, letter, letters_in, written
+from derive.syntax import parse, tree
+from derive.syntax.tree import Node
+
+SQUARED = "^{2}"  # ends a name such as σ², which stands as a whole
+_TWO, _ZERO = tree.Number("2"), tree.Number("0")
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A name as it stands in one place."""
+
+    name: str
+    indices: tuple[Node, ...] = ()
+    powers: tuple[Node, ...] = ()  # and transposes
+    is_bold: bool = False
+    brackets: tuple[str, ...] = ()  # around each of the first indices, which were written above
+
+
+def _mark(script: Node) -> str:
+    if isinstance(script, tree.Group):
+        return f"{script.bracket}{label(script.body)}{')' if script.bracket == '(' else ']'}"
+    return str(label(script))
+
+
+def spelled(stem: str, below: Sequence[Node], above: Sequence[Node]) -> str:
+    tag = f"_{{{joined(list(below))}}}" if below else ""
+    return stem + tag + (f"^{{{''.join(map(_mark, above))}}}" if above else "")
+
+
+class Evidence:
+    """What the text as a whole shows about its names."""
+
+    def __init__(self, census: Census, wanted: Sequence[str]) -> None:
+        self.census = census
+        self.sizes: set[str] = set()
+        self.heads: list[Written] = []  # the left sides
+        self.labelled: set[str] = set()  # names that are defined or declared with their labels
+        self.counts: dict[str, set[int]] = defaultdict(set)  # how many indices were seen below each name
+        self.ranks: dict[str, int] = {}  # as declared
+        self.layered: set[str] = set()  # stems that have an index above
+        self.from_zero: set[str] = set()  # stems whose entries some sum counts from 0
+        self.stepped: set[str] = set()  # defined stems that are used a step away
+        self.parameters: set[str] = set()
+        self.entry_functions: set[str] = set()  # S(x_i), which is entry i of S(x)
+        self.fixed_letters: set[str] = set()  # the t of a wanted h_{t-1}, which makes it one step's name
+        self._zero_letters, self._wanted = census.starts_at_zero(), set(wanted)
+        for text in wanted:
+            with suppress(FormulaError):
+                self._want(written(parse(text)))
+
+    def _want(self, name: Written | None) -> None:
+        scripts = [*name.below, *(getattr(mark, "body", mark) for mark in name.above)] if name else []
+        if name and all(map(label, scripts)):
+            self._wanted.add(python_name(self.whole(name)))
+            self.fixed_letters.update(
+                *(letters_in(script) for script in scripts if isinstance(script, tree.Add))
+            )
+
+    def is_wanted(self, name: str) -> bool:
+        return not self._wanted.isdisjoint((python_name(name), python_name(name).rstrip("_")))
+
+    @staticmethod
+    def whole(name: Written) -> str:
+        return spelled(name.stem, name.below, name.above)
+
+    def note_indices(self, name: Written, bound: Collection[str]) -> None:
+        moving = [not letters_in(piece).isdisjoint(bound) for piece in name.below]
+        if any(moving) and not _is_word(name.below, bound):
+            first = moving.index(True)
+            for count in {
+                first,
+                *([0] if all(isinstance(p, tree.Number) for p in name.below[:first]) else []),
+            }:
+                if count == first or (name.stem, len(moving)) in self._letter_counts(name.stem):
+                    self.counts[spelled(name.stem, name.below[:count], ())].add(len(moving) - count)
+            if any(letters_in(piece) & self._zero_letters for piece in name.below):
+                self.from_zero.add(name.stem)
+        if any(
+            isinstance(mark, tree.Group) and not letters_in(mark).isdisjoint(bound) for mark in name.above
+        ):
+            self.layered.add(name.stem)
+        scripts = [*name.below, *(mark.body for mark in name.above if isinstance(mark, tree.Group))]
+        is_shifted = any(isinstance(s, tree.Add) and not letters_in(s).isdisjoint(bound) for s in scripts)
+        if is_shifted and any(head.stem == name.stem for head in self.heads):
+            self.stepped.add(name.stem)
+
+    def _letter_counts(self, stem: str) -> set[tuple[str, int]]:
+        names = [*(use.name for use in self.census.by_stem.get(stem, ())), *self.heads]
+        return {(name.stem, len(name.below)) for name in names if all(map(letter, name.below))}
+
+    def note_defined(self, head: Written, letters: Collection[str]) -> None:
+        below = [piece for piece in head.below if letters_in(piece).isdisjoint(letters)]
+        above = [mark for mark in head.above if letters_in(mark).isdisjoint(letters)]
+        is_one_entry = len(head.below) in self.counts.get(head.stem, ()) and (
+            head.stem in self.stepped
+            or any(h.stem == head.stem and all(map(letter, h.below)) for h in self.heads)
+        )
+        is_one_layer = head.stem in self.layered and head.stem in self.stepped
+        if not (below and is_one_entry and not all(map(letter, below))) and not (above and is_one_layer):
+            self.labelled.add(spelled(head.stem, below, above))
+
+
+def _is_word(pieces: Sequence[Node], bound: Collection[str]) -> bool:
+    """`_{in}` or `_{true}`, of which some letter happens to be an index here."""
+    names = [letter(piece) for piece in pieces]
+    if len(names) < 2 or not all(names) or all(name in bound for name in names):
+        return False
+    return "".join(map(str, names)) in habits.LABEL_WORDS or (
+        len(names) > 2 and sum(n in bound for n in names) < len(names) - 1
+    )
+
+
+class Sorter:
+    def __init__(self, evidence: Evidence, choices: Choices) -> None:
+        self.evidence, self.census, self.choices = evidence, evidence.census, choices
+
+    def sort(self, name: Written, node: Node, bound: Collection[str]) -> Mention:
+        roles = [self._role_above(name, mark, bound) for mark in name.above]
+        upper, marks, powers = (
+            [mark for mark, role in zip(name.above, roles, strict=True) if role == wanted]
+            for wanted in ("index", "label", "power")
+        )
+        below = self._digits_apart(name)
+        count = self._label_count(name, below, marks, bound, node)
+        if not all(label(piece) for piece in below[:count]):
+            raise refuse("this subscript is neither an index nor a label", below[0])
+        whole = spelled(name.stem, below[:count], marks)
+        if not marks and self._is_square(whole):
+            whole, powers = whole + SQUARED, _of_square(powers)
+        indices = (*(getattr(mark, "body", mark) for mark in upper), *below[count:])
+        brackets = tuple(getattr(mark, "bracket", "(") for mark in upper)
+        return Mention(whole, indices, tuple(powers), name.is_bold, brackets)
+
+    def _is_square(self, name: str) -> bool:
+        return name + SQUARED in self.evidence.labelled or (
+            self.evidence.is_wanted(name + SQUARED) and not self.evidence.is_wanted(name)
+        )
+
+    def _digits_apart(self, name: Written) -> tuple[Node, ...]:
+        """`W_{12}` beside `W_{ij}` has two indices."""
+        evidence, (first, *rest) = self.evidence, name.below or [Node()]
+        has_two = 2 in evidence.counts.get(name.stem, ()) or evidence.ranks.get(name.stem) == 2
+        if isinstance(first, tree.Number) and re.fullmatch(r"\d\d", first.text) and has_two and not rest:
+            return tuple(tree.Number(digit, start=first.start) for digit in first.text)
+        return name.below
+
+    def _role_above(self, name: Written, mark: Node, bound: Collection[str]) -> str:
+        evidence, key = self.evidence, ("superscript", (name.stem, mark))
+        if isinstance(mark, tree.Group) and mark.bracket in ("(", "["):
+            return self._role_of_bracket(name, mark, bound)
+        if (
+            is_transpose(mark)
+            or not label(mark)
+            or isinstance(mark, tree.Number | tree.Juxtaposition | tree.Script)
+        ):
+            return "power"
+        if isinstance(mark, tree.Symbol) and not letter(mark):
+            return "power" if mark.font == "text" and self.census.is_value(str(label(mark))) else "label"
+        if not letters_in(mark).isdisjoint(bound):
+            return self._role_of_index(name, mark)
+        as_label = {spelled(name.stem, below, [mark]) for below in (name.below, ())}
+        if not as_label.isdisjoint(evidence.labelled) or any(map(evidence.is_wanted, as_label)):
+            return "label"
+        own = letter(mark)
+        if name.stem == "e" or own in evidence.sizes or (own and evidence.is_wanted(own)):
+            return "power"
+        uses = self.census.by_stem.get(name.stem, ())
+        siblings = {m for use in uses for m in use.name.above if letter(m) and not is_transpose(m)}
+        if any(evidence.is_wanted(spelled(name.stem, (), [other])) for other in siblings):
+            return "label"
+        if (
+            own
+            and own.isupper()
+            and name.stem.isupper()
+            and not self.census.stands_alone(own)
+            or (own and name.stem in habits.WEIGHT_MATRICES)
+        ):
+            return "label"
+        ways = {
+            "power": f"`({name.stem})^{{{label(mark)}}}` for a power",
+            "label": r"`^{\text{...}}` for a label",
+        }
+        is_always_marked = all(use.name.above for use in uses) and not evidence.is_wanted(name.stem)
+        if own and len(siblings) > 1 and is_always_marked and not self.census.is_value(own):
+            return self.choices.pick(key, mark, dict(reversed(ways.items())))
+        return self.choices.pick(key, mark, "power", ["label"])
+
+    def _role_of_bracket(self, name: Written, mark: tree.Group, bound: Collection[str]) -> str:
+        evidence, inside = self.evidence, letters_in(mark)
+        if not inside.isdisjoint(bound):
+            return "index"
+        is_start = mark.body == _ZERO and name.stem in evidence.stepped
+        is_labelled = spelled(name.stem, (), [mark]) in evidence.labelled
+        if name.stem in evidence.layered and not (is_start or is_labelled):
+            return "index"
+        if not label(mark.body):
+            return "power"
+        if mark.bracket == "(" and any(
+            self.census.stands_alone(n) and n not in evidence.sizes for n in inside
+        ):
+            ways = {"power": "a power with no round brackets", "label": "a label with a letter of its own"}
+            return self.choices.pick(("superscript", (name.stem, mark)), mark, ways)
+        return "label"
+
+    def _role_of_index(self, name: Written, mark: Node) -> str:
+        """`γ^t` is a power, but some write `x^i` for example i."""
+        key, own = ("superscript", (name.stem, "index")), letters_in(mark)
+        if name.stem == r"\delta" and len(name.below) == 1:
+            return "index"
+        if (
+            name.stem == "e"
+            or any(map(self.census.stands_alone, own))
+            or self.census.stands_alone(name.stem)
+            and any(not use.name.above for use in self.census.by_stem[name.stem])
+        ):
+            return self.choices.pick(key, mark, "power", ["index"] * (name.stem != "e"))
+        is_below = any(own & letters_in(piece) for use in self.census.uses for piece in use.name.below)
+        others = {
+            use.name.stem for use in self.census.uses if any(own & letters_in(m) for m in use.name.above)
+        }
+        if not name.below and (is_below or len(others) == 1):
+            return self.choices.pick(key, mark, "power", ["index"])
+        ways = {
+            "index": f"`^{{({label(mark)})}}` for an index",
+            "power": f"`({name.stem})^{{{label(mark)}}}` for a power",
+        }
+        return self.choices.pick(
+            ("superscript", label(mark)), mark, ways if isinstance(mark, tree.Symbol) else "power"
+        )
+
+    def _label_count(
+        self, name: Written, below: Sequence[Node], marks: list[Node], bound: Collection[str], node: Node
+    ) -> int:
+        """How many pieces of the subscript belong to the name."""
+        evidence = self.evidence
+        moving = [not letters_in(piece).isdisjoint(bound) for piece in below]
+        if name.labels_below or not below:
+            return name.labels_below
+        if _is_word(below, bound) and len(below) not in evidence.counts.get(name.stem, ()):
+            return len(below)
+        for count in range(len(below), 0, -1):
+            whole = spelled(name.stem, below[:count], marks)
+            is_named = (
+                whole in evidence.labelled or whole + SQUARED in evidence.labelled or whole in evidence.sizes
+            )
+            if is_named and not any(moving[:count]):
+                return count
+        if (
+            below[0] == _ZERO
+            and name.stem not in evidence.from_zero
+            or below[0] == _ZERO
+            and name.stem in evidence.stepped
+        ):
+            return 1
+        rank = evidence.ranks.get(spelled(name.stem, (), marks), 0)
+        is_word = any(not letter(p) and isinstance(p, tree.Symbol | tree.Text) for p in below[:1])
+        if (len(below) in evidence.counts.get(name.stem, ()) or len(below) <= rank) and not is_word:
+            return self._of_indexed_name(name, below, moving, rank, node)
+        if any(moving):
+            first = moving.index(True)
+            return 0 if any(self._is_place(piece) for piece in below[:first]) else first
+        return 0 if self._are_places(name, below, marks, node) else len(below)
+
+    def _of_indexed_name(
+        self, name: Written, below: Sequence[Node], moving: list[bool], rank: int, node: Node
+    ) -> int:
+        """The name has entries, so this picks one, unless the piece can only be a label."""
+        first = below[0]
+        own = letter(first)
+        if moving[0] or own in self.evidence.sizes:
+            return 0
+        is_vector_like_it = name.is_bold and rank == 1 and not self.evidence.counts.get(name.stem)
+        is_greek_or_capital = (
+            own and (not own.islower() or own.startswith("\\")) and name.stem not in self.evidence.stepped
+        )
+        if is_vector_like_it or is_greek_or_capital:
+            return 1
+        if (
+            own
+            and not any(moving)
+            and self.evidence.is_wanted(spelled(name.stem, below, ()))
+            and len(below) == 1
+        ):
+            return int(not self.evidence.counts.get(name.stem))
+        is_entry = self.choices.pick(
+            ("subscript", (name.stem, first)), node, "index", ["label"] * (not any(moving))
+        )
+        return 0 if is_entry == "index" else len(below)
+
+    def _is_place(self, piece: Node) -> bool:
+        """`y_n` in `p_{y_n}`, or a letter that is an index nearby."""
+        own = letter(piece)
+        is_usual = own in habits.ALWAYS_INDICES and bool(self.census.all_summed)
+        return (
+            is_usual and not any(head.stem == own for head in self.evidence.heads)
+        ) or own in habits.CLASS_NUMBERS
+
+    def _are_places(self, name: Written, below: Sequence[Node], marks: list[Node], node: Node) -> bool:
+        """Whether a subscript with no bound letter picks an entry of a name that shows no other index."""
+        evidence = self.evidence
+        if evidence.is_wanted(spelled(name.stem, below, marks)):
+            return False
+        is_whole = self.census.stands_alone(name.stem) or any(
+            head.stem == name.stem and not head.below for head in evidence.heads
+        )
+        is_only_whole = (evidence.is_wanted(name.stem) or name.stem in evidence.parameters) and not is_whole
+        if all(isinstance(piece, tree.Number) for piece in below):
+            if is_whole and not name.is_bold:
+                return self.choices.pick(("subscript", name.stem), node, "label", ["index"]) == "index"
+            return is_only_whole
+        if not all(letter(piece) or isinstance(piece, tree.Script) for piece in below) or _is_word(below, ()):
+            return False
+        if name.stem in habits.TAKE_LABELS and not is_only_whole:
+            return False
+        if len(below) == 1 and letter(below[0]) in habits.CLASS_NUMBERS:
+            return is_only_whole or is_whole or name.stem == "p"
+        return is_only_whole or (len(below) == 1 and self._is_place(below[0]))
+
+
+def _of_square(powers: list[Node]) -> list[Node]:
+    """Where σ² is a name, σ⁴ is its square and σ its root."""
+    first = powers[0] if powers else tree.Number("1")
+    if (first.exponent if isinstance(first, tree.Entrywise) else first) == _TWO:
+        return powers[1:]
+    exponent = first.exponent if isinstance(first, tree.Entrywise) else first
+    return [tree.Entrywise(tree.Fraction(exponent, _TWO, start=first.start), start=first.start), *powers[1:]]

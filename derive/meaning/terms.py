@@ -1,0 +1,126 @@
+"""What a formula says once its names are bound, and before any has a shape."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from sympy import Expr, sympify
+
+from derive.meaning.choices import Choices, refuse
+from derive.meaning.symbols import Symbols
+from derive.syntax.tree import Node
+
+MOST_PARTS = 2_000  # in one definition, with the user's own functions written out
+EVERY = Node()  # where the free letters of an equation are bound
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """An operation on operands. Those that are not in the table of operations are:
+
+    "constant"  detail: a SymPy number
+    "size"      detail: its name
+    "letter"    detail: a `Letter`, as a number or an index
+    "name"      detail: the name, of an input or a definition; `places` are its indices
+    "pick"      the entries of the operand at `places`
+    "reduce"    detail: a `Range`; operands: the body, then the conditions
+    """
+
+    op: str
+    operands: tuple["Term", ...]
+    node: Node
+    detail: Any = None
+    places: tuple["Term", ...] = ()
+    parts: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "parts", 1 + sum(operand.parts for operand in self.operands))
+        if self.parts > MOST_PARTS:
+            raise refuse(
+                f"this definition has more than the limit of {MOST_PARTS} parts; split it up", self.node
+            )
+
+    @property
+    def numbers(self) -> tuple["Term", ...]:
+        """The terms that stand in it as bounds or indices."""
+        letters = self.detail.letters if isinstance(self.detail, Range) else ()
+        return *(bound for letter in letters for bound in (letter.low, letter.high) if bound), *self.places
+
+    def walk(self) -> Iterator["Term"]:
+        """Every term in this one, each after its operands. Those in indices and bounds come too."""
+        pending, order = [self], []
+        while pending:
+            order.append(term := pending.pop())
+            pending += [*term.numbers, *term.operands]
+        return reversed(order)
+
+    def free_letters(self) -> list["Letter"]:
+        parts = list(self.walk())
+        bound = {letter for part in parts if isinstance(part.detail, Range) for letter in part.detail.letters}
+        return list(dict.fromkeys(p.detail for p in parts if p.op == "letter" and p.detail not in bound))
+
+
+def constant(value: Expr | int, node: Node) -> Term:
+    return Term("constant", (), node, sympify(value, strict=True))
+
+
+def apply(op: str, node: Node, *operands: Term, detail: Any = None) -> Term:
+    return Term(op, operands, node, detail)
+
+
+@dataclass(eq=False)
+class Letter:
+    """An index, from where it is bound. Two with the same name are still two."""
+
+    name: str
+    node: Node
+    low: Term | None = None
+    high: Term | None = None
+    is_tied: bool = False  # it runs along the axis that it is shifted on, and so cannot slide over it
+
+
+@dataclass(frozen=True)
+class Range:
+    kind: str  # "sum", "mean", "prod", "max" or "min"
+    letters: tuple[Letter, ...]
+
+
+@dataclass
+class Bound:
+    """A definition with its names bound."""
+
+    name: str
+    letters: tuple[Letter, ...]
+    body: Term
+    node: Node
+
+
+@dataclass
+class Collected:
+    """What binding has found so far, beside the terms."""
+
+    first_use: dict[str, Node] = field(default_factory=dict)
+    bold: set[str] = field(default_factory=set)
+    above: dict[str, str] = field(default_factory=dict)  # the bracket around the first index of a name
+    inlined: set[str] = field(default_factory=set)  # functions that were written out at a call
+    extra: dict[str, Bound] = field(default_factory=dict)  # definitions that the notation implies
+
+
+@dataclass(frozen=True)
+class Scope:
+    symbols: Symbols
+    found: Collected
+    bind: Callable[[Node, "Scope"], Term]
+    letters: Mapping[str, Letter] = field(default_factory=dict)
+    arguments: Mapping[str | Node, Term] = field(default_factory=dict)  # by name, or by the whole parameter
+    calling: tuple[str, ...] = ()
+
+    @property
+    def choices(self) -> Choices:
+        return self.symbols.choices
+
+    def term(self, node: Node) -> Term:
+        return self.bind(node, self)
+
+    def with_letters(self, letters: Mapping[str, Letter]) -> "Scope":
+        return replace(self, letters={**self.letters, **letters})

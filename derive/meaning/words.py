@@ -1,0 +1,195 @@
+"""Letters typed with no space between them: a product such as `wx`, or one word such as `dO` or `loss`."""
+
+import re
+from collections.abc import Callable, Container, Iterable, Iterator
+from dataclasses import replace
+from itertools import takewhile
+
+from derive.meaning import habits
+from derive.meaning.choices import Choices
+from derive.meaning.spelling import call_brackets, factors_of, side_by_side
+from derive.syntax import tree
+from derive.syntax.tree import Node
+from derive.syntax.vocabulary import GREEK
+
+_PREFIXES = ("Delta", "d")  # `\Delta w` and `dW` are names, unless the prefix also stands alone
+
+
+def _head(node: Node) -> Node:
+    while isinstance(node, tree.Script | tree.Prime):
+        node = node.base
+    return node
+
+
+def _text(node: Node) -> str:
+    """The character that a node adds to a run, or nothing."""
+    head = _head(node)
+    if isinstance(head, tree.Number):
+        return head.text if head.text.isdigit() else ""
+    return head.name if isinstance(head, tree.Symbol) and len(head.name) == 1 and not head.font else ""
+
+
+def runs(items: tuple[Node, ...]) -> Iterator[list[Node]]:
+    """Each run of letters, of which only the last may carry scripts, and each other item alone."""
+    run: list[Node] = []
+    for item in items:
+        goes_on = run and _text(run[0]).isalpha() and run[-1] is _head(run[-1]) and run[-1].end == item.start
+        if run and not (goes_on and _text(item)):
+            yield run
+            run = []
+        run.append(item)
+    yield run
+
+
+def whole_word(node: Node) -> str | None:
+    r"""The word that a left side such as `loss`, `dW_1`, `\Delta w` or `MSE(w)` spells."""
+    items = list(takewhile(lambda item: not call_brackets(item), factors_of(node)))
+    if len(items) < 2:
+        return None
+    if len(items) == 2 and (prefixed := _prefixed(items[0], items[1])):
+        return prefixed
+    return "".join(map(_text, items)) if len(list(runs(tuple(items)))) == 1 else None
+
+
+def _prefixed(prefix: Node, item: Node) -> str | None:
+    head, accent = _head(item), ""
+    if isinstance(head, tree.Accent):
+        accent, head = f"_{head.kind}", head.base
+    is_name = isinstance(head, tree.Symbol) and head.font != "operator" and head.name.isalnum()
+    if not (isinstance(prefix, tree.Symbol) and prefix.name in _PREFIXES and is_name):
+        return None
+    assert isinstance(head, tree.Symbol)
+    return f"{prefix.name}{' ' * (prefix.name != 'd')}{head.name}{accent}"
+
+
+def _with_head(node: Node, head: Node) -> Node:
+    if isinstance(node, tree.Script | tree.Prime):
+        return replace(node, base=_with_head(node.base, head), start=head.start)
+    return head
+
+
+class Words:
+    """Joins the runs that are words, by what the whole text shows."""
+
+    def __init__(
+        self,
+        nodes: Iterable[Node],
+        named: Container[str],
+        is_function: Callable[[str], bool],
+        choices: Choices,
+    ) -> None:
+        """`named` holds the names that the text defines, or that the caller asks for."""
+        self.named, self.is_function, self.choices = named, is_function, choices
+        self.alone: set[str] = set()  # letters that somewhere stand outside any run
+        for node in nodes:
+            self._note_letters(node)
+
+    def _note_letters(self, node: Node) -> None:
+        if isinstance(node, tree.Juxtaposition):
+            for run in runs(node.items):
+                is_prefix = run[-1] is not node.items[-1] and getattr(run[0], "name", "") in _PREFIXES
+                for part in run if len(run) == 1 and not is_prefix else tree.children(run[-1]):
+                    if len(run) == 1 or part is not _head(run[-1]):
+                        self._note_letters(part)
+        elif isinstance(node, tree.Symbol):
+            self.alone.add(node.name)
+        else:
+            for child in tree.children(node):
+                if not (isinstance(node, tree.Script) and child is node.sub):
+                    self._note_letters(child)
+
+    def joined(self, node: Node) -> Node:
+        if isinstance(node, tree.Script):  # a subscript is a run of indices
+            return tree.with_children(node, lambda part: part if part is node.sub else self.joined(part))
+        if isinstance(node, tree.BigOperator):
+            return replace(node, body=self.joined(node.body))
+        if isinstance(node, tree.Fraction) and _is_derivative(node):
+            return replace(
+                node, numerator=self._after_d(node.numerator), denominator=self._after_d(node.denominator)
+            )
+        if not isinstance(node, tree.Juxtaposition):
+            return tree.with_children(node, self.joined)
+        groups, items = list(runs(node.items)), []
+        for run, after in zip(groups, [*groups[1:], []], strict=True):
+            items += self._run(run, after[0] if after else None) if len(run) > 1 else run
+        return side_by_side([self.joined(item) for item in self._with_prefixes(items)])
+
+    def _after_d(self, node: Node) -> Node:
+        """Each d of a derivative becomes ∂, and what follows it is read as usual."""
+        items = factors_of(node)
+        marks = [item for item in items[:-1] or items if _is_d(item)]
+        marked = [
+            _with_head(item, tree.Symbol("partial", "operator", start=item.start)) if item in marks else item
+            for item in items
+        ]
+        return self.joined(side_by_side(marked))
+
+    def _run(self, run: list[Node], after: Node | None) -> list[Node]:
+        word = "".join(map(_text, run))
+        if after is not None and word not in self.named:
+            for cut in range(min(len(run) - 1, 3)):  # `ylog(p)`
+                is_plain = len(word) - cut > 2 or call_brackets(after)
+                if self.is_function(word[cut:].lower()) and word[cut:] not in GREEK.split() and is_plain:
+                    return [*run[:cut], self._one(run[cut:], word[cut:], "operator")]
+        if self._is_word(word, run[0], bool(after and call_brackets(after))):
+            return [self._one(run, word, "" if word in GREEK.split() else "text")]
+        return run
+
+    @staticmethod
+    def _one(run: list[Node], word: str, font: tree.Font) -> Node:
+        return _with_head(run[-1], tree.Symbol(word, font, start=run[0].start, end=_head(run[-1]).end))
+
+    def _is_word(self, word: str, node: Node, is_called: bool) -> bool:
+        is_new = self.alone.isdisjoint(word)
+        if word in self.named or word in GREEK.split() or re.fullmatch(r"[A-Za-z]+\d+", word):
+            return True
+        if not word.isalpha() or set(word) <= self.alone:
+            return False
+        has_vowel = bool(re.search("[aeiou]", word)) and word[1:].islower()
+        if (has_vowel and (len(word) > 3 or is_called and len(word) > 2)) or (
+            word in habits.LABEL_WORDS and is_new
+        ):
+            return True
+        ways = {"word": rf"`\text{{{word}}}` for one name", "product": f"`{' '.join(word)}` for a product"}
+        if is_new and len(word) > 2 and (has_vowel or (is_called and word.isupper())):
+            return self.choices.pick(("word", word), node, ways) == "word"
+        return (
+            self.choices.pick(("word", word), node, "product", ["word"] * (is_new and word.isupper()))
+            == "word"
+        )
+
+    def _with_prefixes(self, items: list[Node]) -> Iterator[Node]:
+        pending = items[::-1]
+        while pending:
+            item = pending.pop()
+            word = _prefixed(item, pending[-1]) if pending else None
+            if word and self._is_prefixed(word, item, pending[-1]):
+                item = self._one([item, pending.pop()], word, "text")
+            yield item
+
+    def _is_prefixed(self, word: str, prefix: Node, item: Node) -> bool:
+        if word in self.named:
+            return True
+        if getattr(prefix, "name", "") in self.alone:
+            return False
+        if not _is_d(prefix):
+            return True
+        rest = word[1:]
+        if prefix.end != item.start and not self.choices.lenient:
+            return False
+        if rest in self.named or rest[0].isupper():
+            return True
+        ways = {"word": rf"`\text{{{word}}}` for one name", "product": rf"`d \cdot {rest}` for a product"}
+        return rest in self.alone and self.choices.pick(("word", word), prefix, ways) == "word"
+
+
+def _is_d(node: Node) -> bool:
+    head = _head(node)
+    return isinstance(head, tree.Symbol) and head.name == "d" and getattr(node, "sub", None) is None
+
+
+def _is_derivative(node: tree.Fraction) -> bool:
+    """`d/dx` and `dy/dx`, but not `d/(d + 1)`."""
+    above, below = factors_of(node.numerator), factors_of(node.denominator)
+    is_marked = _is_d(above[0]) or _head(above[0]) == tree.Symbol("partial", "operator")
+    return is_marked and len(below) > 1 and _is_d(below[0])

@@ -1,0 +1,297 @@
+"""Plain text and NumPy to the same tree as LaTeX. Nothing is ever evaluated."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Container
+from dataclasses import replace
+from typing import TypeVar
+
+from derive.errors import FormulaError
+from derive.syntax import tree
+from derive.syntax.parser import MAX_DEPTH
+from derive.syntax.plain_names import LIBRARIES, library_call, name_node
+from derive.syntax.tokens import Token, check_length
+from derive.syntax.tree import Node
+from derive.syntax.vocabulary import GREEK
+
+_N = TypeVar("_N", bound=Node)
+_LEXEME = re.compile(
+    r"""(?P<skip> [^\S\n]+ | \#[^\n]* ) | (?P<number> (?:\d+\.(?![A-Za-z*/^])\d*|\.?\d+)(?:[eE][-+]?\d+)? )
+      | (?P<word> [^\W\d]\w* ) | (?P<mark> \*\* | \.[*/^] | [<>=!:]= | (?s:.) )""",
+    re.VERBOSE,
+)
+_ONLY_LATEX = re.compile(r"[\\{}$&]|\|\||[^\x00-\x7fα-ωΑ-Ω]")
+_ONLY_PLAIN = re.compile(r"[*@#]|\.[A-Za-z]|[A-Za-z]\d|_[A-Za-z]{2,}(?![_^])\b|\^-|[A-Za-z]{3}|\w\[")
+_TIMES = {"*": "*", ".*": ".*", "/": "./", "./": "./", "@": "@"}
+_RELATIONS = {"=": "=", "==": "=", ":=": ":=", "!=": "neq", "<": "<", ">": ">", "<=": "leq", ">=": "geq"}
+_ENDS = ("", ";", "\n")
+
+
+def is_plain(source: str) -> bool:
+    """Whether the text is a program's or a keyboard's, and not LaTeX. `x^T A x` is LaTeX."""
+    code = re.sub(r"#[^\n]*", "#", source)
+    words = re.findall(r"[A-Za-z]+", code)
+    return not _ONLY_LATEX.search(code) and bool(_ONLY_PLAIN.search(code) or set(words) & set(GREEK.split()))
+
+
+def parse_plain(source: str, functions: Container[str]) -> tuple[Node, ...]:
+    """The statements, which `;` or new lines separate. `functions` holds lower-case names."""
+    check_length(source)
+    return tuple(_PlainParser(source, functions).statements())
+
+
+def _tokens(source: str) -> list[Token]:
+    tokens, depth = [], 0
+    for match in _LEXEME.finditer(source):
+        depth += (match[0] in ("(", "[")) - (match[0] in (")", "]"))
+        if match.lastgroup != "skip" and not (match[0] == "\n" and depth > 0):
+            text = "".join(map(_spelled_out, match[0])) if match.lastgroup == "word" else match[0]
+            tokens.append(Token(str(match.lastgroup), text, *match.span()))
+    return [*tokens, Token("end", "", len(source), len(source))]
+
+
+def _spelled_out(character: str) -> str:
+    greek = re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(character, ""))
+    name = greek[2].lower().replace("lamda", "lambda") if greek else character
+    return name.title() if greek and greek[1] == "CAPITAL" else name
+
+
+def _refuse_runs_of_names(tokens: list[Token], source: str) -> None:
+    """Beside x and y, an `xy` that nothing defines may be a name or a product that lost its star."""
+    pairs = list(zip(tokens, tokens[1:], strict=False))
+    words = {token.text for token in tokens if token.kind == "word"}
+    known = {token.text for token, after in pairs if after.text in ("=", "(", ".")} | set(GREEK.split())
+    for token, _ in pairs:
+        if (
+            token.kind == "word"
+            and len(token.text) > 1
+            and token.text not in known
+            and set(token.text) <= words
+        ):
+            product = "*".join(token.text)
+            raise FormulaError(
+                f"write `{product}` for a product, or rename `{token.text}`", token.start, source
+            )
+
+
+class _PlainParser:
+    def __init__(self, source: str, functions: Container[str]) -> None:
+        self.source, self.functions = source, functions
+        tokens = _tokens(source)
+        self.pending, self.end, self.depth, self.in_bars = tokens[::-1], 0, 0, False
+        # A text that writes its products out has words for names. In any other, `wx` may be w times x.
+        self.is_program = any(token.text in ("*", "@", "**", ".", ".*") for token in tokens)
+        self.is_numpy = any(
+            token.text in ("@", "**", ".") for token in tokens
+        )  # elsewhere `A*x` is A times x
+        if self.is_program:
+            _refuse_runs_of_names(tokens, source)
+
+    @property
+    def next(self) -> Token:
+        return self.pending[-1]
+
+    def take(self) -> Token:
+        if self.next.kind == "end":
+            raise self.error("the formula ends where an expression is expected")
+        self.end = self.next.end
+        return self.pending.pop()
+
+    def accept(self, *texts: str) -> Token | None:
+        return self.take() if self.next.text in texts else None
+
+    def expect(self, text: str) -> None:
+        if not self.accept(text):
+            raise self.error(f"expected `{text}` here")
+
+    def placed(self, node: _N, start: int) -> _N:
+        return replace(node, start=start, end=self.end)
+
+    def error(self, reason: str, token: Token | None = None) -> FormulaError:
+        return FormulaError(reason, (token or self.next).start, self.source)
+
+    def statements(self) -> list[Node]:
+        found = []
+        while self.next.kind != "end":
+            if self.next.text in ("import", "from"):
+                while self.next.text not in _ENDS:
+                    self.take()
+            elif not self.accept(";", "\n", ",", "return"):
+                found.append(self.relation())
+                if self.next.text not in (*_ENDS, ","):
+                    raise self.error(f"`{self.next.text}` is not supported here")
+        return found
+
+    def relation(self) -> Node:
+        start, members, operators = self.next.start, [self.sum()], []
+        while mark := self.accept(*_RELATIONS):
+            operators.append(_RELATIONS[mark.text])
+            members.append(self.sum())
+        return (
+            self.placed(tree.Relation(tuple(members), tuple(operators)), start) if operators else members[0]
+        )
+
+    def sum(self) -> Node:
+        start, terms = self.next.start, [self.term()]
+        while sign := self.accept("+", "-"):
+            term = self.term()
+            terms.append(self.placed(tree.Negate(term), sign.start) if sign.text == "-" else term)
+        value = terms[0] if len(terms) == 1 else self.placed(tree.Add(tuple(terms)), start)
+        if not self.accept("if"):
+            return value
+        condition = self.deeper(self.relation)
+        self.expect("else")
+        return self.placed(tree.Cases(((value, condition), (self.deeper(self.sum), None))), start)
+
+    def deeper(self, read: Callable[[], _N]) -> _N:
+        if self.depth >= MAX_DEPTH:
+            raise self.error(f"the formula is nested more than {MAX_DEPTH} levels deep")
+        self.depth += 1
+        node = read()
+        self.depth -= 1
+        return node
+
+    def term(self) -> Node:
+        start, operands, operators = self.next.start, [self.signed()], []
+        while mark := self.accept(*_TIMES):
+            operators.append(".*" if mark.text == "*" and self.is_numpy else _TIMES[mark.text])
+            operands.append(self.signed())
+        return (
+            self.placed(tree.Multiply(tuple(operands), tuple(operators)), start) if operators else operands[0]
+        )
+
+    def signed(self) -> Node:
+        if sign := self.accept("+", "-"):
+            operand = self.deeper(self.signed)
+            return self.placed(tree.Negate(operand), sign.start) if sign.text == "-" else operand
+        start, items = self.next.start, self.factors()
+        while self.starts_a_factor():
+            items += self.factors()
+        return items[0] if len(items) == 1 else self.placed(tree.Juxtaposition(tuple(items)), start)
+
+    def starts_a_factor(self) -> bool:
+        if self.next.text in ("if", "else", "for", "in", "and", "or"):
+            return False
+        return self.next.kind in ("word", "number") or self.next.text in ("(", *"|" * (not self.in_bars))
+
+    def factors(self) -> list[Node]:
+        """One factor, or the letters of a run such as `wx^2`, of which only the last takes the power."""
+        token = self.next
+        binder = re.fullmatch(r"(sum|prod|max|min)_([a-z])", token.text)
+        if binder and self.pending[-2].text not in (*_ENDS, *_TIMES, *_RELATIONS, "+", "-", ")"):
+            self.take()
+            index = self.placed(tree.Symbol(binder[2]), token.end - 1)
+            return [
+                self.placed(tree.BigOperator(binder[1], index, None, self.deeper(self.term)), token.start)
+            ]
+        *letters, node = self.atoms()
+        start = node.start
+        for _ in range(MAX_DEPTH):
+            if self.next.text not in (".", "[", "!", "'"):
+                break
+            node = self.placed(self.trailer(node), start)
+        if mark := self.accept("**", "^", ".^"):
+            exponent = self.deeper(self.exponent)
+            if self.next.kind == "word" and self.next.start == self.end:
+                raise self.error("it is unclear how far this exponent goes: write `e^(2*x)` or `e^2 * x`")
+            is_matrix_power = mark.text == "^"
+            power = exponent if is_matrix_power else self.placed(tree.Entrywise(exponent), exponent.start)
+            node = self.placed(tree.Script(node, None, power), start)
+        return [*letters, node]
+
+    def exponent(self) -> Node:
+        if sign := self.accept("-", "+"):
+            operand = self.deeper(self.exponent)
+            return self.placed(tree.Negate(operand), sign.start) if sign.text == "-" else operand
+        token = self.next
+        if re.fullmatch("T[A-Za-z]+", token.text) and not self.is_program:  # `x^TAx`
+            self.pending[-1] = token._replace(text=token.text[1:], start=token.start + 1)
+            return self.placed(tree.Symbol("T"), token.start)
+        first, *more = self.factors()
+        if more:
+            raise self.error("it is unclear how far this exponent goes: write `e^(a*x)` or `e^a * x`", token)
+        # In LaTeX `x^{(n)}` is a label. Here the brackets only group.
+        return (
+            replace(first, bracket="{") if isinstance(first, tree.Group) and first.bracket == "(" else first
+        )
+
+    def atoms(self) -> list[Node]:
+        token = self.take()
+        if token.kind == "number":
+            return [self.placed(tree.Number(token.text), token.start)]
+        if token.text in ("(", "|"):
+            outer, self.in_bars = self.in_bars, token.text == "|"
+            items = [self.deeper(self.relation)]
+            while self.accept(","):
+                items.append(self.deeper(self.relation))
+            self.in_bars = outer
+            self.expect(")" if token.text == "(" else "|")
+            body = items[0] if len(items) == 1 else self.placed(tree.Sequence(tuple(items)), token.start)
+            return [self.placed(tree.Group(token.text, body), token.start)]
+        if token.kind != "word":
+            raise self.error(f"expected an expression, but found `{token.text}`", token)
+        library, name = "", token.text
+        while name in LIBRARIES and self.next.text == "." and self.pending[-2].text != "T":
+            self.take()
+            library, name = library or name, self.take().text
+        is_function = name.lower() in self.functions and (self.is_program or name not in GREEK.split())
+        if self.next.text == "(" and (library or is_function or self.is_program):
+            return [self.placed(self.call(library, name), token.start)]
+        if library and name not in ("pi", "e", "newaxis"):
+            raise self.error(f"{library}.{name} is not supported", token)
+        if library:
+            constant = {"pi": tree.Call("pi", ()), "e": tree.Call("exp", (tree.Number("1"),))}
+            return [self.placed(constant.get(name, tree.Symbol("None", "text")), token.start)]
+        if is_function and len(name) > 2 and not self.is_program and self.starts_a_factor():
+            return [self.placed(tree.Symbol(name, "operator"), token.start)]  # `sin 2x`
+        return name_node(token, self.is_program)
+
+    def call(self, library: str, name: str, *receiver: Node) -> tree.Call:
+        self.expect("(")
+        outer, self.in_bars = self.in_bars, False
+        arguments, keywords = list(receiver), []
+        while not self.accept(")"):
+            if self.next.kind == "word" and self.pending[-2].text == "=":
+                keyword = self.take().text
+                self.take()
+                keywords.append((keyword, self.deeper(self.sum)))
+            else:
+                arguments.append(self.deeper(self.relation))
+            if self.next.text != ")":
+                self.expect(",")
+        self.in_bars = outer
+        return library_call(library, name, arguments, keywords)
+
+    def trailer(self, node: Node) -> Node:
+        mark = self.take()
+        if mark.text == "!":
+            return tree.Call("factorial", (node,))
+        if mark.text == "'":
+            return tree.Prime(node)
+        if mark.text == "[":
+            if isinstance(node, tree.Symbol) and node.name in ("E", "Var"):
+                raise self.error(f"{node.name}[...] is not supported: write `mean(x)` or `var(x)`", mark)
+            places = [self.place()]
+            while self.accept(","):
+                places.append(self.place())
+            self.expect("]")
+            return tree.Call("item", (node, *places))
+        name = self.take()
+        if name.text == "T":
+            return tree.Call("transpose", (node,))
+        if name.text == "shape" and self.accept("["):
+            axis = self.deeper(self.sum)
+            self.expect("]")
+            return tree.Call("len", (node,), (("axis", axis),))
+        if self.next.text != "(":
+            raise self.error(f"`.{name.text}` is not supported", name)
+        return self.call("method", name.text, node)
+
+    def place(self) -> Node:
+        """What stands in square brackets: a position, or a slice with `None` for a bound that is left out."""
+        start, nothing = self.next.start, tree.Symbol("None", "text")
+        low = nothing if self.next.text == ":" else self.deeper(self.sum)
+        if not self.accept(":"):
+            return low
+        high = nothing if self.next.text in (",", "]") else self.deeper(self.sum)
+        return self.placed(tree.Call("slice", (low, high)), start)

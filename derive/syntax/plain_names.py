@@ -1,0 +1,70 @@
+"""The words of plain text: names, and the calls of NumPy and the libraries that follow it."""
+
+import re
+
+from derive.syntax import tree
+from derive.syntax.tokens import Token
+from derive.syntax.tree import Node
+from derive.syntax.vocabulary import GREEK
+
+_LIBRARIES = "np numpy jnp jax math torch F nn functional linalg scipy sp special lax tf"
+LIBRARIES = frozenset(_LIBRARIES.split())
+_OVER_AXES = "sum mean prod max min amax amin var std softmax log_softmax logsumexp cumsum cumprod"
+_ACCENTS = ("hat", "bar", "tilde")
+_SYNONYMS = {"dim": "axis", "keepdim": "keepdims", "correction": "ddof", "p": "ord"}
+
+
+def name_node(token: Token, is_program: bool) -> list[Node]:
+    """A name whose Python name is the word itself, or for a run such as `wx` its letters."""
+    word, place = token.text, {"start": token.start, "end": token.end}
+    if not is_program and re.fullmatch(r"([A-Za-z](_\d)?){2,}", word) and word[1] == "_":  # `w_1x_1`
+        pieces = re.finditer(r"[A-Za-z](_\d)?", word)
+        spans = (Token("word", m[0], token.start + m.start(), token.start + m.end()) for m in pieces)
+        return [node for piece in spans for node in name_node(piece, is_program)]
+    stem, _, label = word.partition("_")
+    if not (len(stem) == 1 or stem in GREEK.split()) or not re.fullmatch(
+        r"[A-Za-z]+(_[A-Za-z0-9]+)?_?", word
+    ):
+        if is_program or not word.isalpha():
+            return [tree.Symbol(word, "text", start=token.start, end=token.end)]
+        return [
+            tree.Symbol(letter, start=token.start + k, end=token.start + k + 1)
+            for k, letter in enumerate(word)
+        ]
+    base = tree.Symbol(stem, start=token.start, end=token.end)
+    if not label:  # `lambda_` is lambda too
+        return [base]
+    if label in _ACCENTS:
+        return [tree.Accent(label, base, **place)]
+    below: Node = tree.Symbol(label, "" if len(label) == 1 else "text", start=token.start, end=token.end)
+    if label.isdigit():
+        below = tree.Number(label, **place)
+    elif re.fullmatch("[ijkl]{2,}", label):
+        below = tree.Juxtaposition(tuple(tree.Symbol(letter, start=token.start) for letter in label))
+    return [tree.Script(base, below, None, **place)]
+
+
+def library_call(
+    library: str, name: str, arguments: list[Node], keywords: list[tuple[str, Node]]
+) -> tree.Call:
+    """The call with NumPy's keywords, and with what the library implies written out."""
+    options = {_SYNONYMS.get(keyword, keyword): value for keyword, value in keywords}
+    takes_axis = name in _OVER_AXES.split() and (library or name not in ("max", "min"))
+    if takes_axis and len(arguments) == 2 and _is_whole_number(arguments[1]):
+        options["axis"] = arguments.pop()
+    if name == "norm" and len(arguments) == 2:
+        options["ord"] = arguments.pop()
+    if library == "torch" and name in ("var", "std"):
+        options.setdefault("ddof", tree.Number("1"))
+    if name in ("clip", "clamp") and len(arguments) == 1 and options.keys() & {"min", "max"}:
+        value = arguments[0]
+        for keyword, function in ("min", "maximum"), ("max", "minimum"):
+            value = tree.Call(function, (value, options.pop(keyword))) if keyword in options else value
+        assert isinstance(value, tree.Call)
+        return tree.Call(value.function, value.arguments, tuple(options.items()))
+    return tree.Call(name, tuple(arguments), tuple(options.items()))
+
+
+def _is_whole_number(node: Node) -> bool:
+    digits = node.operand if isinstance(node, tree.Negate) else node
+    return isinstance(digits, tree.Number) and digits.text.isdigit()
