@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from sympy import Expr, Mul, S, exp, floor, log
+from sympy import Expr, Mul, Pow, S, exp, floor, log
 
 from derive.core.conditions import is_exclusion, opposite
 from derive.core.elementary import ELEMENTARY
@@ -130,6 +130,10 @@ class Printer:
         return self.text(factors[0], letters) if len(factors) == 1 else self._factors(factors, letters)
 
     def _factors(self, factors: list[Expr], letters: Letters) -> str:
+        roots = [factor for factor in factors if factor.is_number and factor.is_Pow and factor.exp == S.Half]
+        if len(roots) > 1:  # SymPy has made √2 √π of √(2π)
+            root = Pow(Mul(*(factor.base for factor in roots)), S.Half, evaluate=False)
+            factors = [root, *(factor for factor in factors if factor not in roots)]
         ordered = self.order.factors(factors)
         texts: list[str] = []
         for factor in ordered:

@@ -149,6 +149,7 @@ class Order:
         kinds = [
             (not names(base) and not base.has(Delta) and base.is_Atom, 0 if base.is_Number else 1),
             (isinstance(base, Delta) or (isinstance(base, Guard) and is_whole(base.args[0])), 3),
+            (base.is_number, 1),
             (isinstance(base, Determinant), 2),
             (isinstance(base, Cases), 10),
             (isinstance(base, Reduction), 9),

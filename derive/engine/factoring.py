@@ -168,14 +168,21 @@ def _one_sum(polynomial: Polynomial, size: Expr) -> Expr | None:
 
 def _is_outer(bracket: Expr) -> bool:
     """Whether it has more axes than anything in it. Σ_i g_i (1 + u_i u_j) is short, but it builds a Jacobian
-    where two plain sums would do."""
+    where two plain sums would do. So does Σ_i (a_i U_ij + b_i V_ij). A plain x_i − μ_j keeps its digits."""
 
     def covers(part: Expr) -> bool:
         if isinstance(part, Entry | Delta | Total):
             return free_indices(part) == free_indices(bracket)
         return any(map(covers, parts(part)))
 
-    return not covers(bracket)
+    def is_scaled_matrix(part: Expr) -> bool:
+        axes = {len(free_indices(factor)) for factor in Mul.make_args(part)}
+        return {1, 2} <= axes and any(isinstance(f, Entry) and covers(f) for f in part.args)
+
+    negatives, terms = zip(*map(signed, bracket.args), strict=True)
+    if sorted(negatives) == [False, True] and all(isinstance(part, Entry) for part in terms):
+        return False
+    return not covers(bracket) or sum(map(is_scaled_matrix, terms)) > 1
 
 
 def _with_common_brackets(expr: Expr) -> Expr:

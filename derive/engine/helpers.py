@@ -1,7 +1,7 @@
 """Names for parts of an expression, where a teacher would introduce one."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 
@@ -110,27 +110,34 @@ def share_in(formula: Formula, expr: Expr) -> tuple[Definition, Expr] | None:
     """A helper for f_k / Σ_l f_l, such as a softmax or a responsibility, and `expr` in its terms."""
     whole = factors_inside(expr)
     for product in (part for part in parts_with_values(whole) if part.is_Mul):
-        totals = (f.base for f in product.args if f.is_Pow and f.exp == -1 and isinstance(f.base, Total))
-        for total in totals:
-            for index in in_order(free_indices(product) - free_indices(total)):
-                summand = total.open(index)[1] if index.size == total.index.size else S.One
-                if length(summand) < _PLAIN_SHARE or any(map(is_condition, Mul.make_args(summand))):
-                    continue
-                like = Entry("", *in_order(free_indices(total)), index)
+        for below in (factor.base for factor in product.args if factor.is_Pow and factor.exp == -1):
+            for index, summand in _summands(formula, below, free_indices(product) - free_indices(below)):
+                like = Entry("", *in_order(free_indices(below)), index)
                 helper = define(
-                    formula, summand / total, "pqP" if summand.func is exp else [r"\gamma", "r"], like
+                    formula, summand / below, "pqP" if summand.func is exp else [r"\gamma", "r"], like
                 )
                 folded = folding(helper).apply(whole)
-                if not isinstance(folded, Entry) and not _still_has(folded, total):
+                if not isinstance(folded, Entry) and not any(
+                    _look_alike(part, below) for part in walk(folded)
+                ):
                     return helper, folded
     return None
 
 
-def _still_has(expr: Expr, total: Total) -> bool:
-    return any(
-        isinstance(part, Total) and names(part) == names(total) and length(part) == length(total)
-        for part in walk(expr)
-    )
+def _summands(formula: Formula, below: Expr, indices: Iterable[Index]) -> Iterator[tuple[Index, Expr]]:
+    """If `below` is a sum or the name of one, its term at each of the indices that fit."""
+    is_named = isinstance(below, Entry) and below.name in formula.defined and not formula.clock(below.name)
+    total = formula.defined[below.name].unfold(below) if is_named else below
+    for index in in_order(indices) if isinstance(total, Total) else ():
+        summand = total.open(index)[1] if index.size == total.index.size else S.One
+        is_plain = length(summand) < _PLAIN_SHARE or (is_named and not summand.is_Mul)
+        if not is_plain and not any(map(is_condition, Mul.make_args(summand))):
+            yield index, summand
+
+
+def _look_alike(first: Expr, second: Expr) -> bool:
+    """Whether they seem to differ in their indices at most."""
+    return first.func is second.func and names(first) == names(second) and length(first) == length(second)
 
 
 def _is_closed(part: Expr) -> bool:

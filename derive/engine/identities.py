@@ -50,6 +50,12 @@ class Identity:
         return split_term(self.pattern)[1]
 
     @cached_property
+    def spans_a_sum(self) -> bool:
+        """Whether some of the pattern's factors may stand before a sum, and the others inside it."""
+        axes = {free_indices(base) for base in self._powers if names(base)}
+        return len(axes) > 1 and any(len(indices) > 1 for indices in axes)
+
+    @cached_property
     def _unit_value(self) -> Expr:
         """The value of the pattern without its number."""
         return self.value / split_term(self.pattern)[0]
@@ -196,7 +202,9 @@ def _peel(side: Expr, value: Expr) -> Iterator[tuple[Expr, Expr]]:
                 yield from _peel(part, value - (side - part))
     elif below and len(below) < len(powers) and not protects(side):
         above = term(S.One, divide(powers.items(), below).items())
-        yield from _peel(above, value / term(S.One, below.items()))
+        yield from _peel(above, cleared := value / term(S.One, below.items()))
+        if isinstance(above, Entry) and isinstance(value, Entry):  # and back: q Z = w
+            yield cleared, above
     elif side.is_Pow and side.exp.is_Rational and (1 / side.exp).is_Integer and side.exp > 0:
         yield from _peel(side.base, value ** (1 / side.exp))
     elif side.func is Sigmoid:

@@ -4,11 +4,11 @@ from collections.abc import Collection, Container, Iterator
 
 from sympy import Expr
 
-from derive.core.conditions import always_has_value
+from derive.core.conditions import always_has_value, is_exclusion
 from derive.core.latex import Printer
 from derive.core.matrix_latex import Axes, MatrixWriter, NoMatrixForm
 from derive.core.matrix_text import Piece
-from derive.core.nodes import Cases, Delta, Entry, Partial, free_indices, height
+from derive.core.nodes import Cases, Delta, Entry, Partial, free_indices, height, walk
 from derive.engine.factoring import multiplied_out
 from derive.engine.normal import constants_outside
 from derive.engine.piecewise import with_indicators
@@ -38,7 +38,7 @@ def matrix_equation(
 
 def _forms(expr: Expr) -> Iterator[Expr]:
     yield constants_outside(expr)
-    if expr.has(Delta):
+    if expr.has(Delta) and not any(map(is_exclusion, walk(expr))):
         yield multiplied_out(expr)
     if expr.has(Cases) and height(expr) and always_has_value(expr):
         yield constants_outside(with_indicators(expr))

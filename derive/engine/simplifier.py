@@ -7,6 +7,7 @@ move is taken only if it shortens the expression, the best one first.
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import reduce
 
 from sympy import Expr, S
 
@@ -29,9 +30,10 @@ from derive.core.nodes import (
     walk,
 )
 from derive.engine.factoring import multiplied_out, tidy
+from derive.engine.helpers import folding
 from derive.engine.identities import Identity, reflections, solved_forms, with_logistic
 from derive.engine.length import length, reading_cost
-from derive.engine.normal import constants_outside, depending_on, factors_inside, flatten
+from derive.engine.normal import constants_outside, depending_on, factors_inside, flatten, normal
 from derive.engine.polynomial import split_term
 from derive.engine.shifts import over_kernels, without_edge_guards
 from derive.engine.steps import Chain
@@ -55,8 +57,13 @@ class Simplifier:
         for assumption in formula.assumptions:
             if assumption.on not in varying:
                 self._assume(assumption)
+        helpers = [folding(d) for d in formula.definitions if d.name in formula.helpers]
         for definition in formula.definitions:
             self._learn(definition)
+            if definition.name not in formula.helpers:  # results will have the helpers' names in them
+                body = reduce(lambda body, fold: fold.apply(body), helpers, definition.body)
+                if body != definition.body:
+                    self._learn(Definition(definition.entry, body))
 
     def add_helper(self, helper: Definition) -> None:
         self.extend(self.formula.with_helper(helper))
@@ -149,10 +156,8 @@ class Simplifier:
             if not names(identity.pattern) <= used or not names(identity.value).isdisjoint(self._writing_out):
                 continue
             is_certain = isinstance(identity.pattern, Total) and not names(identity.value)
-            is_share = any(
-                isinstance(1 / factor, Total) for factor in identity.pattern.args if identity.pattern.is_Mul
-            )
-            for form in dict.fromkeys([*forms, *([factors_inside(forms[-1])] if is_share else [])]):
+            inside = [factors_inside(form) for form in forms[1:]] if identity.spans_a_sum else []
+            for form in dict.fromkeys([*forms, *inside]):
                 if (result := identity.apply(form)) != form:
                     yield identity, result, is_certain
                 if identity.rule == "assumption" and isinstance(identity.pattern, Entry):
@@ -160,8 +165,9 @@ class Simplifier:
                     results = sorted((tidy(identity.apply(form, only)) for only in range(2)), key=sort_key)
                     yield from ((identity, result, False) for result in reversed(results))
         if self._symmetries.matter_to(expr):
-            symmetry = Identity(S.One, S.One, "symmetry", "by symmetry")
-            yield symmetry, self._symmetries.oriented(multiplied_out(expr)), False
+            result = self._symmetries.oriented(multiplied_out(expr))
+            if len(normal(result)) < len(normal(expr)):
+                yield Identity(S.One, S.One, "symmetry", "by symmetry, terms pair up"), tidy(result), True
         logistic = Identity(S.One, S.One, "logistic function", "recognise the logistic function")
         if (result := with_logistic(tidy(expr))) != tidy(expr):
             yield logistic, result, True

@@ -36,7 +36,7 @@ from derive.engine.length import length
 from derive.engine.piecewise import protects
 
 _DEEPEST = 4  # functions inside each other
-_LONG_MATRIX = 16  # symbols in a matrix that is inverted
+_LONG = 14  # symbols in a matrix that is inverted, or in a term of a mixture
 
 
 def name_inner_parts(formula: Formula, of: str, wrt: str) -> Formula:
@@ -93,7 +93,7 @@ class _Splitter:
         if isinstance(expr, Product) and not is_protected and (scanned := self._named_product(expr)):
             return scanned
         if expr.func is log and isinstance(expr.args[0], Total | Product):  # its rule is simpler than a name
-            return log(map_parts(expr.args[0], lambda part: self._split(part, True, is_protected)))
+            return log(map_parts(expr.args[0], lambda part: self._component(part, is_protected)))
         below = is_summed or isinstance(expr, Reduction), is_protected or protects(expr)
         expr = map_parts(expr, lambda part: self._split(part, *below))
         if not is_whole and _is_call(expr) and _depth(expr) >= _DEEPEST:
@@ -103,6 +103,12 @@ class _Splitter:
                 expr, lambda part: self._argument(part, "rd" if expr.is_Pow else "azs", is_protected)
             )
         return expr
+
+    def _component(self, term: Expr, is_protected: bool) -> Expr:
+        """One term under the log of a sum. That of a mixture gets a name, from which its share follows."""
+        term = self._split(term, True, is_protected)
+        is_weighted = term.is_Mul and term.has(exp) and not protects(term)
+        return self._name(term, "fpq", is_protected) if is_weighted and length(term) > _LONG else term
 
     def _argument(self, expr: Expr, preferred: str, is_protected: bool) -> Expr:
         is_single_sum = isinstance(expr, Reduction) and len(names(expr)) == 1
@@ -114,7 +120,7 @@ class _Splitter:
     def _matrix(self, matrix: Along, is_protected: bool) -> Expr:
         row, columns = matrix.open()
         column, body = columns.open()
-        if length(body) <= _LONG_MATRIX:
+        if length(body) <= _LONG:
             return matrix
         return Along.over(
             self._name(self._split(body, False, is_protected), "MKS", is_protected), row, column
