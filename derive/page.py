@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from sympy import Expr
+
 from derive import document
-from derive.core.formula import Formula
+from derive.core.formula import Definition, Formula
 from derive.core.latex import Printer
-from derive.core.nodes import free_indices, names
+from derive.core.nodes import Arbitrary, Guard, OneStep, Size, free_indices, names
+from derive.core.ranges import is_derived
+from derive.core.typesetting import bracket
 from derive.document import Block, Bullets, Code, Document, Equations, Heading, Paragraph, Text, prose
 from derive.engine.checking import POINTS
 from derive.engine.matrix_form import without_indices
@@ -25,8 +29,10 @@ def derivation_page(
         subject = f" for ${_bare(worked)}$" if len(derivations) > 1 else ""
         blocks += [Heading(prose(f"Steps{subject}")), *_steps(worked, shown)]
         blocks += [Heading(prose(f"Result{subject}")), *_result(worked)]
+    more = "(and at more, to reach further cases) " * any(d.body.has(Guard) for d in first.given.definitions)
     checks = (
         f"Every step, finer ones included, was evaluated at up to {POINTS} random points of different sizes "
+        f"{more}"
         "in 60-digit arithmetic, with each derivative taken by central differences. All agree to 12 digits."
     )
     blocks += [Heading("Checks"), Paragraph(checks)]
@@ -41,15 +47,45 @@ def _bare(worked: Worked) -> str:
 def _given(formula: Formula) -> Iterator[Block]:
     printer = Printer(formula)
     yield Equations([printer.statement(definition) for definition in formula.definitions])
-    shapes = []
-    for name, entry in formula.inputs.items():
-        sizes = r" \times ".join(map(str, entry.shape))
-        shapes.append(rf"${name} \in \mathbb{{R}}{f'^{{{sizes}}}' if sizes else ''}$")
+    shapes = [f"${name} \\in {_space(name, printer)}$" for name in formula.inputs]
     yield Paragraph(prose(f"The {'inputs are' if len(shapes) > 1 else 'input is'} {_listed(shapes)}."))
+    if sentences := list(_readings(printer)):
+        yield Paragraph(prose(" ".join(sentences)))
     if formula.assumptions:
         yield Paragraph(
             prose(f"We assume {_listed([f'${printer.statement(a)}$' for a in formula.assumptions])}.")
         )
+
+
+def _space(name: str, printer: Printer) -> str:
+    formula = printer.formula
+    sizes = r" \times ".join(_length(size, printer) for size in formula.inputs[name].shape)
+    numbers = r"\mathbb{N}" if name in formula.labels else r"\mathbb{R}"
+    return f"{numbers}^{{{sizes}}}" if sizes else numbers
+
+
+def _length(size: Expr, printer: Printer) -> str:
+    """By what it follows from, if the user gave it no name."""
+    if isinstance(size, Size) and size.length is not None and not size.named:
+        return bracket(printer(size.length)) if size.length.is_Add else printer(size.length)
+    return printer(size)
+
+
+def _readings(printer: Printer) -> Iterator[str]:
+    """What the equations alone do not say."""
+    formula = printer.formula
+    for name, size in formula.labels.items():
+        subject = f"Each entry of ${name}$" if formula.inputs[name].indices else f"${name}$"
+        yield f"{subject} picks one of ${_length(size, printer)}$ places; code counts them from 0."
+    for size in formula.sizes:
+        if size.named and is_derived(size):
+            yield f"${size.name} = {printer(size.length)}$, so that all the entries exist."
+    for name, start in formula.start_of.items():
+        yield f"Before its first step, ${name}$ is ${start}$."
+    functions = {part.name for definition in formula.definitions for part in definition.body.atoms(Arbitrary)}
+    if functions:
+        subject = _listed([f"${name}$" for name in sorted(functions)])
+        yield f"{subject} may be any smooth function{'s' * (len(functions) > 1)}."
 
 
 def _listed(items: list[str]) -> str:
@@ -80,15 +116,27 @@ def _steps(worked: Worked, shown: list[Chain]) -> Iterator[Block]:
         yield Paragraph(prose(_purpose(chain)))
         yield as_block(chain.steps, printer)
         if chain.named:
-            is_scaled = chain.named.body != chain.end
-            yield Paragraph(
-                "Name this, without the denominator that will cancel." if is_scaled else "Name this."
-            )
+            yield Paragraph(prose(_naming(chain, chain.named, worked.formula)))
             yield Equations([printer.statement(chain.named)])
+
+
+def _naming(chain: Chain, helper: Definition, formula: Formula) -> str:
+    if recurrence := formula.recurrence_of.get(helper.name):
+        order = "from the last step back to the first" if recurrence.backwards else "from the first step on"
+        return f"Name this. It is worked out {order}."
+    if helper.body == chain.end:
+        return "Name this."
+    if any(isinstance(factor, Guard) for factor in chain.end.args):
+        return "Name this, without its condition."
+    return "Name this, without the denominator that will cancel."
 
 
 def _purpose(chain: Chain) -> str:
     of, wrt = chain.start.of.name, chain.start.wrt.name
+    if isinstance(chain.start, OneStep):
+        return rf"How one step of ${of}$ changes with ${wrt}$, all else held fixed ($\partial^{{+}}$)."
+    if chain.steps[0].rule == "name":
+        return f"That is how ${of}$ changes with ${wrt}$."
     if chain.steps[0].rule == "chain rule":
         return f"Put the pieces together for how ${of}$ changes with ${wrt}$."
     return f"How ${of}$ changes with ${wrt}${' directly' if chain.start.held else ''}."

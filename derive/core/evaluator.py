@@ -36,7 +36,7 @@ class Point:
         self._changed: set[str] = set()
         self._nudges: dict[tuple[str, tuple[int, ...]], Number] = {}  # to entries of recurrences
         self._ranges: dict[Expr, range] = {}
-        self._of_matrices: dict[tuple[Any, ...], Any] = {}
+        self.remembered: dict[tuple[Any, ...], Any] = {}  # sums and inverses that are worked out
         self.branches: set[tuple[Expr, bool]] = set()  # how the guards have come out here
 
     def value(self, expr: Expr, place: Place | None = None) -> Number:
@@ -174,6 +174,6 @@ class Point:
     def of_matrix(self, function: Callable[[Any], Any], matrix: Along, place: Place) -> Any:
         """A function of a whole matrix, worked out once for all the entries that need it."""
         key = function, matrix, frozenset((index, place[index]) for index in nodes.free_indices(matrix))
-        if key not in self._of_matrices:
-            self._of_matrices[key] = function(precise.matrix(self.value(matrix, place)))
-        return self._of_matrices[key]
+        if key not in self.remembered:
+            self.remembered[key] = function(precise.matrix(self.value(matrix, place)))
+        return self.remembered[key]

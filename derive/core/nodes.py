@@ -103,6 +103,10 @@ class Node(Expr):
     is_commutative = True
     is_number = False
 
+    def _sympystr(self, printer: Any) -> str:
+        """SymPy would take some of these for its own classes of the same name."""
+        return f"{type(self).__name__}({', '.join(map(printer.doprint, self.args))})"
+
 
 class Entry(Node):
     """One entry of a named array, or a named scalar. The name is LaTeX.
@@ -350,17 +354,28 @@ def walk(expr: Expr) -> Iterator[Expr]:
         yield from walk(part)
 
 
+@lru_cache(CACHE_SIZE)
+def inside(reduction: Reduction) -> tuple[Index, Expr]:
+    """Like `open`, with the same index each time, so that other caches know the body again. Two sums that
+    are opened side by side need `open`."""
+    return reduction.open()
+
+
+def open_parts(expr: Expr) -> tuple[Expr, ...]:
+    return (inside(expr)[1],) if isinstance(expr, Reduction) else parts(expr)
+
+
 def opened(expr: Expr) -> Iterator[Expr]:
     """Like `walk`, with each reduction opened, so that the subexpressions are fit to build on."""
     yield expr
-    for part in (expr.open()[1],) if isinstance(expr, Reduction) else parts(expr):
+    for part in open_parts(expr):
         yield from opened(part)
 
 
 def map_parts(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
     """Rebuild `expr` from its changed parts. A reduction is opened first."""
     if isinstance(expr, Reduction):
-        index, body = expr.open()
+        index, body = inside(expr)
         changed = change(body)
         return expr if changed == body else expr.over(changed, index)
     old = parts(expr)
@@ -382,8 +397,13 @@ def rename(expr: Expr, indices: Mapping[Index, Expr]) -> Expr:
     """Replace free indices, all at once."""
     if isinstance(expr, Index):
         return indices.get(expr, expr)
-    if free_indices(expr).isdisjoint(indices):
-        return expr
+    changes = frozenset((index, indices[index]) for index in free_indices(expr) if index in indices)
+    return _renamed(expr, changes) if changes else expr
+
+
+@lru_cache(CACHE_SIZE)
+def _renamed(expr: Expr, changes: frozenset[tuple[Index, Expr]]) -> Expr:
+    indices = dict(changes)
     return expr.func(*(rename(arg, indices) for arg in expr.args))
 
 

@@ -152,8 +152,14 @@ def _constant(expr: Expr) -> Number:
 def _reduction(expr: Reduction) -> Meaning:
     body, index, combine = meaning_of(expr.body), expr.index, _COMBINE[type(expr)]
 
+    free = tuple(nodes.free_indices(expr))
+
     def meaning(point: "Point", place: dict[Index, int]) -> Number:
-        return combine([body(point, {**place, index: value}) for value in point.along(index.size)])
+        key = meaning, *[place[other] for other in free]
+        if key not in point.remembered:
+            values = [body(point, {**place, index: value}) for value in point.along(index.size)]
+            point.remembered[key] = combine(values)
+        return point.remembered[key]
 
     return meaning
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import groupby
 
 from sympy import Add, Expr, Mul, S
@@ -252,7 +253,12 @@ class _Backward:
         cost = _cost(written_out.end)
         if cost <= max(lengths) + NAME_COST:
             return written_out
+        so_far = self.simplifier.formula
+        self.simplifier.extend(
+            reduce(Formula.with_helper, (helper for helper, _ in helpers.values()), so_far)
+        )
         named = self._combine(target, paths, {name: value for name, (_, value) in helpers.items()})
+        self.simplifier.extend(so_far)
         uses = Counter(part.name for part in walk(named.end) if isinstance(part, Entry))
         repeats_a_sum = any(uses[helper.name] > 1 and height(helper.body) for helper, _ in helpers.values())
         named_cost = _cost(named.end) + sum(lengths) + NAME_COST * len(lengths)

@@ -14,10 +14,9 @@ from derive.core.nodes import (
     Guard,
     Inverse,
     Largest,
-    Reduction,
     Stopped,
     names,
-    parts,
+    open_parts,
 )
 from derive.core.order import signed
 from derive.engine.shifts import unguarded_edges
@@ -43,7 +42,7 @@ def _moving_parts(expr: Expr, varying: set[str], avoided: tuple[Expr, ...] = ())
     sizes = [tested] if expr.func is log else [side for g in tested.atoms(Guard) for side in g.args[:2]]
     avoided += tuple(size for size in sizes if size.func is Absolute)
     if not isinstance(expr, Guard | Stopped):
-        for part in (expr.open()[1],) if isinstance(expr, Reduction) else parts(expr):
+        for part in open_parts(expr):
             yield from _moving_parts(part, varying, avoided)
 
 

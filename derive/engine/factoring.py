@@ -149,7 +149,10 @@ def _opened(total: Total) -> tuple[list[Index], Powers]:
 
 def _one_sum(polynomial: Polynomial, size: Expr) -> Expr | None:
     """Σ f + Σ g = Σ (f + g), where every term has a sum over `size`."""
-    index, bodies = fresh(size), []
+    index, bodies = (
+        _spare_index(size, frozenset().union(*(free_indices(term(S.One, m)) for m in polynomial))),
+        [],
+    )
     for monomial, coefficient in polynomial.items():
         total, own = next((t, i) for t in _sums(monomial) for i in _opened(t)[0] if i.size == size)
         indices, powers = _opened(total)
@@ -159,16 +162,22 @@ def _one_sum(polynomial: Polynomial, size: Expr) -> Expr | None:
     coefficient, powers = split_term(_factor(add(bodies)))
     inside = depending_on(index, powers)
     given = {sign * base for body in bodies for monomial in body for base, _ in monomial for sign in (1, -1)}
-    if any(base.is_Add and base not in given and _is_outer(base) for base in inside):
+    if any(base.is_Add and base not in given and _is_outer(base, index) for base in inside):
         return None
     sign, summand = split_term(_product(S.One if coefficient > 0 else S.NegativeOne, inside))
     total = Total.over(term(S.One, summand.items()), index) if inside else size
     return _product(sign * abs(coefficient), merge([*divide(powers.items(), inside).items(), (total, S.One)]))
 
 
-def _is_outer(bracket: Expr) -> bool:
+@lru_cache(CACHE_SIZE)
+def _spare_index(size: Expr, beside: frozenset[Index]) -> Index:
+    """One that is not among those `beside` it, and the same each time, so that groupings are found again."""
+    return fresh(size)
+
+
+def _is_outer(bracket: Expr, summed: Index) -> bool:
     """Whether it has more axes than anything in it. Σ_i g_i (1 + u_i u_j) is short, but it builds a Jacobian
-    where two plain sums would do. So does Σ_i (a_i U_ij + b_i V_ij). A plain x_i − μ_j keeps its digits."""
+    where two plain sums would do. So does Σ_i (a_i U_ij + b_i V_ij). But x_i − μ_j keeps its digits."""
 
     def covers(part: Expr) -> bool:
         if isinstance(part, Entry | Delta | Total):
@@ -180,7 +189,8 @@ def _is_outer(bracket: Expr) -> bool:
         return {1, 2} <= axes and any(isinstance(f, Entry) and covers(f) for f in part.args)
 
     negatives, terms = zip(*map(signed, bracket.args), strict=True)
-    if sorted(negatives) == [False, True] and all(isinstance(part, Entry) for part in terms):
+    is_difference = sorted(negatives) == [False, True] and all(isinstance(part, Entry) for part in terms)
+    if is_difference and not all(summed in free_indices(part) for part in terms):
         return False
     return not covers(bracket) or sum(map(is_scaled_matrix, terms)) > 1
 
@@ -230,8 +240,13 @@ def _oriented(coefficient: Rational, powers: Powers) -> tuple[Rational, Powers]:
 
 
 def _product(coefficient: Rational, powers: Powers) -> Expr:
+    return _signed_product(coefficient, frozenset(powers.items()))
+
+
+@lru_cache(CACHE_SIZE)
+def _signed_product(coefficient: Rational, monomial: Monomial) -> Expr:
     """The product, with a minus sign taken into a bracket that is a difference anyway."""
-    coefficient, powers = _oriented(coefficient, powers)
+    coefficient, powers = _oriented(coefficient, dict(monomial))
     differences = [b for b, e in powers.items() if b.is_Add and e == 1 and any(signed(t)[0] for t in b.args)]
     differences = [b for b in differences if not _leading_term(b).is_Number]  # 1 − a stays as it is
     factors = {base: power(base, exponent) for base, exponent in powers.items()}

@@ -278,4 +278,4 @@ def nest(indices: list[Index], powers: Powers) -> Powers:
 
 def _outline(expr: Expr, indices: list[Index]) -> str:
     """An order that does not depend on what the bound indices happen to be called."""
-    return sort_key(rename(expr, {index: Index("?", index.size) for index in indices}))
+    return sort_key(rename(expr, {index: Index("!", index.size) for index in indices}))

@@ -11,7 +11,16 @@ from typing import NamedTuple
 from sympy import Expr, Mul, S
 
 from derive.core.conditions import always_has_value, are_opposite, implies, is_condition, opposite, simplest
-from derive.core.nodes import Along, Cases, Delta, Guard, Reduction, free_indices, parts, rewrite, sort_key
+from derive.core.nodes import (
+    Along,
+    Cases,
+    Delta,
+    Guard,
+    free_indices,
+    open_parts,
+    rewrite,
+    sort_key,
+)
 from derive.engine.polynomial import Monomial, Polynomial, Powers, add, power, term
 
 
@@ -126,5 +135,5 @@ def parts_with_values(expr: Expr, is_protected: bool = False) -> Iterator[Expr]:
     if not is_protected or always_has_value(expr):
         yield expr
     if not isinstance(expr, Along):
-        for part in (expr.open()[1],) if isinstance(expr, Reduction) else parts(expr):
+        for part in open_parts(expr):
             yield from parts_with_values(part, is_protected or protects(expr))

@@ -46,6 +46,11 @@ def divide(powers: Iterable[tuple[Expr, Expr]], divisor: Powers, times: Expr = S
 
 
 def term(coefficient: Rational, powers: Iterable[tuple[Expr, Expr]]) -> Expr:
+    return _term(coefficient, frozenset(powers))
+
+
+@lru_cache(CACHE_SIZE)
+def _term(coefficient: Rational, powers: Monomial) -> Expr:
     return Mul(coefficient, *(power(base, exponent) for base, exponent in powers))
 
 

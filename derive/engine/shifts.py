@@ -11,13 +11,12 @@ from derive.core.nodes import (
     Entry,
     Guard,
     Index,
-    Reduction,
     Total,
     free_indices,
     fresh,
     map_parts,
     names,
-    parts,
+    open_parts,
     rename,
     rewrite,
     without,
@@ -96,7 +95,7 @@ def unguarded_edges(expr: Expr, formula: Formula, known: tuple[Expr, ...] = ()) 
             if isinstance(factor, Entry):  # where it is 0, the other factors do not matter
                 known += tuple(_zero_edges(factor, formula))
     else:
-        for part in (expr.open()[1],) if isinstance(expr, Reduction) else parts(expr):
+        for part in open_parts(expr):
             yield from unguarded_edges(part, formula, known)
 
 

@@ -37,7 +37,7 @@ from derive.engine.normal import constants_outside, depending_on, factors_inside
 from derive.engine.polynomial import split_term
 from derive.engine.shifts import over_kernels, without_edge_guards
 from derive.engine.steps import Chain
-from derive.engine.symmetry import Symmetries
+from derive.engine.symmetry import Symmetries, is_symmetry
 
 _DEEPEST_FACT = 3  # how many definitions are written out in search of the value of a sum
 _MOST_MOVES = 30
@@ -55,7 +55,7 @@ class Simplifier:
         self._writing_out: list[str] = []
         self._symmetries = Symmetries(formula, varying)
         for assumption in formula.assumptions:
-            if assumption.on not in varying:
+            if assumption.on not in varying and not is_symmetry(assumption, formula):
                 self._assume(assumption)
         helpers = [folding(d) for d in formula.definitions if d.name in formula.helpers]
         for definition in formula.definitions:
@@ -71,8 +71,8 @@ class Simplifier:
 
     def extend(self, formula: Formula) -> None:
         """Go on with a formula in which all the names so far keep their meanings."""
-        self.formula = self._symmetries.formula = formula
-        self.printer = Printer(formula)
+        self.formula, self.printer = formula, Printer(formula)
+        self._symmetries = Symmetries(formula, self._varying)
 
     def _assume(self, assumption: Assumption) -> None:
         reason = f"by the assumption ${self.printer.statement(assumption)}$"
@@ -161,7 +161,7 @@ class Simplifier:
                 if (result := identity.apply(form)) != form:
                     yield identity, result, is_certain
                 if identity.rule == "assumption" and isinstance(identity.pattern, Entry):
-                    # A_ij = A_ji helps only if used on one of the two. Best leave the summed index last.
+                    # A_ij = −A_ji helps only if used on one of the two. Best leave the summed index last.
                     results = sorted((tidy(identity.apply(form, only)) for only in range(2)), key=sort_key)
                     yield from ((identity, result, False) for result in reversed(results))
         if self._symmetries.matter_to(expr):

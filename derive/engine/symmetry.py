@@ -7,7 +7,7 @@ from itertools import product
 from sympy import Expr, Symbol
 
 from derive.core.elementary import ELEMENTARY, Elementary
-from derive.core.formula import Formula
+from derive.core.formula import Assumption, Formula
 from derive.core.nodes import (
     Along,
     Entry,
@@ -20,7 +20,6 @@ from derive.core.nodes import (
     opened,
     rename,
     sort_key,
-    walk,
 )
 from derive.core.order import signed
 from derive.engine.inverses import entry_of
@@ -30,16 +29,22 @@ from derive.engine.polynomial import as_expr, merge, split_term, term
 _MOST_TURNED = 4  # factors of one product for which every orientation is tried
 
 
+def is_symmetry(assumption: Assumption, formula: Formula) -> bool:
+    """Whether it says that A_ij = A_ji."""
+    left, right = assumption.left, assumption.right
+    if not isinstance(left, Entry) or not _is_square(left) or right != _turned(left):
+        return False
+    return (
+        all(isinstance(at, Index) for at in left.indices) and left.shape == formula.entries[left.name].shape
+    )
+
+
 class Symmetries:
     def __init__(self, formula: Formula, varying: Collection[str] = ()) -> None:
         """`varying` names are yet to be differentiated by, entry by entry."""
         self.formula, self._varying = formula, varying
-        self._known: dict[Expr, bool] = {}
-        for assumption in formula.assumptions:
-            gap = assumption.left - assumption.right
-            for entry in (part for part in walk(gap) if isinstance(part, Entry) and _is_square(part)):
-                if gap == entry - _turned(entry) and entry.shape == formula.entries[entry.name].shape:
-                    self._known[entry.at()] = entry.name not in varying
+        assumed = (assumption.on for assumption in formula.assumptions if is_symmetry(assumption, formula))
+        self._known: dict[Expr, bool] = {Entry(name): name not in varying for name in assumed}
 
     def __contains__(self, matrix: object) -> bool:
         """Of a bare name or an `Along`."""
