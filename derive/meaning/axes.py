@@ -71,10 +71,7 @@ class Axes:
 
     def unknown(self, letter: str = "", above: str = "") -> Expr:
         size = Size(f"?{len(self._parent)}", named=False)
-        self._parent[size], self._axes[size] = (
-            size,
-            _Axis(letters=dict.fromkeys(filter(None, [letter])), above=above),
-        )
+        self._parent[size], self._axes[size], self._letters[size] = size, _Axis(above=above), letter
         return size
 
     def of_length(self, length: Expr) -> Expr:
