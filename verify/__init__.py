@@ -4,12 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from verify.gradient import assert_gradient, check_gradient
+    from verify.gradient import assert_backward, assert_gradient, check_backward, check_gradient
     from verify.notes import check_notes
 
-__all__ = ["assert_gradient", "check_gradient", "check_notes"]
+__all__ = ["assert_backward", "assert_gradient", "check_backward", "check_gradient", "check_notes"]
 
-_HOMES = {"assert_gradient": "gradient", "check_gradient": "gradient", "check_notes": "notes"}
+_HOMES = {
+    "assert_backward": "gradient",
+    "assert_gradient": "gradient",
+    "check_backward": "gradient",
+    "check_gradient": "gradient",
+    "check_notes": "notes",
+}
 
 
 def __getattr__(name: str) -> Any:

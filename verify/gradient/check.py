@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from verify.gradient.agreement import describe_agreement
-from verify.gradient.arrays import Floats, InputError, norm
+from verify.gradient.arrays import Floats, InputError, double_precision_allowed, norm
+from verify.gradient.dependence import never_changes
 from verify.gradient.disagreement import describe_mismatch, describe_non_finite
 from verify.gradient.objective import Objective, random_weights
 from verify.gradient.parameters import ShapeMismatch
@@ -21,12 +22,17 @@ Function = Callable[[Any], Any]
 RANDOM = GradientResult(
     "inconclusive", "f is random: it gives different values for the same x. Turn dropout off, or fix its seed"
 )
+CONSTANT = GradientResult(
+    "inconclusive",
+    "f gives the same value wherever x is moved, so nothing was checked. Either it ignores its argument, "
+    "as a closure over a model does (give a Module to check_backward), or rounding hides its whole slope",
+)
 
 
 def check_gradient(f: Function, grad: Function, x: Any, seed: int = 0) -> GradientResult:
     """Compare `grad(x)` with finite differences of `f`. Steps and tolerances are found by measurement.
 
-    `x` is an array, or a tuple, list or dict of arrays, and is never changed. `grad(x)` is laid out
+    `x` is an array, or a nest of containers of arrays, and is never changed. `grad(x)` is laid out
     like `x`. If `f` returns an array, `grad` returns the Jacobian, with the axes of `f` first.
     The verdict is "right", "wrong" or "inconclusive", and the result is true only for "right".
     """
@@ -34,35 +40,49 @@ def check_gradient(f: Function, grad: Function, x: Any, seed: int = 0) -> Gradie
     for name, function in (("f", f), ("grad", grad)):
         if not callable(function):
             raise InputError(f"{name} must be a function of x, not {type(function).__name__}")
-    # A spawned stream, since the user's own data may well come from default_rng(seed).
-    (rng,) = np.random.default_rng(seed).spawn(1)
+    rng = own_stream(seed)
     # Probes leave the domain of f on purpose, so its overflows and NaNs are no news.
     with np.errstate(all="ignore"):
         try:
             problem = Problem(f, grad, x)
         except ShapeMismatch as mismatch:
-            return GradientResult("wrong", str(mismatch), evaluations=1, cause="a wrong shape")
-        result = _check(problem, rng)
-        # Half precision leaves so little room above the noise that a "wrong" needs a second opinion too.
-        if not result and problem.bits < (64 if result.verdict == "inconclusive" else 32):
-            result = _retry_in_double_precision(problem, rng, result)
+            return wrong_shape(mismatch)
+        result = decide(problem, rng)
+        if problem.bits < 64 and _needs_second_opinion(problem, result):
+            with double_precision_allowed():
+                result = _retry_in_double_precision(problem, rng, result)
         return replace(result, evaluations=problem.evaluations)
 
 
 def assert_gradient(f: Function, grad: Function, x: Any, seed: int = 0) -> GradientResult:
     """Like `check_gradient`, but raise AssertionError unless the verdict is "right"."""
     __tracebackhide__ = True  # pytest then points at the caller's line
-    result = check_gradient(f, grad, x, seed)
+    return demand_right(check_gradient(f, grad, x, seed))
+
+
+def demand_right(result: GradientResult) -> GradientResult:
+    __tracebackhide__ = True
     if not result:
         raise AssertionError(f"gradient check is {result}")
     return result
 
 
-def _check(problem: Problem, rng: np.random.Generator) -> GradientResult:
+def own_stream(seed: int) -> np.random.Generator:
+    """A spawned stream, since the user's own data may well come from default_rng(seed)."""
+    return np.random.default_rng(seed).spawn(1)[0]
+
+
+def wrong_shape(mismatch: ShapeMismatch) -> GradientResult:
+    return GradientResult("wrong", str(mismatch), evaluations=1, cause="a wrong shape")
+
+
+def decide(problem: Problem, rng: np.random.Generator) -> GradientResult:
     if not np.isfinite(problem.output).all():
         return GradientResult("inconclusive", "f(x) is NaN or infinite, so it has no slope to compare with")
     if problem.is_random(calls=1):
         return RANDOM
+    if not problem.has_varied and never_changes(problem, slice(None), rng):
+        return CONSTANT
     result = _compare(problem, rng)
     # Light dropout gives the same value twice now and then, so look harder before blaming anything else.
     return RANDOM if not result and problem.is_random(calls=2) else result
@@ -97,6 +117,18 @@ def _survey(objective: Objective) -> Survey:
     return survey
 
 
+def _needs_second_opinion(problem: Problem, result: GradientResult) -> bool:
+    if result:  # a zero may be a slope that was rounded away
+        return not all(problem.derivative[:, p.span].any() for p in problem.parameters.all if p.array.size)
+    # Half precision leaves so little room above the noise that a "wrong" is in doubt too.
+    return result.verdict == "inconclusive" or problem.bits < 32
+
+
+def rounding_margin(narrow: Problem) -> float:
+    """How far, relatively, a gradient in float64 may lie from that of `narrow` and still be the same."""
+    return min(4 * narrow.epsilon**0.5, 0.05)
+
+
 def _retry_in_double_precision(
     narrow: Problem, rng: np.random.Generator, first: GradientResult
 ) -> GradientResult:
@@ -105,12 +137,14 @@ def _retry_in_double_precision(
         wide = narrow.in_double_precision()
     except Exception:  # They were never promised to work on another dtype.
         return first
-    margin, size = min(4 * narrow.epsilon**0.5, 0.05), norm(wide.derivative)
+    margin, size = rounding_margin(narrow), norm(wide.derivative)
     comparable = wide.bits == 64 and norm(wide.derivative - narrow.derivative) <= margin * size
     wide.evaluations += narrow.evaluations  # one budget for both
-    result = _check(wide, rng) if comparable else first
+    result = decide(wide, rng) if comparable else first
     narrow.evaluations = wide.evaluations
     if not (comparable and (result or (result.verdict == "wrong" and result.error > margin))):
+        return first
+    if first and result:
         return first
     note = f"rounding hid too much, so x was checked in float64, where grad is the same to {margin:.2g}"
     return replace(

@@ -6,17 +6,20 @@ import numpy as np
 
 from verify.gradient.diagnosis import Diagnosis
 from verify.gradient.line import RATIO, SPAN, Line
-from verify.gradient.objective import Objective
+from verify.gradient.objective import Objective, random_weights
 from verify.gradient.problem import Problem
-from verify.gradient.result import GradientResult
+from verify.gradient.result import GradientResult, listed
 from verify.gradient.staircase import measure
+from verify.gradient.survey import may_refine
 from verify.gradient.trial import Mismatch, judge
 
 
 def describe_mismatch(mismatch: Mismatch) -> GradientResult:
+    mismatch = _in_one_array(mismatch)
     cause = (
         None if mismatch.slope.on_kink else Diagnosis(mismatch.line, mismatch.slope, mismatch.entry).cause()
     )
+    also = _other_wrong_arrays(mismatch)
     mismatch = _in_one_output(mismatch)
     line, slope = mismatch.line, mismatch.slope
     problem, rows = line.objective.problem, np.flatnonzero(line.objective.weights)
@@ -35,7 +38,43 @@ def describe_mismatch(mismatch: Mismatch) -> GradientResult:
         )
         cause = f"f has a kink here, and a subgradient lies between its slopes {low:.6g} and {high:.6g}"
     figures |= {"claimed": slope.claimed / way + 0.0, "measured": slope.measured / way + 0.0}
-    return GradientResult("wrong", reason, cause=cause, **figures, **fields)
+    notes = (f"the gradient is also wrong for {listed(also)}",) if also else ()
+    return GradientResult("wrong", reason, cause=cause, notes=notes, **figures, **fields)
+
+
+def _in_one_array(mismatch: Mismatch) -> Mismatch:
+    """Where an error shows only on a line through several arrays, bisection may have ended in a sound one."""
+    line = mismatch.line
+    spans = [parameter.span for parameter in line.objective.problem.parameters.all]
+    shares = (np.flatnonzero((span.start <= line.entries) & (line.entries < span.stop)) for span in spans)
+    parts = [line.part(share) for share in shares if share.size]
+    if len(parts) == 1 or mismatch.slope.on_kink:
+        return mismatch
+    parts.sort(key=lambda part: -abs(measure(part).error))
+    try:
+        for part in parts:
+            judge(part)
+    except Mismatch as narrower:
+        return narrower
+    return (
+        mismatch
+        if mismatch.entry in parts[0].entries
+        else Mismatch(line, mismatch.slope, int(parts[0].entries[0]))
+    )
+
+
+def _other_wrong_arrays(mismatch: Mismatch) -> list[str]:
+    """One line through each other array. In a network, those before the faulty layer are wrong too."""
+    objective = mismatch.line.objective
+    problem, names = objective.problem, []
+    for parameter in problem.parameters.all:
+        entries = np.arange(parameter.span.start, parameter.span.stop)
+        if entries.size and parameter is not problem.parameters.owner(mismatch.entry) and may_refine(problem):
+            try:
+                judge(Line(objective, entries, random_weights(objective.rng, entries.size)))
+            except Mismatch:
+                names.append(parameter.name)
+    return names
 
 
 def _in_one_output(mismatch: Mismatch) -> Mismatch:

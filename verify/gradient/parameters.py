@@ -1,14 +1,26 @@
-"""See x, an array or a nest of tuples, lists and dicts of arrays, as one flat vector."""
+"""See x, an array or a nest of arrays, as one flat vector."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from verify.gradient.arrays import Floats, InputError, as_reals, epsilon, is_jax, like, to_numpy
-
-Path = tuple[Any, ...]
+from verify.gradient.arrays import (
+    Floats,
+    InputError,
+    as_reals,
+    copied,
+    epsilon,
+    holds_numbers,
+    is_array,
+    is_inexact,
+    is_jax,
+    is_no_gradient,
+    like,
+    to_numpy,
+)
+from verify.gradient.trees import Route, leaves, map_leaves, name_of, parts_of
 
 
 class ShapeMismatch(Exception):
@@ -18,8 +30,8 @@ class ShapeMismatch(Exception):
 class Parameter:
     """One array in x. It fills `span` of the flat vector."""
 
-    def __init__(self, path: Path, value: Any, start: int) -> None:
-        self.path, self.name, self.template = path, _name(path), value
+    def __init__(self, route: Route, value: Any, start: int) -> None:
+        self.route, self.name, self.template = route, name_of(route), value
         self.array = to_numpy(value, self.name).copy()
         self.shape = self.array.shape
         self.is_complex = self.array.dtype.kind == "c"
@@ -41,10 +53,17 @@ class Parameter:
         """This parameter's derivative as a matrix, with one row for each number that f returns."""
         expected, outputs = output_shape + self.shape, math.prod(output_shape)
         array = np.zeros(expected) if value is None else to_numpy(value, f"the gradient for {self.name}")
+        # An np.matrix has two axes, whatever it stands for.
+        needs_other_axes = isinstance(value, np.matrix) and (outputs > 1 or len(self.shape) != 2)
+        if needs_other_axes and _without_ones(array.shape) == _without_ones(expected):
+            array = array.reshape(expected)
         if array.shape != expected and not (outputs == 1 and array.shape == self.shape):
             hint = ", so it may be transposed" if array.shape[::-1] == expected else ""
             if array.shape == self.shape:
-                hint = ". f returns an array, so grad must be its Jacobian. Should f return a sum?"
+                hint = (
+                    ". f returns an array, so grad must be its Jacobian. For a backward pass, which gives "
+                    "a vector-Jacobian product, use check_backward. Or should f return a sum?"
+                )
             raise ShapeMismatch(f"for {self.name}, grad returned shape {array.shape}, not {expected}{hint}")
         if self.is_complex:
             # JAX defines the gradient as the conjugate of PyTorch's.
@@ -64,12 +83,14 @@ class Parameters:
             raise InputError("grad returned None. It must return the gradient")
         self._x = x
         self.all: list[Parameter] = []
-        for path, value in _leaves(x):
-            if _follow(gradient, path, x) is not None or to_numpy(value, _name(path)).dtype.kind in "fc":
-                self.all.append(Parameter(path, value, self.all[-1].span.stop if self.all else 0))
+        for route, value in leaves(x):
+            if part_for(gradient, route, x) is not None or is_inexact(value):
+                self.all.append(Parameter(route, value, self.all[-1].span.stop if self.all else 0))
         if not any(parameter.array.size for parameter in self.all):
             raise InputError("x holds no numbers to check")
-        self._by_path = {parameter.path: parameter for parameter in self.all}
+        self._by_route = {parameter.route: parameter for parameter in self.all}
+        # The sizes of all the arrays, labels too: what a mean could have been taken over.
+        self.shapes = {name_of(route): np.shape(value) for route, value in leaves(x) if is_array(value)}
         self.flat = np.concatenate([as_reals(parameter.array) for parameter in self.all])
 
     def owner(self, entry: int) -> Parameter:
@@ -78,94 +99,57 @@ class Parameters:
     def build(self, flat: Floats) -> Any:
         """A new x that holds `flat`. `flat` is rounded in place to what the arrays could store."""
 
-        def fill(path: Path, value: Any) -> Any:
-            parameter = self._by_path.get(path)
+        def fill(route: Route, value: Any) -> Any:
+            parameter = self._by_route.get(route)
             if parameter is None:
-                return _copy_leaf(path, value)
+                return _copy_leaf(value)
             array = parameter.holding(flat[parameter.span])
             if parameter.dtype != np.float64:
                 flat[parameter.span] = as_reals(to_numpy(array, parameter.name))
             return array
 
-        return _map(fill, self._x)
+        return map_leaves(fill, self._x)
 
     def read_derivative(self, gradient: Any, output_shape: tuple[int, ...]) -> Floats:
-        blocks = [p.read_derivative(_follow(gradient, p.path, self._x), output_shape) for p in self.all]
+        blocks = [p.read_derivative(part_for(gradient, p.route, self._x), output_shape) for p in self.all]
         return np.concatenate(blocks, axis=1)
 
     def derivative_epsilon(self, gradient: Any) -> float:
-        parts = (_follow(gradient, parameter.path, self._x) for parameter in self.all)
+        parts = (part_for(gradient, parameter.route, self._x) for parameter in self.all)
         return max(epsilon(0.0 if part is None else part) for part in parts)
 
 
-def copy_of(x: Any) -> Any:
+def copy_of(x: Any, wide: bool = False) -> Any:
     """x with every array copied, so that the user's functions are free to overwrite it."""
-    return _map(_copy_leaf, x)
+    return map_leaves(lambda _, value: _copy_leaf(value, wide), x)
 
 
-def in_double_precision(x: Any) -> Any:
-    def widen(path: Path, value: Any) -> Any:
-        array = to_numpy(value, _name(path))
-        return like(value, array.astype(np.float64) if array.dtype.kind == "f" else array)
-
-    return _map(widen, x)
+def _copy_leaf(value: Any, wide: bool = False) -> Any:
+    return copied(value, wide) if holds_numbers(value) else value
 
 
-def _copy_leaf(path: Path, value: Any) -> Any:
-    return like(value, to_numpy(value, _name(path)).copy())
-
-
-def _name(path: Path) -> str:
-    return "x" + "".join(f"[{key!r}]" for key in path)
-
-
-def _keys(node: Any) -> list[Any] | None:
-    """The keys of a container, or None for an array. A nested list of plain numbers is an array."""
-    if isinstance(node, Mapping):
-        return list(node)
-    if isinstance(node, tuple) or (isinstance(node, list) and not _is_plain(node)):
-        return list(range(len(node)))
-    return None
-
-
-def _is_plain(node: Any) -> bool:
-    return all(map(_is_plain, node)) if isinstance(node, list) else np.isscalar(node)
-
-
-def _leaves(node: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
-    keys = _keys(node)
-    if keys is None and node is not None:
-        yield path, node
-    for key in keys or ():
-        yield from _leaves(node[key], (*path, key))
-
-
-def _map(change: Callable[[Path, Any], Any], node: Any, path: Path = ()) -> Any:
-    keys = _keys(node)
-    if keys is None:
-        return None if node is None else change(path, node)
-    children = {key: _map(change, node[key], (*path, key)) for key in keys}
-    if isinstance(node, Mapping):
-        return children
-    return getattr(node, "_make", type(node))(children.values())  # _make builds a named tuple
-
-
-def _follow(gradient: Any, path: Path, x: Any) -> Any:
-    """The part of `gradient` that belongs to the array at `path` in x."""
-    for depth, key in enumerate(path):
+def part_for(gradient: Any, route: Route, x: Any, root: str = "x") -> Any:
+    """The part of `gradient` that belongs to the array at `route` in x, or None if there is none."""
+    for depth, key in enumerate(route):
         if gradient is None:
             break
-        name = _name(path[:depth])
-        if isinstance(x, Mapping):
-            if not isinstance(gradient, Mapping):
-                raise ShapeMismatch(f"{name} is a dict, but grad returned {type(gradient).__name__} for it")
+        name, parts = name_of(route[:depth], root), parts_of(x) or {}
+        if isinstance(x, tuple | list):
+            if isinstance(gradient, Mapping) or _length(gradient) != len(x):
+                raise ShapeMismatch(f"{name} has {len(x)} parts, so grad must return a tuple of {len(x)}")
+        else:
+            kind, found = "dict" if isinstance(x, Mapping) else type(x).__name__, type(gradient).__name__
+            if isinstance(gradient, tuple | list) or (gradient := parts_of(gradient)) is None:
+                raise ShapeMismatch(f"{name} is a {kind}, but grad returned {found} for it")
             if key not in gradient:
-                raise ShapeMismatch(f"grad returned nothing for {_name(path[: depth + 1])}")
-        elif isinstance(gradient, Mapping) or _length(gradient) != len(x):
-            raise ShapeMismatch(f"{name} has {len(x)} parts, so grad must return a tuple of {len(x)}")
-        gradient, x = gradient[key], x[key]
-    return gradient
+                raise ShapeMismatch(f"grad returned nothing for {name_of(route[: depth + 1], root)}")
+        gradient, x = gradient[key], parts[key]
+    return None if is_no_gradient(gradient) else gradient
 
 
 def _length(value: Any) -> int:
     return len(value) if isinstance(value, tuple | list) or np.ndim(value) else 0
+
+
+def _without_ones(shape: tuple[int, ...]) -> list[int]:
+    return [size for size in shape if size != 1]

@@ -67,6 +67,10 @@ class GradientResult:
         )
 
 
+def listed(names: list[str]) -> str:
+    return ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
+
+
 def _digits_to_tell_apart(first: float, second: float) -> int:
     gap = abs(first - second)
     return 4 + max(0, int(log10(max(abs(first), abs(second)) / gap))) if gap > 0 else 4

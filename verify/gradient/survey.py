@@ -8,6 +8,7 @@ from verify.gradient import kinks
 from verify.gradient.arrays import Floats, Indices, norm
 from verify.gradient.line import RATIO, Line, Slope
 from verify.gradient.objective import Objective, random_weights
+from verify.gradient.problem import Problem
 from verify.gradient.trial import judge
 
 MISS_CHANCE = 1e-3  # of an error as large as the stated sensitivity
@@ -17,6 +18,10 @@ BAND_OCTAVES, MOST_BANDS = 10, 6
 KINK_SAMPLE = 8
 LARGE_SIZE = 100_000
 BUDGET, LARGE_BUDGET = 1500, 140  # evaluations of f after which nothing is refined any further
+
+
+def may_refine(problem: Problem) -> bool:
+    return problem.evaluations < (BUDGET if problem.x.size < LARGE_SIZE else LARGE_BUDGET)
 
 
 def smallest_visible(tolerances: Sequence[float]) -> float:
@@ -42,14 +47,15 @@ class Survey:
         self.resolution = np.full(size, np.inf)
         self.on_kink = np.zeros(size, dtype=bool)
         self.level = np.zeros(size, dtype=bool)  # entries along which f has no slope worth the name
+        self.stationary = np.zeros(size, dtype=bool)  # those of them along which f is seen to bend
         self.scale_checked: set[str] = set()  # arrays too faint for more than a check of their size
         self.slopes: list[Slope] = []
         self._size = norm(objective.gradient)
 
-        bands = _bands(objective.problem.magnitude)
-        for band in bands:
+        groups = bands(objective.problem.magnitude)
+        for band in groups:
             self._test(band, self._size)
-        for band in bands:
+        for band in groups:
             self._test_small_entries(band)
         self._test_faint_parameters()
 
@@ -58,8 +64,7 @@ class Survey:
         return norm(np.unique(self.resolution[span]))
 
     def _may_refine(self) -> bool:
-        problem = self.objective.problem
-        return problem.evaluations < (BUDGET if problem.x.size < LARGE_SIZE else LARGE_BUDGET)
+        return may_refine(self.objective.problem)
 
     def _test_small_entries(self, entries: Indices) -> None:
         """Large entries of a gradient drown small ones, so test the small ones again without them."""
@@ -107,6 +112,8 @@ class Survey:
             if not slope.on_kink:
                 self._record(entries, lines)
                 break
+            if not kinked:
+                self._test_ties(entries, slope.step)
             jumping = (kinks.jumps(line, slope) > slope.uncertainty) | (entries.size == 1)
             if not jumping.any():
                 self._test_unplaced_kink(entries, size)
@@ -116,8 +123,21 @@ class Survey:
         if kinked:
             self._test_kink(np.sort(np.concatenate(kinked)), step)
 
+    def _test_ties(self, entries: Indices, step: float) -> None:
+        """Move equal entries equally. Ties then last, so f has a slope that their shares must add up to."""
+        objective, x = self.objective, self.objective.problem.x[entries]
+        sizes, groups, counts = np.unique(np.abs(x), return_inverse=True, return_counts=True)
+        tied = counts[groups] > 1
+        if not tied.any():
+            return
+        for _ in range(DIRECTIONS):
+            direction = random_weights(objective.rng, sizes.size)[groups] * np.where(x < 0, -1.0, 1.0)
+            judge(Line(objective, entries[tied], direction[tied], step))
+
     def _test_unplaced_kink(self, entries: Indices, size: float) -> None:
         """grad does not show which entries meet the kink: try each of a few, or count it as noise."""
+        # Entries can each lie between their own two slopes, and not when they move together.
+        judge(Line(self.objective, entries, np.ones(entries.size)))
         if entries.size > KINK_SAMPLE:
             self._record(entries, self._walk(entries, size, stop_at_kink=False))
         else:
@@ -188,7 +208,8 @@ class Survey:
         self.slopes += slopes
         resolution = 2 * max(slope.uncertainty for slope in slopes)
         self.on_kink[entries], self.resolution[entries] = True, resolution
-        self.level[entries] = resolution <= WORST_SENSITIVITY * max(abs(slope.kink) for slope in slopes)
+        bends = resolution <= WORST_SENSITIVITY * max(abs(slope.kink) for slope in slopes)
+        self.level[entries] = self.stationary[entries] = bends
 
     def _record(self, entries: Indices, lines: list[tuple[Line, Slope]]) -> None:
         slopes = [slope for _, slope in lines]
@@ -201,6 +222,10 @@ class Survey:
         flat = max(predicted, *(slope.variation for slope in slopes)) <= 30 * self.objective.noise
         stationary = resolution <= WORST_SENSITIVITY * max(line.steepness() for line, _ in lines)
         self.level[entries] |= flat or stationary
+        # Where the line is steep for the sake of other entries, that says nothing about these.
+        self.stationary[entries] |= (
+            stationary and not flat and norm(self.objective.gradient[entries]) <= resolution
+        )
 
 
 def _resolution(slopes: list[Slope]) -> float:
@@ -210,17 +235,17 @@ def _resolution(slopes: list[Slope]) -> float:
     return max(visible, 3 * float(np.median([abs(slope.error) for slope in slopes])))
 
 
-def _bands(magnitude: Floats) -> list[Indices]:
-    """Entries of x grouped by size, largest first, since one step cannot suit them all. Zeros come last."""
+def bands(magnitude: Floats) -> list[Indices]:
+    """Entries grouped by size, largest first, since one step cannot suit them all. Zeros come last."""
     exponents = np.frexp(magnitude)[1]
     present = np.flatnonzero(np.bincount(exponents[magnitude > 0] + 1100)) - 1100
-    bands: list[Indices] = []
+    found: list[Indices] = []
     width = BAND_OCTAVES
     while present.size:
-        if len(bands) >= MOST_BANDS:
+        if len(found) >= MOST_BANDS:
             width *= 2
         top = present[-1]
-        bands.append(np.flatnonzero((exponents <= top) & (exponents > top - width) & (magnitude > 0)))
+        found.append(np.flatnonzero((exponents <= top) & (exponents > top - width) & (magnitude > 0)))
         present = present[present <= top - width]
     zeros = np.flatnonzero(magnitude == 0)
-    return [*bands, zeros] if zeros.size else bands
+    return [*found, zeros] if zeros.size else found

@@ -11,6 +11,7 @@ from verify.gradient.line import RATIO, RUNGS, SPAN, Line, Slope
 from verify.gradient.staircase import allow_for_stairs, measure
 
 FLOAT32_EPSILON = 2.0**-23
+HALF_NOISE = 1e-4  # relative to f; float32 stays far below it
 
 
 class Mismatch(Exception):
@@ -25,8 +26,18 @@ def judge(line: Line) -> Slope:
     slope = measure(line)
     if not slope.disagrees:
         return slope
-    narrow = kinks.fewest_entries(line, slope) if slope.on_kink else _worst_entry(line, slope)
-    # An error spread thinly over many entries shows only on the whole line.
+    if not slope.on_kink:
+        # An error spread thinly over many entries shows only on the whole line.
+        verdict = _try_in_turn(slope, _worst_entry(line, slope), line)
+        if verdict is not None:
+            return verdict
+    # A line can be smooth though each of its entries meets a kink, as when it keeps a tie.
+    verdict = _try_in_turn(slope, kinks.fewest_entries(line, slope), line)
+    return verdict or replace(slope, kink=abs(slope.error) + 3 * slope.uncertainty)
+
+
+def _try_in_turn(slope: Slope, narrow: Line, line: Line) -> Slope | None:
+    """Examine a part of the line, then all of it. None if a kink could explain the disagreement."""
     for suspect in (narrow, line):
         verdict = _cross_examine(suspect)
         kinked = slope.on_kink or verdict.on_kink
@@ -35,7 +46,7 @@ def judge(line: Line) -> Slope:
             if not (kinked and kinks.may_be_subgradient(suspect, verdict)):
                 raise Mismatch(suspect, verdict, int(narrow.entries[0]))
         if kinked:
-            return replace(slope, kink=abs(slope.error) + 3 * slope.uncertainty)
+            return None
     return verdict
 
 
@@ -74,7 +85,7 @@ def _cross_examine(line: Line) -> Slope:
         )
         edge = next(edges, None)
         if not (edge and allow_for_stairs(line, edge)):
-            excuses = (_grad_is_rough, _saturated, _too_fine_to_see)
+            excuses = (_too_coarse, _grad_is_rough, _saturated, _too_fine_to_see)
             doubted = _holds_at_wider_steps(slope, wider) or any(excuse(line, slope) for excuse in excuses)
             return slope.excused() if doubted else slope
         slope = _confirmed(line)
@@ -97,6 +108,13 @@ def _holds_at_wider_steps(slope: Slope, wider: list[Slope]) -> bool:
     margin = min(abs(slope.error), abs(slope.claimed)) / 4
     close = [abs(window.error) + abs(window.kink) < margin and window.variation < np.inf for window in wider]
     return any(low and high for low, high in pairwise(close))
+
+
+def _too_coarse(line: Line, slope: Slope) -> bool:
+    """Under half precision a window spans so few stairs that its error bar is itself a rough guess."""
+    objective = line.objective
+    coarse = objective.noise > HALF_NOISE * norm(objective.weights * objective.problem.output)
+    return coarse and abs(slope.error) < min(3 * slope.tolerance, abs(slope.claimed) / 10)
 
 
 def _grad_is_rough(line: Line, slope: Slope) -> bool:

@@ -79,3 +79,26 @@ def test_html_keeps_names_as_text():
     assert "<b>" not in page
     assert "&lt;b&gt;" in page
     assert "sign is flipped" in page
+
+
+def test_a_mean_is_suggested_only_where_a_size_fits():
+    assert "a sum in place of a mean" in check_gradient(f, lambda x: 16 * grad(x), X).cause
+    for factor in (3, 10, 16.02):
+        cause = check_gradient(f, lambda x, factor=factor: factor * grad(x), X).cause
+        assert "constant factor" in cause and "mean" not in cause
+
+
+@pytest.mark.parametrize("x", [np.ones(6), np.array([0.3, 0.7]), np.array([0.0, 0, 2, 0])])
+def test_weight_decay_is_not_offered_where_other_terms_fit_as_well(x):
+    result = check_gradient(
+        lambda x: np.sum(np.sin(x + np.arange(x.size))), lambda x: np.cos(x + np.arange(x.size)) + x, x
+    )
+    assert result.verdict == "wrong"
+    assert "decay" not in str(result)
+
+
+def test_every_wrong_array_is_named():
+    result = check_gradient(
+        lambda p: sum(map(f, p)), lambda p: (-grad(p[0]), grad(p[1]), 2 * grad(p[2])), (X, X, X)
+    )
+    assert "x[0]" in str(result) and "x[2]" in str(result) and "x[1]" not in str(result)

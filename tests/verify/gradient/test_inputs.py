@@ -3,7 +3,8 @@
 import math
 import subprocess
 import sys
-from collections import namedtuple
+from collections import OrderedDict, namedtuple
+from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
@@ -59,7 +60,7 @@ def test_jacobian():
 
     assert check_gradient(f, jacobian, X)
     assert "transposed" in check_gradient(f, lambda x: jacobian(x).T, X).cause
-    assert "Jacobian" in check_gradient(f, lambda x: jacobian(x).sum(axis=0), X).reason
+    assert "check_backward" in check_gradient(f, lambda x: jacobian(x).sum(axis=0), X).reason
 
 
 @pytest.mark.parametrize("row", range(5))
@@ -170,3 +171,85 @@ def test_jax():
     x = {"W": jax.numpy.array(MATRIX / 3), "x": X}
     assert check_gradient(f, jax.grad(f), x)
     assert check_gradient(lambda p: 1.05 * f(p), jax.grad(f), x).verdict == "wrong"
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+def test_np_matrix():
+    a = np.matrix(MATRIX)
+    assert check_gradient(lambda x: np.trace(x * x), lambda x: 2 * x.T, a)
+    assert check_gradient(lambda x: np.trace(x * x), lambda x: 2 * x, a).verdict == "wrong"
+    assert check_gradient(lambda x: x.T * a * x, lambda x: (a + a.T) * x, np.matrix(X).T)
+    assert check_gradient(lambda x: (a @ x).sum(), lambda x: a.sum(axis=0), X)
+    assert check_gradient(lambda x: a * x, lambda x: a, np.matrix(X).T)
+
+
+def test_backward_pass_that_uses_up_what_the_forward_pass_left():
+    saved = []
+
+    def forward(x):
+        saved[:] = [np.exp(x)]
+        return saved[0].sum() - x.sum()
+
+    def in_place(x):
+        saved[0] -= 1
+        return saved[0]
+
+    assert check_gradient(forward, in_place, X)
+    assert check_gradient(forward, lambda x: saved.pop() - 1, X)
+    assert check_gradient(forward, lambda x: 1.01 * in_place(x), X).verdict == "wrong"
+
+
+def test_torch_classes_are_kept():
+    torch = pytest.importorskip("torch")
+
+    def f(p):
+        assert type(p) is OrderedDict and type(p["w"]) is torch.nn.Parameter
+        return p["w"].sin().sum()
+
+    assert check_gradient(
+        f, lambda p: {"w": p["w"].cos()}, OrderedDict(w=torch.nn.Parameter(torch.tensor(X)))
+    )
+
+
+def test_closure_over_a_model():
+    torch = pytest.importorskip("torch")
+    model = torch.nn.Linear(5, 1)
+
+    def grad(_):
+        model(torch.ones(5)).sum().backward()
+        return [p.grad for p in model.parameters()]
+
+    result = check_gradient(lambda _: model(torch.ones(5)).sum(), grad, list(model.parameters()))
+    assert result.verdict == "inconclusive"
+    assert "check_backward" in result.reason
+
+
+def test_jax_dataclass_with_integers_and_a_random_key():
+    jax = pytest.importorskip("jax")
+
+    @jax.tree_util.register_dataclass
+    @dataclass(frozen=True)
+    class State:
+        w: object
+        ids: object
+        key: object
+        power: int = field(metadata={"static": True})
+
+    def f(s):
+        return (s.w[s.ids] ** s.power * jax.random.normal(s.key, (3,))).sum()
+
+    state = State(jax.numpy.array(X), jax.numpy.array([0, 2, 2]), jax.random.key(0), 3)
+    assert check_gradient(f, jax.grad(f, allow_int=True), state)
+    assert check_gradient(lambda s: 2 * f(s), jax.grad(f, allow_int=True), state).parameter == "x.w"
+
+
+def test_plain_dataclass_with_text_in_it():
+    @dataclass
+    class Model:
+        w: object
+        activation: str
+
+    model = Model(X, "sin")
+    assert check_gradient(
+        lambda m: getattr(np, m.activation)(m.w).sum(), lambda m: Model(np.cos(m.w), None), model
+    )

@@ -160,7 +160,12 @@ def test_dropout_is_inconclusive(x, offset):
 
 
 @pytest.mark.parametrize(
-    "f", [lambda x: 3, lambda x: np.sum(np.exp(x) / np.sum(np.exp(x))), lambda x: np.sum((x - 0.3) ** 2)]
+    "f",
+    [
+        lambda x: np.maximum(x - 1, 0).sum(),
+        lambda x: np.sum(np.exp(x) / np.sum(np.exp(x))),
+        lambda x: np.sum((x - 0.3) ** 2),
+    ],
 )
 def test_zero_gradient_of_a_flat_function_or_at_a_minimum_is_right(f):
     assert check_gradient(f, np.zeros_like, np.full(5, 0.3))
@@ -235,3 +240,49 @@ def test_a_large_constant_inside_f_does_not_blunt_the_check(seed):
 
     assert check_gradient(f, grad, weights).verdict == "right"
     assert check_gradient(f, lambda w: 1.001 * grad(w), weights).verdict == "wrong"
+
+
+@pytest.mark.parametrize("grad", [np.zeros_like, np.ones_like])
+def test_a_function_that_ignores_its_argument_is_not_checked(grad):
+    result = check_gradient(lambda x: 3.0, grad, np.ones(5))
+    assert result.verdict == "inconclusive"
+    assert "ignores its argument" in result.reason
+
+
+def test_an_unused_array_is_named():
+    result = check_gradient(
+        lambda p: 1e6 * p[0] @ p[0], lambda p: (2e6 * p[0], None), (np.ones(3), np.ones(2))
+    )
+    assert result
+    assert "does not use x[1]" in result.notes[0]
+
+
+@pytest.mark.parametrize("offset", [1e10, 1e14, 1e15, 1e16, 1e17, 1e30])
+def test_a_slope_that_rounding_hides_does_not_make_zero_right(offset):
+    x = np.random.default_rng(0).standard_normal(20)
+    assert not check_gradient(lambda x: offset + np.sin(x).sum(), np.zeros_like, x)
+    assert not check_gradient(lambda x: offset + np.sin(x).sum() - offset, np.zeros_like, x)
+    assert not check_gradient(
+        lambda p: offset * p[0] ** 2 + np.sin(p[1]).sum(), lambda p: (2 * offset * p[0], None), (1.0, x)
+    )
+
+
+def test_a_zero_in_float32_is_confirmed_in_float64():
+    x = np.linspace(-1, 1, 9, dtype=np.float32)
+    assert check_gradient(lambda x: 1 + 1e-7 * np.sin(x).sum(), np.zeros_like, x).verdict == "wrong"
+
+
+@pytest.mark.parametrize("step", [np.floor, np.sign])
+def test_zero_is_right_for_a_step_function(step):
+    assert check_gradient(lambda x: step(x).sum(), np.zeros_like, np.array([0.4, -1.5, 2.6]))
+
+
+@pytest.mark.parametrize("ties", [2, 12, 200])
+@pytest.mark.parametrize("total", [0.0, 0.5])
+def test_the_shares_of_a_tie_must_add_up(ties, total):
+    x = np.append(np.ones(ties), 0)
+    assert check_gradient(np.max, lambda _: total * x / ties, x).verdict == "wrong"
+    signed = x * np.resize([1, -1], x.size)
+    assert (
+        check_gradient(lambda x: np.abs(x).max(), lambda _: total * signed / ties, signed).verdict == "wrong"
+    )
