@@ -5,9 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from verify.gradient import assert_backward, assert_gradient, check_backward, check_gradient
-    from verify.notes import check_notes
+    from verify.notes import check_notes, check_text
 
-__all__ = ["assert_backward", "assert_gradient", "check_backward", "check_gradient", "check_notes"]
+__all__ = [
+    "assert_backward",
+    "assert_gradient",
+    "check_backward",
+    "check_gradient",
+    "check_notes",
+    "check_text",
+]
 
 _HOMES = {
     "assert_backward": "gradient",
@@ -15,6 +22,7 @@ _HOMES = {
     "check_backward": "gradient",
     "check_gradient": "gradient",
     "check_notes": "notes",
+    "check_text": "notes",
 }
 
 
