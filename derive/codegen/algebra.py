@@ -7,7 +7,8 @@ from itertools import combinations
 from sympy import Expr, S
 
 from derive.codegen import operations as ops
-from derive.codegen.graph import Graph, Term, axes_of
+from derive.codegen.graph import Graph
+from derive.codegen.terms import Term, axes_of
 from derive.core.nodes import Index, in_order
 
 Linear = Mapping[Term, Expr]  # a sum: each term with its numeric coefficient
@@ -29,6 +30,12 @@ def times(terms: Mapping[Term, Expr], factor: Expr | int) -> list[tuple[Term, Ex
 
 def renamed(terms: Mapping[Term, Expr], indices: Mapping[Index, Expr]) -> dict[Term, Expr]:
     return merged((term.renamed(indices), number) for term, number in terms.items())
+
+
+def split(terms: Linear, over: Iterable[Index]) -> tuple[Linear, Linear]:
+    """The terms that depend on these indices, and the others."""
+    inside = {term: number for term, number in terms.items() if not term.axes.isdisjoint(over)}
+    return inside, {term: number for term, number in terms.items() if term not in inside}
 
 
 def is_constant(term: Term) -> bool:
@@ -113,12 +120,13 @@ def contract(graph: Graph, monomial: Monomial, over: Iterable[Index]) -> Monomia
     pending = in_order(over)[::-1]
     while pending:
         index = min(pending, key=lambda index: len(axes_of(term for term in monomial if index in term.axes)))
-        inside = {term: power for term, power in monomial.items() if index in term.axes}
-        outside = {term: power for term, power in monomial.items() if index not in term.axes}
-        summed = {index}
-        if inside:
-            sides = _two_sides(graph, inside)
-            if oversized(sides):  # a matrix product takes every index that it can at once
+        (inside, outside), summed = split(monomial, [index]), {index}
+        if total := _solved(graph, inside, index):
+            pass
+        elif inside:
+            sides = [graph.viewed(side) for side in _two_sides(graph, inside)]
+            # A matrix product takes every index that it can at once.
+            if oversized(sides) or (sides[1:] and any(side.node.overlaps for side in sides)):
                 summed |= (sides[0].axes & sides[1].axes).intersection(pending) - axes_of(outside)
             total = _sum(graph, sides, summed)
         else:
@@ -128,9 +136,31 @@ def contract(graph: Graph, monomial: Monomial, over: Iterable[Index]) -> Monomia
     return monomial
 
 
+def _solved(graph: Graph, monomial: Monomial, index: Index) -> Term | None:
+    """The sum, if it is an inverse times vectors. Solving is quicker than inverting, and more accurate."""
+    for term, power in monomial.items():
+        if term.node.op != ops.INVERSE or power != 1 or graph.viewed(term) != term or len(monomial) == 1:
+            continue
+        *batch, row, column = term.indices
+        free, rest = row if column == index else column, merged(monomial.items(), [(term, -power)])
+        if (
+            index not in batch
+            and free not in axes_of(rest)
+            and len(set(term.node.operands[0].node.shape[-2:])) == 1
+        ):
+            matrix = graph.arranged(Term(term.node.operands[0].node, term.indices), [*batch, free, index])
+            others = in_order(axes_of(rest) - {*batch, index})
+            vectors = graph.arranged(multiply(graph, rest), [*batch, index, *others])
+            return graph.call(ops.SOLVE, [matrix, vectors], [*batch, free, *others], **dict(term.node.detail))
+    return None
+
+
 def _sum(graph: Graph, sides: list[Term], over: set[Index]) -> Term:
     total = graph.reduce(ops.SUM, sides, over)
-    guarded = [side.node.op for side in sides] == [ops.WEIGHTED]
+    if sides[1:] and not total.node.is_matrix_product and any(side.node.selects for side in sides):
+        sides = [graph.apply(ops.MULTIPLY, *sides)]
+        total = graph.reduce(ops.SUM, sides, over)
+    guarded = [side.node.op for side in sides] in ([ops.WEIGHTED], [ops.MUTUAL])
     if guarded and total.axes and all(over <= side.axes for side in sides[0].operands):
         # A zero that meets an infinity shows as NaN in the sum, where it is cheaper to look for.
         return graph.shortcut(

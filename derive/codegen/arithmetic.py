@@ -1,17 +1,18 @@
 """Operations on values that keep their scaled forms, which `value` explains."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from sympy import Expr, S
 
 from derive.codegen import algebra
 from derive.codegen import operations as ops
-from derive.codegen.algebra import Linear, merged
+from derive.codegen.algebra import Linear, Monomial, merged, split
 from derive.codegen.exponential_sums import ExponentialSums
-from derive.codegen.graph import Graph, axes_of
+from derive.codegen.graph import Graph
 from derive.codegen.products import Products
 from derive.codegen.shifts import Shifts
+from derive.codegen.terms import Term, axes_of
 from derive.codegen.value import Growth, Powers, Value
 from derive.core.nodes import Index
 
@@ -50,7 +51,7 @@ class Arithmetic:
     def log(self, value: Value) -> Value:
         linear = self._log(value.best)
         result = replace(Value.of(self.shifts.add(linear), singular=True), linear=linear)
-        if result.plain.node.op != ops.SOFTPLUS:
+        if result.plain.node.op != ops.SOFTPLUS or not self.shifts.has_shift({result.plain: S.One}):
             return result
         # Softplus underflows as the logistic function does, and their ratio is moderate.
         argument = self.graph.apply(ops.LARGER, *result.plain.operands, self.graph.constant(_LINEAR_BELOW))
@@ -126,17 +127,62 @@ class Arithmetic:
     def total_without(self, body: Value, index: Index, skipped: Expr) -> Value:
         """The sum of a scaled value over every `index` but one."""
         factors, exponent = self._sums.total_without(body.factors, body.exponent, index)
-        mantissa = replace(Value.of(algebra.multiply(self.graph, factors)), factors=factors)
-        result = self.times(mantissa, self._exp(exponent))
+        result = self.times(self._from_factors(factors), self._exp(exponent))
         return replace(result, growth=body.growth).renamed({index: skipped})
 
     def long_product(self, body: Value, index: Index) -> Value:
-        """The product over an index. Its log is finite even where it underflows."""
+        return self.product_of_many(
+            body,
+            lambda term: self.graph.reduce(ops.PRODUCT, [term], [index]),
+            lambda logs: self.total([(logs, S.One)], [index]),
+        )
+
+    def product_of_many(
+        self, body: Value, combined: Callable[[Term], Term], summed: Callable[[Value], Value]
+    ) -> Value:
+        """A product over an index, whose log is finite even where it underflows."""
         signs, size = [], body.best
         if not self.is_positive(size):
             size = Value.of(self.graph.apply(ops.ABSOLUTE, body.plain))
-            signs = [
-                Value.of(self.graph.reduce(ops.PRODUCT, [self.graph.apply(ops.SIGN, body.plain)], [index]))
-            ]
-        scaled = self.times(*signs, self.exp(self.total([(self.log(size), S.One)], [index])))
-        return replace(Value.of(self.graph.reduce(ops.PRODUCT, [body.plain], [index])), costly=scaled)
+            signs = [Value.of(combined(self.graph.apply(ops.SIGN, body.plain)))]
+        scaled = self.times(*signs, self.exp(summed(self.log(size))))
+        return replace(Value.of(combined(body.plain)), costly=scaled)
+
+    def function(self, op: ops.Operation, arguments: Sequence[Value]) -> Value:
+        result = Value.of(self.graph.apply(op, *(argument.plain for argument in arguments)))
+        scaled = arguments[0].best
+        if op not in (ops.ABSOLUTE, ops.SIGN) or not scaled.exponent:
+            return result
+        factor = self.graph.apply(op, self.mantissa(scaled).plain)
+        if op == ops.SIGN:
+            return Value.of(factor)
+        found = replace(result, factors={factor: S.One}, exponent=scaled.exponent, growth=scaled.growth)
+        return found if scaled is arguments[0] else replace(result, costly=found)
+
+    def chosen(self, condition: Term, then: Value, otherwise: Value) -> Value:
+        """One of two values, whose factors and exponents are chosen apart."""
+        branches = then.best, otherwise.best
+        factor = self.graph.apply(ops.WHERE, condition, *(self.mantissa(b).plain for b in branches))
+        exponent = self.graph.apply(ops.WHERE, condition, *(self.shifts.add(b.exponent) for b in branches))
+        result = Value.of(self.graph.apply(ops.WHERE, condition, then.plain, otherwise.plain))
+        growth = max(branch.growth for branch in branches)
+        return replace(result, factors={factor: S.One}, exponent={exponent: S.One}, growth=growth)
+
+    def mantissa(self, value: Value) -> Value:
+        return self._from_factors(value.factors)
+
+    def _from_factors(self, factors: Monomial) -> Value:
+        return replace(Value.of(algebra.multiply(self.graph, factors)), factors=factors)
+
+    def masked_exponent(self, value: Value) -> Term:
+        return self.shifts.add(self._sums.masked(value.factors, value.exponent))
+
+    def separated(self, value: Value, index: Index) -> tuple[Value, Value]:
+        """Two values whose product it is, of which only the first has the index."""
+        inside, outside = (
+            self.times(self._from_factors(factors), *([self._exp(exponent)] if exponent else []))
+            for factors, exponent in zip(
+                split(value.factors, [index]), split(value.exponent, [index]), strict=True
+            )
+        )
+        return inside, outside

@@ -7,9 +7,9 @@ from sympy import Expr, S
 
 from derive.codegen import algebra
 from derive.codegen import operations as ops
-from derive.codegen.algebra import Linear, Monomial, is_constant, merged, times
-from derive.codegen.graph import Node, Term, named
+from derive.codegen.algebra import Linear, Monomial, is_constant, merged, split, times
 from derive.codegen.shifts import Gap, Scaled, Shifts
+from derive.codegen.terms import Node, Term, named
 from derive.core.nodes import Index
 
 
@@ -42,7 +42,7 @@ class ExponentialSums:
             return {algebra.add(self.graph, both): S.One}, left
         common = {term: number for term, number in left.items() if right.get(term) == number}
         left, right = (
-            self._masked(weights, merged(exponent.items(), times(common, -1)))
+            self.masked(weights, merged(exponent.items(), times(common, -1)))
             for weights, exponent in ((a, left), (b, right))
         )
         above = self.shifts.softplus(merged(left.items(), times(right, -1)))
@@ -69,7 +69,7 @@ class ExponentialSums:
     def _masks(self, weights: Monomial) -> tuple[Term, ...]:
         return tuple(term for term, power in weights.items() if power > 0 and not self.shifts.nonzero(term))
 
-    def _masked(self, weights: Monomial, exponent: Linear) -> Linear:
+    def masked(self, weights: Monomial, exponent: Linear) -> Linear:
         """The exponent, but minus infinity where a weight is zero: such a term must not set the shift."""
         if not (masks := self._masks(weights)):
             return exponent
@@ -80,7 +80,7 @@ class ExponentialSums:
 
     def total(self, factors: Monomial, exponent: Linear, over: Sequence[Index]) -> Scaled:
         """sum(w e^x) = sum(w e^(x - peak)) e^peak"""
-        (weights, other_factors), (inside, outside) = _split(factors, over), _split(exponent, over)
+        (weights, other_factors), (inside, outside) = split(factors, over), split(exponent, over)
         if not inside:
             return algebra.contract(self.graph, factors, over), exponent
         shifted = self._shifted(weights, inside, over)
@@ -95,7 +95,7 @@ class ExponentialSums:
 
     def total_without(self, factors: Monomial, exponent: Linear, index: Index) -> Scaled:
         """For each value of the index, the sum over all its other values."""
-        (weights, other_factors), (inside, outside) = _split(factors, [index]), _split(exponent, [index])
+        (weights, other_factors), (inside, outside) = split(factors, [index]), split(exponent, [index])
         shifted = self._shifted(weights, inside, [index])
         others, offset = self._others(weights, shifted, [index])
         if all(map(self.shifts.positive, weights)):
@@ -108,7 +108,7 @@ class ExponentialSums:
         return algebra.multiply(self.graph, algebra.contract(self.graph, terms, over))
 
     def _shifted(self, weights: Monomial, exponent: Linear, over: Sequence[Index]) -> _Shifted:
-        logits = self.shifts.add(self._masked(weights, exponent))
+        logits = self.shifts.add(self.masked(weights, exponent))
         peak = self.graph.reduce(ops.PEAK, [logits], over, name="peak")
         gap = self.graph.apply(ops.SUBTRACT, logits, peak, name="shifted")
         self.shifts.declare_sign(gap, -1)
@@ -120,7 +120,7 @@ class ExponentialSums:
         term the others may all underflow, so for that entry they take a shift of their own."""
         apply = self.graph.apply
         top = apply(ops.FLOOR, shifted.exps, name="top")
-        lone = apply(ops.EQUAL, top, self.graph.reduce(ops.SUM, [top], over), name="lone")
+        lone = apply(ops.SAME, top, self.graph.reduce(ops.SUM, [top], over), name="lone")
         lower = self._shifted({}, {apply(ops.WHERE, top, self._never, shifted.gap): S.One}, over)
         own = algebra.multiply(self.graph, merged(weights.items(), [(shifted.exps, S.One)]))
         usual = apply(ops.SUBTRACT, self._sum(weights, shifted.exps, over), own)
@@ -156,7 +156,7 @@ class ExponentialSums:
     def complement(self, log_share: Linear) -> tuple[Term, Linear] | None:
         """1 - p and its log, if this is the folded log of a logistic function or of a softmax."""
         for term in log_share:
-            if term.node.op == ops.SOFTPLUS and log_share == {term: -1}:
+            if term.node.op == ops.SOFTPLUS and log_share == {term: -1} and self.shifts.has_shift(log_share):
                 opposite = self.shifts.opposite(term)
                 return self.shifts.logistic(opposite), {opposite: -S.One}
             if share := self._shares.get(term.node):
@@ -164,9 +164,3 @@ class ExponentialSums:
                 if log_share == {term: 1, share.log_total.renamed(indices): -1}:
                     return share.rest.renamed(indices), {share.log_rest.renamed(indices): S.One}
         return None
-
-
-def _split(terms: Linear, over: Sequence[Index]) -> tuple[Linear, Linear]:
-    """The terms that depend on these indices, and the others."""
-    inside = {term: number for term, number in terms.items() if term.axes & set(over)}
-    return inside, {term: number for term, number in terms.items() if term not in inside}

@@ -7,13 +7,14 @@ from sympy import Expr
 
 from derive.codegen import numba_source, numpy_source
 from derive.codegen import operations as ops
-from derive.codegen.graph import Graph, Position, ancestry
 from derive.codegen.lowering import lower
 from derive.codegen.numpy_text import Text, transposed
+from derive.codegen.positions import Clock, without_new_axes
 from derive.codegen.schedule import Stage, Step, schedule
+from derive.codegen.terms import ancestry
 from derive.codegen.variables import Variables
 from derive.core.formula import Definition, Formula
-from derive.core.nodes import Size
+from derive.core.nodes import Size, sort_key
 
 
 class Backend(NamedTuple):
@@ -33,20 +34,25 @@ class Kernel:
 
     def __init__(self, formula: Formula, outputs: Sequence[Definition], backend: Backend | None) -> None:
         self.backend = backend
-        self.results = lower(formula, outputs, Graph(shortcuts=bool(backend and backend.shortcuts)))
+        self.results = lower(formula, outputs, shortcuts=bool(backend and backend.shortcuts))
         self.nodes = ancestry(result.node for result in self.results)
-        used = {node.detail for node in self.nodes if node.op == ops.INPUT}
+        used = {node.detail for node in self.nodes if node.op in (ops.INPUT, ops.LABELS)}
         self.inputs = [name for name in formula.inputs if name in used]
-        sizes = [size for node in self.nodes for size in (*node.lengths, node.detail)]
-        self.sizes = list(dict.fromkeys(size for size in sizes if isinstance(size, Size)))
+        lengths = dict.fromkeys(size for node in self.nodes for size in node.sizes)
+        sizes = (
+            size for length in lengths for size in sorted(without_new_axes(length).atoms(Size), key=sort_key)
+        )
+        self.sizes = [
+            size for size in dict.fromkeys(sizes) if not isinstance(size, Clock) and not size.name.isdigit()
+        ]
 
     def least_lengths(self) -> dict[Expr, int]:
         """How long each axis must be for the positions that the formula picks from it."""
         least: dict[Expr, int] = {}
         for view in (node for node in self.nodes if node.op == ops.VIEW):
-            for size, pick in zip(view.operands[0].node.shape, view.detail, strict=True):
-                if isinstance(pick, Position) and not size.is_Integer:
-                    least[size] = max(least.get(size, 0), pick.offset + 1)
+            for size, (start, steps) in zip(view.operands[0].node.shape, view.detail, strict=True):
+                if not steps and start.is_Integer and size in self.sizes:
+                    least[size] = max(least.get(size, 0), int(start) + 1)
         return least
 
     def source(self, variables: Variables) -> tuple[list[str], list[str], list[str]]:

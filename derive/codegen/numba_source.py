@@ -12,10 +12,10 @@ from typing import NamedTuple
 from sympy import Expr
 
 from derive.codegen import operations as ops
-from derive.codegen.graph import Node
 from derive.codegen.numpy_source import UFUNCS
 from derive.codegen.numpy_text import OPERATORS, listed, number
 from derive.codegen.schedule import Source, Stage
+from derive.codegen.terms import Node
 from derive.codegen.variables import Variables
 
 _TILE = 2048  # entries in each buffer, so that a tile stays in the first-level cache
@@ -55,7 +55,12 @@ def stage_function(stage: Stage, variables: Variables) -> str:
     arguments = [
         f"np.ascontiguousarray(given{k})" if n.rank else f"given{k}" for k, (n, _) in enumerate(sources)
     ]
-    body, results, joined = ["dtype = given0.dtype.type"], [], 0
+    body: list[str] = []
+    results, joined = [], 0
+    if stage.needs_dtype:
+        given.append("dtype")
+    else:
+        body.append(f"dtype = given{next(k for k, (n, _) in enumerate(sources) if not n.whole)}.dtype.type")
     for k, node in enumerate(stage.outputs):
         if stage.joins_rows(node):
             results.append(f"dtype(joined[{joined}])")
@@ -121,9 +126,9 @@ class _Loops:
         self._arrays: dict[Node | Source, _Array] = {}
         self._parameters: dict[str, str] = {}  # with their types
         for k, (node, axis) in enumerate(self.sources):
-            self._parameters[f"given{k}"] = f"given({node.rank})"
+            self._parameters[f"given{k}"] = f"given({node.rank}{', whole=True' * node.whole})"
             array = self._arrays[node, axis] = _Array(f"given{k}", range(node.rank), axis)
-            if not self._in_order(node, axis):
+            if not node.whole and not self._in_order(node, axis):
                 self._arrays[node, axis] = self._buffer(node, axis)
                 self._move(self._arrays[node, axis], array, node, axis)
         for node in stage.row_loops:

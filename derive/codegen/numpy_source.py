@@ -4,18 +4,17 @@ from collections import Counter
 from collections.abc import Sequence
 
 from derive.codegen import operations as ops
-from derive.codegen.graph import Node, Operand, ancestry
 from derive.codegen.numpy_text import (
     Text,
     broadcast,
     expression,
     function_of,
-    is_ufunc,
     listed,
     number,
     troubled,
 )
 from derive.codegen.schedule import Source, Stage, Step
+from derive.codegen.terms import Loop, Node, Operand, ancestry
 from derive.codegen.variables import Variables
 
 UFUNCS = {ops.SUM: "np.add", ops.PRODUCT: "np.multiply", ops.MAXIMUM: "np.maximum", ops.PEAK: "np.maximum"}
@@ -36,6 +35,8 @@ def stage_function(stage: Stage, variables: Variables) -> str:
         UFUNCS[node.op] if stage.joins_rows(node) else str(stage.row_loops[node]) for node in stage.outputs
     ]
     parameters = ", ".join(f"{_parameter(source, stage, variables)}: Any" for source in stage.inputs)
+    if stage.needs_dtype:
+        cuts, parameters = [*cuts, None], f"{parameters}, dtype: Any"
     widest = max(node.rank for node in stage.row_loops)
     body = _Writer(list(stage.row_loops), stage.outputs, variables, max(widest, 1), stage).lines
     body.append(f"return {listed([variables.node(node) for node in stage.outputs])}")
@@ -102,13 +103,22 @@ class _Writer:
                 self._call(step)
             elif step.op == ops.SHORTCUT:
                 self._shortcut(step)
-            elif step.op not in (ops.INPUT, ops.CONSTANT):
+            elif step.op == ops.LOOP:
+                self._loop(step.detail)
+            elif step.op == ops.STORE:
+                array, clock, value = (text.code for text in self._operands(step))
+                self.lines.append(f"{array}[{clock}] = {value}")
+            elif step.op == ops.STATE:
+                self._owned.discard(step.operands[0].node)
+            elif step.op not in (ops.INPUT, ops.LABELS, ops.CONSTANT, ops.COUNT):
                 self._write(step)
 
     def _branch(self, shortcut: Node) -> list[Node]:
         return ancestry([shortcut.operands[1].node], among=self._rare)
 
     def _reads(self, step: Step) -> list[Node]:
+        if isinstance(step, Node) and step.op == ops.LOOP:
+            return 2 * _usual_reads(step)  # so that none is inlined
         if isinstance(step, Stage) or step.op != ops.SHORTCUT:
             return _usual_reads(step)
         reads = [read.node for node in (step, *self._branch(step)) for read in node.operands]
@@ -116,11 +126,14 @@ class _Writer:
         return [*reads, *reads[1:]]
 
     def _reusable(self, node: Node) -> bool:
-        return self.least_reused is not None and node.rank >= self.least_reused
+        return self.least_reused is not None and node.rank >= self.least_reused and not node.whole
 
     def _text(self, node: Node) -> Text:
         if node.op == ops.CONSTANT:
             return number(node.detail)
+        if node.op == ops.COUNT:
+            code = self.variables.size(node.detail)
+            return Text(code if code.isalnum() else f"({code})")
         return self._inlined.get(node) or Text(self.variables.node(node))
 
     def _operands(self, node: Node) -> list[Text]:
@@ -133,11 +146,22 @@ class _Writer:
 
     def _call(self, stage: Stage) -> None:
         rows, lengths = stage.extent
-        width = " * ".join(map(self.variables.size, lengths)) or "1"
+        width = self.variables.product(lengths)
         arguments = [self.variables.size(rows), width, *(self._text(node).code for node, _ in stage.inputs)]
+        arguments += ["dtype"] if stage.needs_dtype else []
         results = listed([self.variables.node(node) for node in stage.outputs])
         self.lines.append(f"{results} = {self.variables.stage(stage)}({', '.join(arguments)})")
         self._owned.update(filter(self._reusable, stage.outputs))
+
+    def _loop(self, loop: Loop) -> None:
+        stores = [node for node in loop.body if node.op == ops.STORE]
+        steps = f"range(1, {self.variables.size(loop.clock.size + 1)})"
+        self.lines.append(
+            f"for {self.variables.size(loop.clock)} in {f'reversed({steps})' if loop.backwards else steps}:"
+        )
+        self.lines += [
+            f"    {line}" for line in _Writer(loop.body, stores, self.variables, self.least_reused).lines
+        ]
 
     def _write(self, node: Node) -> None:
         operands, arrays = self._operands(node), [node, *_usual_reads(node)]
@@ -152,11 +176,11 @@ class _Writer:
             for array, loops in node.operands
             if array in self._owned and not self._readers[array] and loops == tuple(range(node.rank))
         ]
-        if spares and is_ufunc(node.op):
+        if spares and node.op.takes_out:
             arguments = ", ".join(operand.code for operand in broadcast(node, operands))
             text = Text(f"{function_of(node.op)}({arguments}, out={self.variables.node(spares[0])})")
         self.lines.append(f"{self.variables.node(node)} = {text.code}")
-        if node.op == ops.VIEW:
+        if node.is_view:
             self._owned.discard(node.operands[0].node)
         elif self._reusable(node):
             self._owned.add(node)

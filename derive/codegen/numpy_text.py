@@ -1,14 +1,15 @@
 """The NumPy expression for one node, given those of its operands."""
 
+import json
 import math
 from collections.abc import Callable, Iterable, Sequence
 from string import ascii_letters
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sympy import Expr
 
 from derive.codegen import operations as ops
-from derive.codegen.graph import Node, Position
+from derive.codegen.terms import Node
 
 _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(5)  # how tightly an expression binds
 OPERATORS = {  # the template, how tightly it binds, and how tightly each operand must
@@ -16,6 +17,7 @@ OPERATORS = {  # the template, how tightly it binds, and how tightly each operan
     ops.SUBTRACT: ("{} - {}", _SUM, (_SUM, _PRODUCT)),
     ops.MULTIPLY: ("{} * {}", _PRODUCT, (_PRODUCT, _SIGN)),
     ops.DIVIDE: ("{} / {}", _PRODUCT, (_PRODUCT, _SIGN)),
+    ops.FLOOR_DIVIDE: ("{} // {}", _PRODUCT, (_PRODUCT, _SIGN)),
     ops.NEGATE: ("-{}", _SIGN, (_POWER,)),
     ops.SQUARE: ("{} ** 2", _POWER, (_ATOM,)),
 }
@@ -65,26 +67,29 @@ def expression(node: Node, operands: Sequence[Text], size: Callable[[Expr], str]
     if node.op == ops.LENGTH:
         return Text(f"dtype({size(node.detail)})")
     if node.op == ops.POSITIONS:
-        return Text(f"np.arange({size(node.lengths[0])}, dtype=dtype)")
-    if node.op == ops.VIEW:
-        return _view(node, *operands)
+        return Text(f"np.arange({size(node.lengths[0])})")
+    if node.op in (ops.VIEW, ops.WINDOW):
+        return (_view if node.op == ops.VIEW else _window)(node, operands[0], size)
+    if node.op == ops.TAKE:
+        pairs = zip(operands[1:], node.operands[1:], strict=True)
+        places = [aligned(text, read.loops, node.detail).code for text, read in pairs]
+        return Text(f"{operands[0].within()}[{', '.join(places)}]")
     if node.reduces:
-        along_rows = node.rank and all(loops[-1] == node.rank for _, loops in node.operands)
-        if tuned and node.op == ops.SUM and along_rows and not node.is_matrix_product:
-            rows = [
-                aligned(text, read.loops, node.rank + 1)
-                for text, read in zip(operands, node.operands, strict=True)
-            ]
-            if len(node.lengths) == node.rank + 1:
-                return Text(
-                    f"{'row_dots' if rows[1:] else 'row_sums'}({', '.join(row.code for row in rows)})"
-                )
-        return _reduction(node, *operands) if len(operands) == 1 else _contraction(node, operands)
-    operands = broadcast(node, operands)
+        return _reduced(node, operands, tuned)
     if node.op == ops.COPY:
-        shape, value = ", ".join(map(size, node.shape)), operands[0].code
-        return Text(f"np.full([{shape}], {value}, dtype)" if shape else f"dtype({value})")
-    if all(operand.node.op == ops.CONSTANT for operand in node.operands):
+        shape, value = ", ".join(map(size, node.shape)), broadcast(node, operands)[0].code
+        kind = "np.intp" if node.whole else "dtype"
+        return Text(f"np.full([{shape}], {value}, {kind})" if shape else f"{kind}({value})")
+    if node.op.is_entrywise:
+        return _entrywise(node, broadcast(node, operands))
+    options = [f"{keyword}={_literal(value, size)}" for keyword, value in node.detail]
+    return Text(f"{function_of(node.op)}({', '.join([*(text.code for text in operands), *options])})")
+
+
+def _entrywise(node: Node, operands: list[Text]) -> Text:
+    if node.op.compares and node.operands[0].node.whole:
+        return Text(f"dtype({operands[0].code} {node.op.compares} {operands[1].code})")
+    if node.needs_dtype and node.op != ops.CAST:
         operands[0] = Text(f"dtype({operands[0].code})")  # or NumPy would make it float64
     if node.op not in OPERATORS:
         return Text(f"{function_of(node.op)}({', '.join(text.code for text in operands)})")
@@ -92,14 +97,33 @@ def expression(node: Node, operands: Sequence[Text], size: Callable[[Expr], str]
     return Text(template.format(*map(Text.within, operands, needs)), binding)
 
 
+def _reduced(node: Node, operands: Sequence[Text], tuned: bool) -> Text:
+    along_rows = len(node.lengths) == node.rank + 1 > 1 and all(
+        o.loops[-1] == node.rank for o in node.operands
+    )
+    if tuned and node.op == ops.SUM and along_rows and not node.is_matrix_product:
+        pairs = zip(operands, node.operands, strict=True)
+        rows = [aligned(text, read.loops, node.rank + 1).code for text, read in pairs]
+        return Text(f"{'row_dots' if rows[1:] else 'row_sums'}({', '.join(rows)})")
+    return _reduction(node, *operands) if len(operands) == 1 else _contraction(node, operands)
+
+
+def _literal(value: Any, size: Callable[[Expr], str]) -> str:
+    if isinstance(value, tuple):
+        parts = [_literal(part, size) for part in value]
+        return listed(parts) if len(parts) == 1 else f"({listed(parts)})"
+    return (
+        size(value)
+        if isinstance(value, Expr)
+        else json.dumps(value)
+        if isinstance(value, str)
+        else repr(value)
+    )
+
+
 def function_of(op: ops.Operation) -> str:
     assert op.call, f"{op} does not work entry by entry"
     return op.call.numpy
-
-
-def is_ufunc(op: ops.Operation) -> bool:
-    """Whether it can write into an array that is passed as `out`."""
-    return bool(op.call) and "." in function_of(op)
 
 
 def troubled(trouble: ops.Trouble, array: Text) -> str:
@@ -114,16 +138,26 @@ def broadcast(node: Node, operands: Sequence[Text]) -> list[Text]:
     return [aligned(text, read.loops, node.rank) for text, read in zip(operands, node.operands, strict=True)]
 
 
-def _view(node: Node, array: Text) -> Text:
-    code = array.within()
-    loops = [pick for pick in node.detail if not isinstance(pick, Position)]
-    if len(loops) < len(node.detail):
-        code += (
-            f"[{', '.join(str(pick.offset) if isinstance(pick, Position) else ':' for pick in node.detail)}]"
-        )
+def _view(node: Node, array: Text, size: Callable[[Expr], str]) -> Text:
+    slices, loops = [], [pick.steps[0][0] for pick in node.detail if pick.steps]
+    for (start, steps), length in zip(node.detail, node.operands[0].node.shape, strict=True):
+        if steps and (start, node.shape[steps[0][0]]) == (0, length):
+            slices.append(":")
+        else:
+            slices.append(f"{size(start)}:{size(start + node.shape[steps[0][0]])}" if steps else size(start))
+    while slices[-1:] == [":"]:
+        slices.pop()
+    text = Text(f"{array.within()}[{', '.join(slices)}]") if slices else array
     if len(loops) > node.rank:
-        code = f'np.einsum("{_letters(loops)}->{_letters(range(node.rank))}", {code})'
-    return Text(code)
+        return Text(f'np.einsum("{_letters(loops)}->{_letters(range(node.rank))}", {text.code})')
+    return transposed(text, loops)
+
+
+def _window(node: Node, array: Text, size: Callable[[Expr], str]) -> Text:
+    starts = tuple(pick.start for pick in node.detail)
+    steps = tuple(tuple(dict(pick.steps).get(loop, 0) for loop in range(node.rank)) for pick in node.detail)
+    shape, starts_text, steps_text = (_literal(part, size) for part in (node.shape, starts, steps))
+    return Text(f"window({array.code}, {shape}, starts={starts_text}, steps={steps_text})")
 
 
 def _reduction(node: Node, array: Text) -> Text:
@@ -139,10 +173,14 @@ def _contraction(node: Node, operands: Sequence[Text]) -> Text:
     # The side that has the first axis of the result goes on the left.
     sides = zip(operands, (operand.loops for operand in node.operands), strict=True)
     (first, left), (second, right) = sorted(sides, key=lambda side: 0 not in side[1])
+    pattern = f"{_letters(left)},{_letters(right)}->{_letters(range(node.rank))}"
+    nodes = [operand.node for operand in node.operands]
+    if node.is_matrix_product and any(operand.selects or operand.overlaps for operand in nodes):
+        function = "window_product" if any(operand.overlaps for operand in nodes) else "selecting_product"
+        return Text(f'{function}("{pattern}", {first.code}, {second.code})')
     if set(left) & set(right) == {node.rank} == {len(node.lengths) - 1} and max(len(left), len(right)) <= 2:
         first, second = transposed(first, left), transposed(second, [-loop for loop in right])
         return Text(f"{first.within()} @ {second.within()}", _PRODUCT)
-    pattern = f"{_letters(left)},{_letters(right)}->{_letters(range(node.rank))}"
     through_blas = ", optimize=True" if node.is_matrix_product else ""
     return Text(f'np.einsum("{pattern}", {first.code}, {second.code}{through_blas})')
 

@@ -7,8 +7,8 @@ from sympy import Expr, S
 from derive.codegen import algebra
 from derive.codegen import operations as ops
 from derive.codegen.algebra import Linear, Monomial, is_constant, merged, oversized, times
-from derive.codegen.graph import Term
 from derive.codegen.shifts import Shifts
+from derive.codegen.terms import Term
 from derive.codegen.value import Growth, Powers, Value
 
 _Part = tuple[Term, Expr, bool]  # a factor, its power, and whether it is singular

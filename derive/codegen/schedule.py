@@ -10,7 +10,7 @@ from functools import cached_property
 from sympy import Expr
 
 from derive.codegen import operations as ops
-from derive.codegen.graph import Node, Operand
+from derive.codegen.terms import Node, Operand
 
 Source = tuple[Node, int | None]  # an array from outside a stage, and the axis along which the stage cuts it
 
@@ -40,6 +40,10 @@ class Stage:
         lengths = list(widest.lengths)
         return lengths.pop(self.row_loops[widest]), lengths
 
+    @property
+    def needs_dtype(self) -> bool:
+        return any(node.needs_dtype for node in self.row_loops)
+
     def joins_rows(self, node: Node) -> bool:
         return self.row_loops[node] >= node.rank
 
@@ -48,8 +52,8 @@ Step = Node | Stage
 
 
 def _fusable(node: Node) -> bool:
-    plain = node.op in (ops.VIEW, ops.COPY) or node.is_matrix_product
-    return bool(node.operands and node.lengths) and not plain
+    in_loops = node.op.is_entrywise or node.op == ops.SHORTCUT or node.reduces
+    return in_loops and bool(node.lengths) and not node.whole and not node.is_matrix_product
 
 
 def schedule(

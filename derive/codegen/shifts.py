@@ -13,7 +13,8 @@ from sympy import S, log
 from derive.codegen import algebra
 from derive.codegen import operations as ops
 from derive.codegen.algebra import Linear, Monomial, is_constant, merged, renamed, times
-from derive.codegen.graph import Graph, Node, Term, axes_of
+from derive.codegen.graph import Graph
+from derive.codegen.terms import Node, Term, axes_of
 from derive.core.nodes import in_order
 
 Scaled = tuple[Monomial, Linear]  # factors times e^exponent
@@ -85,7 +86,8 @@ class Shifts:
     def exp(self, exponent: Linear, weights: Monomial) -> Monomial:
         """e^exponent, which is to be multiplied by the weights."""
         folded = self.folded(exponent, weights)
-        if all(term.node.op == ops.SOFTPLUS and n.is_Integer and n < 0 for term, n in folded.items()):
+        known = (term.node.op == ops.SOFTPLUS and term.node in self._gaps for term in folded)
+        if all(known) and all(n.is_Integer and n < 0 for n in folded.values()):
             return merged((self.logistic(term), -number) for term, number in folded.items())
         return {self.graph.apply(ops.EXP, algebra.add(self.graph, folded), name="exps"): S.One}
 
@@ -132,7 +134,9 @@ class Shifts:
 
     def _instances(self, shift: Term, linear: Linear) -> Iterator[Gap]:
         """The gaps of this shift, with each choice of the summed indices that `linear` suggests."""
-        choices = list(dict.fromkeys(index for term in linear for index in term.indices))
+        choices = list(
+            dict.fromkeys(index for term in linear for index in (*term.indices, *in_order(term.axes)))
+        )
         for known in self._gaps[shift.node]:
             summed = in_order(axes_of([*known.exponent, *known.weights]) - known.shift.axes)
             for chosen in product(choices, repeat=len(summed)):

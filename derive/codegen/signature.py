@@ -3,6 +3,7 @@
 import json
 import textwrap
 from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 
 from sympy import Expr
 
@@ -13,7 +14,19 @@ from derive.core.elementary import Absolute
 from derive.core.formula import Assumption, Definition, Formula
 from derive.core.latex import Printer
 from derive.core.names import python_name, unused
-from derive.core.nodes import Entry, Size, Total, free_indices, in_order, map_parts, names
+from derive.core.nodes import (
+    Arbitrary,
+    Entry,
+    Label,
+    Size,
+    Total,
+    free_indices,
+    in_order,
+    map_parts,
+    names,
+    sort_key,
+)
+from derive.errors import FormulaError
 
 _LONGEST_CALL = 80  # characters, beyond which it has one argument on each line
 
@@ -22,6 +35,7 @@ def function_source(
     formula: Formula, outputs: Sequence[Definition], name: str, doc: str, backend: Backend | None
 ) -> list[str]:
     """Top-level definitions, of which the last is the function `name`."""
+    _refuse_arbitrary(formula, outputs)
     return _Function(formula, outputs, name, backend).definitions(doc)
 
 
@@ -38,7 +52,7 @@ class _Function:
             self.kernel = Kernel(formula, [*outputs, *map(errors.__getitem__, self.inside)], backend)
         self.apart = {a: Kernel(formula, [errors[a]], backend) for a in errors if a not in self.inside}
         self.keywords = {python_name(name): self.variables.input(name) for name in formula.inputs}
-        self.counts = [size for size in formula.sizes if size.named]
+        self.counts = [size for size in formula.sizes if size.named and not _is_fixed(size)]
         self.keywords |= {python_name(size.name): self.variables.size(size) for size in self.counts}
         self.sizes = list(self.kernel.sizes)
         self.helpers: list[str] = []
@@ -63,7 +77,12 @@ class _Function:
             line for assumption, kernel in self.apart.items() for line in self._check(assumption, kernel)
         ]
         lines += self._preamble(self.kernel, self.formula.inputs, self.counts, self.sizes)
-        for size, least in self.kernel.least_lengths().items():
+        numbered = {
+            size: n
+            for size, n in self.formula.least_sizes().items()
+            if size in self.sizes and size in self._stepped
+        }
+        for size, least in (self.kernel.least_lengths() | numbered).items():
             length = self.variables.size(size)
             message = f"the formula reads position {least} of an axis whose length, {length}, is less"
             lines += [f"if {length} < {least}:", f'    raise ValueError("{message}")']
@@ -72,6 +91,13 @@ class _Function:
         outputs, errors = results[: len(self.outputs)], results[len(self.outputs) :]
         statements += map(self._verdict, self.inside, errors)
         return [*lines, *checks, "", *statements, f"return {', '.join(outputs)}"]
+
+    @property
+    def _stepped(self) -> set[Expr]:
+        """The axes of recurrences, whose arrays are longer than they are."""
+        return {
+            self.formula.entries[name].shape[r.axes[name]] for name, r in self.formula.recurrence_of.items()
+        }
 
     def _verdict(self, assumption: Assumption, error: str) -> str:
         text = json.dumps(Printer(self.formula).statement(assumption))
@@ -86,26 +112,59 @@ class _Function:
         self, kernel: Kernel, inputs: Collection[str], counts: Iterable[Size], sizes: Sequence[Size]
     ) -> list[str]:
         """Convert the inputs that the kernel uses, and read the sizes from all that are given."""
-        arrays = [f"{python_name(name)}={self.variables.input(name)}" for name in kernel.inputs]
-        shaped = [name for name in inputs if self.formula.inputs[name].shape]
-        if set(shaped).isdisjoint(kernel.inputs):
+        labels, reals = (
+            [n for n in kernel.inputs if (n in self.formula.labels) == is_label] for is_label in (True, False)
+        )
+        arrays = [f"{python_name(name)}={self.variables.input(name)}" for name in reals]
+        shaped = [n for n in inputs if self.formula.inputs[n].shape and n not in self.formula.labels]
+        if set(shaped).isdisjoint(reals):
             arrays = [*map(self.variables.input, shaped), *arrays]
-        converted = listed(["dtype", *map(self.variables.input, kernel.inputs)])
+        lines = [f"{listed(['dtype', *map(self.variables.input, reals)])} = {call('as_floats', arrays)}"]
         facts = []
         for name in inputs:
             variable = self.variables.input(name)
             axes = map(self.variables.size, self.formula.inputs[name].shape)
-            shape = f"{variable}.shape" if name in kernel.inputs else f"shape_of({variable})"
+            shape = f"{variable}.shape" if name in reals else f'shape_of("{python_name(name)}", {variable})'
             facts.append(f'("{python_name(name)}", "{" ".join(axes)}", {shape})')
         for size in counts:
             word, variable = python_name(size.name), self.variables.size(size)
             facts.append(f'("{word}", "{variable}", count_of("{word}", {variable}))')
+        picked = [(name, size) for name, size in self._picks if name in inputs]
+        sizes = [*sizes, *(size for name, size in picked if name in labels and not _is_fixed(size))]
         wanted = [self.variables.size(size) for size in dict.fromkeys(sizes)]
-        reading = call("read_sizes", [f'"{" ".join(wanted)}"', *facts])
-        return [
-            f"{converted} = {call('as_floats', arrays)}",
-            f"{listed(wanted)} = {reading}" if wanted else reading,
-        ]
+        reading = call("read_sizes", [f'"{" ".join(wanted)}"', *facts, *self._rules()])
+        lines.append(f"{listed(wanted)} = {reading}" if wanted else reading)
+        for name, size in picked:
+            variable = self.variables.input(name)
+            count = self.variables.size(size) if _is_fixed(size) or size in sizes else "None"
+            line = f'{variable} = as_labels("{python_name(name)}", {variable}, {count})'
+            lines += [line] if name in labels else [f"if {variable} is not None:", f"    {line}"]
+        return lines
+
+    @cached_property
+    def _picks(self) -> list[tuple[str, Expr]]:
+        """Each input of whole numbers, with each axis that it picks from."""
+        bodies = [definition.body for definition in (*self.formula.definitions, *self.outputs)]
+        labels = sorted({label for body in bodies for label in body.atoms(Label)}, key=sort_key)
+        return list(dict.fromkeys((label.entry.name, label.size) for label in labels))
+
+    def _rules(self) -> list[str]:
+        """How some lengths follow from others, as an argument for `read_sizes`."""
+        rules = []
+        for size in self.formula.sizes:
+            if size.length is None:
+                continue
+            word, text = self.variables.size(size), self.variables.size(size.length)
+            parts = [
+                self.variables.size(s)
+                for s in sorted(size.length.atoms(Size), key=sort_key)
+                if not _is_fixed(s)
+            ]
+            function = self.variables.name(("length", size), f"_length_{word}")
+            if (helper := f"def {function}({', '.join(parts)}):\n    return {text}") not in self.helpers:
+                self.helpers.append(helper)
+            rules.append(f'("{word}", "{" ".join(parts)}", "{text}", {function})')
+        return [f"rules={listed(rules) if len(rules) == 1 else f'({listed(rules)})'}"] if rules else []
 
     def _check(self, assumption: Assumption, kernel: Kernel) -> list[str]:
         """Check an assumption by a function of its own, if the inputs for it were passed."""
@@ -131,11 +190,29 @@ class _Function:
 
         lines = [*doc.splitlines(), ""]
         for name, entry in self.formula.inputs.items():
-            lines.append(
-                f"{python_name(name)}: {shape(entry)}{'' if name in self.kernel.inputs else ', optional'}"
-            )
+            notes = [
+                f"whole numbers from 0 to {self.variables.size(size - 1)}"
+                for label, size in self._picks
+                if label == name
+            ]
+            notes += [] if name in self.kernel.inputs else ["optional"]
+            lines.append(f"{python_name(name)}: {', '.join([shape(entry), *notes])}")
         lines.append(f"Returns: {' and '.join(shape(output.entry) for output in self.outputs)}")
+        derived = [size for size in self.formula.sizes if size.length is not None]
+        lines += [f"{self.variables.size(size)} = {self.variables.size(size.length)}" for size in derived]
         return docstring([*lines, ""])
+
+
+def _is_fixed(size: Expr) -> bool:
+    return bool(size.is_Integer or size.name.isdigit())
+
+
+def _refuse_arbitrary(formula: Formula, outputs: Sequence[Definition]) -> None:
+    bodies = [definition.body for definition in (*formula.definitions, *outputs)]
+    if unknown := sorted({function.name for body in bodies for function in body.atoms(Arbitrary)}):
+        raise FormulaError(
+            f"there is no code for a function that was never defined: define {', '.join(unknown)}"
+        )
 
 
 def docstring(lines: Iterable[str]) -> str:

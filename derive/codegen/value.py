@@ -14,7 +14,7 @@ from enum import IntEnum
 from sympy import Expr, S
 
 from derive.codegen.algebra import Linear, Monomial, renamed
-from derive.codegen.graph import Term
+from derive.codegen.terms import Term
 from derive.core.nodes import Index
 
 
@@ -37,6 +37,10 @@ class Value:
     @classmethod
     def of(cls, term: Term, singular: bool = False) -> "Value":
         return cls(term, {term: S.One}, {term: S.One}, singular=singular)
+
+    @property
+    def axes(self) -> frozenset[Index]:
+        return self.plain.axes
 
     @property
     def best(self) -> "Value":

@@ -2,26 +2,26 @@
 
 import builtins
 import keyword
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from itertools import chain, count
 
-from sympy import Expr
+from sympy import Expr, floor, fraction, together
 
 from derive.codegen import operations as ops
-from derive.codegen.graph import Node
+from derive.codegen.positions import without_new_axes
+from derive.codegen.terms import Node
 from derive.core.names import python_name
-from derive.runtime import arguments, rows, special
+from derive.core.nodes import Size
+from derive.errors import FormulaError
+from derive.runtime.library import LIBRARY
 
 RESERVED = frozenset(
     {
         *dir(builtins),
-        *dir(arguments),
-        *dir(rows),
-        *dir(special),
+        *LIBRARY,
         *keyword.kwlist,
         "dtype",
         "scipy",
-        "in_blocks",
         "Fused",
     }
 )
@@ -47,15 +47,40 @@ class Variables:
         return self.name(name, python_name(name))
 
     def size(self, size: Expr) -> str:
-        """The length of an axis, as an integer."""
-        return str(size) if size.is_Integer else self.name(size, python_name(size.name))
+        """The length of an axis, or an expression of some, as an integer."""
+        size = without_new_axes(size)
+        if isinstance(size, Size):
+            return size.name if size.name.isdigit() else self.name(size, python_name(size.name))
+        if isinstance(size, floor):
+            above, below = (self._operand(part) for part in fraction(together(size.args[0])))
+            return f"({above} // {below})"
+        if size.is_Add:
+            terms = sorted(size.as_ordered_terms(), key=lambda term: term.could_extract_minus_sign())
+            return " + ".join(map(self.size, terms)).replace("+ -", "- ")
+        if size.is_Mul:
+            return " * ".join(map(self._operand, size.args)).replace("-1 * ", "-")
+        if size.is_Pow and size.exp.is_Integer and size.exp > 0:
+            return f"{self._operand(size.base)} ** {size.exp}"
+        if not size.is_Integer:
+            raise FormulaError(f"the length {size} is not a whole number")
+        return str(size)
+
+    def _operand(self, size: Expr) -> str:
+        return f"({self.size(size)})" if without_new_axes(size).is_Add else self.size(size)
+
+    def product(self, sizes: Iterable[Expr]) -> str:
+        return " * ".join(map(self._operand, sizes)) or "1"
 
     def stage(self, stage: Hashable) -> str:
         return self.name(stage, f"_{self.function.lstrip('_')}_rows")
 
     def node(self, node: Node) -> str:
-        if node.op == ops.INPUT:
+        if node.op == ops.STATE:
+            return self.node(node.operands[0].node)
+        if node.op in (ops.INPUT, ops.LABELS):
             return self.input(node.detail)
         if node.op == ops.LENGTH:
-            return self.name(node, f"{self.size(node.detail)}_float")
+            return self.name(
+                node, f"{length}_float" if (length := self.size(node.detail)).isidentifier() else ""
+            )
         return self.name(node, node.name)

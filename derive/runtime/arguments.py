@@ -1,7 +1,4 @@
-"""Checks on the arguments of generated functions.
-
-A stand-alone module gets a copy of the source of those it calls, so each may use only `np` and `lru_cache`.
-"""
+"""Checks on the arguments of generated functions."""
 
 from functools import lru_cache
 from typing import Any
@@ -17,13 +14,9 @@ def as_floats(*unused: Any, **arguments: Any) -> list[Any]:
         if type(array) is float:
             widest_scalar = 8
         else:
-            try:
-                array = np.asarray(array)
-            except ValueError:
-                raise ValueError(f"{name} must be an array of numbers, with rows of equal length") from None
+            if type(array) is not np.ndarray or array.dtype.kind != "f":
+                array = _as_array(name, array)
             kind, width = array.dtype.kind, array.itemsize
-            if kind not in "fiub":
-                raise ValueError(f"{name} must hold real numbers, not {repr(arguments[name])[:60]}")
             if not array.ndim:
                 array, widest_scalar = float(array), max(widest_scalar, width * (kind == "f"))
             elif kind == "f" and width > widest:
@@ -40,8 +33,46 @@ def as_floats(*unused: Any, **arguments: Any) -> list[Any]:
     return converted
 
 
-def shape_of(argument: Any) -> tuple[int, ...] | None:
-    return None if argument is None else np.shape(argument)
+def _as_array(name: str, argument: Any) -> Any:
+    if _is_masked(argument):
+        raise ValueError(f"{name} has masked entries. Fill them, as in {name}.filled(0), or leave them out")
+    try:
+        array = np.asarray(argument)
+    except ValueError:
+        raise ValueError(f"{name} must be an array of numbers, with rows of equal length") from None
+    if array.dtype.kind not in "fiub":
+        raise ValueError(f"{name} must hold real numbers, not {repr(argument)[:60]}")
+    return array
+
+
+def _is_masked(argument: Any) -> bool:
+    if isinstance(argument, list | tuple):
+        return not {*map(type, argument)} <= {float, int} and any(map(_is_masked, argument))
+    is_subclass = isinstance(argument, np.ndarray) and type(argument) is not np.ndarray
+    return is_subclass and np.ma.is_masked(argument)
+
+
+def as_labels(name: str, argument: Any, count: int | None) -> Any:
+    """Whole numbers from 0 up to `count`, as integers."""
+    labels = _as_array(name, argument)
+    wrong = ~((labels >= 0) & (labels < (np.inf if count is None else np.int64(count))))
+    if labels.dtype.kind == "f":
+        wrong |= np.floor(labels) != labels
+    if np.count_nonzero(wrong):
+        place = f" at {np.argwhere(wrong)[0].tolist()}" if labels.ndim else ""
+        allowed = "from 0" if count is None else f"from 0 to {count - 1}"
+        raise ValueError(f"{name} holds {labels[wrong][0]}{place}, but it must hold whole numbers {allowed}")
+    return labels.astype(np.intp, copy=False)[()]
+
+
+def shape_of(name: str, argument: Any) -> tuple[int, ...] | None:
+    if argument is None:
+        return None
+    return (
+        argument.shape
+        if hasattr(argument, "shape") and not _is_masked(argument)
+        else _as_array(name, argument).shape
+    )
 
 
 def count_of(name: str, argument: Any) -> int | None:
@@ -54,9 +85,14 @@ def count_of(name: str, argument: Any) -> int | None:
 
 
 @lru_cache(256)
-def read_sizes(wanted: str, *arguments: tuple[str, str, tuple[int, ...] | int | None]) -> tuple[int, ...]:
+def read_sizes(
+    wanted: str,
+    *arguments: tuple[str, str, tuple[int, ...] | int | None],
+    rules: tuple[tuple[str, str, str, Any], ...] = (),
+) -> tuple[int, ...]:
     """The lengths of the `wanted` sizes. Each argument is its name, the sizes of its axes, and its shape:
-    None if it was left out, or a number if the argument is itself a size."""
+    None if it was left out, or a number if the argument is itself a size. A rule is a size, those that it
+    follows from, and how it does: as text and as a function."""
     found: dict[str, tuple[int, str]] = {}
     for name, axes, given in arguments:
         if given is None:
@@ -73,11 +109,31 @@ def read_sizes(wanted: str, *arguments: tuple[str, str, tuple[int, ...] | int | 
             if length != known:
                 rule = f"it must {expected}, where " if isinstance(given, tuple) else ""
                 raise ValueError(f"{fact}, but {rule}{source} gives {size} = {known}")
+    for rule in rules * len(rules):  # one may give what an earlier one needs
+        _follow(found, *rule)
     for size in wanted.split():
         if size not in found:
-            sources = " or ".join(name for name, axes, _ in arguments if size in axes.split())
+            ties = [[own, *others.split()] for own, others, *_ in rules if size in (own, *others.split())]
+            lacking = {size, *(other for tie in ties for other in tie if other not in found)}
+            sources = " or ".join(name for name, axes, _ in arguments if lacking.intersection(axes.split()))
             raise ValueError(f"the result depends on the size {size}: pass {sources}")
     return tuple(found[size][0] for size in wanted.split())
+
+
+def _follow(found: dict[str, tuple[int, str]], size: str, others: str, text: str, length_from: Any) -> None:
+    """Check that a size follows from the others, or else work out the one of them that is not known."""
+    unknown = [other for other in others.split() if other not in found]
+
+    def length(guess: int = 0) -> int:
+        return length_from(*(found[other][0] if other in found else guess for other in others.split()))
+
+    facts = ", ".join(
+        f"{found[k][1]} gives {k} = {found[k][0]}" for k in (size, *others.split()) if k in found
+    )
+    if len(unknown) == 1 and size in found and "//" not in text and (slope := length(1) - length(0)):
+        found[unknown.pop()] = max(0, (found[size][0] - length(0)) // slope), found[size][1]
+    if not unknown and (length() < 0 or found.setdefault(size, (length(), text))[0] != length()):
+        raise ValueError(f"the lengths do not fit: {size} must be {text}, and at least 0, but {facts}")
 
 
 def check_assumption(error: Any, name: str, argument: Any, assumption: str) -> None:

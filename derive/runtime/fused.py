@@ -50,8 +50,11 @@ def _compiled(source: str, real: Any) -> Callable[..., Any]:
     path = _saved(f"{module.__name__}.py", source)
     scalar = numba.from_dtype(np.dtype(real))
 
-    def given(rank: int) -> Any:  # one type that takes read-only and unaligned arrays too
-        return numba.types.Array(scalar, rank, "C", readonly=True, aligned=False) if rank else scalar
+    def given(
+        rank: int, whole: bool = False
+    ) -> Any:  # one type that takes read-only and unaligned arrays too
+        kind = numba.intp if whole else scalar
+        return numba.types.Array(kind, rank, "C", readonly=True, aligned=False) if rank else kind
 
     def filled(rank: int) -> Any:
         return numba.types.Array(scalar, rank, "C")

@@ -1,7 +1,4 @@
-"""Functions that generated code calls and NumPy lacks. Each returns a new array of its arguments' dtype.
-
-A stand-alone module gets a copy of the source of those it calls, so each may use nothing but `np`.
-"""
+"""Functions that generated code calls and NumPy lacks. Each keeps its arguments' dtype."""
 
 from typing import Any
 
@@ -22,20 +19,54 @@ def logaddexp(a: Any, b: Any) -> Any:
     return np.maximum(a, b) + np.log1p(np.exp(np.fmin(-np.abs(a - b), 0)))
 
 
-def weighted(weight: Any, x: Any) -> Any:
+def weighted(weight: Any, x: Any, out: Any = None) -> Any:
     """weight * x, except that a weight of 0 gives 0 whatever x is, as in 0 log 0."""
-    product = weight * x
-    if not product.ndim:
-        return product if weight else product.dtype.type(0)
-    return np.where(weight == 0, 0, product) if np.count_nonzero(np.isnan(product)) else product
+    return np.multiply(weight, x if _is_finite(x) else where(weight, x, 0), out=out)
+
+
+def mutual(a: Any, b: Any, out: Any = None) -> Any:
+    """a * b, except that it is 0 where either is."""
+    return weighted(a, b, out) if _is_finite(a) else weighted(np.where(b == 0, 0, a), b, out)
+
+
+def quotient(a: Any, b: Any, out: Any = None) -> Any:
+    """a / b, except that it is 0 where a is."""
+    is_plain = np.minimum.reduce(b, None, initial=1) > 0 or np.all(np.abs(b) > 0)
+    return np.divide(a, b if is_plain else where(a, b, 1), out=out)
+
+
+def _is_finite(x: Any) -> bool:
+    finite = np.isfinite(x)
+    return np.count_nonzero(finite) == finite.size
 
 
 def where(condition: Any, nonzero: Any, zero: Any) -> Any:
-    return np.where(condition != 0, nonzero, zero).astype(condition.dtype, copy=False)[()]
+    result = np.where(condition != 0, nonzero, zero)
+    return _unless_undefined(result.astype(np.result_type(condition, nonzero, zero), copy=False), condition)
+
+
+def less(a: Any, b: Any) -> Any:
+    return _unless_undefined(np.less(a, b).astype(np.result_type(a, b)), a, b)
+
+
+def at_most(a: Any, b: Any) -> Any:
+    return _unless_undefined(np.less_equal(a, b).astype(np.result_type(a, b)), a, b)
 
 
 def equal(a: Any, b: Any) -> Any:
-    return np.equal(a, b).astype(np.result_type(a, b))
+    return _unless_undefined(np.equal(a, b).astype(np.result_type(a, b)), a, b)
+
+
+def unequal(a: Any, b: Any) -> Any:
+    return _unless_undefined(np.not_equal(a, b).astype(np.result_type(a, b)), a, b)
+
+
+def _unless_undefined(result: Any, *operands: Any) -> Any:
+    """A choice that rests on NaN is NaN."""
+    for operand in operands:
+        if np.count_nonzero(undefined := np.isnan(operand)):
+            result = np.where(undefined, np.nan, result)
+    return result[()]
 
 
 def positive(x: Any) -> Any:

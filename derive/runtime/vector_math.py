@@ -161,30 +161,41 @@ def functions(real: Any) -> dict[str, Callable[..., Any]]:
 
     @_inlined
     def where(condition: Any, nonzero: Any, otherwise: Any) -> Any:
-        return otherwise if condition == zero else nonzero
+        return otherwise if condition == zero else (nonzero if condition == condition else nan)
 
     @_inlined
     def equal(a: Any, b: Any) -> Any:
-        return one if a == b else zero
+        return one if a == b else (zero if (a < b) | (a > b) else nan)
+
+    @_inlined
+    def unequal(a: Any, b: Any) -> Any:
+        return one - equal(a, b)
+
+    @_inlined
+    def less(a: Any, b: Any) -> Any:
+        return one if a < b else (zero if a >= b else nan)
+
+    @_inlined
+    def at_most(a: Any, b: Any) -> Any:
+        return one if a <= b else (zero if a > b else nan)
+
+    @_inlined
+    def put(base: Any, position: Any, label: Any, value: Any) -> Any:
+        return value if position == label else base
+
+    @_inlined
+    def mutual(a: Any, b: Any) -> Any:
+        return zero if (a == zero) | (b == zero) else a * b
+
+    @_inlined
+    def quotient(a: Any, b: Any) -> Any:
+        return zero if a == zero else a / b
 
     @_inlined
     def positive(x: Any) -> Any:
         return one if x > zero else (zero if x <= zero else x)
 
-    found = (
-        exp,
-        log,
-        log1p,
-        expm1,
-        tanh,
-        weighted,
-        power,
-        sigmoid,
-        softplus,
-        logaddexp,
-        where,
-        equal,
-        positive,
-    )
+    found = [exp, log, log1p, expm1, tanh, power, sigmoid, softplus, logaddexp, positive]
+    found += [weighted, mutual, quotient, where, put, equal, unequal, less, at_most]
     shared = {"maximum": maximum, "minimum": minimum, "accumulate": accumulate}
     return {function.__name__: function for function in found} | shared

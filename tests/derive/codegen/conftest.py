@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -22,12 +24,13 @@ def reference(monkeypatch):
     monkeypatch.setattr(evaluator, "_LARGEST_ARGUMENT", precise.inf)
 
     def evaluate(formula, outputs, inputs, digits=60):
-        sizes, tables = {}, {}
+        arrays = {name: np.asarray(inputs[python_name(name)], float) for name in formula.inputs}
+        shapes = (zip(formula.inputs[name].shape, array.shape, strict=True) for name, array in arrays.items())
+        sizes, tables = {size: length for shape in shapes for size, length in shape}, {}
         with precise.workdps(digits):
-            for name, entry in formula.inputs.items():
-                array = np.asarray(inputs[python_name(name)], float)
-                sizes |= dict(zip(entry.shape, array.shape, strict=True))
-                tables[name] = {tuple(k + 1 for k in at): precise.mpf(x) for at, x in np.ndenumerate(array)}
+            for name, array in arrays.items():
+                places = product(*map(Point(formula, sizes, {}).along, formula.inputs[name].shape))
+                tables[name] = dict(zip(places, map(precise.mpf, array.flat), strict=True))
             point = Point(formula, sizes, tables)
             return [
                 np.reshape(

@@ -1,0 +1,132 @@
+"""The intermediate form: nodes that are array operations, and terms that read them at some indices.
+
+A node numbers its own loops, so it does not depend on the letters of the indices.
+"""
+
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from sympy import Expr
+
+from derive.codegen import operations as ops
+from derive.codegen.positions import Clock
+from derive.core.nodes import Index, Size, free_indices, rename, sort_key
+
+
+class Operand(NamedTuple):
+    node: "Node"
+    loops: tuple[int, ...]  # the reader's loop along each axis of `node`; empty if it is taken whole
+
+
+@dataclass(eq=False)
+class Node:
+    op: ops.Operation
+    operands: tuple[Operand, ...]
+    lengths: tuple[Expr, ...]  # of each loop: the axes of the result, then those that are reduced
+    rank: int
+    detail: Any
+    serial: int  # higher than those of its operands
+    name: str = ""  # a suggestion for its variable
+    whole: bool = False  # it holds integers, such as positions and labels
+    selects: bool = False  # its zeros may come from a guard, so they win over whatever they multiply
+
+    @property
+    def shape(self) -> tuple[Expr, ...]:
+        return self.lengths[: self.rank]
+
+    @property
+    def reduces(self) -> bool:
+        return len(self.lengths) > self.rank
+
+    @property
+    def sizes(self) -> list[Size]:
+        """Those that its code mentions."""
+        return _sizes_in((self.lengths, self.detail))
+
+    @property
+    def needs_dtype(self) -> bool:
+        """Whether it works entry by entry on operands that do not tell the type of its numbers."""
+        untyped = (operand.node.whole or operand.node.op == ops.CONSTANT for operand in self.operands)
+        return self.op.is_entrywise and not self.whole and all(untyped)
+
+    @property
+    def is_view(self) -> bool:
+        """Whether it may share the memory of its first operand."""
+        return self.op in (ops.VIEW, ops.WINDOW, ops.STATE) or (self.op == ops.TAKE and not self.detail)
+
+    @property
+    def overlaps(self) -> bool:
+        """Whether it shows a small array many times over, so that a copy would be large."""
+        return self.op == ops.WINDOW and self.rank > self.operands[0].node.rank
+
+    @property
+    def is_matrix_product(self) -> bool:
+        if self.op != ops.SUM or len(self.operands) < 2:
+            return False
+        smaller = all(len(operand.loops) < len(self.lengths) for operand in self.operands)
+        return smaller or any(operand.node.overlaps for operand in self.operands)
+
+
+class Term(NamedTuple):
+    node: Node
+    indices: tuple[Expr, ...]  # as in an `Entry`. Outside its array a term is 0
+
+    @property
+    def axes(self) -> frozenset[Index]:
+        return frozenset().union(*map(free_indices, self.indices))
+
+    @property
+    def operands(self) -> list["Term"]:
+        """Those of an operation that works entry by entry."""
+        return [Term(node, tuple(self.indices[loop] for loop in loops)) for node, loops in self.node.operands]
+
+    def matching(self, other: "Term") -> dict[Index, Expr]:
+        """The renaming that turns this term into another that reads the same node."""
+        return dict(zip(self.indices, other.indices, strict=True))
+
+    def renamed(self, indices: Mapping[Index, Expr]) -> "Term":
+        return Term(self.node, tuple(rename(index, indices) for index in self.indices))
+
+
+class Pick(NamedTuple):
+    """How a view reads one axis: at the position `start`, plus so many for each turn of the view's loops."""
+
+    start: Expr
+    steps: tuple[tuple[int, Expr], ...] = ()
+
+
+class Loop(NamedTuple):
+    """The steps of a recurrence."""
+
+    clock: Clock
+    backwards: bool
+    body: tuple[Node, ...]  # the nodes that change from step to step
+
+
+def _sizes_in(detail: Any) -> list[Size]:
+    if isinstance(detail, tuple):
+        return [size for part in detail for size in _sizes_in(part)]
+    if isinstance(detail, Node):
+        return detail.sizes
+    return sorted(detail.atoms(Size), key=sort_key) if isinstance(detail, Expr) else []
+
+
+def axes_of(terms: Iterable[Term]) -> frozenset[Index]:
+    return frozenset().union(*(term.axes for term in terms))
+
+
+def ancestry(results: Iterable[Node], among: Container[Node] | None = None) -> list[Node]:
+    """The nodes that the results need, each after its operands."""
+    found, pending = set(), list(results)
+    while pending:
+        if (node := pending.pop()) not in found and (among is None or node in among):
+            found.add(node)
+            pending += [operand.node for operand in node.operands]
+    return sorted(found, key=lambda node: node.serial)
+
+
+def named(term: Term, name: str) -> Term:
+    """Suggest a name for the term's variable, unless it has one."""
+    term.node.name = term.node.name or name
+    return term

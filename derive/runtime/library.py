@@ -1,0 +1,35 @@
+"""The names that generated code may use, and generated code as a function."""
+
+from functools import partial, update_wrapper
+from typing import Any, Self
+
+from derive.runtime import arguments, linear_algebra, places, rows, scans, special
+from derive.runtime.blocks import in_blocks
+
+LIBRARY: dict[str, Any] = {
+    name: member
+    for module in (arguments, linear_algebra, places, rows, scans, special)
+    for name, member in vars(module).items()
+    if not name.startswith("__")
+} | {"in_blocks": in_blocks}
+
+
+class Generated(partial[Any]):
+    """The function `name` that some source defines. It is pickled as that source."""
+
+    _made_from: tuple[str, str]
+
+    def __new__(cls, source: str, name: str) -> Self:
+        namespace = {**LIBRARY, "__name__": __name__}
+        # The source holds none of the user's text but checked identifiers and quoted strings.
+        exec(compile(source, "<gradsteps>", "exec"), namespace)
+        function = super().__new__(cls, namespace[name])
+        update_wrapper(function, namespace[name])
+        function._made_from = source, name
+        return function
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._made_from
+
+    def __repr__(self) -> str:
+        return f"<generated function {self._made_from[1]}>"
