@@ -1,13 +1,12 @@
 """`differentiate`, and the derivation that it returns."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
-from sympy import Basic, Expr, Integer
+from sympy import Basic, Expr
 
 from derive.core.formula import Definition, Formula
-from derive.core.nodes import resize
 from derive.core.standard import standard
 from derive.document import Document, render, to_html, unicode_math
 from derive.engine.steps import Step
@@ -54,11 +53,7 @@ class Derivation(Worked):
         return module_source(*self._for_code(with_value), "gradient", doc)
 
     def _for_code(self, with_value: bool) -> tuple[Formula, list[Definition]]:
-        # A size given as a large number was derived as a symbol; the code must insist on the number.
-        numbers = {size: Integer(size.name) for size in self.formula.sizes if size.name.isdigit()}
-        fixed = partial(resize, sizes=numbers)
-        outputs = [self.value, self.derivative] if with_value else [self.derivative]
-        return self.formula.map(fixed), [Definition(fixed(d.entry), fixed(d.body)) for d in outputs]
+        return self.formula, [self.value, self.derivative] if with_value else [self.derivative]
 
     def document(self) -> Document:
         """The whole derivation, for the renderers of `derive.document`."""

@@ -11,7 +11,7 @@ import numpy as np
 from derive.runtime.blocks import in_blocks
 from derive.runtime.examples import layer, logits, logits_and_labels, one_hot
 from derive.runtime.rows import row_dots, row_sums
-from derive.runtime.special import equal, weighted
+from derive.runtime.special import weighted
 
 __all__ = [
     "cost_and_grad",
@@ -140,8 +140,8 @@ def _softmax_jacobian(z: Any) -> Any:
     """jacobianₙᵢₖ = pₙᵢ(δᵢₖ − pₙₖ)"""
     m, C = z.shape
     dtype = z.dtype.type
-    positions = np.arange(C, dtype=dtype)
-    delta = equal(positions[:, None], positions)
+    positions = np.arange(C)
+    delta = dtype(positions[:, None] == positions)
     (jacobian,) = _softmax_jacobian_rows(m, C * C, z, delta)
     return jacobian
 

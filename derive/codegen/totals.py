@@ -196,10 +196,8 @@ def _by_offsets(context: Context, body: Expr, over: _Indices) -> tuple[Expr, _In
         if free_indices(start) and is_narrow and width.is_positive:
             offset = fresh(new_axis(width, S.Zero))
             body = rename(body / lows[0] / highs[0], {index: start + offset})
-            body, over = (
-                body * _on_axis(context, start + offset, index.size, body),
-                [*_without(over, index), offset],
-            )
+            body *= _on_axis(context, start + offset, index.size, body)
+            over = [*_without(over, index), offset]
     return body, over
 
 

@@ -109,12 +109,12 @@ def read_sizes(
             if length != known:
                 rule = f"it must {expected}, where " if isinstance(given, tuple) else ""
                 raise ValueError(f"{fact}, but {rule}{source} gives {size} = {known}")
-    for rule in rules * len(rules):  # one may give what an earlier one needs
-        _follow(found, *rule)
+    for tie in rules * len(rules):  # one may give what an earlier one needs
+        _follow(found, *tie)
     for size in wanted.split():
         if size not in found:
             ties = [[own, *others.split()] for own, others, *_ in rules if size in (own, *others.split())]
-            lacking = {size, *(other for tie in ties for other in tie if other not in found)}
+            lacking = {size, *(other for names in ties for other in names if other not in found)}
             sources = " or ".join(name for name, axes, _ in arguments if lacking.intersection(axes.split()))
             raise ValueError(f"the result depends on the size {size}: pass {sources}")
     return tuple(found[size][0] for size in wanted.split())
