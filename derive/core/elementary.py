@@ -8,6 +8,8 @@ import mpmath
 import sympy
 from sympy import Expr, Function, S, exp, log, pi, sqrt
 
+from derive.core.nodes import Guard
+
 # The reference evaluator's numbers: enough digits for two nested central differences.
 precise = mpmath.mp.clone()
 precise.dps = 60
@@ -218,11 +220,11 @@ Absolute = _define(
     abs, sympy.Abs, Call("np.abs", "np.abs", slow=False), kink=lambda x: x,
 )
 Maximum = _define(
-    "Maximum", "max maximum", r"\max", lambda a, b: (1 - Positive(b - a), Positive(b - a)),
+    "Maximum", "max maximum", r"\max", lambda a, b: (Guard(a, b, "geq"), Guard(b, a, ">")),
     max, sympy.Max, Call("np.maximum", "maximum", slow=False), kink=lambda a, b: b - a,
 )
 Minimum = _define(
-    "Minimum", "min minimum", r"\min", lambda a, b: (1 - Positive(a - b), Positive(a - b)),
+    "Minimum", "min minimum", r"\min", lambda a, b: (Guard(a, b, "leq"), Guard(b, a, "<")),
     min, sympy.Min, Call("np.minimum", "minimum", slow=False), kink=lambda a, b: b - a,
 )
 # fmt: on
