@@ -206,11 +206,6 @@ Polygamma: Any = _define(  # the order is a whole number
     _polygamma, sympy.polygamma, Call("polygamma"),
 )
 
-Positive = _define(  # 1 where x > 0, else 0
-    "Positive", "", r"\mathbf{1}\left[%s > 0\right]", lambda x: (S.Zero,),
-    lambda x: precise.mpf(x > 0), lambda x: sympy.Heaviside(x, 0), Call("positive", "positive", slow=False),
-    kink=lambda x: x,
-)
 Sign = _define(
     "Sign", "sign sgn", r"\operatorname{sign}", lambda x: (S.Zero,),
     precise.sign, sympy.sign, Call("np.sign", "np.sign", slow=False), kink=lambda x: x,

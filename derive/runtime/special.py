@@ -69,11 +69,6 @@ def _unless_undefined(result: Any, *operands: Any) -> Any:
     return result[()]
 
 
-def positive(x: Any) -> Any:
-    """1 where x > 0, else 0."""
-    return np.minimum(np.ceil(np.maximum(x, 0)), 1)
-
-
 def polygamma(order: Any, x: Any) -> Any:
     from scipy import special  # slow to import
 

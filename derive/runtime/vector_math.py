@@ -191,11 +191,7 @@ def functions(real: Any) -> dict[str, Callable[..., Any]]:
     def quotient(a: Any, b: Any) -> Any:
         return zero if a == zero else a / b
 
-    @_inlined
-    def positive(x: Any) -> Any:
-        return one if x > zero else (zero if x <= zero else x)
-
-    found = [exp, log, log1p, expm1, tanh, power, sigmoid, softplus, logaddexp, positive]
+    found = [exp, log, log1p, expm1, tanh, power, sigmoid, softplus, logaddexp]
     found += [weighted, mutual, quotient, where, put, equal, unequal, less, at_most]
     shared = {"maximum": maximum, "minimum": minimum, "accumulate": accumulate}
     return {function.__name__: function for function in found} | shared

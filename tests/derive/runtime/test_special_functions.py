@@ -14,7 +14,6 @@ EXPECTED = {
     "expm1": np.expm1,
     "sigmoid": lambda x: np.exp(np.minimum(x, 0)) / (1 + np.exp(-abs(x))),
     "softplus": lambda x: np.logaddexp(0, x),
-    "positive": lambda x: np.heaviside(x, 0),
     "logaddexp": np.logaddexp,
     "power": np.power,
 }
