@@ -9,22 +9,20 @@ import numpy as np
 from verify.gradient.arrays import (
     InputError,
     as_reals,
-    double_precision_allowed,
     epsilon,
     is_jax,
     is_torch,
     norm,
     to_numpy,
 )
-from verify.gradient.check import CONSTANT, decide, demand_right, own_stream, rounding_margin, wrong_shape
+from verify.gradient.check import CONSTANT, demand_right, own_stream, wrong_shape
 from verify.gradient.jax_layer import JaxLayer
 from verify.gradient.layer import ExplicitLayer, Layer, Upstream
 from verify.gradient.parameters import ShapeMismatch
-from verify.gradient.problem import Problem
+from verify.gradient.precision import check_upstream
 from verify.gradient.result import GradientResult
 from verify.gradient.torch_layer import TorchLayer, leaving_no_trace, module_of, unwrap
 from verify.gradient.trees import leaves, name_of
-from verify.gradient.trial import FLOAT32_EPSILON
 from verify.gradient.upstreams import for_all_outputs, for_faint_outputs
 
 TERMS = "f is the sum of the outputs times a random upstream gradient, and grad is the backward pass"
@@ -97,7 +95,7 @@ def _check_layer(layer: Layer, rng: np.random.Generator) -> GradientResult:
             return GradientResult("inconclusive", f"{name_of(route, 'the output')} holds NaN or infinity")
     results: list[GradientResult] = []
     for alone, upstream in for_all_outputs(outputs, rng):
-        result = _check_upstream(layer, upstream, rng)
+        result = check_upstream(layer, upstream, rng)
         if result.verdict == "wrong":
             return _explained(layer, upstream, result, alone)
         if result.reason != CONSTANT.reason:
@@ -107,55 +105,12 @@ def _check_layer(layer: Layer, rng: np.random.Generator) -> GradientResult:
     # A kernel may well lose the far tail of an activation, so only an error above rounding near 1 counts.
     least = 16 * max(map(epsilon, [*outputs.values(), *layer.arrays.values()]))
     for upstream in for_faint_outputs(layer, outputs, rng):
-        result = _check_upstream(layer, upstream, rng)
+        result = check_upstream(layer, upstream, rng)
         if result.verdict == "wrong" and abs((result.claimed or 0.0) - (result.measured or 0.0)) > least:
             return _explained(layer, upstream, result, "the small outputs")
     if all(results) and layer.differs_when_differentiated(outputs):
         return OTHER_FORWARD
     return next((result for result in results if not result), results[0])
-
-
-def _check_upstream(layer: Layer, upstream: Upstream, rng: np.random.Generator) -> GradientResult:
-    """Decide in float64 where the layer does the same there, and else in the precision given."""
-    narrow = layer.problem(upstream)
-    if narrow.bits < 64:
-        with double_precision_allowed():
-            result = _check_in_double_precision(layer, upstream, narrow, rng)
-        if result is not None:
-            return result
-        layer.forward(layer.point(), wide=False)
-    return decide(narrow, rng)
-
-
-def _check_in_double_precision(
-    layer: Layer, upstream: Upstream, narrow: Problem, rng: np.random.Generator
-) -> GradientResult | None:
-    try:
-        # Steps and tolerances stay those of float32, since the layer may well cast to it inside.
-        wide = layer.problem(upstream, wide=True, input_epsilon=FLOAT32_EPSILON)
-    except Exception:  # It was never promised to work on another dtype.
-        return None
-    margin, size = rounding_margin(narrow), norm(wide.derivative)
-    gap = wide.derivative - narrow.derivative
-    same = all(
-        norm(gap[:, p.span]) <= margin * norm(wide.derivative[:, p.span]) + 4 * narrow.epsilon * size
-        for p in narrow.parameters.all
-    )
-    result = decide(wide, rng) if same else None
-    if result is None or result.verdict == "inconclusive":
-        return None
-    note = "checked in float64, where the backward pass gives the same to rounding"
-    result = replace(result, notes=(*result.notes, note))
-    if result:
-        return replace(
-            result,
-            sensitivity=result.sensitivity + (norm(gap) / size if size else 0.0),
-            absolute_sensitivity=result.absolute_sensitivity + norm(gap),
-        )
-    if narrow.bits < 32 and result.error <= margin and not result.cause:
-        reason = f"{result.reason}, but by no more than half precision could explain. Check it in float32"
-        return replace(result, verdict="inconclusive", reason=reason)
-    return result
 
 
 def _explained(layer: Layer, upstream: Upstream, result: GradientResult, alone: str | None) -> GradientResult:

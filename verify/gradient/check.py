@@ -19,6 +19,8 @@ from verify.gradient.trial import Mismatch
 
 Function = Callable[[Any], Any]
 
+WIDEST_MARGIN = 0.05
+
 RANDOM = GradientResult(
     "inconclusive", "f is random: it gives different values for the same x. Turn dropout off, or fix its seed"
 )
@@ -126,7 +128,7 @@ def _needs_second_opinion(problem: Problem, result: GradientResult) -> bool:
 
 def rounding_margin(narrow: Problem) -> float:
     """How far, relatively, a gradient in float64 may lie from that of `narrow` and still be the same."""
-    return min(4 * narrow.epsilon**0.5, 0.05)
+    return min(4 * narrow.epsilon**0.5, WIDEST_MARGIN)
 
 
 def _retry_in_double_precision(

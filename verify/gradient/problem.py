@@ -60,6 +60,11 @@ class Problem:
         self.typical = float(np.median(nonzero)) if nonzero.size else 1.0
         self.spacing = self._spacing()
 
+    def allow_finest_steps(self) -> None:
+        """Step as finely as the dtypes of x can, while the tolerances stay those of `input_epsilon`."""
+        self._input_epsilon = 0.0
+        self.spacing = self._spacing()
+
     def _spacing(self) -> Floats:
         """For each entry, about the smallest step that it can take."""
         spacing = np.where(self.magnitude > 0, self.magnitude, min(self.typical, 1.0) * 2.0**-10)

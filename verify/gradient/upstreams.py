@@ -15,6 +15,7 @@ from verify.gradient.trial import FLOAT32_EPSILON
 
 MOST_OUTPUTS_ALONE = 8
 LARGE = 4.0
+RARE = 1e-3  # Among many entries, this share can be small by chance.
 NUDGE = 1 / 32  # a relative move that even bfloat16 can make
 
 
@@ -40,7 +41,7 @@ def for_faint_outputs(
     floor = FLOAT32_EPSILON * min(1.0, sizes.max())
     ends = np.cumsum([reals_of(y).size for y in outputs.values()])[:-1]
     for band in bands(np.maximum(sizes, floor))[1:]:
-        if sizes[band].any():
+        if sizes[band].any() and band.size >= RARE * sizes.size:
             chosen = np.split(np.isin(np.arange(sizes.size), band), ends)
             yield {
                 route: _held_by(y, _draw(y, rng) * mask)

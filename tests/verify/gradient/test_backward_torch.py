@@ -164,3 +164,8 @@ def test_wrong_shape():
 def test_lazy_module_is_refused():
     with pytest.raises(InputError, match="Run the module once"):
         check_backward(nn.LazyLinear(3), randn(2, 4))
+
+
+def test_a_float32_layer_with_very_many_kinks():
+    result = check_backward(nn.Sequential(nn.Linear(4, 1000), nn.ReLU(), nn.Linear(1000, 2)), randn(300, 4))
+    assert result and result.sensitivity < 0.001
