@@ -1,5 +1,6 @@
 """The report on a wrong gradient: the place, both values and the likely cause."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -108,8 +109,10 @@ def describe_non_finite(problem: Problem, rng: np.random.Generator) -> GradientR
     row, entry = (int(i) for i in np.unravel_index(np.argmax(nans if nans.any() else bad), bad.shape))
     claimed = float(problem.derivative[row, entry])
     place, fields = _place(problem, row, entry)
-    problem.derivative[bad] = 0.0
-    slope = measure(Line(_only_output(problem, row, rng), np.array([entry]), np.ones(1)))
+    finite = copy(problem)
+    finite.derivative = np.where(bad, 0.0, problem.derivative)
+    slope = measure(Line(_only_output(finite, row, rng), np.array([entry]), np.ones(1)))
+    problem.evaluations = finite.evaluations
     has_slope = slope.fits and slope.uncertainty < np.inf
     if not (nans.any() or has_slope):
         return GradientResult(

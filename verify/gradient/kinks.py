@@ -81,5 +81,8 @@ def may_be_subgradient(line: Line, slope: Slope) -> bool:
     # If the slope nearest to the claim is rare in the sample, there may be nearer ones not seen.
     distances = np.abs(errors)[np.isfinite(errors)]
     nearest, width = distances.min(), np.ptp(distances)
+    # One entry on kinks that bend both ways has slopes beyond its own two, equally far on either side.
+    if line.entries.size == 1 and nearest < width - 2 * abs(slope.kink):
+        return True
     seen = np.count_nonzero(distances - nearest <= max(width / 100, margin))
     return bool(seen < OFTEN and nearest < 2 * width)

@@ -62,7 +62,10 @@ def _decide_in_float64(narrow: Problem, wide: Problem, rng: np.random.Generator)
         if _is_blunt(result):  # among many ReLUs, even those cross some kinks
             wide.allow_finest_steps()
             wide.evaluations = 0  # a new budget
-            result = _sharper(result, decide(wide, rng))
+            finer = decide(wide, rng)
+            # Fine steps leave a wide margin, unless they met rounding that is hidden inside the layer.
+            if not (finer.verdict == "wrong" and finer.error < 10 * finer.tolerance):
+                result = _sharper(result, finer)
     if result.verdict == "inconclusive":
         return None
     size, gap = norm(wide.derivative), norm(wide.derivative - narrow.derivative)

@@ -169,3 +169,7 @@ def test_lazy_module_is_refused():
 def test_a_float32_layer_with_very_many_kinks():
     result = check_backward(nn.Sequential(nn.Linear(4, 1000), nn.ReLU(), nn.Linear(1000, 2)), randn(300, 4))
     assert result and result.sensitivity < 0.001
+
+
+def test_an_infinite_slope_is_inconclusive():
+    assert check_backward(torch.sqrt, torch.arange(3.0)).verdict == "inconclusive"

@@ -286,3 +286,15 @@ def test_the_shares_of_a_tie_must_add_up(ties, total):
     assert (
         check_gradient(lambda x: np.abs(x).max(), lambda _: total * signed / ties, signed).verdict == "wrong"
     )
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_an_entry_that_ties_in_a_maximum_and_in_a_minimum(seed):
+    def grad(x):
+        gradient = np.zeros((6, 6))
+        gradient[0] += 1 / 6
+        gradient[0, 0] += 1.05
+        return gradient
+
+    result = check_gradient(lambda x: x[0].max() + 1.05 * x[:, 0].min(), grad, np.ones((6, 6)), seed)
+    assert result.verdict != "wrong"
