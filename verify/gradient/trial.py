@@ -114,7 +114,8 @@ def _too_coarse(line: Line, slope: Slope) -> bool:
     """Under half precision a window spans so few stairs that its error bar is itself a rough guess."""
     objective = line.objective
     coarse = objective.noise > HALF_NOISE * norm(objective.weights * objective.problem.output)
-    return coarse and abs(slope.error) < min(3 * slope.tolerance, abs(slope.claimed) / 10)
+    blunt = not slope.on_kink and slope.uncertainty > max(abs(slope.claimed), abs(slope.measured)) / 3
+    return (coarse or blunt) and abs(slope.error) < 3 * slope.tolerance
 
 
 def _grad_is_rough(line: Line, slope: Slope) -> bool:
