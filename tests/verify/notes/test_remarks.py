@@ -43,6 +43,8 @@ def test_what_is_no_factor(read, equations_in, template):
         r"y = a [r_{\text{reg.}}]",
         r"y = 3 \text{ big cats} + 2",
         r"\text{recall} = a",
+        "y = P（球=红）",
+        r"{\text{the cost}} = a",
         r"\text{损失} = a",
     ],
 )
@@ -75,3 +77,13 @@ def test_what_could_be_either_is_not_read(read, equation):
 def test_a_chain_goes_on_past_its_reasons(read, equations_in, words):
     text = rf"\begin{{align}} y &= a && {words} u + v = w + 1 \\ &= b \end{{align}}"
     assert equations_in(read(text)) == ["y = a = b", "u + v = w + 1"]
+
+
+def test_words_on_the_left_start_a_chain(read, equations_in):
+    text = r"$$x = 1$$ \begin{align} \color{red}{\text{the cost}} &= a \end{align}"
+    assert equations_in(read(text)) == ["x = 1", r"{\text{the cost}} = a"]
+
+
+def test_a_system_behind_a_round_bracket(read, equations_in):
+    text = r"$$\left( \begin{array}{ccc} x &=& a \\ y &=& b \end{array} \right.$$"
+    assert equations_in(read(text)) == ["x = a", "y = b"]

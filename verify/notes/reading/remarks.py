@@ -58,8 +58,9 @@ def without_remarks(tokens: list[Token], source: str) -> list[Token]:
     opened: list[int] = []
     has_words = False  # the outermost open bracket, directly
     tokens = _with_foreign_words(tokens)
-    for token, after in zip(tokens, [*tokens[1:], None], strict=False):
+    for place, token in enumerate(tokens):
         before = kept[-1] if kept else None
+        after = next((each for each in tokens[place + 1 : place + 4] if each[:2] != ("break", "cell")), None)
         if token.kind == "text" and _ONLY_SPACING.fullmatch(token.text):
             continue
         if token.kind == "text" and not any(map(str.isalnum, token.text)):
@@ -103,12 +104,16 @@ def _is_remark(tokens: list[Token], start: int, after: Token | None, source: str
     if after is not None and (after.kind in ("times", "script", "sign") or after[:2] == ("open", "group")):
         return False
     if before is None or before.kind == "break":
-        is_side = after is not None and after.kind == "relation" and (before is None or before.text == "row")
+        previous, layout = _neighbour(tokens, start, -1)
+        is_first = previous is None or "row" in layout
+        is_side = after is not None and after.kind == "relation" and (is_first or opening.text == "group")
         holds_equation = opening.text == "group" and any(token.kind == "relation" for token in tokens[start:])
         return opening.text in ("(", "[", "group") and not is_side and not holds_equation
     if opening.text != "(" or before.kind in (*OPERATORS, "script", "function"):
         return False
-    is_call = source[before.end : opening.start] in ("", r"\left") and not _starts_a_remark(tokens[start + 1])
+    is_call = source[before.end : opening.start] in ("", r"\left") and (
+        before.kind in ("letter", "word") or not _starts_a_remark(tokens[start + 1])
+    )
     return not is_call and (after is None or after.kind in ("break", "punctuation", "text", "relation"))
 
 

@@ -72,6 +72,11 @@ _REPAIRS: list[_Repair] = [
         lambda match: f"{match[1]}{{{match[2]}}} = {match[1]}{{{match[3]}}}",
         "",
     ),
+    (  # a system of equations, with another bracket than a brace
+        re.compile(r"\\left\s*[(\[](?=\s*\\begin(?:(?!\\begin)[\s\S])*?\\end\{\w+\}\s*\\right\s*\.)"),
+        lambda match: r"\left\{",
+        "",
+    ),
     (re.compile(r"\\not\s*\\in\b"), lambda match: r"\notin ", ""),
     (
         re.compile(r"(?:\\Sigma|Σ)(?=_\{[a-z]\s*(?:=|\\neq?\b)|_(?:[ijk]|\{[ijk]\})\s*[\\\w(])"),
