@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
-from itertools import cycle
+from itertools import count, cycle
 from typing import NamedTuple
 
 from sympy import Expr, Integer, S, ceiling, floor
@@ -64,6 +64,7 @@ class Axes:
         self._parent: dict[Expr, Expr] = {}
         self._axes: dict[Expr, _Axis] = {}
         self._letters: dict[Expr, str] = {}
+        self._serial = count()
         self._windows: list[Window] = []
         self._extents: dict[Expr, Extent | None] = {}
         self._origins: dict[Expr, Expr] = {}
@@ -73,6 +74,10 @@ class Axes:
         size = Size(f"?{len(self._parent)}", named=False)
         self._parent[size], self._axes[size], self._letters[size] = size, _Axis(above=above), letter
         return size
+
+    def index(self, size: Expr) -> Index:
+        """A fresh index. They are numbered alike in every reading, so that SymPy's caches serve again."""
+        return Index(f"~-{next(self._serial):06}", size)
 
     def of_length(self, length: Expr) -> Expr:
         size = self.unknown()

@@ -16,6 +16,7 @@ from derive.meaning.spelling import arguments, bare, is_transpose, letter, lette
 from derive.meaning.statements import Statements
 from derive.meaning.symbols import Defined, Symbols, size_name
 from derive.meaning.terms import EVERY, Bound, Collected, Letter, Scope, Term, apply, constant
+from derive.meaning.unknowns import define_unknowns
 from derive.meaning.words import Words, whole_word
 from derive.syntax import tree
 from derive.syntax.tree import Node
@@ -65,17 +66,18 @@ def bind(statements: Statements, choices: Choices) -> Binding:
         letters = {name: Letter(name, EVERY, is_tied=True) for name in sorted(names)}
         equation = apply("equation", sides[0], *map(scope.with_letters(letters).term, sides))
         equations.append((tuple(equation.free_letters()), equation))
+    choices.offers_loose = False
     definitions = {
         name: _definition(defined, scope)
         for name, defined in symbols.defined.items()
         if defined.statement.parameters is None
     }
     _bind_functions(definitions, scope, not equations)
-    ordered = {name: definitions[name] for name in symbols.defined if name in definitions}
+    choices.offers_loose = True
+    ordered = scope.found.extra | {name: definitions[name] for name in symbols.defined if name in definitions}
+    scope.found.unknown = define_unknowns(ordered, [equation for _, equation in equations])
     lengths = {name: list(map(scope.term, declared.axes)) for name, declared in symbols.declared.items()}
-    return Binding(
-        symbols, scope.found, scope.found.extra | ordered, equations, lengths, statements.is_program
-    )
+    return Binding(symbols, scope.found, ordered, equations, lengths, statements.is_program)
 
 
 def _bind_functions(definitions: dict[str, Bound], scope: Scope, all_count: bool) -> None:
@@ -151,6 +153,10 @@ def _with_exception(general: Term, exception: Defined, letters: tuple[Letter, ..
 def term(node: Node, scope: Scope) -> Term:
     if scope.arguments and node in scope.arguments:
         return scope.arguments[node]
+    if isinstance(node, tree.Fraction | tree.Restricted | tree.Prime | tree.Script) and (
+        slope := products.lone_derivative(node, scope)
+    ):
+        return slope
     match node:
         case tree.Number(text):
             if len(text) > 40 or abs(Decimal(text).adjusted()) > 300:
@@ -221,11 +227,23 @@ def _named(node: Node, scope: Scope) -> Term:
         sub.body if isinstance(sub, tree.Group) else sub, tree.Relation
     ):
         return condition(sub or node, scope)
-    if mention := scope.symbols.mention(node, scope.letters):
+    if not (isinstance(node, tree.Prime) and scope.symbols.has_primed_transposes) and (
+        mention := scope.symbols.mention(node, scope.letters)
+    ):
         return mentioned(mention, node, scope)
     if isinstance(base, tree.Group) and base.bracket == "||":
         value = _group(base, sub, scope)
         return raised(value, sup, scope) if sup else value
+    if (
+        isinstance(node, tree.Script)
+        and isinstance(base, tree.Juxtaposition)
+        and all(map(written, base.items))
+    ):
+        ways = {"all": "`(a b)^2`", "last": "`a b^2`, since braces do not show on the page"}
+        if scope.choices.pick(("braces", node), node, ways) == "last":
+            return products.product([*base.items[:-1], replace(node, base=base.items[-1])], scope)
+    if isinstance(node, tree.Prime) and scope.symbols.has_primed_transposes:
+        return apply("transpose", node, scope.term(node.base))
     if isinstance(node, tree.Script):
         return scripted(scope.term(base), replace(node, base=Node()), scope)
     raise refuse(_UNSUPPORTED.get(type(node), "this is not supported in a formula"), node)
@@ -285,10 +303,12 @@ def _matrix(rows: tuple[tuple[Node, ...], ...], node: Node, scope: Scope) -> Ter
 
 def _cases(rows: tuple[tuple[Node, Node | None], ...], node: Node, scope: Scope) -> Term:
     """The last case takes all that the others leave. Where it leaves some too, the formula says nothing."""
-    *earlier, (last, _) = rows
+    *earlier, (last, last_test) = rows
     if not earlier:
         raise refuse("one case alone does not say what the value is elsewhere", node)
     value = scope.term(last)
+    if last_test is not None and scope.choices.lenient:  # a test must not look there
+        value = apply("cases", node, condition(last_test, scope), value, constant(S.Infinity, node))
     for branch, test in reversed(earlier):
         if test is None:
             raise refuse("`otherwise` is the last case", branch)

@@ -35,16 +35,16 @@ class Choices:
 
     taken: Mapping[Key, str] = field(default_factory=dict)
     lenient: bool = False  # for notes, whose author cannot be asked
+    offers_loose: bool = True  # not while definitions are bound: the step's own notation is in question
     met: dict[Key, Choice] = field(default_factory=dict)
     doubts: list[str] = field(default_factory=list)  # what was read without being fully understood
 
     def pick(self, key: Key, node: Node, fair: Mapping[str, str] | str, loose: Sequence[str] = ()) -> str:
         options = {fair: ""} if isinstance(fair, str) else fair
-        choice = self.met.setdefault(key, Choice(node, options, loose if self.lenient else ()))
+        if key not in self.met or (self.offers_loose and not self.met[key].loose):
+            self.met[key] = Choice(node, options, loose if self.lenient and self.offers_loose else ())
         taken = self.taken.get(key)
-        return (
-            taken if taken is not None and taken in (*choice.fair, *choice.loose) else next(iter(choice.fair))
-        )
+        return taken if taken is not None and taken in (*options, *loose) else next(iter(options))
 
     def doubt(self, reason: str, node: Node) -> None:
         """Notation that is partly understood: enough to confirm a step, never to fault or derive it."""

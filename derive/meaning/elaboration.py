@@ -14,6 +14,7 @@ from derive.core.nodes import (
     Guard,
     Index,
     Largest,
+    Partial,
     Product,
     Size,
     Total,
@@ -27,12 +28,14 @@ from derive.meaning.arrays import Array, Site
 from derive.meaning.axes import Axes, Extent, Span, Window
 from derive.meaning.binding import Binding
 from derive.meaning.choices import refuse
+from derive.meaning.derivatives import HELD
 from derive.meaning.functions import ALONG_AN_AXIS
 from derive.meaning.inference import Kinds
 from derive.meaning.kinds import MATRIX, SCALAR
 from derive.meaning.operations import OPERATIONS
 from derive.meaning.recurrences import Ordered
 from derive.meaning.terms import Bound, Letter, Term
+from derive.meaning.unknowns import upstream
 
 LARGEST_LITERAL = 6  # a larger number as a size is derived and checked as a symbol, which keeps checks small
 LARGEST_IN_NOTES = 40  # whose worked numbers need the real size
@@ -100,7 +103,7 @@ class Elaborator:
         return {letter: self._new_index(letter) for letter in letters}
 
     def _new_index(self, letter: Letter) -> Index:
-        index = fresh(self.axes.unknown(letter.name))
+        index = self.axes.index(self.axes.unknown(letter.name))
         self._letters[index] = letter
         return index
 
@@ -130,6 +133,8 @@ class Elaborator:
                 return self._picked(self.value(term.operands[0], indices), term, indices)
             case "reduce":
                 return self._reduce(term, indices)
+            case "partial":
+                return self._partial(term, indices)
             case "compare":
                 return self._compare(term, indices)
             case "transpose or power" if self.kinds.of_terms[term].rank:
@@ -147,6 +152,38 @@ class Elaborator:
         function = OPERATIONS[term.op].value
         assert function is not None
         return function(self._site(term), *operands)
+
+    def _partial(self, term: Term, indices: Indices) -> Array:
+        (of, wrt), site = (self.value(operand, indices) for operand in term.operands), self._site(term)
+        if not isinstance(wrt.entry, Entry):
+            raise refuse("a derivative is taken by a name", term.node)
+        if of.axes and wrt.axes and site.kind.rank == len(of.axes):
+            return arrays.entrywise(site, lambda a, b: Partial(a, b, *self._held(term, a, b)), (of, wrt))
+        axes = (*of.axes, *wrt.axes)
+        if (
+            of.axes
+            and wrt.axes
+            and self.choices.pick(("Jacobian", None), term.node, "rows", ["columns"]) == "columns"
+            or len(wrt.axes) == 2
+            and term.detail.is_transposed
+        ):
+            axes = axes[::-1]
+        return Array(
+            Partial(of.entry, wrt.entry, *self._held(term, of.entry, wrt.entry)), axes, site.kind.is_row
+        )
+
+    def _held(self, term: Term, of: Expr, wrt: Entry) -> list[str]:
+        """A ∂ may count only the direct way from its variable, and hold the other defined names fixed."""
+        definitions = self.binding.definitions
+        if term.detail.held or term.detail.sign != "partial":
+            return list(term.detail.held)
+        direct = set(names(of))
+        if isinstance(of, Entry) and of.name in definitions:
+            direct = {part.detail for part in definitions[of.name].body.walk() if part.op == "name"}
+        others = sorted(name for name in direct if wrt.name in upstream(name, definitions))
+        if wrt.name not in direct or not others:
+            return []
+        return others if self.choices.pick(HELD, term.node, "nothing", ["others"]) == "others" else []
 
     def _named_size(self, name: str) -> Size:
         self.named_sizes[size := Size(name)] = None
@@ -182,10 +219,15 @@ class Elaborator:
         name = term.detail
         if name == "I" and self.kinds.of_names[name] == MATRIX and self.binding.has_identity:
             return self._picked(arrays.identity(fresh(self.axes.unknown())), term, indices)
-        axes = tuple(map(fresh, self._shape(name)))
-        if len(term.places) == len(axes) and all(place.op == "letter" for place in term.places):
+        shape = self._shape(name)
+        if len(term.places) == len(shape) and all(place.op == "letter" for place in term.places):
             self.letters_seen.setdefault(name, tuple(place.detail.name for place in term.places))
-        return self._picked(Array(Entry(name, *axes), axes), term, indices)
+        places = [
+            self._position(place, size, term, indices)
+            for place, size in zip(term.places, shape, strict=False)
+        ]
+        axes = tuple(map(self.axes.index, shape[len(places) :]))
+        return Array(Entry(name, *places, *axes), axes, self.kinds.of_terms[term].is_row)
 
     def _picked(self, value: Array, term: Term, indices: Indices) -> Array:
         places = [

@@ -102,6 +102,7 @@ OF_ARRAYS = {
         ("solve", "solve", 2),
         ("dot matmul", "at", 2),
         ("outer", "outer", 2),
+        ("vdot", "pairing", 2),
         ("kron", "kronecker", 2),
         ("pow power", "entrywise power", 2),
         ("eye", "identity", 1),

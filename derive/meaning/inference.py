@@ -27,6 +27,7 @@ from derive.meaning.spelling import bare
 from derive.meaning.terms import Bound, Term
 
 _MOST_STATES = 200  # that are followed at any one place, the least unusual first
+_MOST_IN_NOTES = 16  # which are read many times over
 
 Names = tuple[tuple[str, Kind], ...]
 State = tuple[
@@ -62,20 +63,24 @@ class _Search:
             binding.found.bold,
             known,
         )
-        self.defined = binding.definitions
+        self.defined, self.hidden = binding.definitions, binding.found.hidden
         self.counts: dict[str, set[int]] = defaultdict(set)
+        self.takes = [1 if isinstance(s, Bound) else len(s.operands) + len(s.numbers) for s in program]
+        self.results: dict[tuple[int, tuple[Kind, ...]], Options] = {}
         self.last_use: dict[str, int] = {}
         for at, step in enumerate(program):
             if name := _name(step):
                 self.last_use[name] = at
                 self.counts[name].add(len(step.letters if isinstance(step, Bound) else step.places))
         self.has_rows = any(isinstance(step, Term) and is_row_times_weights(step) for step in program)
+        has_products = any(isinstance(step, Term) and step.op in ("product", "dot") for step in program)
+        has_products &= not any(isinstance(step, Term) and step.op == "entrywise" for step in program)
         self.habit = self.symbols.choices.pick(
-            ("shapes", None), program[-1].node, "usual", ["arrays", "scalars"]
+            ("shapes", None), program[-1].node, "usual", ["scalars"] * has_products
         )
 
     def run(self) -> Kinds:
-        serial = count()
+        serial, most = count(), _MOST_IN_NOTES if self.symbols.choices.lenient else _MOST_STATES
         pending: list[tuple[int, int, int, State, Any]] = [(0, 0, 0, (0, (), ()), None)]
         reached: dict[State, tuple[int, Any]] = {}
         rivals: dict[State, Any] = {}
@@ -91,7 +96,7 @@ class _Search:
             reached[state] = cost, trail
             followed[state[0]] += 1
             stuck = state if state[0] > stuck[0] else stuck
-            if state != goal and followed[state[0]] <= _MOST_STATES:
+            if state != goal and followed[state[0]] <= most:
                 for after, more, decided in self._moves(state):
                     heapq.heappush(
                         pending, (cost + more, -after[0], next(serial), after, (trail, state, decided))
@@ -106,7 +111,7 @@ class _Search:
     def _moves(self, state: State) -> Iterator[tuple[State, int, tuple[Kind, Kind | None]]]:
         at, stack, names = state
         step = self.program[at]
-        taken = 1 if isinstance(step, Bound) else len(step.operands) + len(step.numbers)
+        taken = self.takes[at]
         rest, operands = stack[: len(stack) - taken], stack[len(stack) - taken :]
         if isinstance(step, Term):
             if any(kind.rank for kind in operands[: taken - len(step.operands)]):
@@ -115,7 +120,9 @@ class _Search:
         name = _name(step)
         if name is None:
             assert isinstance(step, Term)
-            for kind, cost in _rule(step, operands):
+            if (at, operands) not in self.results:
+                self.results[at, operands] = _rule(step, operands)
+            for kind, cost in self.results[at, operands]:
                 yield (at + 1, (*rest, *[kind] * (step.op != "equation")), names), cost, (kind, None)
             return
         had = dict(names).get(name)
@@ -154,6 +161,8 @@ class _Search:
         """What a name could be, going by its letter, its font and the indices that it is seen with."""
         if (fixed := self._fixed(name)) is not None:
             return [(fixed, 0)]
+        if name in self.hidden:
+            return [(Kind(rank), 0) for rank in range(3)]
         indices, word = max(self.counts[name]), bare(name)
         is_capital, is_bold = word[0].isupper(), name in self.bold
         scalar, vector, matrix = (
@@ -171,11 +180,13 @@ class _Search:
             scalar = UNLIKELY
         elif self.bold and name not in self.defined and not is_capital and len(word) == 1:
             vector += UNLIKELY  # where others are bold
-        if self.habit == "arrays" and not indices and word not in habits.SMALL_NUMBERS | habits.COUNTS:
-            scalar += 4 * SLIGHT
         row = vector + (SLIGHT if self.has_rows else STRANGE)
         options = [(Kind(indices), scalar), (Kind(indices + 1), vector), (Kind(indices + 1, True), row)]
-        return options[:1] if self.habit == "scalars" else [*options, (Kind(indices + 2), matrix)]
+        return (
+            options[:1]
+            if self.habit == "scalars" and not (is_bold and not indices)
+            else [*options, (Kind(indices + 2), matrix)]
+        )
 
     def _decided(self, trail: Any, cost: int) -> Kinds:
         kinds = Kinds({}, {}, cost)

@@ -43,6 +43,9 @@ _KEEP_SHAPE = (
 )
 
 
+_CONTRACTIONS = ("transpose", "transpose or power", "dot", "at", "inner", "norm", "trace", "partial")
+
+
 def loose_names(term: Term) -> list[Term]:
     """The names that would make this an array if they were arrays."""
     if term.op == "name":
@@ -217,7 +220,8 @@ def transposed(term: Term, kinds: Sequence[Kind]) -> Options:
     (kind, *_) = kinds
     if kind.rank == 1:
         return [(Kind(1, not kind.is_row), 0)]
-    return [] if kind.rank > 2 else [(kind, FORCED * (not kind.rank and bool(loose_names(term.operands[0]))))]
+    is_number = not kind.rank and not any(part.op in _CONTRACTIONS for part in term.operands[0].walk())
+    return [] if kind.rank > 2 or is_number else [(kind, SLIGHT * 4 * (not kind.rank))]
 
 
 def transposed_or_power(term: Term, kinds: Sequence[Kind]) -> Options:
@@ -278,6 +282,14 @@ def arbitrary(term: Term, kinds: Sequence[Kind]) -> Options:
         else []
     )
     return [*each, (SCALAR, UNLIKELY * is_activation)]
+
+
+def derivative(term: Term, kinds: Sequence[Kind]) -> Options:
+    """A gradient has the shape of its variable. Between two vectors it may be the Jacobian's diagonal."""
+    (of, wrt), is_flipped = kinds, term.detail.is_transposed
+    if not (of.rank and wrt.rank):
+        return [(Kind(1, not wrt.is_row) if is_flipped and wrt.rank == 1 else max(of, wrt), 0)]
+    return [(Kind(of.rank + wrt.rank), 0), *[(of, UNLIKELY)] * (of.rank == wrt.rank)]
 
 
 def equal(term: Term, kinds: Sequence[Kind]) -> Options:

@@ -93,7 +93,12 @@ def place(node: Node, scope: Scope, of: str = "") -> Term:
             use.node is node and symbols.census.summed[use.statement]
             for use in symbols.census.by_stem.get(free, ())
         )
-        if is_among_indices and free in habits.ALWAYS_INDICES | {"n"} and free not in symbols.declared:
+        if (
+            is_among_indices
+            and not scope.choices.lenient
+            and free in habits.ALWAYS_INDICES | {"n"}
+            and free not in symbols.declared
+        ):
             raise refuse(
                 f"the index {free} is free on the right side only: sum over it, or put it on the left too "
                 rf"(a label is written `_{{\text{{old}}}}`, and a class number `{free} \in \mathbb{{N}}`)",

@@ -9,7 +9,19 @@ from typing import NamedTuple
 from sympy import Add, Expr, Integer, Rational, S, exp, log, pi, sqrt
 
 from derive.core.elementary import Absolute, Polygamma
-from derive.core.nodes import Arbitrary, Cases, Delta, Entry, Index, Largest, Total, free_indices, fresh, walk
+from derive.core.nodes import (
+    Arbitrary,
+    Cases,
+    Delta,
+    Entry,
+    Index,
+    Largest,
+    Stopped,
+    Total,
+    free_indices,
+    fresh,
+    walk,
+)
 from derive.meaning import arrays, habits, kinds
 from derive.meaning.arrays import Array, Site
 from derive.meaning.axes import Extent, Span
@@ -19,6 +31,7 @@ from derive.meaning.kinds import COLUMN, MATRIX, ROW, SCALAR, UNLIKELY, Kind, Op
 from derive.meaning.spelling import bare
 from derive.meaning.terms import Term
 
+OPAQUE = "?"  # starts the name of an arbitrary function that stands for an operation
 _LARGEST_EXPONENT = 1000
 _LARGEST_MATRIX_POWER = 6
 _MOST_BITS = 4000
@@ -72,6 +85,10 @@ OPERATIONS |= {
         lambda site, a, b: arrays.multiply(site, arrays.inverse(site, a), b),
     ),
     "inner": Operation(kinds.inner, lambda site, a, b: arrays.entrywise(site, mul, (a, b)).total()),
+    "pairing": Operation(
+        lambda term, given: [(SCALAR, 0)] * (given[0].rank == given[1].rank),
+        lambda site, a, b: arrays.entrywise(site, mul, (a, b)).total(),
+    ),
     "divergence": Operation(
         exactly((COLUMN, COLUMN, SCALAR)),
         lambda site, *pq: _each(lambda p, q: p * log(p / q))(site, *pq).total(),
@@ -85,6 +102,7 @@ OPERATIONS |= {
         lambda site, *n: arrays.identity(site.new_axis(*(a.entry for a in n))),
     ),
     "equation": Operation(kinds.equal, None),
+    "partial": Operation(kinds.derivative, None),
     "compare": Operation(kinds.entrywise, None),
     "along an index": Operation(kinds.same, None),
 }
@@ -308,13 +326,25 @@ def _arbitrary(site: Site, *values: Array) -> Array:
         raise refuse(f"{name} is a function of a whole array that nobody defined; define it", node)
     # Two sums in which every entry counts in its own way stand for the whole array.
     digests = [
-        Total.over(Arbitrary(f"{name}{k}", [0] * (1 + len(v.axes)), v.entry, *v.axes), *v.axes)
+        Total.over(
+            v.entry**k / sum((3 * p + k) * axis**k for p, axis in enumerate([*v.axes, S.One])), *v.axes
+        )
         if v.axes
         else v.entry
         for v in values
-        for k in range(1 + bool(v.axes))
+        for k in range(1, 2 + bool(v.axes))
     ]
     return Array(Arbitrary(name, [0] * len(digests), *digests))
+
+
+@operation("opaque", lambda term, given: [(max(given), 0), (SCALAR, kinds.SLIGHT)])
+def _opaque(site: Site, *values: Array) -> Array:
+    return _arbitrary(replace(site, term=replace(site.term, detail=(OPAQUE + site.term.detail, 0))), *values)
+
+
+@operation("moved", lambda term, given: [(given[0], 0)] * (given[1].rank == given[0].rank * term.detail))
+def _moved(site: Site, value: Array, probe: Array) -> Array:
+    return arrays.entrywise(site, lambda x, step: x + step - Stopped(step), (value, probe))
 
 
 def _grid_kinds(term: Term, given: Sequence[Kind]) -> Options:

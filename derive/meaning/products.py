@@ -8,14 +8,17 @@ from dataclasses import replace
 from derive.meaning import habits
 from derive.meaning.calls import arbitrary_call, known_call, users_call
 from derive.meaning.choices import refuse
+from derive.meaning.derivatives import derivative, starts_a_derivative
 from derive.meaning.functions import INVERSES, NOTATIONS, is_function
 from derive.meaning.mentions import raised, scripted
+from derive.meaning.opaque import expectation
 from derive.meaning.ranges import COMPARISONS, condition
 from derive.meaning.scripts import Mention
 from derive.meaning.spelling import (
     arguments,
     as_name,
     bare,
+    base_of,
     call_brackets,
     factors_of,
     label,
@@ -43,6 +46,10 @@ _PRODUCTS = {
 
 def product(items: Sequence[Node], scope: Scope) -> Term:
     return _multiplied(factors(items, scope), scope)
+
+
+def lone_derivative(node: Node, scope: Scope) -> Term | None:
+    return derivative(deque([node]), scope, _factor)
 
 
 def _multiplied(terms: list[Term], scope: Scope) -> Term:
@@ -110,21 +117,17 @@ def _with_quotients_inside(node: tree.Multiply, scope: Scope) -> Node:
     return node
 
 
-def _base(node: Node) -> Node:
-    while isinstance(node, tree.Script | tree.Prime):
-        node = node.base
-    return node
-
-
 def _is_operator(node: Node) -> bool:
-    return getattr(_base(node), "font", "") == "operator"
+    return getattr(base_of(node), "font", "") == "operator"
 
 
 def _factor(rest: deque[Node], scope: Scope) -> Term:
     """Take one factor: a function takes its argument with it."""
-    if _starts_a_derivative(rest[0]) or getattr(_base(rest[0]), "name", "") in ("partial", "nabla"):
-        raise refuse("a derivative inside a formula is not supported", rest[0])
+    if slope := derivative(rest, scope, _factor):
+        return slope
     head = rest.popleft()
+    if unknown := expectation(head, rest, scope):
+        return unknown
     brackets = call_brackets(rest[0]) if rest else None
     if indicator := _indicator(head, brackets, rest, scope):
         return indicator
@@ -141,7 +144,10 @@ def _factor(rest: deque[Node], scope: Scope) -> Term:
     elif spelling := _spelling(head, brackets, bool(rest), scope):
         return _known(spelling, head, rest, scope)
     elif mention and brackets and _is_call(mention, head, brackets, scope):
-        if mention.name in scope.symbols.defined or _has_value(mention.name, scope):
+        is_moved = any(argument in scope.arguments for argument in arguments(brackets))
+        if mention.name in scope.symbols.defined or (_has_value(mention.name, scope) and not is_moved):
+            if any(not written(argument) for argument in arguments(brackets)):
+                scope.choices.doubt(f"{mention.name} is used both as a value and as a function", head)
             return scripted(
                 scope.term(head), rest.popleft(), scope
             )  # y(x), where the brackets list what y needs
@@ -161,7 +167,7 @@ def _calls_own(mention: Mention, brackets: tree.Group, scope: Scope) -> bool:
     inside = {
         stem(part)
         for part in tree.walk(brackets)
-        if isinstance(part, tree.Symbol | tree.Accent) and letter(_base(part))
+        if isinstance(part, tree.Symbol | tree.Accent) and letter(base_of(part))
     }
     called = {
         stem(a)
@@ -173,7 +179,7 @@ def _calls_own(mention: Mention, brackets: tree.Group, scope: Scope) -> bool:
 
 
 def _indicator(head: Node, brackets: tree.Group | None, rest: deque[Node], scope: Scope) -> Term | None:
-    base, sub = _base(head), getattr(head, "sub", None)
+    base, sub = base_of(head), getattr(head, "sub", None)
     if getattr(base, "name", getattr(base, "text", "")) not in ("1", "I", "chi", "delta"):
         return None
     for node in (sub, brackets):
@@ -189,7 +195,7 @@ def _indicator(head: Node, brackets: tree.Group | None, rest: deque[Node], scope
 
 def _spelling(head: Node, brackets: tree.Group | None, has_more: bool, scope: Scope) -> str | None:
     """The name of the known function that `head` is, if it is one."""
-    base, symbols = _base(head), scope.symbols
+    base, symbols = base_of(head), scope.symbols
     if not isinstance(base, tree.Symbol | tree.Text):
         return None
     name, font = (base.name, base.font) if isinstance(base, tree.Symbol) else (base.words, "text")
@@ -233,7 +239,7 @@ def _spelling(head: Node, brackets: tree.Group | None, has_more: bool, scope: Sc
 def _known(name: str, head: Node, rest: deque[Node], scope: Scope) -> Term:
     sub, sup = (head.sub, head.sup) if isinstance(head, tree.Script) else (None, None)
     if isinstance(head, tree.Prime) or isinstance(getattr(head, "base", None), tree.Prime):
-        raise refuse("a derivative inside a formula is not supported", head)
+        raise refuse("the derivative of a function needs its argument in brackets", head)
     if not rest:
         raise refuse("this function lacks its argument", head)
     if sup == tree.Negate(tree.Number("1")) and name in INVERSES:
@@ -272,9 +278,7 @@ def _argument(rest: deque[Node], scope: Scope) -> Term:
     r"""The run of plain factors after a function with no brackets: `\log 2\pi\sigma^2`."""
     first = rest[0]
     run = [_factor(rest, scope)]
-    while (
-        rest and not _is_operator(first) and not _is_operator(rest[0]) and not _starts_a_derivative(rest[0])
-    ):
+    while rest and not _is_operator(first) and not _is_operator(rest[0]) and not starts_a_derivative(rest[0]):
         after = rest[0]
         is_plain = written(after) and not (len(rest) > 1 and call_brackets(rest[1]))
         is_plain = is_plain and (
@@ -300,13 +304,6 @@ def _argument(rest: deque[Node], scope: Scope) -> Term:
     return _multiplied(run, scope)
 
 
-def _starts_a_derivative(node: Node) -> bool:
-    return (
-        isinstance(node, tree.Fraction)
-        and getattr(_base(factors_of(node.numerator)[0]), "name", "") == "partial"
-    )
-
-
 def _has_value(name: str, scope: Scope) -> bool:
     """Whether the name stands somewhere with no bracket after it."""
     symbols = scope.symbols
@@ -323,7 +320,12 @@ def _has_value(name: str, scope: Scope) -> bool:
 def _is_call(mention: Mention, head: Node, brackets: tree.Group, scope: Scope) -> bool:
     """Whether a name before a bracket is a function, and not a factor."""
     name, symbols, inside = mention.name, scope.symbols, brackets.body
-    if len(arguments(brackets)) > 1 or isinstance(inside, tree.Relation) or _is_operator(head):
+    if (
+        inside in scope.arguments
+        or len(arguments(brackets)) > 1
+        or isinstance(inside, tree.Relation)
+        or _is_operator(head)
+    ):
         return True
     if (
         any(not isinstance(power, tree.Number | tree.Negate) for power in mention.powers)

@@ -5,7 +5,8 @@ from dataclasses import replace
 from derive.meaning import habits
 from derive.meaning.census import bound_letters
 from derive.meaning.choices import refuse
-from derive.meaning.spelling import items, letter, letters_in
+from derive.meaning.opaque import with_binder
+from derive.meaning.spelling import base_of, items, letter, letters_in
 from derive.meaning.terms import Letter, Range, Scope, Term, apply
 from derive.syntax import tree
 from derive.syntax.tree import Node
@@ -15,16 +16,16 @@ COMPARISONS = ("=", "neq", "<", ">", "leq", "geq")
 
 def reduction(node: tree.BigOperator, scope: Scope) -> Term:
     if node.kind not in ("sum", "prod", "max", "min"):
-        raise refuse(f"`\\{node.kind}` is not supported", node)
+        return with_binder(node, scope)
     if node.lower is None:
         return _without_a_range(node, scope)
+    if node.kind in ("max", "min") and not any(_is_an_index(name, node.body) for name in bound_letters(node)):
+        return with_binder(node, scope)
     names, low, conditions = _range(node.lower, scope)
-    for name in (name for name in names if node.kind in ("max", "min") and not _is_an_index(name, node.body)):
-        raise refuse(f"an optimum over {name} is not supported", node)
     letters = {name: Letter(name, node) for name in names}
     inner = scope.with_letters(letters)
     for own in letters.values():
-        own.low, own.high = (scope.term(bound) if bound else None for bound in (low, _upper(node)))
+        own.low, own.high = (scope.term(bound) if bound else None for bound in (low, _upper(node, scope)))
         own.is_tied = bool(conditions) or any(bound.free_letters() for bound in (own.low, own.high) if bound)
     parts = inner.term(node.body), *(condition(part, inner) for part in conditions)
     total = Term("reduce", parts, node, Range(node.kind, tuple(letters.values())))
@@ -34,10 +35,11 @@ def reduction(node: tree.BigOperator, scope: Scope) -> Term:
     return total
 
 
-def _upper(node: tree.BigOperator) -> Node | None:
-    if node.upper == tree.Symbol("infty"):
-        raise refuse("a sum without end is not supported", node.upper or node)
-    return node.upper
+def _upper(node: tree.BigOperator, scope: Scope) -> Node | None:
+    if node.upper != tree.Symbol("infty"):
+        return node.upper
+    scope.choices.doubt("a sum without end is not supported", node)
+    return None
 
 
 def _is_an_index(name: str, body: Node) -> bool:
@@ -97,10 +99,11 @@ def _range(lower: Node, scope: Scope) -> tuple[list[str], Node | None, list[Node
             names += new[:1] if is_class else new if new or names else [_bound_anew(part, scope)]
             conditions.append(part)
         elif part.operators == ("in",):
-            raise refuse(
-                r"a sum over a set is not supported; weigh the terms with a mask, as in `\sum_i m_i x_i`",
-                part,
+            scope.choices.doubt(
+                r"a sum over a set is not supported; use a mask, as in `\sum_i m_i x_i`", part
             )
+            names += map(letter, items(part.members[0]))
+            conditions.append(part)
         else:
             names.append(None)
     if None in names:
@@ -126,6 +129,13 @@ def condition(node: Node, scope: Scope) -> Term:
     node = node.body if isinstance(node, tree.Group) and node.bracket != "|" else node
     if isinstance(node, tree.Sequence):
         return apply("all", node, *(condition(item, scope) for item in node.items))
+    if isinstance(node, tree.Relation) and node.operators == ("in",) and scope.choices.lenient:
+        outer = sorted(letters_in(node.members[1]) & scope.letters.keys())  # on which the set may depend
+        members = [
+            *map(scope.term, items(node.members[0])),
+            *(scope.term(tree.Symbol(n.lstrip("\\"))) for n in outer),
+        ]
+        return apply("opaque", node, *members, detail=repr(base_of(node.members[1])))
     if not isinstance(node, tree.Relation) or not set(node.operators) <= set(COMPARISONS):
         raise refuse("expected a comparison, such as `x > 0` or `i = j`", node)
     sides = [_compared(member, scope) for member in node.members]

@@ -197,7 +197,7 @@ class Sorter:
         is_always_marked = all(use.name.above for use in uses) and not evidence.is_wanted(name.stem)
         if own and len(siblings) > 1 and is_always_marked and not self.census.is_value(own):
             return self.choices.pick(key, mark, dict(reversed(ways.items())))
-        return self.choices.pick(key, mark, "power", ["label"])
+        return self.choices.pick(("superscript", label(mark)), mark, "power", ["label"])
 
     def _role_of_bracket(self, name: Written, mark: tree.Group, bound: Collection[str]) -> str:
         evidence, inside = self.evidence, letters_in(mark)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from derive.meaning.choices import refuse
 from derive.syntax import tree
@@ -36,6 +37,7 @@ def _word(text: str, node: Node) -> str:
     return r"\text{" + text.replace("_", r"\_") + "}"
 
 
+@lru_cache(4096)
 def bare(name: str) -> str:
     r"""The letter or word of a name, by which its habits go: y for `\hat{y}_{1}`, W for `\text{W1}`."""
     words = re.findall(r"(\\?)([A-Za-z]+)(\{?)", name)
@@ -149,21 +151,29 @@ def _marks(sup: Node | None) -> tuple[Node, ...]:
     return () if sup is None else (sup,)
 
 
+def base_of(node: Node) -> Node:
+    """What the scripts and primes are written on."""
+    while isinstance(node, tree.Script | tree.Prime):
+        node = node.base
+    return node
+
+
 def as_name(head: Node) -> Node:
     r"""`\operatorname{softmax}` as the name of a function that the text defines for itself."""
     if isinstance(head, tree.Script | tree.Prime):
         return replace(head, base=as_name(head.base))
     is_operator = (
-        isinstance(head, tree.Symbol) and head.font == "operator" and head.name not in ("partial", "nabla")
+        isinstance(head, tree.Symbol)
+        and head.font == "operator"
+        and head.name not in ("partial", "d", "nabla")
     )
     return replace(head, font="text") if isinstance(head, tree.Symbol) and is_operator else head
 
 
 def call_brackets(node: Node) -> tree.Group | None:
     """The brackets of `(x)`, `(x)^2` or `(z)_i`, which could follow a function."""
-    while isinstance(node, tree.Script | tree.Prime):
-        node = node.base
-    return node if isinstance(node, tree.Group) and node.bracket in ("(", "[", "{") else None
+    base = base_of(node)
+    return base if isinstance(base, tree.Group) and base.bracket in ("(", "[", "{") else None
 
 
 def arguments(group: tree.Group) -> list[Node]:

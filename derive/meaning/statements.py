@@ -73,6 +73,8 @@ class Statements:
     equations: Sequence[Sequence[Node]] = ()  # the sides of each; a letter that no sum binds means "for all"
     wanted: Sequence[str] = ()  # names that the caller asks for, which shows that they are names
     is_program: bool = False
+    labels: frozenset[str] = frozenset()  # letters that only tell names apart, as the l of one layer does
+    has_primed_transposes: bool = False  # X′X
 
     def roots(self) -> Iterator[Node]:
         for definition in self.definitions:

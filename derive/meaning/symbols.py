@@ -13,7 +13,16 @@ from derive.meaning import habits
 from derive.meaning.census import Census, Use
 from derive.meaning.choices import Choices, refuse
 from derive.meaning.scripts import Evidence, Mention, Sorter
-from derive.meaning.spelling import Written, items, joined, letter, letters_in, terms_of, written
+from derive.meaning.spelling import (
+    Written,
+    is_transpose,
+    items,
+    joined,
+    letter,
+    letters_in,
+    terms_of,
+    written,
+)
 from derive.meaning.statements import Defining, Statements
 from derive.syntax import tree
 from derive.syntax.tree import Node
@@ -50,6 +59,13 @@ class Symbols:
     def __init__(self, statements: Statements, choices: Choices) -> None:
         self.census, self.choices = Census(statements), choices
         self.evidence = Evidence(self.census, statements.wanted)
+        self.evidence.fixed_letters |= statements.labels
+        is_marked = (
+            use.name.is_bold or use.name.stem.isupper() or any(map(is_transpose, use.name.above))
+            for use in self.census.uses
+        )
+        self.has_matrix_notation = any(is_marked) or bool(statements.declarations)
+        self.has_primed_transposes = statements.has_primed_transposes
         self.sorter = Sorter(self.evidence, choices)
         self.defined: dict[str, Defined] = {}
         self.declared: dict[str, Declared] = {}
@@ -176,7 +192,18 @@ class Symbols:
             found |= {n for mark in marks for n in _moving_letters(mark) if layered}
         found |= {name for name in self._subscript_letters(number) if name in habits.ALWAYS_INDICES}
         values = {name for name in found - habits.ALWAYS_INDICES if self.census.stands_alone(name)}
-        return found - self.sizes - values - self.evidence.fixed_letters
+        values |= {
+            own
+            for use in self.census.uses
+            if use.statement < len(self.evidence.heads) and use.name.stem in self.evidence.counts
+            for piece in use.name.below
+            if (own := letter(piece))
+            and own not in self.letters[use.statement] | self.census.summed[use.statement]
+        }  # class numbers of the definitions
+        bounds = (letters_in(binder.upper) for at, binder in self.census.binders if at == number)
+        counts = {name for name in self.sizes if self.census.stands_alone(name)}.union(*bounds)
+        is_pair = any(len(use.name.below) == 2 for use in self.census.in_statement(number))
+        return found - (counts if is_pair else self.sizes) - values - self.evidence.fixed_letters
 
     def _note_indexed(self, statements: Statements) -> None:
         uses = [*self.census.uses]

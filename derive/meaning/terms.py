@@ -104,6 +104,8 @@ class Collected:
     above: dict[str, str] = field(default_factory=dict)  # the bracket around the first index of a name
     inlined: set[str] = field(default_factory=set)  # functions that were written out at a call
     extra: dict[str, Bound] = field(default_factory=dict)  # definitions that the notation implies
+    hidden: set[str] = field(default_factory=set)  # inputs that only serve to move an argument
+    unknown: dict[str, list[str]] = field(default_factory=dict)  # differentiated, but never defined: of what
 
 
 @dataclass(frozen=True)

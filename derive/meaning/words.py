@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from derive.meaning import habits
 from derive.meaning.choices import Choices
-from derive.meaning.spelling import call_brackets, factors_of, side_by_side
+from derive.meaning.spelling import base_of, call_brackets, factors_of, side_by_side
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from derive.syntax.vocabulary import GREEK
@@ -15,15 +15,9 @@ from derive.syntax.vocabulary import GREEK
 _PREFIXES = ("Delta", "d")  # `\Delta w` and `dW` are names, unless the prefix also stands alone
 
 
-def _head(node: Node) -> Node:
-    while isinstance(node, tree.Script | tree.Prime):
-        node = node.base
-    return node
-
-
 def _text(node: Node) -> str:
     """The character that a node adds to a run, or nothing."""
-    head = _head(node)
+    head = base_of(node)
     if isinstance(head, tree.Number):
         return head.text if head.text.isdigit() else ""
     return head.name if isinstance(head, tree.Symbol) and len(head.name) == 1 and not head.font else ""
@@ -33,7 +27,9 @@ def runs(items: tuple[Node, ...]) -> Iterator[list[Node]]:
     """Each run of letters, of which only the last may carry scripts, and each other item alone."""
     run: list[Node] = []
     for item in items:
-        goes_on = run and _text(run[0]).isalpha() and run[-1] is _head(run[-1]) and run[-1].end == item.start
+        goes_on = (
+            run and _text(run[0]).isalpha() and run[-1] is base_of(run[-1]) and run[-1].end == item.start
+        )
         if run and not (goes_on and _text(item)):
             yield run
             run = []
@@ -52,11 +48,13 @@ def whole_word(node: Node) -> str | None:
 
 
 def _prefixed(prefix: Node, item: Node) -> str | None:
-    head, accent = _head(item), ""
+    head, accent = base_of(item), ""
     if isinstance(head, tree.Accent):
         accent, head = f"_{head.kind}", head.base
     is_name = isinstance(head, tree.Symbol) and head.font != "operator" and head.name.isalnum()
-    if not (isinstance(prefix, tree.Symbol) and prefix.name in _PREFIXES and is_name):
+    if not (
+        isinstance(prefix, tree.Symbol) and prefix.name in _PREFIXES and prefix.font != "operator" and is_name
+    ):
         return None
     assert isinstance(head, tree.Symbol)
     return f"{prefix.name}{' ' * (prefix.name != 'd')}{head.name}{accent}"
@@ -89,7 +87,7 @@ class Words:
             for run in runs(node.items):
                 is_prefix = run[-1] is not node.items[-1] and getattr(run[0], "name", "") in _PREFIXES
                 for part in run if len(run) == 1 and not is_prefix else tree.children(run[-1]):
-                    if len(run) == 1 or part is not _head(run[-1]):
+                    if len(run) == 1 or part is not base_of(run[-1]):
                         self._note_letters(part)
         elif isinstance(node, tree.Symbol):
             self.alone.add(node.name)
@@ -103,6 +101,11 @@ class Words:
             return tree.with_children(node, lambda part: part if part is node.sub else self.joined(part))
         if isinstance(node, tree.BigOperator):
             return replace(node, body=self.joined(node.body))
+        if isinstance(node, tree.Multiply) and node.operators[0] == "/":
+            quotient = tree.Fraction(*node.operands[:2], start=node.start, end=node.operands[1].end)
+            if _is_derivative(quotient):
+                rest = replace(node, operands=(quotient, *node.operands[2:]), operators=node.operators[1:])
+                return self.joined(rest if rest.operators else quotient)
         if isinstance(node, tree.Fraction) and _is_derivative(node):
             return replace(
                 node, numerator=self._after_d(node.numerator), denominator=self._after_d(node.denominator)
@@ -115,11 +118,11 @@ class Words:
         return side_by_side([self.joined(item) for item in self._with_prefixes(items)])
 
     def _after_d(self, node: Node) -> Node:
-        """Each d of a derivative becomes ∂, and what follows it is read as usual."""
+        """Each d of a derivative becomes an operator, and what follows it is read as usual."""
         items = factors_of(node)
         marks = [item for item in items[:-1] or items if _is_d(item)]
         marked = [
-            _with_head(item, tree.Symbol("partial", "operator", start=item.start)) if item in marks else item
+            _with_head(item, tree.Symbol("d", "operator", start=item.start)) if item in marks else item
             for item in items
         ]
         return self.joined(side_by_side(marked))
@@ -137,7 +140,7 @@ class Words:
 
     @staticmethod
     def _one(run: list[Node], word: str, font: tree.Font) -> Node:
-        return _with_head(run[-1], tree.Symbol(word, font, start=run[0].start, end=_head(run[-1]).end))
+        return _with_head(run[-1], tree.Symbol(word, font, start=run[0].start, end=base_of(run[-1]).end))
 
     def _is_word(self, word: str, node: Node, is_called: bool) -> bool:
         is_new = self.alone.isdisjoint(word)
@@ -184,12 +187,14 @@ class Words:
 
 
 def _is_d(node: Node) -> bool:
-    head = _head(node)
+    head = base_of(node)
     return isinstance(head, tree.Symbol) and head.name == "d" and getattr(node, "sub", None) is None
 
 
 def _is_derivative(node: tree.Fraction) -> bool:
     """`d/dx` and `dy/dx`, but not `d/(d + 1)`."""
     above, below = factors_of(node.numerator), factors_of(node.denominator)
-    is_marked = _is_d(above[0]) or _head(above[0]) == tree.Symbol("partial", "operator")
-    return is_marked and len(below) > 1 and _is_d(below[0])
+    signs = [
+        _is_d(item) or base_of(item) == tree.Symbol("partial", "operator") for item in (above[0], below[0])
+    ]
+    return all(signs) and len(below) > 1

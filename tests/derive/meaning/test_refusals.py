@@ -69,7 +69,7 @@ def test_a_refusal_shows_each_meaning(source, ways, refusal_of):
     ("source", "message"),
     [
         (r"f = \frac{d}{dx} x^2", "a derivative inside a formula"),
-        (r"f = \min_w \|Xw - y\|^2", "an optimum over w"),
+        (r"f = \min_w \|Xw - y\|^2", "an optimum is not"),
         (r"f = \sum_{i=1}^\infty x^i", "a sum without end"),
         (r"f = \sum_{i \in S} x_i", "a sum over a set"),
         (r"f = \operatorname{tr}(A^{1/2})", "power of a matrix"),

@@ -1,0 +1,59 @@
+"""Expectations, integrals, limits and optima in notes: unknown operations on something that can be read.
+
+Two of them are equal if their insides are. Nothing else is known of them, so they come with a doubt.
+"""
+
+from collections import deque
+
+from derive.meaning.choices import refuse
+from derive.meaning.mentions import scripted
+from derive.meaning.spelling import arguments, base_of, call_brackets, side_by_side
+from derive.meaning.terms import Scope, Term, apply
+from derive.syntax import tree
+from derive.syntax.tree import Node
+
+_OF_RANDOM_VARIABLES = ("e", "var", "cov", "v", "pr", "p")
+
+
+def _wrapped(what: str, form: object, inside: list[Term], node: Node, scope: Scope) -> Term:
+    scope.choices.doubt(f"{what} is not supported", node)
+    return apply("opaque", node, *inside, detail=repr(form))
+
+
+def with_binder(node: tree.BigOperator, scope: Scope) -> Term:
+    what = {"int": "an integral", "lim": "a limit"}.get(node.kind, "an optimum")
+    if not scope.choices.lenient:
+        raise refuse(f"{what} is not supported", node)
+    return _wrapped(what, (node.kind, node.lower, node.upper), [scope.term(node.body)], node, scope)
+
+
+def expectation(head: Node, rest: deque[Node], scope: Scope) -> Term | None:
+    """`E[...]` or `Var(...)`, if `head` and the start of `rest` are one."""
+    base, brackets = base_of(head), call_brackets(rest[0]) if rest else None
+    if not isinstance(base, tree.Symbol) or not rest or not scope.choices.lenient:
+        return None
+    if base.name in ("O", "o") and brackets and base.font in ("", "calligraphic", "text", "operator"):
+        raise refuse("an order of growth is no algebra", head)
+    if head == tree.Symbol("d") and brackets and len(arguments(brackets)) == 1:
+        raise refuse("a differential is not supported", head)
+    is_marked = base.font in ("blackboard", "operator") or (base.font == "text" and base.name != "p")
+    is_plain = base.name == "E" and brackets is not None and brackets.bracket != "("
+    if base.name.lower() not in _OF_RANDOM_VARIABLES or not (
+        is_marked and (brackets or base.name == "E") or is_plain
+    ):
+        return None
+    form, following = (base.name.lower(), getattr(head, "sub", None)), Node()
+    if brackets:
+        inside, following = arguments(brackets), rest.popleft()
+    else:
+        inside = [side_by_side(list(rest))]
+        rest.clear()
+    sides = [
+        side for part in inside for side in (part.members if isinstance(part, tree.Relation) else [part])
+    ]
+    relations = [getattr(part, "operators", ()) for part in inside]
+    value = _wrapped(
+        "an expectation or a probability", (*form, relations), list(map(scope.term, sides)), head, scope
+    )
+    power = getattr(head, "sup", None)
+    return scripted(scripted(value, following, scope), tree.Script(Node(), None, power), scope)
