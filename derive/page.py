@@ -26,7 +26,7 @@ def derivation_page(
     blocks += [Heading("Given"), *_given(first.given)]
     shown: list[Chain] = []
     for worked in derivations:
-        subject = f" for ${_bare(worked)}$" if len(derivations) > 1 else ""
+        subject = f" for ${_bare(worked.symbol, worked.printer)}$" if len(derivations) > 1 else ""
         blocks += [Heading(prose(f"Steps{subject}")), *_steps(worked, shown)]
         blocks += [Heading(prose(f"Result{subject}")), *_result(worked)]
     more = "(and at more, to reach further cases) " * any(d.body.has(Guard) for d in first.given.definitions)
@@ -37,11 +37,11 @@ def derivation_page(
     )
     blocks += [Heading("Checks"), Paragraph(checks)]
     blocks += [Heading("NumPy code"), Code(code)] if code else []
-    return Document(title or prose(f"The derivative ${_bare(first)}$"), blocks)
+    return Document(title or prose(f"The derivative ${_bare(first.symbol, first.printer)}$"), blocks)
 
 
-def _bare(worked: Worked) -> str:
-    return worked.printer(without_indices(worked.symbol)[0])
+def _bare(derivative: Expr, printer: Printer) -> str:
+    return printer(without_indices(derivative)[0])
 
 
 def _given(formula: Formula) -> Iterator[Block]:
@@ -111,9 +111,15 @@ def _steps(worked: Worked, shown: list[Chain]) -> Iterator[Block]:
     if first:
         yield Paragraph("Name the inner parts, so that the chain rule can take them one at a time.")
         yield Equations([printer.statement(definition) for definition in first])
+    announced: list[Chain] = []
     for chain in (chain for chain in worked.chains if chain not in shown):
+        # The adjoints of a recurrence are used before they are worked out.
+        used = set().union(*(names(step.after) for step in chain.steps))
+        early = [c for c in worked.chains if c.named and c.named.name in used and c not in shown + announced]
+        sentences = [f"Write ${c.named.name}$ for ${_bare(c.start, printer)}$." for c in early if c.named]
+        announced += early
         shown.append(chain)
-        yield Paragraph(prose(_purpose(chain)))
+        yield Paragraph(prose(" ".join([*sentences, _purpose(chain)])))
         yield as_block(chain.steps, printer)
         if chain.named:
             yield Paragraph(prose(_naming(chain, chain.named, worked.formula)))
@@ -123,7 +129,7 @@ def _steps(worked: Worked, shown: list[Chain]) -> Iterator[Block]:
 def _naming(chain: Chain, helper: Definition, formula: Formula) -> str:
     if recurrence := formula.recurrence_of.get(helper.name):
         order = "from the last step back to the first" if recurrence.backwards else "from the first step on"
-        return f"Name this. It is worked out {order}."
+        return f"This is ${helper.name}$, which is worked out {order}."
     if helper.body == chain.end:
         return "Name this."
     if any(isinstance(factor, Guard) for factor in chain.end.args):

@@ -58,6 +58,12 @@ _MIRRORED = {"<": ">", "leq": "geq", ">": "<", "geq": "leq"}
 _CLOSING = {"[": "]", "(": ")", r"\langle": r"\rangle", "<": ">"}
 
 
+def _is_short_sum(expr: Expr) -> bool:
+    terms = [signed(term) for term in expr.args]
+    is_plain = all(term.is_Number or isinstance(term.as_coeff_Mul()[1], Entry | Size) for _, term in terms)
+    return is_plain and not all(negative for negative, _ in terms)
+
+
 def _size_of(position: Expr) -> Expr | None:
     """The axis that a position such as l − 1 or L seems to be on."""
     return next((index.size for index in free_indices(position)), next(iter(position.atoms(Size)), None))
@@ -101,6 +107,9 @@ class Printer:
         )
 
     def text(self, expr: Expr, letters: Letters) -> str:
+        shares = {abs(term.as_coeff_Mul()[0]) for term in expr.args} if expr.is_Add else {S.One}
+        if len(shares) == 1 and (share := shares.pop()).p == 1 < share.q and _is_short_sum(expr):
+            return rf"\frac{{{self.text(expr / share, letters)}}}{{{share.q}}}"  # (ν + 1)/2, as it was typed
         terms = map(signed, self.order.terms(expr))
         return join_terms((negative, self._product(term, letters)) for negative, term in terms)
 

@@ -18,7 +18,7 @@ from derive.core.nodes import (
     walk,
     without,
 )
-from derive.core.ranges import gap_of, step_of
+from derive.core.ranges import ends, gap_of, step_of
 
 
 @dataclass
@@ -38,7 +38,9 @@ def limits_of(expr: Reduction) -> Limits:
     for condition in conditions:
         gap = gap_of(condition)
         step = None if gap is None else step_of(gap, index)
-        if step == 1 and limits.lower is None:
+        if step in (1, -1) and not _stays_on_axis(index - step * gap, index, step):
+            limits.conditions.append(condition)
+        elif step == 1 and limits.lower is None:
             limits.lower = index - gap
         elif step == -1 and limits.upper is None:
             limits.upper = index + gap
@@ -48,6 +50,12 @@ def limits_of(expr: Reduction) -> Limits:
             staying.append(condition)
     limits.body = Mul(*staying, *Mul.make_args(body)) if staying else body
     return limits
+
+
+def _stays_on_axis(limit: Expr, index: Index, step: Expr) -> bool:
+    """Whether it can stand in place of the end of the axis."""
+    before, past = ends(limit, index.size)
+    return not free_indices(limit) or (before if step == 1 else past) == 1
 
 
 def _taken_apart(expr: Reduction) -> tuple[list[Expr], Expr, bool]:

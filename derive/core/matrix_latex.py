@@ -41,7 +41,7 @@ from derive.core.nodes import (
 )
 from derive.core.order import signed
 from derive.core.ranges import is_whole
-from derive.core.softmax import softmax_in
+from derive.core.softmax import is_softmax, softmax_in
 from derive.core.typesetting import RELATIONS, Letters, bracket, called, fraction_parts, indicator, join_terms
 
 if TYPE_CHECKING:
@@ -82,8 +82,8 @@ class MatrixWriter:
             return Piece(f"-{self.write(rest, axes).within(ENTRYWISE)}", SUM)
         if not axes:
             return self._scalar(expr)
-        if (found := softmax_in(expr)) and found[0] == expr and found[1] == axes[-1] and used == set(axes):
-            return Piece(rf"\operatorname{{softmax}}{bracket(self.write(found[2], axes).text)}")
+        if (found := softmax_in(expr)) and is_softmax(expr) and found.axis == axes[-1] and used == set(axes):
+            return Piece(rf"\operatorname{{softmax}}{bracket(self.write(found.score, axes).text)}")
         scalar = Mul(*(factor for factor in Mul.make_args(expr) if not self._axes_of(factor)))
         piece = self._arrays([factor for factor in Mul.make_args(expr) if self._axes_of(factor)], axes)
         return piece if scalar == 1 else side_by_side([self.write(scalar, ()), piece])
@@ -171,6 +171,8 @@ class MatrixWriter:
         if isinstance(factor, Arbitrary):
             return Piece(called(factor, [self._or_scalar(a, axes).text for a in factor.arguments]))
         if isinstance(factor, Guard) and not is_whole(factor.args[0] - factor.args[1]):
+            if all(self._axes_of(side) < set(axes) for side in factor.args[:2]):
+                raise NoMatrixForm  # t_j ≥ t_i
             left, right = (self._or_scalar(side, axes).text for side in factor.args[:2])
             return Piece(indicator(f"{left} {RELATIONS[factor.relation]} {right}"))
         if factor.func not in ELEMENTARY and not isinstance(factor, Stopped):
@@ -185,8 +187,10 @@ class MatrixWriter:
         if set(delta.args) == set(axes) and axes[0].size == axes[1].size:
             return IDENTITY
         for index, label in delta.args, delta.args[::-1]:
-            if isinstance(label, Label) and axes[-1:] == (index,) and index not in free_indices(label):
-                return Piece(rf"\operatorname{{onehot}}({self.write(label.entry, axes[:-1]).text})")
+            if isinstance(label, Label) and index in axes and index not in free_indices(label):
+                others = tuple(axis for axis in axes if axis != index)
+                piece = Piece(rf"\operatorname{{onehot}}({self.write(label.entry, others).text})")
+                return piece if index == axes[-1] else piece.transposed
         raise NoMatrixForm
 
     def _entry(self, entry: Entry, axes: Axes) -> Piece:
@@ -213,7 +217,7 @@ class MatrixWriter:
     @staticmethod
     def _turned(piece: Piece, indices: tuple[Expr, ...], axes: Axes, is_symmetric: bool) -> Piece:
         if indices in (axes, axes[::-1]):
-            piece = replace(piece, mirror=piece.text) if is_symmetric else piece
+            piece = replace(piece, mirror=piece.text) if is_symmetric and len(axes) == 2 else piece
             return piece if indices == axes else piece.transposed
         if indices == axes * 2 and len(axes) == 1:
             return Piece(diagonal(piece)[0].text)

@@ -45,7 +45,8 @@ class Size(Symbol):
         return (self.name, self.letters, self.named, self.first, self.length, self.above), {}
 
     def _hashable_content(self) -> tuple[Any, ...]:
-        return self.name, self.letters, self.named, str(self.first), str(self.length), self.above
+        length = S.Zero if self.length is None else self.length
+        return self.name, self.letters, self.named, self.first, length, self.above
 
 
 def first_of(size: Expr) -> Expr:

@@ -63,7 +63,7 @@ class Order:
     """Follows the order of a formula's names, and tells its data from what it computes."""
 
     def __init__(self, formula: Formula) -> None:
-        self._defined = formula.defined
+        self._defined, self._listed = formula.defined, formula.listed_sizes
         self._rank = {name: rank for rank, name in enumerate(formula.entries)}
 
     def terms(self, expr: Expr) -> list[Expr]:
@@ -122,17 +122,23 @@ class Order:
     def _place_in_product(self, factor: Expr, arrays: list[Expr]) -> tuple[int, str]:
         """W_{ij} x_j, but r_n X_{nd}: the summed index stands between the factors, and the data come last."""
         bound = [index for array in arrays for index in free_indices(array) if index.name.startswith("#")]
-        indices = _lead(factor)
-        if any(array.has(Delta) for array in arrays):
+        bound = [index for index in bound if index.size not in self._listed]
+        indices = [at for at in _lead(factor) if not self._counts_steps(at)]
+        if any(array.has(Delta) for array in arrays) or not indices:
             return 1, ""
+        if any(len(free_indices(at)) > 1 for at in indices):  # w_k x_{t+k}
+            return 4, ""
         if not bound:
             return 1, str(indices[0])  # (p_i − y_i) x_j
         if (summed := in_order(bound)[0]) not in indices:
             return 1, ""
-        if len(indices) == 1 or all(_lead(array) == indices for array in arrays):
+        if len(indices) == 1 or all(_lead(array) == _lead(factor) for array in arrays):
             return 1, ""
         is_data = names(factor).isdisjoint(self._defined)
         return (is_data - 1, str(indices[0])) if indices[-1] == summed else (2 + is_data, "")
+
+    def _counts_steps(self, position: Expr) -> bool:
+        return any(index.size in self._listed for index in free_indices(position))
 
     def _factor_order(self, factor: Expr) -> tuple:
         base = factor.base if factor.is_Pow else factor

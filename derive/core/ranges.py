@@ -27,8 +27,11 @@ def _runners(expr: Expr) -> set[Expr]:
     return set().union(*map(_runners, expr.args))
 
 
+@lru_cache(CACHE_SIZE)
 def step_of(position: Expr, runner: Expr) -> Expr | None:
     """How far the position moves for each step of an index or label. None if that is not steady."""
+    if not position.has(runner):
+        return S.Zero
     step = (position.xreplace({runner: S.One}) - position.xreplace({runner: S.Zero})).expand()
     is_steady = not _runners(step) and not (position - step * runner).expand().has(runner)
     return step if is_steady else None
@@ -88,6 +91,7 @@ def gap_of(guard: Expr) -> Expr | None:
     return {"leq": gap, "<": gap - 1, "geq": -gap, ">": -gap - 1}.get(guard.relation)
 
 
+@lru_cache(CACHE_SIZE)
 def ends(position: Expr, size: Expr) -> tuple[Expr, Expr]:
     """Two guards: that the position is not before the axis, and that it is not past it."""
     if isinstance(position, Index | Label) and position.size == size:

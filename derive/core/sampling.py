@@ -6,7 +6,7 @@ from random import Random
 from derive.core.elementary import precise
 from derive.core.evaluator import Number, Point, Table, Undefined
 from derive.core.formula import Assumption, Formula
-from derive.core.nodes import Size, free_indices, in_order
+from derive.core.nodes import Along, Size, free_indices, in_order, names
 from derive.errors import FormulaError
 
 _ATTEMPTS = 120
@@ -26,6 +26,7 @@ def sample_points(
     numbers, so that tests for equality go both ways."""
     random, found, failures, streak = Random(seed), 0, 0, 0
     least, free = formula.least_sizes(), [size for size in formula.sizes if size.length is None]
+    inverted = _inverted_inputs(formula)
     while failures < _ATTEMPTS:
         # Some sizes leave no value at all, as those that make XᵀX singular do.
         shift, stride = found + streak // _PATIENCE, streak < _PATIENCE * len(lengths)
@@ -33,7 +34,8 @@ def sample_points(
         sizes = {size: length + max(0, least.get(size, 0) - min(lengths)) for size, length in turn.items()}
         _make_room(formula, sizes)
         try:
-            point = kind(formula, sizes, _inputs(formula, sizes, random, failures, ties))
+            inputs = _inputs(formula, sizes, random, failures, ties, inverted if found % 2 == 0 else ())
+            point = kind(formula, sizes, inputs)
             for definition in formula.definitions:
                 point.table(definition.name)
         except Undefined:
@@ -41,6 +43,14 @@ def sample_points(
         else:
             found, streak = found + 1, 0
             yield point
+
+
+def _inverted_inputs(formula: Formula) -> list[str]:
+    """The square inputs that stand under an inverse or a determinant."""
+    matrices = (matrix for definition in formula.definitions for matrix in definition.body.atoms(Along))
+    used = set().union(*map(names, matrices))
+    shapes = {name: entry.shape for name, entry in formula.inputs.items() if name in used}
+    return [name for name, shape in shapes.items() if len(shape) > 1 and shape[-1] == shape[-2]]
 
 
 def _make_room(formula: Formula, sizes: dict[Size, int]) -> None:
@@ -55,7 +65,12 @@ def _make_room(formula: Formula, sizes: dict[Size, int]) -> None:
 
 
 def _inputs(
-    formula: Formula, sizes: dict[Size, int], random: Random, failures: int, ties: Collection[str]
+    formula: Formula,
+    sizes: dict[Size, int],
+    random: Random,
+    failures: int,
+    ties: Collection[str],
+    dominant: Collection[str],
 ) -> dict[str, Table]:
     empty, tables = Point(formula, sizes, {}), {}
     for name, entry in formula.inputs.items():
@@ -67,6 +82,9 @@ def _inputs(
             )
             for place in empty.places(entry.indices)
         }
+    for name in dominant:  # far from singular, and positive definite if it is symmetric
+        rows = empty.length(formula.inputs[name].shape[-1])
+        tables[name] = {at: value + 1.5 * rows * (at[-1] == at[-2]) for at, value in tables[name].items()}
     for name in dict.fromkeys(assumption.on for assumption in formula.assumptions):
         constraints = [assumption for assumption in formula.assumptions if assumption.on == name]
         tables[name] = _project(formula, sizes, tables, name, constraints)
@@ -90,8 +108,8 @@ def _project(
     name: str,
     constraints: list[Assumption],
 ) -> Table:
-    """The nearest values for `name` that meet the constraints. Each entry moves in proportion to its size, so
-    that positive labels stay positive."""
+    """The nearest values for `name` that meet the constraints. Positive entries move in proportion to their
+    size, so that labels stay positive."""
     start = tables[name]
 
     def residuals(table: Table) -> list[Number]:
@@ -101,7 +119,8 @@ def _project(
             point.value(gap, place) for gap in gaps for place in point.places(in_order(free_indices(gap)))
         ]
 
-    scale = {key: precise.sqrt(abs(value)) for key, value in start.items()}
+    is_positive = all(value > 0 for value in start.values())
+    scale = {key: precise.sqrt(value) if is_positive else precise.one for key, value in start.items()}
     offsets = residuals(start)
     columns = [residuals({**start, key: start[key] + scale[key]}) for key in start]
     basis: list[tuple[list[Number], Number]] = []  # orthonormal rows, each with its right side

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache, reduce
+from math import prod
 from operator import add, mul
 from typing import TYPE_CHECKING, Any
 
-from sympy import Expr, Mul, S
+from sympy import Expr, Mul, Rational, S
 
 from derive.core import nodes
 from derive.core.arbitrary import smooth_function
@@ -59,7 +60,7 @@ def meaning_of(expr: Expr) -> Meaning:
         return _entry(expr)
     if isinstance(expr, Delta):
         position = position_of(expr.args)
-        return lambda point, place: precise.mpf(len(set(position(point, place))) == 1)
+        return lambda point, place: precise.one if len(set(position(point, place))) == 1 else precise.zero
     if isinstance(expr, Index):
         return lambda point, place: precise.mpf(place[expr])
     if isinstance(expr, Size):
@@ -117,13 +118,24 @@ def position_of(indices: Sequence[Expr]) -> Callable[["Point", Any], tuple[int, 
     if all(index.is_Integer or isinstance(index, Index) for index in indices):
         keys: list[Any] = [int(index) if index.is_Integer else index for index in indices]
         return lambda point, place: tuple([place.get(key, key) for key in keys])
-    meanings = [meaning_of(index) for index in indices]
+    counts = [_count(index) for index in indices]
+    return lambda point, place: tuple([count(point, place) for count in counts])
 
-    def position(point: "Point", place: Any) -> tuple[Any, ...]:
-        values = (meaning(point, place) for meaning in meanings)
-        return tuple(int(value) if precise.isint(value) else value for value in values)
 
-    return position
+def _count(expr: Expr) -> Meaning:
+    """A position in Python's whole numbers, which are quicker. One between two entries stays as it is."""
+    if isinstance(expr, Index):
+        return lambda point, place: place[expr]
+    if isinstance(expr, Size):
+        return lambda point, place: len(point.along(expr))
+    if expr.is_Integer:
+        number = int(expr)
+        return lambda point, place: number
+    if (expr.is_Add or expr.is_Mul) and all(number.is_Integer for number in expr.atoms(Rational)):
+        counts, combine = [_count(part) for part in expr.args], sum if expr.is_Add else prod
+        return lambda point, place: combine([count(point, place) for count in counts])
+    meaning = meaning_of(expr)
+    return lambda point, place: int(value) if precise.isint(value := meaning(point, place)) else value
 
 
 def _inverse(expr: Inverse) -> Meaning:
@@ -171,11 +183,13 @@ def _masked(masks: list[Meaning], rest: Meaning) -> Meaning:
         weight, failure = precise.one, None
         for mask in masks:
             try:
-                weight *= mask(point, place)
+                value = mask(point, place)
             except ArithmeticError as error:  # another guard may leave this one out
                 failure = error
-            if not weight:
-                return weight
+                continue
+            if not value:
+                return value
+            weight *= value
         if failure:
             raise failure
         return weight * rest(point, place)
@@ -187,6 +201,7 @@ def _guard(expr: Guard, left: Meaning, right: Meaning) -> Meaning:
     compare = nodes.COMPARISONS[expr.relation]
 
     def meaning(point: "Point", place: dict[Index, int]) -> Number:
+        point = point.unmoved  # a derivative is the slope of the case that applies, even at a tie
         holds = bool(compare(left(point, place), right(point, place)))
         point.branches.add((expr, holds))
         return precise.one if holds else precise.zero

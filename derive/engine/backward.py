@@ -13,6 +13,7 @@ from derive.core.conditions import always_has_value
 from derive.core.formula import Definition, Formula, Recurrence
 from derive.core.names import unused_letter
 from derive.core.nodes import (
+    Cases,
     Delta,
     Entry,
     Group,
@@ -21,7 +22,7 @@ from derive.core.nodes import (
     Partial,
     Total,
     height,
-    names,
+    moving_names,
     rename,
     walk,
     without,
@@ -38,6 +39,7 @@ from derive.engine.helpers import (
 )
 from derive.engine.length import length
 from derive.engine.normal import normal
+from derive.engine.piecewise import with_zero_case
 from derive.engine.polynomial import term
 from derive.engine.rules import apply_rules, entry, linearity
 from derive.engine.simplifier import Simplifier
@@ -90,10 +92,9 @@ class _Backward:
         self.users: dict[str, list[Definition]] = defaultdict(list)
 
     def run(self, wrt: str, inner_parts: set[str]) -> Pass:
-        varying = self.formula.downstream(wrt)
-        active = [d for d in reversed(self.formula.needed([self.output.name])) if d.name in varying]
+        active = _between(self.formula, self.output.name, wrt)
         for definition in active:
-            for name in self.formula.uses(definition.name):
+            for name in _moved_by(definition, self.formula):
                 self.users[name].append(definition)
         for recurrence, group in groupby((d.name for d in active), self.formula.recurrence_of.get):
             if recurrence:
@@ -101,16 +102,20 @@ class _Backward:
             else:
                 for name in group:
                     self._differentiate_by(name)
-        if wrt in self.formula.inputs:
+        if wrt in self.formula.inputs and active:
             self._differentiate_by(wrt)
         if wrt not in self.adjoints:
             self.chains.append(Chain(Partial(self.output, self._target(wrt))))
-            self.chains[-1].go("constant", f"${self.output.name}$ does not depend on ${wrt}$", S.Zero)
+            self.chains[-1].go("constant", f"${self.output.name}$ has no slope along ${wrt}$", S.Zero)
         elif (chain := self.adjoints[wrt].chain) and chain.named:
             self.chains.append(Chain(chain.start))
             self.chains[-1].go("name", "by the name above", chain.named.entry)
         self._name_parts(self.chains[-1])
         write_out_single_uses(self.chains[-1], self.simplifier.formula, inner_parts)
+        if any(
+            definition.body.has(Cases) and not self.formula.clock(definition.name) for definition in active
+        ):
+            self.chains[-1].go("cases", "as cases", with_zero_case(self.chains[-1].end))
         return Pass(self.simplifier.formula, self.chains)
 
     def _name_parts(self, result: Chain) -> None:
@@ -127,7 +132,9 @@ class _Backward:
         known, ahead = len(self.simplifier.formula.definitions), {}
         for place, name in enumerate(members):
             # One that reads an earlier step of itself or of a later member needs its name before its value.
-            if name == wrt or not self.formula.uses(name).isdisjoint(members[: place + 1]):
+            if name == wrt or not moving_names(self.formula.defined[name].body).isdisjoint(
+                members[: place + 1]
+            ):
                 indices = self._target(name).indices
                 ahead[name] = Entry(self._adjoint_name(name), *self.output.indices, *indices)
                 self.adjoints[name] = _Adjoint(None, indices, ahead[name])
@@ -209,7 +216,7 @@ class _Backward:
             taken.append(self.simplifier.printer.letter(index.size, taken))
             letters[index] = Index(taken[-1], index.size)
         indices = [letters.get(index, index) for index in user.entry.indices]
-        held = names(user.body) & self.formula.downstream(target.name)
+        held = set(moving_names(user.body)) & self.formula.downstream(target.name)
         held -= set() if target.name in self.formula.recurrence_of else {target.name}
         kind = OneStep if user.name in self.formula.recurrence_of and held else Partial
         local = self._local(kind(user.entry.at(*indices), target, *sorted(held)), user.at(*indices))
@@ -247,7 +254,7 @@ class _Backward:
             chain = self.adjoints[name].chain
             if chain and not chain.named and length(self.adjoints[name].value) > _SHORT:
                 helpers[name] = self._helper(name, [helper.name for helper, _ in helpers.values()])
-        if not helpers:
+        if not helpers or share_in(self.simplifier.formula, written_out.end):  # which is the better name
             return written_out
         lengths = [length(helper.body) for helper, _ in helpers.values()]
         cost = _cost(written_out.end)
@@ -317,6 +324,23 @@ class _Backward:
         work.go("chain rule", f"chain rule through {through}", Add(*symbolic))
         work.go("substitute", "insert the results above", Add(*substituted))
         return self.simplifier.simplify(work)
+
+
+def _moved_by(definition: Definition, formula: Formula) -> set[str]:
+    direct = moving_names(definition.body)
+    return {*direct, *filter(None, map(formula.start_of.get, direct))}
+
+
+def _between(formula: Formula, output: str, wrt: str) -> list[Definition]:
+    """The definitions that carry a slope from the variable to the output, last one first."""
+    sources = {definition.name: _moved_by(definition, formula) for definition in formula.needed([output])}
+    after, before, count = {wrt}, {output}, 0
+    while count < (count := len(after) + len(before)):  # a recurrence takes more than one sweep
+        for name in sources:
+            after |= {name} if sources[name] & after else set()
+        for name in reversed(sources):
+            before |= sources[name] if name in before else set()
+    return [formula.defined[name] for name in reversed(sources) if name in after and name in before]
 
 
 def _next_to(letter: str) -> str:

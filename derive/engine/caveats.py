@@ -1,6 +1,6 @@
 """Where a derivative does not hold, and what a reader must know to use it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from sympy import Expr, S, log
 
@@ -14,36 +14,42 @@ from derive.core.nodes import (
     Guard,
     Inverse,
     Largest,
+    Reduction,
     Stopped,
     names,
     open_parts,
 )
 from derive.core.order import signed
+from derive.engine.kinks import edge_of, is_smooth
 from derive.engine.shifts import unguarded_edges
 
 
-def caveats(formula: Formula, of: str, wrt: set[str]) -> tuple[str, ...]:
+def caveats(formula: Formula, of: str, wrt: Sequence[str]) -> tuple[str, ...]:
     """One sentence for each kink, jump or root on the way to the output, with math between dollars."""
     varying = set().union(*map(formula.downstream, wrt))
     bodies = [definition.body for definition in formula.needed([of]) if definition.name in varying]
-    found = [part for body in bodies for part in _moving_parts(body, varying)]
     printer = Printer(formula)
-    sentences = (text for part in found for text in _sentences(part, printer, formula))
+    sentences: list[str] = []
+    for part, summand in (found for body in bodies for found in _moving_parts(body, varying, body)):
+        if (edge := edge_of(part)) is None or not is_smooth(summand, edge, len(wrt)):
+            sentences += _sentences(part, printer, formula)
     return tuple(dict.fromkeys(sentences))
 
 
-def _moving_parts(expr: Expr, varying: set[str], avoided: tuple[Expr, ...] = ()) -> Iterator[Expr]:
-    """Without the kinks that are `avoided`: that of |x| under a log, or in cases that test |x|."""
+def _moving_parts(
+    expr: Expr, varying: set[str], summand: Expr, avoided: tuple[Expr, ...] = ()
+) -> Iterator[tuple[Expr, Expr]]:
+    """Each with the innermost summand around it. The kink of |x| is `avoided` under a log, and in cases that
+    test |x|."""
     if varying.isdisjoint(names(expr)):
         return
     if expr not in avoided:
-        yield expr
+        yield expr, summand
     tested = expr.args[0] if isinstance(expr, Cases) or expr.func is log else S.One
     sizes = [tested] if expr.func is log else [side for g in tested.atoms(Guard) for side in g.args[:2]]
     avoided += tuple(size for size in sizes if size.func is Absolute)
-    if not isinstance(expr, Guard | Stopped):
-        for part in open_parts(expr):
-            yield from _moving_parts(part, varying, avoided)
+    for part in () if isinstance(expr, Guard | Stopped) else open_parts(expr):
+        yield from _moving_parts(part, varying, part if isinstance(expr, Reduction) else summand, avoided)
 
 
 def _sentences(part: Expr, printer: Printer, formula: Formula) -> Iterator[str]:
@@ -52,7 +58,7 @@ def _sentences(part: Expr, printer: Printer, formula: Formula) -> Iterator[str]:
         kind = "jump" if not any(row.slopes(*part.args)) else "kink"
         used = "" if kind == "jump" else " There the result uses one of the slopes between the two sides."
         place = printer(signed(row.kink(*part.args))[1])
-        yield f"No derivative exists where ${place} = 0$, at the {kind} of ${printer(part)}$.{used}"
+        yield f"There may be no derivative where ${place} = 0$, at the {kind} of ${printer(part)}$.{used}"
     elif isinstance(part, Guard):
         place = (
             printer(signed(part.args[0] - part.args[1])[1]) + " = 0"

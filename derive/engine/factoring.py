@@ -12,6 +12,8 @@ from derive.core.nodes import (
     Delta,
     Entry,
     Index,
+    Inverse,
+    Size,
     Total,
     free_indices,
     fresh,
@@ -23,7 +25,7 @@ from derive.core.order import signed
 from derive.engine.deltas import substitution
 from derive.engine.length import length, reading_cost
 from derive.engine.normal import MOST_TERMS, Reach, depending_on, expand, flatten, nest, normal, term_count
-from derive.engine.piecewise import Branch, branches, safe_to_draw_out
+from derive.engine.piecewise import Branch, branches, safe_to_draw_out, without_idle_guards
 from derive.engine.polynomial import (
     Monomial,
     Polynomial,
@@ -102,7 +104,9 @@ def _as_cases(
     if len(inside) < len(polynomial):
         return _factor(inside) + _factor({m: c for m, c in polynomial.items() if m not in inside})
     values = {side.condition: _factor(side.value) for side in sides}
-    first, second = sorted(values, key=lambda c: (not isinstance(c, Delta), c.is_Add, length(values[c])))
+    first, second = sorted(
+        values, key=lambda c: (not isinstance(c, Delta), c.is_Add, length(values[c]), values[c] != 1)
+    )
     return Cases(first, values[first], values[second])
 
 
@@ -132,6 +136,7 @@ def _marks(monomial: Monomial) -> set[tuple[str, Expr]]:
         ("below" if exponent.is_negative else "above", power(base, exponent.as_coeff_Add()[1] or S.One))
         for base, exponent in monomial
     }
+    factors |= {("sum", base) for base, exponent in monomial if isinstance(base, Size) and exponent == 1}
     return factors | {("sum", index.size) for total in _sums(monomial) for index in _opened(total)[0]}
 
 
@@ -147,6 +152,13 @@ def _opened(total: Total) -> tuple[list[Index], Powers]:
     return flatten([index], powers) if coefficient == 1 else ([], {total: S.One})
 
 
+def _outermost_first(total: Total) -> list[Index]:
+    """The summed indices, first those that share a factor with a free one: the ends of a matrix product."""
+    indices, powers = _opened(total)
+    ends = {i for base in powers if free_indices(base) & free_indices(total) for i in free_indices(base)}
+    return sorted(indices, key=lambda index: index not in ends)
+
+
 def _one_sum(polynomial: Polynomial, size: Expr) -> Expr | None:
     """Σ f + Σ g = Σ (f + g), where every term has a sum over `size`."""
     index, bodies = (
@@ -154,18 +166,22 @@ def _one_sum(polynomial: Polynomial, size: Expr) -> Expr | None:
         [],
     )
     for monomial, coefficient in polynomial.items():
-        total, own = next((t, i) for t in _sums(monomial) for i in _opened(t)[0] if i.size == size)
+        sums = [(total, i) for total in _sums(monomial) for i in _outermost_first(total) if i.size == size]
+        if not sums:  # N c = Σ c
+            bodies.append(single(divide(monomial, {size: S.One}), coefficient))
+            continue
+        total, own = sums[0]
         indices, powers = _opened(total)
         body = rename(term(S.One, nest([i for i in indices if i != own], powers).items()), {own: index})
         outside = divide(monomial, {total: S.One})
         bodies.append(single(merge([*outside.items(), *split_term(body)[1].items()]), coefficient))
-    coefficient, powers = split_term(_factor(add(bodies)))
+    coefficient, powers = split_term(_factor(without_idle_guards(add(bodies))))
     inside = depending_on(index, powers)
     given = {sign * base for body in bodies for monomial in body for base, _ in monomial for sign in (1, -1)}
-    if any(base.is_Add and base not in given and _is_outer(base, index) for base in inside):
+    if not inside or any(base.is_Add and base not in given and _is_outer(base, index) for base in inside):
         return None
     sign, summand = split_term(_product(S.One if coefficient > 0 else S.NegativeOne, inside))
-    total = Total.over(term(S.One, summand.items()), index) if inside else size
+    total = Total.over(term(S.One, summand.items()), index)
     return _product(sign * abs(coefficient), merge([*divide(powers.items(), inside).items(), (total, S.One)]))
 
 
@@ -180,17 +196,18 @@ def _is_outer(bracket: Expr, summed: Index) -> bool:
     where two plain sums would do. So does Σ_i (a_i U_ij + b_i V_ij). But x_i − μ_j keeps its digits."""
 
     def covers(part: Expr) -> bool:
-        if isinstance(part, Entry | Delta | Total):
+        if isinstance(part, Entry | Delta | Total | Inverse):
             return free_indices(part) == free_indices(bracket)
         return any(map(covers, parts(part)))
 
     def is_scaled_matrix(part: Expr) -> bool:
         axes = {len(free_indices(factor)) for factor in Mul.make_args(part)}
-        return {1, 2} <= axes and any(isinstance(f, Entry) and covers(f) for f in part.args)
+        return {1, 2} <= axes and any(isinstance(f, Entry | Total | Inverse) and covers(f) for f in part.args)
 
     negatives, terms = zip(*map(signed, bracket.args), strict=True)
     is_difference = sorted(negatives) == [False, True] and all(isinstance(part, Entry) for part in terms)
-    if is_difference and not all(summed in free_indices(part) for part in terms):
+    is_outermost = not any(index.is_fresh for index in free_indices(bracket) - {summed})
+    if is_difference and is_outermost and not all(summed in free_indices(part) for part in terms):
         return False
     return not covers(bracket) or sum(map(is_scaled_matrix, terms)) > 1
 

@@ -16,6 +16,7 @@ from derive.core.nodes import (
     Along,
     Entry,
     Index,
+    Inverse,
     Reduction,
     Total,
     free_indices,
@@ -99,7 +100,8 @@ def repeated_part(formula: Formula, expr: Expr) -> tuple[Definition, Expr] | Non
             and not _is_window(part)
             and (kinds.count(kind) > 1 or inner.count(names(part)) > 1)
         ):
-            helper = define(formula, part, "rs" if not free_indices(part) else "as")
+            is_matrix = len(free_indices(part)) == 2 and part.has(Inverse)
+            helper = define(formula, part, "MS" if is_matrix else "as" if free_indices(part) else "rs")
             folded = folding(helper).apply(expr)
             if (total := length(folded) + length(part) + NAME_COST) < shortest:
                 best, shortest = (helper, folded), total
@@ -112,7 +114,10 @@ def share_in(formula: Formula, expr: Expr) -> tuple[Definition, Expr] | None:
     for product in (part for part in parts_with_values(whole) if part.is_Mul):
         for below in (factor.base for factor in product.args if factor.is_Pow and factor.exp == -1):
             for index, summand in _summands(formula, below, free_indices(product) - free_indices(below)):
-                like = Entry("", *in_order(free_indices(below)), index)
+                others = sorted(
+                    in_order(free_indices(below)), key=lambda i: i.size not in formula.listed_sizes
+                )
+                like = Entry("", *others, index)
                 helper = define(
                     formula, summand / below, "pqP" if summand.func is exp else [r"\gamma", "r"], like
                 )

@@ -71,7 +71,7 @@ class Identity:
 
         def replace(part: Expr) -> Expr:
             nonlocal seen
-            if not wanted <= names(part):
+            if not wanted or not wanted <= names(part):
                 return part
             if part.is_Add and self._anchor.is_Add:
                 coefficient, powers = S.One, {part: S.One}

@@ -2,7 +2,7 @@
 
 from sympy import Expr, S
 
-from derive.core.nodes import Along, Delta, Entry, Index, Inverse, Total, free_indices, rename
+from derive.core.nodes import Along, Delta, Entry, Index, Inverse, Total, free_indices, inside, rename
 from derive.engine.polynomial import Powers, split_term, term
 
 
@@ -14,11 +14,20 @@ def entry_of(matrix: Along, row: Expr, column: Expr) -> Expr:
 
 def inverse_entry(body: Expr, row: Index, column: Index) -> Expr:
     """Entry (column, row) of the inverse of the matrix whose entry (row, column) is `body`."""
-    if isinstance(body, Inverse) and not free_indices(body.args[0]) & {row, column}:
+    is_inverse = isinstance(body, Inverse) and set(body.args[1:]) == {row, column}
+    if is_inverse and not free_indices(body.args[0]) & {row, column}:
         return entry_of(body.args[0], *body.args[:0:-1])
     if isinstance(body, Entry) and body.indices[-2:] == (column, row):  # (Xᵀ)⁻¹ = (X⁻¹)ᵀ
         return Inverse(Along.over(body, column, row), row, column)
     return Inverse(Along.over(body, row, column), column, row)
+
+
+def plainest(inverse: Inverse) -> Expr:
+    """(M⁻¹)⁻¹ = M, and (Xᵀ)⁻¹ = (X⁻¹)ᵀ."""
+    matrix, first, second = inverse.args
+    row, columns = inside(matrix)
+    column, body = inside(columns)
+    return rename(inverse_entry(body, row, column), {column: first, row: second})
 
 
 def square_factors(body: Expr, row: Index, column: Index) -> list[tuple[Expr, Index, Index]]:

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from sympy import Expr, S
+from sympy import Expr, Mul, S
 
 from derive.core.elementary import Sigmoid
 from derive.core.nodes import (
@@ -16,8 +16,10 @@ from derive.core.nodes import (
     names,
     parts,
     walk,
+    without,
 )
 from derive.core.order import signed
+from derive.core.ranges import gap_of
 from derive.core.typesetting import fraction_parts
 
 _NESTED_BRACKET = 4  # a (b (c + d) + e) saves a symbol, but is harder to read than its flat form
@@ -32,11 +34,12 @@ def length(expr: Expr) -> int:
     if isinstance(expr, Delta):
         return 3
     if isinstance(expr, Inverse):
-        return 4 + length(expr.args[0].body.body)
+        return 1 + length(expr.args[0].body.body)
     if isinstance(expr, Determinant):
         return 1 + length(expr.args[0].body.body)
     if isinstance(expr, Reduction):
-        return 2 + length(expr.body)
+        limits = [factor for factor in Mul.make_args(expr.body) if gap_of(factor) is not None]
+        return 2 + len(limits) + length(without(expr.body, limits))
     if expr.is_Add:
         terms = [signed(term) for term in expr.args]
         return sum(length(term) + 1 for _, term in terms) - (not all(negative for negative, _ in terms))

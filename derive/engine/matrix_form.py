@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Container, Iterator
 
-from sympy import Expr
+from sympy import Expr, Mul
 
 from derive.core.conditions import always_has_value, is_exclusion
 from derive.core.latex import Printer
 from derive.core.matrix_latex import Axes, MatrixWriter, NoMatrixForm
 from derive.core.matrix_text import Piece
-from derive.core.nodes import Cases, Delta, Entry, Partial, free_indices, height, walk
+from derive.core.nodes import Cases, Delta, Entry, Inverse, Partial, free_indices, walk
 from derive.engine.factoring import multiplied_out
 from derive.engine.normal import constants_outside
 from derive.engine.piecewise import with_indicators
@@ -23,25 +23,28 @@ def matrix_equation(
     if len(axes) > 2:
         return None
     writer = MatrixWriter(printer, printer.lettered(free_indices(name)), listed, symmetric)
-    pieces: list[Piece] = []
-    for form in _forms(right):
-        if pieces and right.has(Cases) and not form.has(Cases):
-            continue
-        try:
-            pieces.append(writer.write(form, axes))
-        except NoMatrixForm:
-            continue
-    if not pieces:
+    for forms in _forms(right):
+        if pieces := [piece for form in forms if (piece := _written(writer, form, axes))]:
+            return f"{printer(name)} = {min(pieces, key=lambda piece: piece.symbols).text}"
+    return None
+
+
+def _written(writer: MatrixWriter, expr: Expr, axes: Axes) -> Piece | None:
+    try:
+        return writer.write(expr, axes if expr != 0 else ())
+    except NoMatrixForm:
         return None
-    return f"{printer(name)} = {min(pieces, key=lambda piece: piece.symbols).text}"
 
 
-def _forms(expr: Expr) -> Iterator[Expr]:
-    yield constants_outside(expr)
-    if expr.has(Delta) and not any(map(is_exclusion, walk(expr))):
-        yield multiplied_out(expr)
-    if expr.has(Cases) and height(expr) and always_has_value(expr):
-        yield constants_outside(with_indicators(expr))
+def _forms(expr: Expr) -> Iterator[list[Expr]]:
+    """Groups of equal forms. A later group is tried only if no form of an earlier one can be written."""
+    can_expand = not expr.has(Cases) and not any(map(is_exclusion, walk(expr)))
+    yield [constants_outside(expr), *([multiplied_out(expr)] if can_expand and expr.has(Delta) else [])]
+    if can_expand and expr.has(Inverse):
+        yield [multiplied_out(expr)]
+    arrays = [f for f in Mul.make_args(expr) if free_indices(f) and not isinstance(f, Cases | Delta)]
+    if expr.has(Cases) and arrays and always_has_value(expr):  # cases on their own read better as they are
+        yield [constants_outside(with_indicators(expr))]
 
 
 def without_indices(left: Expr, listed: Collection[Expr] = ()) -> tuple[Expr, Axes]:

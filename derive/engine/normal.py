@@ -5,7 +5,7 @@ from enum import Enum, auto
 from functools import lru_cache
 from math import prod
 
-from sympy import Expr, Mul, S
+from sympy import Expr, Mul, Rational, S
 
 from derive.core.conditions import is_condition, is_exclusion
 from derive.core.elementary import Absolute, Cosh, Sign, Sinh, Tanh
@@ -27,7 +27,7 @@ from derive.core.nodes import (
     sort_key,
 )
 from derive.engine.deltas import best_solution, simplest_delta, substitution
-from derive.engine.inverses import cancelled
+from derive.engine.inverses import cancelled, plainest
 from derive.engine.piecewise import guarded_terms, simpler_conditions, without_idle_guards
 from derive.engine.polynomial import (
     ONE,
@@ -85,13 +85,26 @@ def expand(expr: Expr, reach: Reach = Reach.ALL) -> Polynomial:
     if isinstance(expr, Total):
         index, body = expr.open()
         return _sum_over([index], expand(body, reach), reach)
-    coefficient, powers = split_term(expr)
+    coefficient, powers = _without_content(*split_term(expr))
     brackets = [base for base, exponent in powers.items() if exponent == 1 and _is_bracket(base, reach)]
     rest = single({base: exponent for base, exponent in powers.items() if base not in brackets}, coefficient)
     product = rest
     for bracket in sorted(brackets, key=lambda bracket: (-term_count(bracket), -len(names(bracket)))):
         product = _times_bracket(product, bracket, reach)
     return _cancel(_settle(product, reach), reach)
+
+
+def _without_content(coefficient: Rational, powers: Powers) -> tuple[Rational, Powers]:
+    """x/2 − μ/2, which SymPy makes of (x − μ)/2, as a number times x − μ."""
+    pairs = []
+    for base, exponent in powers.items():
+        numbers = (
+            {abs(part.as_coeff_Mul()[0]) for part in base.args} if base.is_Add and exponent == 1 else set()
+        )
+        content = numbers.pop() if len(numbers) == 1 else S.One
+        coefficient *= content
+        pairs.append((base if content == 1 else base / content, exponent))
+    return coefficient, merge(pairs)
 
 
 def _times_bracket(polynomial: Polynomial, bracket: Expr, reach: Reach) -> Polynomial:
@@ -146,6 +159,8 @@ def _simpler_product(powers: Powers, reach: Reach) -> Expr | None:
             return (
                 term(S.One, merge([*others, (Absolute(*base.args), -times)]).items()) * base.args[0] ** times
             )
+        if isinstance(base, Inverse) and (plain := plainest(base)) != base:
+            return term(S.One, others) * plain**exponent
         if base.func is Sinh and powers.get(Cosh(*base.args)) == -exponent:
             return (
                 term(S.One, merge([*others, (Cosh(*base.args), exponent)]).items())
@@ -271,9 +286,21 @@ def nest(indices: list[Index], powers: Powers) -> Powers:
         for index, factors in inside.items()
         if len(factors) == min(map(len, inside.values()))
     }
-    first = next(iter(sums)) if len(sums) == 1 else min(sums, key=lambda i: _outline(sums[i], indices))
+    first = (
+        next(iter(sums))
+        if len(sums) == 1
+        else min(sums, key=lambda i: (-_lateness(i, inside[i]), _outline(sums[i], indices)))
+    )
     outside = [item for item in powers.items() if item[0] not in inside[first]]
     return nest([index for index in indices if index != first], merge([*outside, split_power(sums[first])]))
+
+
+def _lateness(index: Index, factors: Powers) -> int:
+    """How far to the right the index stands in the entries, so that A_ij is summed as Σ_i Σ_j."""
+    entries = (base for base in factors if isinstance(base, Entry))
+    return sum(
+        axis for entry in entries for axis, at in enumerate(entry.indices) if index in free_indices(at)
+    )
 
 
 def _outline(expr: Expr, indices: list[Index]) -> str:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from sympy import Expr, Mul, S
 
 from derive.core.conditions import always_has_value, are_opposite, implies, is_condition, opposite, simplest
+from derive.core.elementary import ELEMENTARY, Maximum, Minimum
 from derive.core.nodes import (
     Along,
     Cases,
@@ -20,8 +21,20 @@ from derive.core.nodes import (
     open_parts,
     rewrite,
     sort_key,
+    without,
 )
-from derive.engine.polynomial import Monomial, Polynomial, Powers, add, power, term
+from derive.core.ranges import gap_of
+from derive.engine.polynomial import (
+    Monomial,
+    Polynomial,
+    Powers,
+    add,
+    multiply,
+    power,
+    single,
+    split_term,
+    term,
+)
 
 
 def guarded_terms(expr: Cases) -> Expr:
@@ -29,6 +42,17 @@ def guarded_terms(expr: Cases) -> Expr:
     if not all(map(is_condition, Mul.make_args(condition))):
         condition = Guard(condition, 0, ">")
     return condition * then + opposite(condition) * otherwise
+
+
+def with_zero_case(expr: Expr) -> Expr:
+    """A product with guards on values, as cases of which one is 0."""
+    if isinstance(expr, Cases):
+        return Cases(expr.args[0], expr.args[1], with_zero_case(expr.args[2]))
+    guards = [f for f in Mul.make_args(expr) if isinstance(f, Guard) and gap_of(f) is None]
+    rest = without(expr, guards)
+    if len(guards) == 1 and isinstance(rest, Cases):
+        return Cases(opposite(guards[0]), S.Zero, rest)
+    return Cases(Mul(*guards), rest, S.Zero)
 
 
 def with_indicators(expr: Expr) -> Expr:
@@ -55,6 +79,24 @@ def simpler_conditions(powers: Powers) -> Expr | None:
                 return S.Zero
             if implies(other, condition):
                 return replaced(condition, S.One)
+            if condition.is_Add and (
+                known := [part for part in Mul.make_args(1 - condition) if implies(other, part)]
+            ):
+                return replaced(condition, 1 - without(1 - condition, known))
+        if (
+            isinstance(condition, Guard)
+            and (decided := _decided(replaced(condition, S.One), condition)) is not None
+        ):
+            return condition * decided
+    return None
+
+
+def _decided(expr: Expr, guard: Guard) -> Expr | None:
+    """Where a ≥ b is known, max(a, b) is a."""
+    for choice in sorted(expr.atoms(Maximum, Minimum), key=sort_key):
+        for argument, slope in zip(choice.args, ELEMENTARY[choice.func].slopes(*choice.args), strict=True):
+            if implies(guard, slope):
+                return expr.xreplace({choice: argument})
     return None
 
 
@@ -72,15 +114,27 @@ def _opposite_pairs(polynomial: Polynomial) -> Iterator[tuple[Expr, Expr]]:
                 yield first, second
 
 
+def _joinable(polynomial: Polynomial) -> Iterator[tuple[Expr, Expr, Expr]]:
+    """Two conditions that exclude each other, and the one that holds where either does."""
+    yield from ((first, second, S.One) for first, second in _opposite_pairs(polynomial))
+    guards = {base for monomial in polynomial for base, _ in monomial if gap_of(base) is not None}
+    for guard in sorted(guards, key=sort_key):
+        left, right = guard.args[:2]
+        if guard.relation == "<" and Guard(right, left, "<") in guards:
+            yield guard, Guard(right, left, "<"), 1 - Delta(left, right)
+
+
 def without_idle_guards(polynomial: Polynomial) -> Polynomial:
-    """A term that stands on both sides of a condition needs neither guard."""
-    for first, second in _opposite_pairs(polynomial):
+    """A term on both sides of a condition needs neither guard. For j < i and j > i, it needs j ≠ i."""
+    for first, second, either in _joinable(polynomial):
         for monomial, coefficient in polynomial.items():
             bare = monomial - {(first, S.One)}
             twin = bare | {(second, S.One)}
             if bare != monomial and twin != monomial and polynomial.get(twin) == coefficient:
-                both = {monomial: -coefficient, twin: -coefficient, bare: coefficient}
-                return without_idle_guards(add([polynomial, both]))
+                joined = multiply({bare: coefficient}, single(split_term(either)[1]))
+                return without_idle_guards(
+                    add([polynomial, {monomial: -coefficient, twin: -coefficient}, joined])
+                )
     return polynomial
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from sympy import Add, Expr, Mul, S, log
 
-from derive.core.elementary import ELEMENTARY, Absolute, Maximum
+from derive.core.elementary import ELEMENTARY, Absolute
 from derive.core.formula import Formula
 from derive.core.nodes import (
     Arbitrary,
@@ -14,6 +14,7 @@ from derive.core.nodes import (
     Delta,
     Determinant,
     Entry,
+    Guard,
     Inverse,
     Largest,
     Partial,
@@ -205,7 +206,7 @@ def largest(f: Expr, d: Differential) -> Expr | None:
         return None
     k, body = f.open()
     included, candidate = _restricted(body, S.NegativeInfinity)
-    reaches, other = included * ELEMENTARY[Maximum].slopes(candidate, f)[0], fresh(k.size)
+    reaches, other = included * Guard(candidate, f, "geq"), fresh(k.size)
     return Total.over(reaches * d(candidate), k) / Total.over(rename(reaches, {k: other}), other)
 
 

@@ -18,6 +18,7 @@ from derive.core.nodes import (
     Delta,
     Entry,
     Group,
+    Guard,
     Partial,
     Stopped,
     Total,
@@ -29,12 +30,24 @@ from derive.core.nodes import (
     sort_key,
     walk,
 )
+from derive.core.ranges import gap_of
 from derive.engine.factoring import multiplied_out, tidy
 from derive.engine.helpers import folding
 from derive.engine.identities import Identity, reflections, solved_forms, with_logistic
+from derive.engine.kinks import without_false_kinks
 from derive.engine.length import length, reading_cost
-from derive.engine.normal import constants_outside, depending_on, factors_inside, flatten, normal
-from derive.engine.polynomial import split_term
+from derive.engine.normal import (
+    MOST_TERMS,
+    Reach,
+    constants_outside,
+    depending_on,
+    expand,
+    factors_inside,
+    flatten,
+    normal,
+    term_count,
+)
+from derive.engine.polynomial import as_expr, split_term
 from derive.engine.shifts import over_kernels, without_edge_guards
 from derive.engine.steps import Chain
 from derive.engine.symmetry import Symmetries, is_symmetry
@@ -165,14 +178,19 @@ class Simplifier:
                     results = sorted((tidy(identity.apply(form, only)) for only in range(2)), key=sort_key)
                     yield from ((identity, result, False) for result in reversed(results))
         if self._symmetries.matter_to(expr):
-            result = self._symmetries.oriented(multiplied_out(expr))
-            if len(normal(result)) < len(normal(expr)):
-                yield Identity(S.One, S.One, "symmetry", "by symmetry, terms pair up"), tidy(result), True
+            symmetry = Identity(S.One, S.One, "symmetry", "by symmetry, terms pair up")
+            for reach in (Reach.LARGE, Reach.ALL) if term_count(expr) <= MOST_TERMS else (Reach.DELTAS,):
+                result = self._symmetries.oriented(as_expr(expand(expr, reach)))
+                if len(normal(tidy(result) if expr.has(Guard) else result)) < len(normal(expr)):
+                    yield symmetry, tidy(result), True
+        both_sides = Identity(S.One, S.One, "kinks cancel", "the two sides of the kink agree")
+        yield from ((both_sides, result, True) for result in without_false_kinks(expr, self.formula))
         logistic = Identity(S.One, S.One, "logistic function", "recognise the logistic function")
         if (result := with_logistic(tidy(expr))) != tidy(expr):
             yield logistic, result, True
         reflection = Identity(S.One, S.One, "logistic function", r"as $\sigma(-x) = 1 - \sigma(x)$")
-        yield from ((reflection, result, False) for result in reflections(expr))
+        if not any(gap_of(guard) is not None for guard in expr.atoms(Guard)):  # its 1 would become a count
+            yield from ((reflection, result, False) for result in reflections(expr))
 
     def _facts_about_sums(self, expr: Expr) -> Iterator[Identity]:
         """For each sum over one axis of a defined name, its value, if the definition gives it one."""

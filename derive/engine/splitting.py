@@ -13,8 +13,10 @@ from derive.core.nodes import (
     Arbitrary,
     Cases,
     Delta,
+    Determinant,
     Entry,
     Guard,
+    Inverse,
     Product,
     Reduction,
     Total,
@@ -32,6 +34,7 @@ from derive.core.nodes import (
 from derive.core.ranges import gap_of
 from derive.core.softmax import softmax_in
 from derive.engine.helpers import define, folding
+from derive.engine.inverses import square_factors
 from derive.engine.length import length
 from derive.engine.piecewise import protects
 
@@ -78,12 +81,12 @@ class _Splitter:
     def _split(self, expr: Expr, is_summed: bool, is_protected: bool, is_whole: bool = False) -> Expr:
         if self._is_constant(expr):
             return expr
-        if isinstance(expr, Along):
-            return self._matrix(expr, is_protected)
+        if isinstance(expr, Determinant | Inverse):
+            return expr.func(self._matrix(expr, is_protected), *expr.args[1:])
         if found := softmax_in(expr):
-            softmax, index, score = found
+            softmax, index, score, guard = found
             score = exp(self._argument(self._split(score, True, is_protected), "sSz", is_protected))
-            inner = score / Total.over(score, index)
+            inner = score / Total.over(guard * score, index)
             if is_whole and softmax == expr:
                 return inner
             is_protected = is_protected or protects(expr)
@@ -111,16 +114,18 @@ class _Splitter:
         return self._name(term, "fpq", is_protected) if is_weighted and length(term) > _LONG else term
 
     def _argument(self, expr: Expr, preferred: str, is_protected: bool) -> Expr:
-        is_single_sum = isinstance(expr, Reduction) and len(names(expr)) == 1
+        is_single_sum = isinstance(expr, Reduction | Inverse) and len(names(expr)) == 1
         if self._is_constant(expr) or not (height(expr) and free_indices(expr)) or is_single_sum:
             return expr
         number = Mul(*(factor for factor in Mul.make_args(expr) if factor.is_number))
         return number * self._name(expr / number, preferred, is_protected)
 
-    def _matrix(self, matrix: Along, is_protected: bool) -> Expr:
+    def _matrix(self, user: Determinant | Inverse, is_protected: bool) -> Expr:
+        matrix = user.args[0]
         row, columns = matrix.open()
         column, body = columns.open()
-        if length(body) <= _LONG:
+        has_own_rule = isinstance(user, Determinant) and len(square_factors(body, row, column)) > 1
+        if length(body) <= _LONG or has_own_rule:
             return matrix
         return Along.over(
             self._name(self._split(body, False, is_protected), "MKS", is_protected), row, column

@@ -11,6 +11,7 @@ from derive.core.formula import Assumption, Formula
 from derive.core.nodes import (
     Along,
     Entry,
+    Guard,
     Index,
     Inverse,
     Partial,
@@ -62,17 +63,19 @@ class Symmetries:
             if not definition or not _is_square(definition.entry) or matrix.name in self._varying:
                 return False
             self._known[matrix] = False  # while a recurrence looks at itself
-            (row, column), body = definition.entry.indices, definition.body
+            (row, column), body = definition.entry.indices[-2:], definition.body
         gap = self.oriented(body) - self.oriented(rename(body, {row: column, column: row}))
         return not normal(self.oriented(as_expr(normal(gap))))
 
     def _can_turn(self, factor: Expr) -> bool:
+        if isinstance(factor, Guard):
+            return factor.relation in ("=", "neq") and all(map(free_indices, factor.args[:2]))
         if isinstance(factor, Inverse):
             return factor.args[0] in self
-        return isinstance(factor, Entry) and len(factor.indices) == 2 and factor.at() in self
+        return isinstance(factor, Entry) and len(factor.indices) > 1 and factor.at() in self
 
     def matter_to(self, expr: Expr) -> bool:
-        return any(self._can_turn(p) or (_is_even(p) and len(free_indices(p)) > 1) for p in opened(expr))
+        return any(self._can_turn(p) or (_parity(p) and len(free_indices(p)) > 1) for p in opened(expr))
 
     def oriented(self, expr: Expr) -> Expr:
         if self._can_turn(expr):
@@ -82,15 +85,15 @@ class Symmetries:
         if isinstance(expr, Total):
             return self._oriented_sum(expr)
         expr = map_parts(expr, self.oriented)
-        if _is_even(expr) and signed(min(expr.args[0].args, key=lambda t: _rank(signed(t)[1])))[0]:
-            return expr.func(-expr.args[0], *expr.args[1:])
+        if _parity(expr) and signed(min(expr.args[0].args, key=lambda t: _rank(signed(t)[1])))[0]:
+            return _parity(expr) * expr.func(-expr.args[0], *expr.args[1:])
         return expr
 
     def _oriented_sum(self, total: Total) -> Expr:
         index, body = total.open()
         coefficient, powers = split_term(body)
         bound, powers = flatten([index], powers)
-        inner = (base for base in powers if self._can_turn(base) and set(base.args[-2:]) <= set(bound))
+        inner = (base for base in powers if self._can_turn(base) and set(_pair(base)) <= set(bound))
         either = sorted(inner, key=sort_key)[:_MOST_TURNED]
         rest = term(coefficient, (item for item in powers.items() if item[0] not in either))
         coefficient, others = split_term(self.oriented(rest))
@@ -102,14 +105,20 @@ class Symmetries:
 
 
 def _is_square(entry: Entry) -> bool:
-    return (
-        len(free_indices(entry)) == 2 == len(entry.indices)
-        and len({i.size for i in free_indices(entry)}) == 1
-    )
+    """Whether it is a square matrix, or a stack of them, at two different indices."""
+    last = [at for at in entry.indices[-2:] if isinstance(at, Index)]
+    return len(set(last)) == 2 and last[0].size == last[1].size
+
+
+def _pair(factor: Expr) -> tuple[Expr, ...]:
+    return factor.args[:2] if isinstance(factor, Guard) else factor.args[-2:]
 
 
 def _turned(factor: Expr) -> Expr:
-    return factor.func(*factor.args[:-2], factor.args[-1], factor.args[-2])
+    first, second = _pair(factor)
+    if isinstance(factor, Guard):
+        return Guard(second, first, factor.relation)
+    return factor.func(*factor.args[:-2], second, first)
 
 
 def _rank(expr: Expr) -> tuple[list[str], str]:
@@ -118,20 +127,20 @@ def _rank(expr: Expr) -> tuple[list[str], str]:
 
 
 def _is_descending(factor: Expr) -> bool:
-    return _rank(factor.args[-2]) > _rank(factor.args[-1])
+    return _rank(_pair(factor)[0]) > _rank(_pair(factor)[1])
 
 
-def _is_even(expr: Expr) -> bool:
-    """Whether it is a function of a difference that does not care which way round that is taken."""
+def _parity(expr: Expr) -> int:
+    """For a function of a difference: 1 if it is even, −1 if it is odd, and otherwise 0."""
     if not expr.args or not expr.args[0].is_Add or any(part.is_Number for part in expr.args[0].args):
-        return False
+        return 0
     if expr.is_Pow:
-        return expr.exp.is_even is True
+        return (1 if expr.exp.is_even else -1) if expr.exp.is_Integer else 0
     row = ELEMENTARY.get(expr.func)
-    return row is not None and row.arity == 1 and _has_mirror_image(row)
+    return _function_parity(row) if row and row.arity == 1 else 0
 
 
 @cache
-def _has_mirror_image(row: Elementary) -> bool:
+def _function_parity(row: Elementary) -> int:
     x = Symbol("x", real=True)
-    return row.standard(-x) == row.standard(x)
+    return next((sign for sign in (1, -1) if row.standard(-x) == sign * row.standard(x)), 0)

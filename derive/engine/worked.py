@@ -75,5 +75,5 @@ class Worked:
         whole = Step("result", "", symbol, last.end)
         check_steps(formula, [*(step for chain in chains for step in chain.steps), whole], given)
         derivative = Definition(Entry(new_name(formula, [r"\text{gradient}"]), *indices), last.end)
-        limits = caveats(given, of, set(wrt))
+        limits = caveats(given, of, wrt)
         return cls(given, formula, symbol, tuple(chains), formula.defined[of], derivative, limits)

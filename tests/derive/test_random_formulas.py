@@ -110,3 +110,27 @@ def test_random_formula(seed):
             *helpers, result = equations
             printed = [source, *helpers, f"{left} = {result.split(' = ', 1)[1]}"]
             assert value_of(printed, inputs) == expected
+
+
+def matrix(random, depth):
+    if not depth:
+        return random.choice(["X", "X", "A", "S", r"X^\top"])
+    first, second = matrix(random, depth - 1), matrix(random, random.randrange(depth))
+    return random.choice(
+        [f"{first} {second}", f"({first} + {second})", f"({first})^{{-1}}", rf"({first})^\top"]
+    )
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_matrix_form_of_random_matrix_algebra_reads_back(seed):
+    random = Random(seed)
+    outer = [r"\operatorname{tr}(%s)", r"\log|\det(%s)|", r"\det(%s)", r"a^\top %s b", r"\|%s a\|^2"]
+    value = random.choice(outer) % f"{matrix(random, 2)} {random.choice(['X', 'X^{-1}'])}"
+    source = rf"X, A, S \in \mathbb{{R}}^{{n \times n}}; a, b \in \mathbb{{R}}^n; f = {value}"
+    d = differentiate(source, "X", assume=r"S = S^\top" if "S" in value else ())
+    point = next(sample_points(d.given, seed=seed + 1, lengths=(3,)))
+    inputs = {name: as_array(point, entry, entry.indices) for name, entry in d.given.inputs.items()}
+    *helpers, result = d.matrix_equations()
+    printed = [source, *helpers, f"Z = {result.split(' = ', 1)[1]} + 0 X"]
+    expected = as_array(point, d.symbol, d.derivative.entry.indices)
+    assert value_of(printed, inputs) == pytest.approx(expected, rel=1e-8, abs=1e-10)

@@ -1,6 +1,7 @@
 """The catalogue's generated code: values against the reference evaluator, derivatives against values."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -43,7 +44,12 @@ def checks(item: Item) -> Iterator[Check]:
     def derivative(wrt: Variables) -> Check:
         def measure() -> Outcome:
             code = generated(wrt)
-            return code.check_derivative(generated(wrt[:-1]).derivative if wrt[:-1] else code.value)
+            lower = generated(wrt[:-1] or wrt)
+            if any(fact.on == code.derivation.symbol.wrt.name for fact in code.derivation.given.assumptions):
+                # Moving one entry breaks the assumption, as it does a symmetry.
+                lower = _Generated(replace(item, assume=""), wrt[:-1] or wrt)
+                lower.arguments = code.arguments
+            return code.check_derivative(lower.derivative if wrt[:-1] else lower.value)
 
         return Check(f"{item.name}: by {', '.join(wrt)}", measure)
 
