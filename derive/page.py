@@ -7,9 +7,8 @@ from sympy import Expr
 from derive import document
 from derive.core.formula import Definition, Formula
 from derive.core.latex import Printer
-from derive.core.nodes import Arbitrary, Guard, OneStep, Size, free_indices, names
+from derive.core.nodes import Arbitrary, Guard, OneStep, free_indices, names
 from derive.core.ranges import is_derived
-from derive.core.typesetting import bracket
 from derive.document import Block, Bullets, Code, Document, Equations, Heading, Paragraph, Text, prose
 from derive.engine.checking import POINTS
 from derive.engine.matrix_form import without_indices
@@ -59,16 +58,9 @@ def _given(formula: Formula) -> Iterator[Block]:
 
 def _space(name: str, printer: Printer) -> str:
     formula = printer.formula
-    sizes = r" \times ".join(_length(size, printer) for size in formula.inputs[name].shape)
+    sizes = r" \times ".join(map(printer, formula.inputs[name].shape))
     numbers = r"\mathbb{N}" if name in formula.labels else r"\mathbb{R}"
     return f"{numbers}^{{{sizes}}}" if sizes else numbers
-
-
-def _length(size: Expr, printer: Printer) -> str:
-    """By what it follows from, if the user gave it no name."""
-    if isinstance(size, Size) and size.length is not None and not size.named:
-        return bracket(printer(size.length)) if size.length.is_Add else printer(size.length)
-    return printer(size)
 
 
 def _readings(printer: Printer) -> Iterator[str]:
@@ -76,10 +68,12 @@ def _readings(printer: Printer) -> Iterator[str]:
     formula = printer.formula
     for name, size in formula.labels.items():
         subject = f"Each entry of ${name}$" if formula.inputs[name].indices else f"${name}$"
-        yield f"{subject} picks one of ${_length(size, printer)}$ places; code counts them from 0."
+        yield f"{subject} picks one of ${printer(size)}$ places; code counts them from 0."
     for size in formula.sizes:
         if size.named and is_derived(size):
             yield f"${size.name} = {printer(size.length)}$, so that all the entries exist."
+        if is_derived(size) and size.first != 1 and size.letters:
+            yield f"The index ${size.letters[0]}$ counts from ${printer(size.first)}$."
     for name, start in formula.start_of.items():
         yield f"Before its first step, ${name}$ is ${start}$."
     functions = {part.name for definition in formula.definitions for part in definition.body.atoms(Arbitrary)}

@@ -1,13 +1,12 @@
 """The LaTeX printer: expressions as a textbook would set them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from sympy import Expr, Mul, Pow, S, exp, floor, log
 
-from derive.core.conditions import is_exclusion, opposite
+from derive.core.condition_latex import cases_text, condition_text, operator_text, sides_of
 from derive.core.elementary import ELEMENTARY
 from derive.core.formula import Assumption, Definition, Formula
-from derive.core.limits import limits_of
 from derive.core.matrix_latex import MatrixWriter
 from derive.core.names import unused_letter
 from derive.core.nodes import (
@@ -21,30 +20,23 @@ from derive.core.nodes import (
     Index,
     Inverse,
     Label,
-    Largest,
     OneStep,
     Partial,
-    Product,
     Reduction,
     Size,
     Stopped,
-    Total,
-    first_of,
     free_indices,
     height,
     in_order,
-    last_of,
     names,
     walk,
 )
 from derive.core.order import Order, is_open_ended, signed
 from derive.core.typesetting import (
-    RELATIONS,
     TALL,
     Letters,
     bracket,
     called,
-    cases,
     fraction_parts,
     indicator,
     join_terms,
@@ -53,8 +45,6 @@ from derive.core.typesetting import (
     superscripted,
 )
 
-_OPERATORS = {Total: r"\sum", Product: r"\prod", Largest: r"\max"}
-_MIRRORED = {"<": ">", "leq": "geq", ">": "<", "geq": "leq"}
 _CLOSING = {"[": "]", "(": ")", r"\langle": r"\rangle", "<": ">"}
 
 
@@ -191,12 +181,12 @@ class Printer:
             return self._atom(expr.entry, letters)
         if isinstance(expr, Delta):
             return subscripted(
-                r"\delta", [self._position(side, letters) for side in self._sides(expr, letters)]
+                r"\delta", [self.position(side, letters) for side in sides_of(self, expr, letters)]
             )
         if isinstance(expr, Guard):
-            return indicator(self.condition(expr, letters))
+            return indicator(condition_text(self, expr, letters))
         if isinstance(expr, Cases):
-            return self.branches(expr, letters, lambda value: self.text(value, letters))
+            return cases_text(self, expr, letters, lambda value: self.text(value, letters))
         if isinstance(expr, Inverse | Determinant):
             return self._of_matrix(expr, letters)
         if isinstance(expr, Arbitrary):
@@ -216,8 +206,8 @@ class Printer:
             return rf"\left[{text}\right]" if "(" in text else bracket(text)
         if expr.func in ELEMENTARY:
             return self._function(expr, letters)
-        if isinstance(expr, Size):
-            return expr.name
+        if isinstance(expr, Size):  # the reader does not know a name that we made up
+            return expr.name if expr.named or expr.length is None else self._atom(expr.length, letters)
         if expr in (S.Pi, S.Exp1):
             return r"\pi" if expr is S.Pi else "e"
         if expr.is_Rational and expr >= 0 and (digits := number(expr)):
@@ -229,7 +219,7 @@ class Printer:
         shape, below = self.formula.entries.get(name, Entry(name)).shape, []
         for axis, position in enumerate(positions):
             size = shape[axis] if len(shape) == len(positions) else _size_of(position)
-            text, opening = self._position(position, letters), getattr(size, "above", "")
+            text, opening = self.position(position, letters), getattr(size, "above", "")
             if opening:
                 name = superscripted(
                     name, f"{opening}{' ' * (len(opening) > 1)}{text}{_CLOSING.get(opening, '')}"
@@ -238,44 +228,15 @@ class Printer:
                 below.append(text)
         return subscripted(name, below)
 
-    def _position(self, position: Expr, letters: Letters) -> str:
+    def position(self, position: Expr, letters: Letters) -> str:
         return self.text(position, letters).replace(" + ", "+").replace(" - ", "-")
-
-    def _sides(self, delta: Delta, letters: Letters) -> list[Expr]:
-        return sorted(delta.args, key=lambda side: (not isinstance(side, Index), self.text(side, letters)))
-
-    def condition(self, expr: Expr, letters: Letters, subject: Index | None = None) -> str:
-        """A product of guards and deltas in words and signs, with the `subject` on the left."""
-        if expr.is_Mul:
-            texts = {part: self.condition(part, letters, subject) for part in self.order.factors(expr.args)}
-            return r" \text{ and } ".join(bracket(t) if r"\text{ or }" in t else t for t in texts.values())
-        if is_exclusion(expr) and not isinstance(1 - expr, Delta):
-            others = (self.condition(opposite(part), letters) for part in Mul.make_args(1 - expr))
-            return r" \text{ or } ".join(others)
-        if isinstance(expr, Guard):
-            (left, right), relation = expr.args[:2], expr.relation
-        elif isinstance(delta := 1 - expr if expr.is_Add else expr, Delta):
-            (left, right), relation = self._sides(delta, letters), "neq" if expr.is_Add else "="
-        else:
-            return rf"{self.text(expr, letters)} \neq 0"
-        is_backwards = subject in free_indices(right) - free_indices(left)
-        if is_backwards or not (free_indices(left) or names(left)):
-            left, right, relation = right, left, _MIRRORED.get(relation, relation)
-        return f"{self.text(left, letters)} {RELATIONS[relation]} {self.text(right, letters)}"
-
-    def branches(self, expr: Expr, letters: Letters, write: Callable[[Expr], str]) -> str:
-        rows = []
-        while isinstance(expr, Cases):
-            rows.append((write(expr.args[1]), self.condition(expr.args[0], letters)))
-            expr = expr.args[2]
-        return cases(rows, write(expr))
 
     def _of_matrix(self, expr: Inverse | Determinant, letters: Letters) -> str:
         writer = MatrixWriter(self, letters)
         if isinstance(expr, Determinant):
             return writer.determinant(expr).text
         inverse = writer.matrix(expr.args[0]).inverted.text
-        return bracket(inverse) + subscripted("", [self._position(index, letters) for index in expr.args[1:]])
+        return bracket(inverse) + subscripted("", [self.position(index, letters) for index in expr.args[1:]])
 
     def _function(self, expr: Expr, letters: Letters) -> str:
         template, argument = ELEMENTARY[expr.func].latex, expr.args[0]
@@ -300,33 +261,9 @@ class Printer:
         return template + bracket(", ".join(arguments))
 
     def _reduction(self, expr: Reduction, letters: Letters) -> str:
-        operator, summand, inner = self.opening(expr, letters)
+        operator, summand, inner = operator_text(self, expr, letters)
         body = self.text(summand, inner)
         return f"{operator} {bracket(body) if summand.is_Add or signed(summand)[0] else body}"
-
-    def opening(self, expr: Reduction, letters: Letters) -> tuple[str, Expr, Letters]:
-        """The sign with its limits, what follows it, and the letters in force there."""
-        index, size, limits = expr.index, expr.index.size, limits_of(expr)
-        letter = self.letter(size, letters.values())
-        inner = {**letters, index: letter}
-        conditions = [self.condition(condition, inner, index) for condition in limits.conditions]
-        below, above = letter, ""
-        has_ends = getattr(size, "named", True) and not isinstance(expr, Largest) and not conditions
-        if limits.upper is not None or has_ends:
-            lower = first_of(size) if limits.lower is None else limits.lower
-            below = f"{letter}={self._position(lower, inner)}"
-            above = f"^{{{self._position(last_of(size) if limits.upper is None else limits.upper, inner)}}}"
-        elif limits.lower is not None:
-            is_strict = limits.lower.as_coeff_Add()[0] == 1
-            below += (
-                f" {RELATIONS['>' if is_strict else 'geq']} {self.text(limits.lower - int(is_strict), inner)}"
-            )
-        if len(conditions) == 1 and below == letter and conditions[0].startswith(f"{letter} "):
-            below = conditions[0]
-        elif conditions:
-            below += (": " if below == letter else r",\, ") + r",\, ".join(conditions)
-        script = f"_{below}" if len(below) == 1 else f"_{{{below}}}"
-        return _OPERATORS[type(expr)] + script + above, limits.body, inner
 
     def _partial(self, expr: Partial, letters: Letters) -> str:
         of, below = expr.of, rf"\partial {self._atom(expr.wrt, letters)}"

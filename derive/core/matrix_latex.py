@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from sympy import Expr, Mul, S
 
+from derive.core.condition_latex import cases_text, operator_text
 from derive.core.elementary import ELEMENTARY
 from derive.core.matrix_text import (
     ATOM,
@@ -162,7 +163,9 @@ class MatrixWriter:
             is_listed = factor.index.size in self.listed
             return self._listed_sum(factor, axes) if is_listed else self._contraction(factor, axes)
         if isinstance(factor, Cases) and not self._axes_of(factor.args[0]):
-            return Piece(self.printer.branches(factor, self.letters, lambda f: self._or_scalar(f, axes).text))
+            return Piece(
+                cases_text(self.printer, factor, self.letters, lambda f: self._or_scalar(f, axes).text)
+            )
         if factor.is_Pow and not self._axes_of(factor.exp):
             return self._power(self.write(factor.base, axes), factor.exp, axes)
         return self._call(factor, axes)
@@ -235,7 +238,7 @@ class MatrixWriter:
         return base.raised(rf"{{\odot {written.within(PRODUCT)}}}" if is_matrix else f"{{{written.text}}}")
 
     def _listed_sum(self, total: Total, axes: Axes) -> Piece:
-        operator, summand, letters = self.printer.opening(total, self.letters)
+        operator, summand, letters = operator_text(self.printer, total, self.letters)
         index = fresh(total.index.size)
         inner = replace(self, letters={**self.letters, index: letters[total.index]})
         body = inner.write(rename(summand, {total.index: index}), axes)

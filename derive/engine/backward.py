@@ -1,7 +1,7 @@
 """The chain rule, applied from the output backwards through the graph of definitions."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -11,14 +11,12 @@ from sympy import Add, Expr, Mul, S
 
 from derive.core.conditions import always_has_value
 from derive.core.formula import Definition, Formula, Recurrence
-from derive.core.names import unused_letter
 from derive.core.nodes import (
     Cases,
     Delta,
     Entry,
     Group,
     Index,
-    OneStep,
     Partial,
     Total,
     height,
@@ -31,7 +29,6 @@ from derive.core.ranges import gap_of
 from derive.engine.factoring import tidy
 from derive.engine.helpers import (
     NAME_COST,
-    folding,
     new_name,
     repeated_part,
     share_in,
@@ -39,9 +36,9 @@ from derive.engine.helpers import (
 )
 from derive.engine.length import length
 from derive.engine.normal import normal
+from derive.engine.paths import Graph, Path
 from derive.engine.piecewise import with_zero_case
 from derive.engine.polynomial import term
-from derive.engine.rules import apply_rules, entry, linearity
 from derive.engine.simplifier import Simplifier
 from derive.engine.splitting import name_inner_parts
 from derive.engine.steps import Chain
@@ -69,33 +66,21 @@ class _Adjoint:
     value: Expr  # as later chains write it
 
 
-@dataclass
-class _Path:
-    """One term of the chain rule: through `user`, summed over `summed`, with the local derivative."""
-
-    user: Entry
-    summed: list[Index]
-    local: Chain
-
-
 def backward(formula: Formula, of: str, wrt: str, varying: frozenset[str] = frozenset()) -> Pass:
     split = name_inner_parts(formula, of, wrt)
-    return _Backward(split, of, varying).run(wrt, set(split.helpers - formula.helpers))
+    return _Backward(split, of, wrt, varying).run(wrt, set(split.helpers - formula.helpers))
 
 
 class _Backward:
-    def __init__(self, formula: Formula, of: str, varying: frozenset[str]) -> None:
+    def __init__(self, formula: Formula, of: str, wrt: str, varying: frozenset[str]) -> None:
         self.formula, self.output = formula, formula.entries[of]
         self.simplifier = Simplifier(formula, varying)
         self.adjoints: dict[str, _Adjoint] = {}
         self.chains: list[Chain] = []
-        self.users: dict[str, list[Definition]] = defaultdict(list)
+        self.graph = Graph(self.simplifier, of, wrt)
 
     def run(self, wrt: str, inner_parts: set[str]) -> Pass:
-        active = _between(self.formula, self.output.name, wrt)
-        for definition in active:
-            for name in _moved_by(definition, self.formula):
-                self.users[name].append(definition)
+        active = self.graph.active
         for recurrence, group in groupby((d.name for d in active), self.formula.recurrence_of.get):
             if recurrence:
                 self._through_the_steps(recurrence, list(group), wrt)
@@ -105,7 +90,7 @@ class _Backward:
         if wrt in self.formula.inputs and active:
             self._differentiate_by(wrt)
         if wrt not in self.adjoints:
-            self.chains.append(Chain(Partial(self.output, self._target(wrt))))
+            self.chains.append(Chain(Partial(self.output, self.graph.target(wrt))))
             self.chains[-1].go("constant", f"${self.output.name}$ has no slope along ${wrt}$", S.Zero)
         elif (chain := self.adjoints[wrt].chain) and chain.named:
             self.chains.append(Chain(chain.start))
@@ -135,7 +120,7 @@ class _Backward:
             if name == wrt or not moving_names(self.formula.defined[name].body).isdisjoint(
                 members[: place + 1]
             ):
-                indices = self._target(name).indices
+                indices = self.graph.target(name).indices
                 ahead[name] = Entry(self._adjoint_name(name), *self.output.indices, *indices)
                 self.adjoints[name] = _Adjoint(None, indices, ahead[name])
                 so_far = self.simplifier.formula
@@ -160,93 +145,17 @@ class _Backward:
         adjoint.chain.named, adjoint.value = helper, value
         self.simplifier.add_helper(helper)
 
-    def _is_end(self, name: str) -> bool:
-        """Whether it is the output, and nothing leads on from it."""
-        return name == self.output.name and name not in self.formula.recurrence_of
-
     def _differentiate_by(self, name: str) -> None:
-        if self._is_end(name) or not (self.users[name] or name == self.output.name):
+        if self.graph.is_end(name) or not (self.graph.users[name] or name == self.output.name):
             return
-        target = self._target(name)
-        paths = [self._path(user, target) for user in self.users[name]]
+        target = self.graph.target(name)
+        paths = self.graph.paths_from(target)
         self.chains += [path.local for path in paths]
-        if len(paths) != 1 or not self._is_end(paths[0].user.name):
+        if len(paths) != 1 or not self.graph.is_end(paths[0].user.name):
             self.chains.append(self._chain_rule(target, paths))
         self.adjoints[name] = _Adjoint(self.chains[-1], target.indices, self.chains[-1].end)
 
-    def _target(self, name: str) -> Entry:
-        """The entry to differentiate by, in the user's own letters where they are free."""
-        own = self.formula.entries[name]
-        in_use = {*self.formula.entries, *(x for s in self.formula.sizes for x in (s.name, *s.letters))}
-        taken, indices = [index.name for index in self.output.indices], []
-        for axis, index in enumerate(own.indices):
-            letter, avoided = index.name, {*taken, *(other.name for other in own.indices)}
-            mixing = [user for user in self.users[name] if axis not in self._shared_axes(user, name)]
-            is_mixed = any(index.size in user.entry.shape for user in mixing)
-            is_generic = is_mixed or (len(own.indices) == 1 and name in self.formula.inputs and mixing)
-            is_generic = is_generic and index.size not in self.formula.listed_sizes
-            if letter in taken or (is_generic and letter in "ikl" and "j" not in in_use):  # as in ∂p_i/∂z_j
-                others = in_use - set(getattr(index.size, "letters", ()))
-                letter = unused_letter(
-                    _next_to(letter), {*taken, *others, *(avoided if len(own.indices) > 1 else ())}
-                )
-            taken.append(letter)
-            indices.append(Index(letter, index.size))
-        return own.at(*indices)
-
-    def _shared_axes(self, user: Definition, name: str) -> dict[int, Index]:
-        """The axes of `name` that `user` only passes through, as with the examples of a batch. The chain rule
-        needs no sum over these."""
-        uses = [part.indices for part in walk(user.body) if isinstance(part, Entry) and part.name == name]
-        shared: dict[int, Index] = {}
-        for axis, index in enumerate(uses[0] if uses and not self._is_end(user.name) else ()):
-            is_constant = all(indices[axis] == index for indices in uses)
-            is_whole_axis = (
-                index in user.entry.indices and index.size == self.formula.entries[name].shape[axis]
-            )
-            if is_constant and is_whole_axis and index not in shared.values():
-                shared[axis] = index
-        return shared
-
-    def _path(self, user: Definition, target: Entry) -> _Path:
-        letters = {own: target.indices[axis] for axis, own in self._shared_axes(user, target.name).items()}
-        summed = [] if self._is_end(user.name) else [i for i in user.entry.indices if i not in letters]
-        taken = [index.name for index in (*self.output.indices, *target.indices)]
-        for index in summed:
-            taken.append(self.simplifier.printer.letter(index.size, taken))
-            letters[index] = Index(taken[-1], index.size)
-        indices = [letters.get(index, index) for index in user.entry.indices]
-        held = set(moving_names(user.body)) & self.formula.downstream(target.name)
-        held -= set() if target.name in self.formula.recurrence_of else {target.name}
-        kind = OneStep if user.name in self.formula.recurrence_of and held else Partial
-        local = self._local(kind(user.entry.at(*indices), target, *sorted(held)), user.at(*indices))
-        return _Path(user.entry.at(*indices), [letters[index] for index in summed], local)
-
-    def _local(self, derivative: Partial, body: Expr) -> Chain:
-        """Differentiate one definition. The first rule beyond linearity gets a line; the rest share one."""
-        work = Chain(derivative)
-        others = (f"${name}$" for name in derivative.held if name != derivative.wrt.name)
-        held = "all else" if isinstance(derivative, OneStep) else ", ".join(others)
-        reason = f"definition of ${derivative.of.name}$" + (f", with {held} held fixed" if held else "")
-        work.go("definition", reason, Partial(body, derivative.wrt, *derivative.held))
-        steps = apply_rules(work.end, self.formula)
-        main = [k for k, step in enumerate(steps) if step.rule not in (linearity.name, entry.name)]
-        if main:
-            first = steps[main[0]]
-            cut = main[0] + 1 if len(main) > 1 else len(steps)
-            work.follow(steps[:cut], first.rule, first.rule if cut > 1 else first.reason)
-            repeats_the_body = body.is_Function or (body.is_Pow and body.exp != -1)
-            if cut < len(steps) and repeats_the_body:
-                fold = folding(self.formula.defined[derivative.of.name])
-                work.go(fold.rule, fold.reason, fold.apply(work.end))
-            work.follow(
-                apply_rules(work.end, self.formula), "differentiate the parts", "differentiate each part"
-            )
-        else:
-            work.follow(steps, linearity.name, linearity.reason)
-        return self.simplifier.simplify(work)
-
-    def _chain_rule(self, target: Entry, paths: list[_Path]) -> Chain:
+    def _chain_rule(self, target: Entry, paths: list[Path]) -> Chain:
         """Sum over the paths. Earlier results are written out where that simplifies, and named where not."""
         written_out = self._combine(target, paths, {})
         helpers: dict[str, tuple[Definition, Expr]] = {}
@@ -304,11 +213,11 @@ class _Backward:
         bar = [rf"\bar{{{simple[1]}}}{simple[2]}"] if simple and not self.output.indices else []
         return new_name(self.simplifier.formula, bar, others)
 
-    def _combine(self, target: Entry, paths: list[_Path], values: dict[str, Expr]) -> Chain:
+    def _combine(self, target: Entry, paths: list[Path], values: dict[str, Expr]) -> Chain:
         itself = [Mul(*map(Delta, self.output.indices, target.indices))] * (target.name == self.output.name)
         symbolic, substituted = [*itself], [*itself]
         for place, path in enumerate(paths):
-            if self._is_end(path.user.name):
+            if self.graph.is_end(path.user.name):
                 symbolic.append(path.local.start)
                 substituted.append(Group(path.local.end, S(2 * place)))
                 continue
@@ -320,31 +229,10 @@ class _Backward:
             is_plain = isinstance(outer, Entry) and isinstance(path.local.end, Entry) and len(paths) == 1
             substituted.append(Total.over(outer * path.local.end if is_plain else product, *path.summed))
         work = Chain(Partial(self.output, target))
-        through = ", ".join(f"${path.user.name}$" for path in paths if not self._is_end(path.user.name))
+        through = ", ".join(f"${path.user.name}$" for path in paths if not self.graph.is_end(path.user.name))
         work.go("chain rule", f"chain rule through {through}", Add(*symbolic))
         work.go("substitute", "insert the results above", Add(*substituted))
         return self.simplifier.simplify(work)
-
-
-def _moved_by(definition: Definition, formula: Formula) -> set[str]:
-    direct = moving_names(definition.body)
-    return {*direct, *filter(None, map(formula.start_of.get, direct))}
-
-
-def _between(formula: Formula, output: str, wrt: str) -> list[Definition]:
-    """The definitions that carry a slope from the variable to the output, last one first."""
-    sources = {definition.name: _moved_by(definition, formula) for definition in formula.needed([output])}
-    after, before, count = {wrt}, {output}, 0
-    while count < (count := len(after) + len(before)):  # a recurrence takes more than one sweep
-        for name in sources:
-            after |= {name} if sources[name] & after else set()
-        for name in reversed(sources):
-            before |= sources[name] if name in before else set()
-    return [formula.defined[name] for name in reversed(sources) if name in after and name in before]
-
-
-def _next_to(letter: str) -> str:
-    return {"t": "suv", "l": "mjk"}.get(letter, "jkl")
 
 
 def _cost(expr: Expr) -> int:

@@ -24,7 +24,7 @@ from derive.core.nodes import (
 from derive.core.order import signed
 from derive.engine.deltas import substitution
 from derive.engine.length import length, reading_cost
-from derive.engine.normal import MOST_TERMS, Reach, depending_on, expand, flatten, nest, normal, term_count
+from derive.engine.normal import MOST_TERMS, Reach, expand, normal, term_count
 from derive.engine.piecewise import Branch, branches, safe_to_draw_out, without_idle_guards
 from derive.engine.polynomial import (
     Monomial,
@@ -39,6 +39,7 @@ from derive.engine.polynomial import (
     split_term,
     term,
 )
+from derive.engine.sums import depending_on, flatten, nest
 
 _WIDE_SEARCH = 6  # up to this many terms, several groupings are tried; above it, only the most promising
 

@@ -29,9 +29,9 @@ from derive.core.nodes import (
 from derive.core.softmax import is_softmax
 from derive.engine.identities import Identity
 from derive.engine.length import length
-from derive.engine.normal import factors_inside
 from derive.engine.piecewise import parts_with_values
 from derive.engine.steps import Chain
+from derive.engine.sums import factors_inside
 
 _PLAIN_SHARE = 3  # x_i / Σ x needs no name
 NAME_COST = 2  # what one more equation costs the reader, in symbols

@@ -29,10 +29,11 @@ from derive.core.nodes import (
     walk,
 )
 from derive.core.ranges import on_axis
-from derive.engine.normal import depending_on, flatten, normal
+from derive.engine.normal import normal
 from derive.engine.piecewise import protects
 from derive.engine.polynomial import Powers, as_expr, divide, merge, power, split_term, term
 from derive.engine.steps import Step
+from derive.engine.sums import depending_on, flatten
 
 
 @dataclass(frozen=True)

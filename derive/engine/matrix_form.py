@@ -10,8 +10,8 @@ from derive.core.matrix_latex import Axes, MatrixWriter, NoMatrixForm
 from derive.core.matrix_text import Piece
 from derive.core.nodes import Cases, Delta, Entry, Inverse, Partial, free_indices, walk
 from derive.engine.factoring import multiplied_out
-from derive.engine.normal import constants_outside
 from derive.engine.piecewise import with_indicators
+from derive.engine.sums import constants_outside
 
 
 def matrix_equation(

@@ -23,8 +23,8 @@ from derive.core.nodes import (
 )
 from derive.core.ranges import ends, gap_of, is_derived, on_axis
 from derive.engine.deltas import solve
-from derive.engine.normal import flatten
 from derive.engine.polynomial import split_term, term
+from derive.engine.sums import flatten
 
 
 def over_kernels(expr: Expr, formula: Formula) -> Expr:

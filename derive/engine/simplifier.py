@@ -36,20 +36,11 @@ from derive.engine.helpers import folding
 from derive.engine.identities import Identity, reflections, solved_forms, with_logistic
 from derive.engine.kinks import without_false_kinks
 from derive.engine.length import length, reading_cost
-from derive.engine.normal import (
-    MOST_TERMS,
-    Reach,
-    constants_outside,
-    depending_on,
-    expand,
-    factors_inside,
-    flatten,
-    normal,
-    term_count,
-)
+from derive.engine.normal import MOST_TERMS, Reach, expand, normal, term_count
 from derive.engine.polynomial import as_expr, split_term
 from derive.engine.shifts import over_kernels, without_edge_guards
 from derive.engine.steps import Chain
+from derive.engine.sums import constants_outside, depending_on, factors_inside, flatten
 from derive.engine.symmetry import Symmetries, is_symmetry
 
 _DEEPEST_FACT = 3  # how many definitions are written out in search of the value of a sum

@@ -24,8 +24,9 @@ from derive.core.nodes import (
 )
 from derive.core.order import signed
 from derive.engine.inverses import entry_of
-from derive.engine.normal import flatten, nest, normal
+from derive.engine.normal import normal
 from derive.engine.polynomial import as_expr, merge, split_term, term
+from derive.engine.sums import flatten, nest
 
 _MOST_TURNED = 4  # factors of one product for which every orientation is tried
 

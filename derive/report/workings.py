@@ -16,8 +16,8 @@ from derive.engine.checking import check_steps
 from derive.engine.factoring import tidy
 from derive.engine.helpers import folding
 from derive.engine.identities import with_logistic
-from derive.engine.normal import constants_outside
 from derive.engine.steps import Chain, Step
+from derive.engine.sums import constants_outside
 from derive.meaning import read_formula
 
 EXAMPLE_SCORES = (5, 2, -1, 3)
