@@ -74,21 +74,26 @@ def simpler_conditions(powers: Powers) -> Expr | None:
         simpler = simplest(condition) if isinstance(condition, Guard) else opposite(1 - condition)
         if simpler != condition:
             return replaced(condition, simpler)
+        is_idle = any(_rectifies(base, condition) for base, e in powers.items() if e.is_positive)
+        if is_idle and always_has_value(replaced(condition, S.One)):
+            return replaced(condition, S.One)
         for other in (other for other in conditions if other != condition and isinstance(other, Guard)):
             if implies(other, opposite(condition)):
                 return S.Zero
+            if (decided := _decided(condition, other)) is not None:
+                return replaced(condition, decided)
             if implies(other, condition):
                 return replaced(condition, S.One)
             if condition.is_Add and (
                 known := [part for part in Mul.make_args(1 - condition) if implies(other, part)]
             ):
                 return replaced(condition, 1 - without(1 - condition, known))
-        if (
-            isinstance(condition, Guard)
-            and (decided := _decided(replaced(condition, S.One), condition)) is not None
-        ):
-            return condition * decided
     return None
+
+
+def _rectifies(factor: Expr, condition: Expr) -> bool:
+    """Whether the factor is 0 wherever the condition is, as max(0, x) is for x > 0."""
+    return factor.func is Maximum and 0 in factor.args and implies(Guard(sum(factor.args), 0, ">"), condition)
 
 
 def _decided(expr: Expr, guard: Guard) -> Expr | None:

@@ -18,6 +18,7 @@ from derive.engine.helpers import new_name, used_helpers
 from derive.engine.matrix_form import matrix_equation
 from derive.engine.steps import Chain, Step
 from derive.engine.symmetry import Symmetries
+from derive.errors import FormulaError
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -59,6 +60,8 @@ class Worked:
     @classmethod
     def work_out(cls, given: Formula, of: str, wrt: Sequence[str]) -> Self:
         """Differentiate the definition `of` by each name in turn."""
+        for name in (name for name in wrt if name in given.labels):
+            raise FormulaError(f"{name} is used as an index, so it is a whole number and has no derivative")
         given = given.map(with_simplest_guards)
         formula, output, symbol = given, of, given.entries[of]
         chains: list[Chain] = []

@@ -6,6 +6,7 @@ import sympy
 
 from derive import differentiate
 from derive.document import unicode_math
+from derive.errors import FormulaError
 
 LAYERS = r"z^{[l]} = W^{[l]} a^{[l-1]} + b^{[l]}; a^{[l]} = g(z^{[l]}); J = \frac{1}{2} \|a^{[L]} - y\|^2"
 DENSITY = r"N_{nk} = \exp(-(x_n - \mu_k)^2 / 2);"
@@ -13,6 +14,8 @@ CONVOLUTION = r"y_t = \sum_{k=0}^{K-1} w_k x_{t+k}; L = \sum_t g_t y_t"
 SQUARE = r"X \in \mathbb{R}^{n \times n};"
 
 CASES = {
+    "squared hinge": (r"L = \max(0, 1 - x)^2", "x", (), "index", "∂L/∂x = −2 max(0, 1 − x)"),
+    "clip": (r"y = \operatorname{clip}(x, a, b)", "x", (), "index", "∂y/∂x = 𝟏[x ≥ a] 𝟏[x ≤ b]"),
     "a function that nobody defined": (r"a = g(w x + b)", "w", (), "index", "∂a/∂w = xg′(wx + b)"),
     "class numbers": (
         r"p = \operatorname{softmax}(W x); L = -\log p_y",
@@ -205,3 +208,8 @@ def test_a_kink_in_the_slope_is_a_caveat_for_the_hessian():
 def test_a_test_for_a_tie_has_no_slope():
     d = differentiate(r"m = \max_k x_k; L = \sum_i \mathbf{1}[x_i \ge m] x_i^2", "x")
     assert d.lambdify()(x=np.array([1.0, 3.0])) == pytest.approx([0, 6])
+
+
+def test_a_class_number_has_no_derivative():
+    with pytest.raises(FormulaError, match="whole number"):
+        differentiate(r"L = -\sum_n \log p_{n,y_n}", "y")
