@@ -71,7 +71,7 @@ class Point:
         """The values of an index on this axis."""
         if size not in self._ranges:
             first = nodes.first_of(size)
-            start = int(first.xreplace(self._numbers(first)))
+            start = int(first if first.is_Integer else first.xreplace(self._numbers(first)))
             self._ranges[size] = range(start, start + self.length(size))
         return self._ranges[size]
 

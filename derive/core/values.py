@@ -210,7 +210,10 @@ def _guard(expr: Guard, left: Meaning, right: Meaning) -> Meaning:
 
 
 def _determinant(matrix: Any) -> Number:
-    value = precise.mpf(precise.det(matrix))
+    try:
+        value = precise.mpf(precise.det(matrix))
+    except TypeError:  # mpmath finds no pivot in a column of zeros
+        return precise.zero
     bound = precise.fprod(precise.norm(row) for row in matrix.tolist())
     return value if abs(value) > _SINGULAR * bound else precise.zero
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sympy import S, log
 
-from derive.core.evaluator import Point
+from derive.core.evaluator import Point, Undefined
 from derive.core.formula import Definition, Formula, Recurrence
 from derive.core.nodes import (
     Along,
@@ -79,3 +79,10 @@ def test_an_arbitrary_function_has_its_derivative_and_a_stopped_value_has_none()
     assert float(point.value(Partial(Entry("a"), u))) == pytest.approx(
         float(point.value(Arbitrary("g", [1], u)))
     )
+
+
+def test_a_matrix_with_a_column_of_zeros_is_singular():
+    point, matrix = point_of([x], (Entry("L"), Total.over(x, i))), Along.over(x * (j - 1), i, j)
+    assert point.value(Determinant(matrix)) == 0
+    with pytest.raises(Undefined):
+        point.value(Inverse(matrix, i, j), {i: 1, j: 1})
