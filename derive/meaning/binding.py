@@ -6,16 +6,16 @@ from decimal import Decimal
 from sympy import Rational, S
 
 from derive.meaning import calls, products
-from derive.meaning.choices import Choices, refuse
+from derive.meaning.choices import Choices, refuse, refusing_depth
 from derive.meaning.counts import with_bounds_written
 from derive.meaning.functions import is_function
 from derive.meaning.mentions import mentioned, place, raised, scripted
-from derive.meaning.ranges import condition, reduction
+from derive.meaning.ranges import condition, reduction, stack
 from derive.meaning.reach import with_sums_extended, without_last_factors
 from derive.meaning.spelling import arguments, bare, is_transpose, letter, letters_in, stem, terms_of, written
 from derive.meaning.statements import Statements
 from derive.meaning.symbols import Defined, Symbols, size_name
-from derive.meaning.terms import EVERY, Bound, Collected, Letter, Scope, Term, apply, constant
+from derive.meaning.terms import EVERY, STACKS, Bound, Collected, Letter, Scope, Term, apply, constant
 from derive.meaning.unknowns import define_unknowns
 from derive.meaning.words import Words, whole_word
 from derive.syntax import tree
@@ -45,6 +45,7 @@ class Binding:
         return not (has_siblings or self.symbols.is_users("I"))
 
 
+@refusing_depth()
 def bind(statements: Statements, choices: Choices) -> Binding:
     lefts = [definition.left for definition in statements.definitions]
     named = {
@@ -182,6 +183,8 @@ def term(node: Node, scope: Scope) -> Term:
             return apply("power", node, scope.term(body), exponent, detail="entrywise")
         case tree.Group():
             return _group(node, None, scope)
+        case tree.BigOperator(kind) if kind in STACKS:
+            return stack(node, scope)
         case tree.BigOperator():
             shorter = node if node.kind == "sum" else without_last_factors(node, scope)
             return reduction(node, scope) if shorter is node else scope.term(shorter)

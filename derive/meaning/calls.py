@@ -173,11 +173,20 @@ def arbitrary_call(mention: Mention, head: Node, arguments: Sequence[Node], scop
         if (
             own
             and piece not in mention.indices
-            and (symbols.census.stands_alone(own) or symbols.evidence.is_wanted(own))
+            and (
+                symbols.census.stands_alone(own)
+                or symbols.evidence.is_wanted(own)
+                or _is_parameter(own, scope)
+            )
         ):
             values.append(scope.term(piece))
     values += [place(index, scope) for index in mention.indices]
     return apply("arbitrary", head, *values, detail=(name, len(arguments)))
+
+
+def _is_parameter(name: str, scope: Scope) -> bool:
+    r"""The θ of `\nabla \log p_\theta(x)`."""
+    return scope.symbols.census.has_bare_gradient and bare(name) in habits.PARAMETERS
 
 
 def _argument(node: Node, scope: Scope) -> Term:

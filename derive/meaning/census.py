@@ -9,6 +9,8 @@ from derive.meaning.statements import Statements
 from derive.syntax import tree
 from derive.syntax.tree import Node
 
+_NABLA = tree.Symbol("nabla", "operator")
+
 
 @dataclass(frozen=True, eq=False)
 class Use:
@@ -23,7 +25,21 @@ def bound_letters(node: tree.BigOperator) -> list[str]:
     r"""The letters that `\sum_{i,j}`, `\sum_{k=1}` or `\sum_{j: t_j > 0}` binds."""
     parts = node.lower.items if isinstance(node.lower, tree.Sequence) else [node.lower]
     heads = [part.members[0] if isinstance(part, tree.Relation) else part for part in parts if part]
-    return [name for head in heads for item in items(head) if (name := letter(item))]
+    if not any(isinstance(part, tree.Relation) and part.operators == ("in",) for part in parts):
+        return [name for head in heads for item in items(head) if (name := letter(item))]
+    return [name for head in heads for name in member_letters(head)]
+
+
+def member_letters(member: Node) -> list[str]:
+    r"""The letters that run when `member` runs over a set: i for `i` and `x_i`, x and y for `(x, y)`."""
+    match member:
+        case tree.Group("(", body):
+            return member_letters(body)
+        case tree.Script(_, sub, sup):
+            return [name for script in (sub, sup) if script for name in member_letters(script)]
+        case tree.Sequence(parts) | tree.Juxtaposition(parts):
+            return [name for part in parts for name in member_letters(part)]
+    return [name] if (name := letter(member)) else []
 
 
 class Census:
@@ -34,6 +50,7 @@ class Census:
         self.summed: dict[int, set[str]] = defaultdict(set)  # by statement
         self.binders: list[tuple[int, tree.BigOperator]] = []
         self.has_exponential = False
+        self.has_bare_gradient = False  # a ∇ with no subscript
         bodies = [[definition.body] for definition in statements.definitions]
         for number, sides in enumerate([*bodies, *statements.equations]):
             for side in sides:
@@ -56,6 +73,7 @@ class Census:
                 elif is_power_of_e:
                     self._visit(script, statement, None, False)
         elif isinstance(node, tree.Juxtaposition):
+            self.has_bare_gradient |= _NABLA in node.items
             for item, after in zip(node.items, [*node.items[1:], Node()], strict=True):
                 self._visit(item, statement, call_brackets(after), in_script)
         elif isinstance(node, tree.Call) and node.function.isalnum():

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import TypeVar
@@ -20,6 +21,15 @@ class Misfit(FormulaError):
 
 def refuse(reason: str, node: Node) -> FormulaError:
     return FormulaError(reason, node.start)
+
+
+@contextmanager
+def refusing_depth() -> Iterator[None]:
+    """A long chain of products, or of functions with no brackets, nests with no bracket to count."""
+    try:
+        yield
+    except RecursionError:
+        raise FormulaError("this chain of products or functions is too long; split it up") from None
 
 
 @dataclass(frozen=True)

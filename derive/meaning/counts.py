@@ -1,5 +1,6 @@
 r"""Notation that stands for a sum with bounds: `\frac{1}{N} \sum_i`, and `x_1 + \dots + x_n`."""
 
+from collections.abc import Sequence
 from dataclasses import fields, replace
 
 from derive.meaning import habits
@@ -18,8 +19,9 @@ def with_bounds_written(statements: Statements) -> Statements:
     binders = [node for node in nodes if isinstance(node, tree.BigOperator)]
     if _DOTS in nodes:
         taken = set().union(*map(letters_in, statements.roots()))
+        spare = [c for c in "ijklrsuv" if c not in taken]
         statements = statements.map(
-            lambda node: _without_dots(node, [c for c in "ijklrsuv" if c not in taken])
+            lambda node: _without_dots(_with_general_entries(node, spare[::-1]), spare)
         )
     taken = {name for node in binders for name in (*bound_letters(node), *letters_in(node.upper))}
     taken |= {name for d in statements.declarations for name in letters_in(d.name) | letters_in(d.space)}
@@ -55,6 +57,60 @@ def _with_count(node: Node, free: frozenset[str]) -> Node:
         return node
     bounded = replace(total, upper=tree.Symbol(min(counts), start=total.start))
     return tree.with_children(node, lambda child: bounded if child is total else child)
+
+
+def _with_general_entries(node: Node, spare: list[str]) -> Node:
+    r"""`[x_1, \dots, x_n]`, or a matrix with dots, as its general entry. A function's arguments stay."""
+    match node:
+        case tree.Juxtaposition((first, *rest)):
+            later = (
+                n if _is_round(n) and _has_dotted_list(n) else _with_general_entries(n, spare) for n in rest
+            )
+            return replace(node, items=(_with_general_entries(first, spare), *later))
+        case tree.Group("[" | "(", tree.Sequence(cells)) if _DOTS in cells and spare:
+            return _stacked("row", cells, spare[0]) or node
+        case tree.Matrix(rows) if any(_DOTS in row for row in rows) and len(spare) > 1:
+            lines = [_line(row, spare[1]) for row in rows]
+            if None in lines:
+                return node
+            found = [line for line in lines if line]
+            return found[0] if len(rows) == 1 else _stacked("column", found, spare[0]) or node
+    return tree.with_children(node, lambda child: _with_general_entries(child, spare))
+
+
+def _is_round(node: Node) -> bool:
+    return isinstance(node, tree.Group) and node.bracket == "("
+
+
+def _has_dotted_list(node: Node) -> bool:
+    return isinstance(node, tree.Group) and isinstance(node.body, tree.Sequence) and _DOTS in node.body.items
+
+
+def _line(cells: Sequence[Node], letter: str) -> Node | None:
+    """One row of a matrix: its only cell, dots, or its general entry."""
+    return cells[0] if len(cells) == 1 or set(cells) == {_DOTS} else _stacked("row", cells, letter)
+
+
+def _stacked(kind: str, cells: Sequence[Node], letter: str) -> Node | None:
+    if cells.count(_DOTS) != 1 or cells.index(_DOTS) == 0 or cells.index(_DOTS) != len(cells) - 2:
+        return None
+    index = tree.Symbol(letter, start=cells[0].start)
+    for number, cell in enumerate(cells[:-2]):
+        ends: set[tuple[Node, Node]] = set()
+        pattern = _common(cell, cells[-1], index, ends)
+        if pattern is None or len(ends) != 1:
+            return None
+        ((low, high),) = ends
+        if not number:
+            general, start = pattern, low
+        if pattern != general or (start, low) not in [(_number(k), _number(k + number)) for k in (0, 1)]:
+            return None
+    lower = tree.Relation((index, start), ("=",))
+    return tree.Group("(", tree.BigOperator(kind, lower, high, general, start=index.start), start=index.start)
+
+
+def _number(value: int) -> Node:
+    return tree.Number(str(value))
 
 
 def _without_dots(node: Node, spare: list[str]) -> Node:
@@ -99,6 +155,8 @@ def _common(first: Node, last: Node, index: Node, ends: set[tuple[Node, Node]]) 
     """The term that both are instances of, with `index` where they differ."""
     if first == last:
         return first
+    if isinstance(first, tree.Number) and len(first.text) == len(factors_of(last)) == 2:  # a_{11} to a_{1n}
+        first = tree.Juxtaposition(tuple(map(tree.Number, first.text)))
     if isinstance(first, tree.Number):
         ends.add((first, last))
         return index

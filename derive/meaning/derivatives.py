@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from derive.meaning import habits
 from derive.meaning.choices import refuse
 from derive.meaning.mentions import scripted
 from derive.meaning.spelling import (
@@ -48,7 +49,9 @@ def _sign(node: Node) -> str:
 
 def starts_a_derivative(node: Node) -> bool:
     node = node.base if isinstance(node, tree.Restricted) else node
-    return bool(_sign(factors_of(node.numerator)[0] if isinstance(node, tree.Fraction) else node))
+    if isinstance(node, tree.Fraction):
+        return _sign(factors_of(node.numerator)[0]) in ("partial", "d")
+    return bool(_sign(node))
 
 
 def derivative(rest: deque[Node], scope: Scope, factor: Factor) -> Term | None:
@@ -73,6 +76,8 @@ def derivative(rest: deque[Node], scope: Scope, factor: Factor) -> Term | None:
     if isinstance(head, tree.Fraction):
         return _fraction(head, rest, scope, factor)
     sub, sup = (head.sub, head.sup) if isinstance(head, tree.Script) else (None, None)
+    if _sign(head) == "partial" and isinstance(sub, tree.Number) and (slope := _by_places(head, rest, scope)):
+        return slope
     if sup is not None and (sup != tree.Number("2") or _sign(head) != "nabla"):
         raise refuse("this derivative is not supported", head)
     operand = _operand(head, rest, scope, factor)
@@ -81,6 +86,27 @@ def derivative(rest: deque[Node], scope: Scope, factor: Factor) -> Term | None:
     if sub is None:
         raise refuse("a differential is not supported", head)
     return _by(operand, [sub] * (1 + bool(sup)), Slope(_sign(head)), head, scope)
+
+
+def _by_places(head: Node, rest: deque[Node], scope: Scope) -> Term | None:
+    r"""`\partial_2 g(x, y)` is by the second argument. `\partial_1^2` and `\partial_1 \partial_2` nest."""
+    items, places = [head, *rest], []
+    while items and _sign(sign := items[0]) == "partial":
+        match sign:
+            case tree.Script(_, tree.Number(place), None | tree.Number("2") as square) if place.isdigit():
+                places += [int(place) - 1] * (2 if square else 1)
+            case _:
+                return None
+        del items[0]
+    brackets = call_brackets(items[1]) if len(items) > 1 else None
+    if not brackets or len(places) > HIGHEST_ORDER:
+        return None
+    given = arguments(brackets)
+    if not all(0 <= place < len(given) for place in places):
+        return None
+    rest.clear()
+    rest.extend(items[2:])
+    return scripted(_by_arguments(items[0], given, places, Slope("prime"), scope), items[1], scope)
 
 
 def _fraction(
@@ -269,10 +295,39 @@ def _gradient(operator: Node, operand: Node, order: int, scope: Scope) -> Term:
     )
     given = arguments(brackets) if brackets else _parameters(operand, scope) or []
     if len(given) != 1:
-        raise refuse("it is unclear what this gradient is taken by", operator)
+        return _by(
+            operand, [_likely_variable(operator, operand, scope)] * order, Slope("nabla"), operator, scope
+        )
+    marked = _parameters_in([head]) if brackets and isinstance(head, tree.Script) and head.sub else []
+    marked = [name for name in marked if stem(name) != stem(base_of(head))]
+    ways = {"subscript": "", "argument": ""}
+    if len(marked) == 1 and scope.choices.pick(("gradient", None), operator, ways) == "subscript":
+        return _by(operand, marked * order, Slope("nabla"), operator, scope)
     if brackets and given != _parameters(head, scope):
         return _by_arguments(head, given, [0] * order, Slope("nabla"), scope)
     return _by(operand, given * order, Slope("nabla"), operator, scope)
+
+
+def _likely_variable(operator: Node, operand: Node, scope: Scope) -> Node:
+    r"""The θ of `\nabla \log p_\theta(x)`, the x of `\nabla \log p(x)`, or the one parameter in the text."""
+    census = scope.symbols.census
+    inside = set(map(id, tree.walk(operand)))
+    calls = [use for use in census.uses if use.brackets and id(use.node) in inside]
+    listed = {a for use in calls if use.brackets for a in arguments(use.brackets)}
+    called = {use.name.stem for use in calls}
+    bold = {use.node for use in census.uses if id(use.node) in inside and use.name.is_bold and stem(use.node)}
+    for found in _parameters_in([operand]), bold, listed, _parameters_in([use.node for use in census.uses]):
+        names = [name for name in found if stem(name) not in called]
+        if len(names) == 1 and stem(names[0]):
+            return names[0]
+        if names:
+            break
+    raise refuse("it is unclear what this gradient is taken by", operator)
+
+
+def _parameters_in(nodes: Sequence[Node]) -> list[Node]:
+    symbols = (part for node in nodes for part in tree.walk(node) if isinstance(part, tree.Symbol))
+    return list({symbol.name: symbol for symbol in symbols if symbol.name in habits.PARAMETERS}.values())
 
 
 def _primes(node: Node) -> int:
@@ -332,7 +387,10 @@ def _only_variable(node: Node, scope: Scope) -> Node:
     if defined and defined.statement.parameters:
         found = {str(stem(parameter)): parameter for parameter in defined.statement.parameters}
     else:
-        term = scope.term(defined.statement.body if defined else node)
+        if mention and mention.name in scope.calling:
+            raise refuse(f"{mention.name} is defined by its own derivative", node)
+        inner = replace(scope, calling=(*scope.calling, mention.name)) if mention else scope
+        term = inner.term(defined.statement.body if defined else node)
         found = {}
         for part in (part for part in term.walk() if part.op == "name" and stem(base_of(part.node))):
             own = _parameters(part.node, scope) if part.detail in scope.symbols.defined else None

@@ -34,7 +34,7 @@ from derive.meaning.inference import Kinds
 from derive.meaning.kinds import MATRIX, SCALAR
 from derive.meaning.operations import OPERATIONS
 from derive.meaning.recurrences import Ordered
-from derive.meaning.terms import Bound, Letter, Term
+from derive.meaning.terms import STACKS, Bound, Letter, Term
 from derive.meaning.unknowns import upstream
 
 LARGEST_LITERAL = 6  # a larger number as a size is derived and checked as a symbol, which keeps checks small
@@ -297,6 +297,11 @@ class Elaborator:
         test = S(prod([*guards, *(condition.entry for condition in conditions)]))
         self.binders += [(index, term) for index in own.values()]
         kind, entry = term.detail.kind, value.entry
+        if kind in STACKS:
+            if guards:
+                raise refuse("a list of only some of the entries is not supported", term.node)
+            axes = (*value.axes, *own.values()) if kind == "row" else (*own.values(), *value.axes)
+            return Array(entry, axes, self.kinds.of_terms[term].is_row)
         if kind in ("sum", "mean"):
             count = prod(index.size for index in own.values()) if kind == "mean" else 1
             return replace(value, entry=Total.over(test * entry, *own.values()) / count)

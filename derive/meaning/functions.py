@@ -106,6 +106,7 @@ OF_ARRAYS = {
         ("kron", "kronecker", 2),
         ("pow power", "entrywise power", 2),
         ("eye", "identity", 1),
+        ("onehot", "one-hot", 1),
         ("kl", "divergence", 2),
         ("normal", "normal density", 3),
     ]

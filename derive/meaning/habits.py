@@ -15,6 +15,7 @@ MATRICES = _set("W U X A")  # before a lower-case name, even with no other sign 
 ALWAYS_MATRICES = _set("Sigma")
 WEIGHT_MATRICES = _set("W Theta")
 WEIGHT_VECTORS = _set("w theta")  # their `\cdot` is an inner product
+PARAMETERS = _set("theta vartheta phi varphi psi beta w")  # what a bare ∇ is taken by
 DATA_MATRICES = _set("X Phi")  # with a row for each example, so that the b of X w + b is one number
 BIASES = _set("b")
 SMALL_NUMBERS = _set("epsilon varepsilon eps")  # that keep a root, a log or a denominator from zero

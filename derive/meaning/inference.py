@@ -21,10 +21,11 @@ from derive.meaning.kinds import (
     Kind,
     Options,
     is_row_times_weights,
+    stacked,
 )
 from derive.meaning.operations import OPERATIONS
 from derive.meaning.spelling import bare
-from derive.meaning.terms import Bound, Term
+from derive.meaning.terms import STACKS, Bound, Term
 
 _MOST_STATES = 200  # that are followed at any one place, the least unusual first
 _MOST_IN_NOTES = 16  # which are read many times over
@@ -247,6 +248,8 @@ def _rule(term: Term, kinds: Sequence[Kind]) -> Options:
     if term.op == "pick":
         rank = kinds[0].rank - len(term.places)
         return [(Kind(rank), 0)] if rank >= 0 else []
+    if term.op == "reduce" and term.detail.kind in STACKS:
+        return stacked(term, kinds)
     if term.op == "reduce":
         return [] if any(kind.rank for kind in kinds[1:]) else [(kinds[0], 0)]
     return [(SCALAR, 0)]

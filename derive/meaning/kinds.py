@@ -296,3 +296,10 @@ def equal(term: Term, kinds: Sequence[Kind]) -> Options:
     """A plain number, as in `∇L = 0`, goes with any shape."""
     sides = {kind for o, kind in zip(term.operands, kinds, strict=True) if kind.rank or o.op != "constant"}
     return [(SCALAR, 0)] if len(sides) < 2 else [(SCALAR, STRANGE)] if sides == {ROW, COLUMN} else []
+
+
+def stacked(term: Term, kinds: Sequence[Kind]) -> Options:
+    """`[x_1, ..., x_n]` is a vector of numbers, or a matrix of columns."""
+    if term.detail.kind == "row":
+        return {SCALAR: [(ROW, 0), (COLUMN, SLIGHT)], COLUMN: [(MATRIX, 0)]}.get(kinds[0], [])
+    return {SCALAR: [(COLUMN, 0)], ROW: [(MATRIX, 0)]}.get(kinds[0], [])

@@ -202,6 +202,13 @@ def _transpose_or_power(site: Site, base: Array, exponent: Array) -> Array:
     return arrays.transpose(base) if base.axes else _entrywise_power(site, base, exponent)
 
 
+@operation("one-hot", exactly((SCALAR, COLUMN), (COLUMN, MATRIX)))
+def _one_hot(site: Site, labels: Array) -> Array:
+    """`onehot(y)` has a row for each class number in y."""
+    classes = site.new_axis()
+    return Array(Delta(classes, site.label(labels.entry, classes.size)), (*labels.axes, classes))
+
+
 @operation("bars", kinds.bars)
 def _bars(site: Site, value: Array) -> Array:
     if len(value.axes) == 2:

@@ -10,7 +10,7 @@ from derive.meaning.calls import arbitrary_call, known_call, users_call
 from derive.meaning.choices import refuse
 from derive.meaning.derivatives import derivative, starts_a_derivative
 from derive.meaning.functions import INVERSES, NOTATIONS, is_function
-from derive.meaning.mentions import raised, scripted
+from derive.meaning.mentions import mentioned, raised, scripted
 from derive.meaning.opaque import expectation
 from derive.meaning.ranges import COMPARISONS, condition
 from derive.meaning.scripts import Mention
@@ -79,6 +79,11 @@ def _is_numeral(node: Node) -> bool:
 def with_operators(node: tree.Multiply, scope: Scope) -> Term:
     if (regrouped := _with_quotients_inside(node, scope)) is not node:
         return scope.term(regrouped)
+    for left, operator, right in zip(node.operands, node.operators, node.operands[1:], strict=False):
+        if operator == "circ" and all(
+            _names_a_function(n, scope) for n in (factors_of(left)[-1], factors_of(right)[0])
+        ):
+            raise refuse(r"a composition is not supported: write `f(g(x))`, or `\odot` for a product", right)
     value = scope.term(node.operands[0])
     for operator, operand in zip(node.operators, node.operands[1:], strict=True):
         parts = factors(factors_of(operand), scope)
@@ -93,6 +98,16 @@ def with_operators(node: tree.Multiply, scope: Scope) -> Term:
         else:
             value = apply("divide", operand, value, _multiplied(parts, scope), detail=operator)
     return value
+
+
+def _names_a_function(node: Node, scope: Scope) -> bool:
+    r"""The f and g of `f \circ g`, but not the gates of `f_t \circ g_t`."""
+    name = written(node)
+    if name is None or name.is_bold or any(map(letter, name.below)):
+        return _is_operator(node)
+    uses = scope.symbols.census.by_stem.get(name.stem, ())
+    is_called = any(use.brackets and _is_simple(use.brackets.body) for use in uses)
+    return is_called or bare(name.stem) in habits.FUNCTIONS
 
 
 def _with_quotients_inside(node: tree.Multiply, scope: Scope) -> Node:
@@ -133,6 +148,8 @@ def _factor(rest: deque[Node], scope: Scope) -> Term:
         return indicator
     mention = scope.symbols.mention(as_name(head), scope.letters) if brackets else None
     defined = scope.symbols.defined.get(mention.name) if mention else None
+    if mention and brackets and _lists_its_variables(mention, brackets, scope):
+        return scripted(mentioned(mention, head, scope), rest.popleft(), scope)
     if (
         mention
         and brackets
@@ -160,6 +177,16 @@ def _factor(rest: deque[Node], scope: Scope) -> Term:
             raise refuse("an inverse function is not supported", power)
         value = raised(value, power, scope)
     return value
+
+
+def _lists_its_variables(mention: Mention, brackets: tree.Group, scope: Scope) -> bool:
+    r"""`G(u_1, \dots, u_n)` is just G, if it never has other arguments."""
+    if tree.Symbol("dots") not in arguments(brackets) or is_function(bare(mention.name).lower()):
+        return False
+    if defined := scope.symbols.defined.get(mention.name):
+        return defined.statement.parameters in (None, arguments(brackets))
+    uses = scope.symbols.census.by_stem.get(re.split(r"[_^]", mention.name)[0], ())
+    return scope.choices.lenient and all(use.brackets in (None, brackets) for use in uses)
 
 
 def _calls_own(mention: Mention, brackets: tree.Group, scope: Scope) -> bool:
@@ -256,7 +283,7 @@ def _known(name: str, head: Node, rest: deque[Node], scope: Scope) -> Term:
         if _power_is_inside(name, following, scope):
             values, following = [scope.term(following)], Node()
     else:
-        values, following = [_argument(rest, scope)], Node()
+        values, following = [_argument(name, rest, scope)], Node()
     value = scripted(known_call(name, values, head, scope, sub), following, scope)
     return raised(value, sup, scope) if sup else value
 
@@ -274,19 +301,21 @@ def _power_is_inside(name: str, following: Node, scope: Scope) -> bool:
     )
 
 
-def _argument(rest: deque[Node], scope: Scope) -> Term:
+def _argument(name: str, rest: deque[Node], scope: Scope) -> Term:
     r"""The run of plain factors after a function with no brackets: `\log 2\pi\sigma^2`."""
     first = rest[0]
     run = [_factor(rest, scope)]
     while rest and not _is_operator(first) and not _is_operator(rest[0]) and not starts_a_derivative(rest[0]):
         after = rest[0]
+        if name in ("tr", "trace", "det") and after == tree.Symbol(name, "text"):
+            break
         is_plain = written(after) and not (len(rest) > 1 and call_brackets(rest[1]))
         is_plain = is_plain and (
             written(first) or isinstance(first, tree.Number | tree.Fraction) and _is_numeral(first)
         )
         is_after_a_number = len(run) == 1 and (_is_numeral(first) or isinstance(first, tree.Fraction))
         ways = {"outside": r"`\log(a) b`", "inside": r"`\log(a b)`, to show how far the argument goes"}
-        if is_plain:
+        if is_plain or name in ("tr", "trace"):
             taken = scope.choices.pick(
                 ("argument", (first, after)), after, "inside", ["outside"] * (not is_after_a_number)
             )

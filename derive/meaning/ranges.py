@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from derive.meaning import habits
-from derive.meaning.census import bound_letters
+from derive.meaning.census import bound_letters, member_letters
 from derive.meaning.choices import refuse
 from derive.meaning.opaque import with_binder
 from derive.meaning.spelling import base_of, items, letter, letters_in
@@ -33,6 +33,16 @@ def reduction(node: tree.BigOperator, scope: Scope) -> Term:
         for outer in limit.free_letters():
             outer.is_tied = True
     return total
+
+
+def stack(node: tree.BigOperator, scope: Scope) -> Term:
+    """A row or a column that is given by its general entry."""
+    assert isinstance(node.lower, tree.Relation) and node.upper
+    index, low = node.lower.members
+    own = Letter(str(letter(index)), node, scope.term(low), scope.term(node.upper))
+    return Term(
+        "reduce", (scope.with_letters({own.name: own}).term(node.body),), node, Range(node.kind, (own,))
+    )
 
 
 def _upper(node: tree.BigOperator, scope: Scope) -> Node | None:
@@ -90,6 +100,9 @@ def _range(lower: Node, scope: Scope) -> tuple[list[str], Node | None, list[Node
             and all(map(letter, items(part.members[0])))
         ):
             names, low = [*names, *map(letter, items(part.members[0]))], part.members[1]
+            if letter(low) == names[-1]:
+                scope.choices.doubt("this sum starts at its own index", part)
+                low = tree.Number("1")
         elif set(part.operators) <= set(COMPARISONS):
             known = (*scope.letters, *names, *scope.symbols.sizes, *habits.CLASS_NUMBERS)
             new = [
@@ -102,7 +115,7 @@ def _range(lower: Node, scope: Scope) -> tuple[list[str], Node | None, list[Node
             scope.choices.doubt(
                 r"a sum over a set is not supported; use a mask, as in `\sum_i m_i x_i`", part
             )
-            names += map(letter, items(part.members[0]))
+            names += member_letters(part.members[0]) or [None]
             conditions.append(part)
         else:
             names.append(None)
@@ -132,7 +145,7 @@ def condition(node: Node, scope: Scope) -> Term:
     if isinstance(node, tree.Relation) and node.operators == ("in",) and scope.choices.lenient:
         outer = sorted(letters_in(node.members[1]) & scope.letters.keys())  # on which the set may depend
         members = [
-            *map(scope.term, items(node.members[0])),
+            *map(scope.term, items(_unbracketed(node.members[0]))),
             *(scope.term(tree.Symbol(n.lstrip("\\"))) for n in outer),
         ]
         return apply("opaque", node, *members, detail=repr(base_of(node.members[1])))
@@ -144,6 +157,10 @@ def condition(node: Node, scope: Scope) -> Term:
         for k, operator in enumerate(node.operators)
     ]
     return links[0] if len(links) == 1 else apply("all", node, *links)
+
+
+def _unbracketed(node: Node) -> Node:
+    return node.body if isinstance(node, tree.Group) and node.bracket == "(" else node
 
 
 def _compared(node: Node, scope: Scope) -> Term:

@@ -11,7 +11,7 @@ from derive.core.names import python_name, unused_letter
 from derive.core.nodes import Entry, Index, rename
 from derive.meaning.arrays import Array
 from derive.meaning.binding import Binding, bind
-from derive.meaning.choices import Choices, refuse
+from derive.meaning.choices import Choices, refuse, refusing_depth
 from derive.meaning.elaboration import Elaborator
 from derive.meaning.inference import Kinds, infer
 from derive.meaning.kinds import Kind
@@ -37,6 +37,7 @@ class Reading:
     has_tied_shifts: bool  # then only evaluation shows whether every entry that is read exists
 
 
+@refusing_depth()
 def read(statements: Statements, choices: Choices, known: Mapping[str, Kind] | None = None) -> Reading:
     """One reading. `known` are kinds that the text has shown elsewhere."""
     binding = bind(statements, choices)

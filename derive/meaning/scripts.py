@@ -16,7 +16,7 @@ from derive.syntax import parse, tree
 from derive.syntax.tree import Node
 
 SQUARED = "^{2}"  # ends a name such as σ², which stands as a whole
-_TWO, _ZERO = tree.Number("2"), tree.Number("0")
+_ZERO, _ONE, _TWO = map(tree.Number, "012")
 
 
 @dataclass(frozen=True)
@@ -162,6 +162,8 @@ class Sorter:
         evidence, key = self.evidence, ("superscript", (name.stem, mark))
         if isinstance(mark, tree.Group) and mark.bracket in ("(", "["):
             return self._role_of_bracket(name, mark, bound)
+        if isinstance(mark, tree.Number) and mark.text.isdigit():
+            return self._role_of_number(name, mark)
         if (
             is_transpose(mark)
             or not label(mark)
@@ -198,6 +200,19 @@ class Sorter:
         if own and len(siblings) > 1 and is_always_marked and not self.census.is_value(own):
             return self.choices.pick(key, mark, dict(reversed(ways.items())))
         return self.choices.pick(("superscript", label(mark)), mark, "power", ["label"])
+
+    def _role_of_number(self, name: Written, mark: Node) -> str:
+        """Nobody writes the power 0 or 1, so beside `w^1`, `w^2` is a label too."""
+
+        def is_numbered(other: Written) -> bool:
+            return other.stem == name.stem and (_ZERO in other.above or _ONE in other.above)
+
+        if any(map(is_numbered, self.evidence.heads)):
+            return "label"
+        uses = self.census.by_stem.get(name.stem, ()) if self.choices.lenient and name.stem != "e" else ()
+        if any(is_numbered(use.name) for use in uses):
+            return self.choices.pick(("superscript", (name.stem, "number")), mark, {"label": "", "power": ""})
+        return "power"
 
     def _role_of_bracket(self, name: Written, mark: tree.Group, bound: Collection[str]) -> str:
         evidence, inside = self.evidence, letters_in(mark)

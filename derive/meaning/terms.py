@@ -11,6 +11,7 @@ from derive.meaning.symbols import Symbols
 from derive.syntax.tree import Node
 
 MOST_PARTS = 2_000  # in one definition, with the user's own functions written out
+STACKS = ("row", "column")  # the kinds of range that set their terms side by side: [x_1, ..., x_n]
 EVERY = Node()  # where the free letters of an equation are bound
 
 
@@ -81,7 +82,7 @@ class Letter:
 
 @dataclass(frozen=True)
 class Range:
-    kind: str  # "sum", "mean", "prod", "max" or "min"
+    kind: str  # "sum", "mean", "prod", "max", "min", or one of STACKS
     letters: tuple[Letter, ...]
 
 

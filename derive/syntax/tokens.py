@@ -116,6 +116,8 @@ class _Scanner:
         return self.source[match.end() : self.position - 1]
 
     def read(self, lexeme: str, prefix: str) -> None:
+        if self.source.startswith("{", self.position):
+            lexeme = known.SWITCH_AS_COMMAND.get(lexeme, lexeme)
         if lexeme in known.TOKENS:
             kind, text = known.TOKENS[lexeme]
             if kind == "bar" or (prefix and text in ("<", ">") and kind == "relation"):

@@ -147,6 +147,8 @@ TOKENS = {spelling: (kind, text) for kind, table in _KINDS.items() for spelling,
 
 PROSE = _commands("text textrm textit textbf textsf texttt textsc textnormal textup mbox hbox")
 UPRIGHT = _commands("mathrm mathsf mathit mathtt operatorname")
+# `\rm{tr}` and `\bf{w}` are typed as if they took an argument.
+SWITCH_AS_COMMAND = _spellings({r"\mathrm": r"\rm \it \sf \tt", r"\mathbf": r"\bf", r"\mathcal": r"\cal"})
 IGNORED = _commands(
     ", ; : ! > displaystyle textstyle scriptstyle limits nolimits nonumber notag "
     "boxed cancel bcancel xcancel "
