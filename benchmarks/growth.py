@@ -31,7 +31,11 @@ CASES: dict[str, tuple[str, str, Callable[[int], dict[str, Any]]]] = {
     "embedding, 4,096 of 10,000 × 256": (
         r"h_{nd} = E_{t_n,d}; L = \sum_{n,d} G_{nd} h_{nd}",
         "E",
-        lambda k: {"E": _normal(10_000 * k, 256), "G": _normal(4096 * k, 256), "t": _RANDOM.integers(10_000 * k, size=4096 * k)},
+        lambda k: {
+            "E": _normal(10_000 * k, 256),
+            "G": _normal(4096 * k, 256),
+            "t": _RANDOM.integers(10_000 * k, size=4096 * k),
+        },
     ),
     "Cox likelihood, 100,000": (
         r"L = -\sum_i d_i \left(\eta_i - \log \sum_{j: t_j \ge t_i} e^{\eta_j}\right)",
@@ -66,7 +70,13 @@ CASES: dict[str, tuple[str, str, Callable[[int], dict[str, Any]]]] = {
     "recurrent network, 500 steps × 128": (
         r"h_t = \tanh(W h_{t-1} + U x_t); L = \sum_{t=1}^T g_t^\top h_t",
         "W",
-        lambda k: {"W": _normal(128, 128) / 16, "U": _normal(128, 64) / 8, "x": _normal(500 * k, 64), "g": _normal(500 * k, 128), "h_0": _normal(128)},
+        lambda k: {
+            "W": _normal(128, 128) / 16,
+            "U": _normal(128, 64) / 8,
+            "x": _normal(500 * k, 64),
+            "g": _normal(500 * k, 128),
+            "h_0": _normal(128),
+        },
     ),
 }
 

@@ -7,6 +7,7 @@ from typing import Any
 from sympy import Basic, Expr
 
 from derive.core.formula import Definition, Formula
+from derive.core.nodes import Partial, walk
 from derive.core.standard import standard
 from derive.document import Document, render, to_html, unicode_math
 from derive.engine.steps import Step
@@ -53,7 +54,18 @@ class Derivation(Worked):
         return module_source(*self._for_code(with_value), "gradient", doc)
 
     def _for_code(self, with_value: bool) -> tuple[Formula, list[Definition]]:
-        return self.formula, [self.value, self.derivative] if with_value else [self.derivative]
+        worked = self._to_compute
+        return worked.formula, [worked.value, worked.derivative] if with_value else [worked.derivative]
+
+    @cached_property
+    def _to_compute(self) -> Worked:
+        """The same derivative, in a form that keeps its digits."""
+        from derive.codegen import restated
+
+        partials = [part for part in walk(self.symbol) if isinstance(part, Partial)]
+        wrt = [part.wrt.name for part in reversed(partials)]
+        formula = restated(self.given, wrt, self.formula, self.derivative.body)
+        return Worked.work_out(formula, self.value.name, wrt) if formula else self
 
     def document(self) -> Document:
         """The whole derivation, for the renderers of `derive.document`."""

@@ -10,8 +10,9 @@ import numpy as np
 
 from derive.runtime.blocks import in_blocks
 from derive.runtime.examples import layer, logits, logits_and_labels, one_hot
-from derive.runtime.rows import row_dots, row_sums
 from derive.runtime.special import weighted
+from derive.runtime.sums import dot, row_dots, row_sums, summed
+from derive.runtime.troubles import any_not_finite, any_small_excess
 
 __all__ = [
     "cost_and_grad",
@@ -105,9 +106,9 @@ def _log_softmax_rows(z: Any) -> Any:
     exps = np.exp(shifted)
     total = row_sums(exps)
     excess = total - 1
-    if np.count_nonzero(excess < 0.0625):
+    if any_small_excess(excess):
         top = np.floor(exps)
-        small = (exps - top).sum(axis=1)
+        small = summed(exps - top, (1,))
         ties = np.rint(total - small) - 1
         excess = small + ties
     log_total = np.log1p(excess)
@@ -153,16 +154,16 @@ def _cross_entropy_rows(z: Any, y: Any) -> Any:
     exps = np.exp(shifted)
     total = row_sums(exps)
     excess = total - 1
-    if np.count_nonzero(excess < 0.0625):
+    if any_small_excess(excess):
         top = np.floor(exps)
-        small = (exps - top).sum(axis=1)
+        small = summed(exps - top, (1,))
         ties = np.rint(total - small) - 1
         excess = small + ties
     log_total = np.log1p(excess)
     t2 = np.subtract(shifted, log_total[:, None], out=shifted)
     t5 = row_dots(y, t2)
-    if np.count_nonzero(~np.isfinite(t5)):
-        t5 = weighted(y, t2).sum(axis=1)
+    if any_not_finite(t5):
+        t5 = summed(weighted(y, t2), (1,))
     loss = -t5
     return (loss,)
 
@@ -203,17 +204,17 @@ def _cost_and_grad_rows(z: Any, y: Any, m_float: Any) -> Any:
     exps = np.exp(shifted)
     total = row_sums(exps)
     excess = total - 1
-    if np.count_nonzero(excess < 0.0625):
+    if any_small_excess(excess):
         top = np.floor(exps)
-        small = (exps - top).sum(axis=1)
+        small = summed(exps - top, (1,))
         ties = np.rint(total - small) - 1
         excess = small + ties
     log_total = np.log1p(excess)
     p = np.divide(exps, total[:, None], out=exps)
     t2 = np.subtract(shifted, log_total[:, None], out=shifted)
     t5 = row_dots(y, t2)
-    if np.count_nonzero(~np.isfinite(t5)):
-        t5 = weighted(y, t2).sum(axis=1)
+    if any_not_finite(t5):
+        t5 = summed(weighted(y, t2), (1,))
     loss = -t5
     t6 = loss.sum()
     t7 = row_sums(y)
@@ -262,17 +263,17 @@ def _one_hot_cost_and_grad_rows(z: Any, y: Any, m_float: Any) -> Any:
     exps = np.exp(shifted)
     total = row_sums(exps)
     excess = total - 1
-    if np.count_nonzero(excess < 0.0625):
+    if any_small_excess(excess):
         top = np.floor(exps)
-        small = (exps - top).sum(axis=1)
+        small = summed(exps - top, (1,))
         ties = np.rint(total - small) - 1
         excess = small + ties
     log_total = np.log1p(excess)
     p = np.divide(exps, total[:, None], out=exps)
     t2 = np.subtract(shifted, log_total[:, None], out=shifted)
     t5 = row_dots(y, t2)
-    if np.count_nonzero(~np.isfinite(t5)):
-        t5 = weighted(y, t2).sum(axis=1)
+    if any_not_finite(t5):
+        t5 = summed(weighted(y, t2), (1,))
     loss = -t5
     t6 = loss.sum()
     t7 = np.subtract(p, y, out=p)
@@ -299,7 +300,7 @@ def _linear_grads(W: Any, a: Any, dz: Any) -> Any:
     dbᵢ = Σₙ dzₙᵢ
     da_(nd) = Σᵢ dzₙᵢ W_(id)
     """
-    dW = dz.T @ a
-    da = dz @ W
-    db = dz.sum(axis=0)
+    dW = dot(dz.T, a)
+    da = dot(dz, W)
+    db = summed(dz, (0,))
     return dW, db, da

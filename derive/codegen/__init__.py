@@ -5,5 +5,6 @@
 """
 
 from derive.codegen.building import build_function, module_source
+from derive.codegen.restating import restated
 
-__all__ = ["build_function", "module_source"]
+__all__ = ["build_function", "module_source", "restated"]

@@ -1,6 +1,5 @@
 """Sums, products and contractions of terms, ordered so that few operations touch the large arrays."""
 
-import math
 from collections.abc import Iterable, Mapping
 from itertools import combinations
 
@@ -60,6 +59,11 @@ def add(graph: Graph, linear: Linear) -> Term:
         return graph.constant(offset)
     if len(parts) == 1 and offset == 0:
         return multiply(graph, {parts[0][0]: S.One, graph.constant(parts[0][1]): S.One})
+    sizes = {abs(number) for _, number in parts}
+    if len(parts) > 1 and len(sizes) == 1 and (size := sizes.pop()) != 1 and size.is_finite:
+        # x/3 − c/3 would round each before they cancel.
+        whole = add(graph, merged(times(dict(parts), 1 / size)))
+        return add(graph, {whole: size, graph.constant(1): offset})
     signed = [(graph.constant(abs(offset)), offset.is_negative)] if offset != 0 else []
     for term, number in parts:
         signed.append(
@@ -163,9 +167,7 @@ def _sum(graph: Graph, sides: list[Term], over: set[Index]) -> Term:
     guarded = [side.node.op for side in sides] in ([ops.WEIGHTED], [ops.MUTUAL])
     if guarded and total.axes and all(over <= side.axes for side in sides[0].operands):
         # A zero that meets an infinity shows as NaN in the sum, where it is cheaper to look for.
-        return graph.shortcut(
-            graph.reduce(ops.SUM, sides[0].operands, over), total, ops.Trouble(beyond=math.inf)
-        )
+        return graph.shortcut(graph.reduce(ops.SUM, sides[0].operands, over), total, ops.Trouble.NOT_FINITE)
     return total
 
 

@@ -51,16 +51,22 @@ class Arithmetic:
     def log(self, value: Value) -> Value:
         linear = self._log(value.best)
         result = replace(Value.of(self.shifts.add(linear), singular=True), linear=linear)
-        if result.plain.node.op != ops.SOFTPLUS or not self.shifts.has_shift({result.plain: S.One}):
+        folded = self.shifts.folded(linear, {})
+        if len(folded) != 1 or not self.shifts.has_shift(folded):
+            return result
+        ((softplus, number),) = folded.items()
+        if softplus.node.op != ops.SOFTPLUS:
             return result
         # Softplus underflows as the logistic function does, and their ratio is moderate.
-        argument = self.graph.apply(ops.LARGER, *result.plain.operands, self.graph.constant(_LINEAR_BELOW))
+        argument = self.graph.apply(ops.LARGER, *softplus.operands, self.graph.constant(_LINEAR_BELOW))
         ratio = self.graph.apply(
             ops.DIVIDE, *(self.graph.apply(f, argument) for f in (ops.SOFTPLUS, ops.SIGMOID))
         )
         self.shifts.declare_positive(ratio)
-        exponent = {self.shifts.opposite(result.plain): -S.One}
-        return replace(result, costly=replace(result, factors={ratio: S.One}, exponent=exponent))
+        factors = merged([(ratio, S.One), (self.graph.constant(number), S.One)])
+        return replace(
+            result, costly=replace(result, factors=factors, exponent={self.shifts.opposite(softplus): -S.One})
+        )
 
     def _log(self, value: Value) -> Linear:
         others, linear = self.shifts.absorbed(value.factors, value.exponent)
@@ -71,12 +77,23 @@ class Arithmetic:
         """A power whose exponent is not a number."""
         if self.is_positive(base.best):
             return self.exp(self.times(exponent, self.log(base)))
-        return Value.of(self.graph.apply(ops.POWER, base.plain, exponent.plain), singular=True)
+        result = Value.of(self.graph.apply(ops.POWER, base.plain, exponent.plain), singular=True)
+        if not base.best.exponent:
+            return result
+        factor = self.graph.apply(ops.POWER, self.mantissa(base.best).plain, exponent.plain)
+        logs = self.times(exponent, Value.of(self.shifts.add(base.best.exponent), singular=True))
+        return self.times(Value.of(factor, singular=True), self.exp(logs)).with_plain(result.plain)
 
     def complement(self, value: Value) -> Value | None:
         """1 - value without cancellation, if the value is one term's share in a sum of exponentials."""
         found = self.is_positive(value) and self._sums.complement(self.shifts.folded(self._log(value), {}))
         return replace(Value.of(found[0]), factors={}, exponent=found[1]) if found else None
+
+    def runs_along(self, value: Value) -> frozenset[Index]:
+        """The indices over which it sums to 1, if it is a softmax."""
+        if not self.is_positive(value):
+            return frozenset()
+        return self._sums.summed_over(self.shifts.folded(self._log(value), {}))
 
     def logistic_difference(self, first: Value, second: Value) -> Value | None:
         """sigmoid(a) - sigmoid(b) = sigmoid(a) sigmoid(-b) (1 - e^(b - a))"""
@@ -110,6 +127,19 @@ class Arithmetic:
 
     def total(self, powers: Powers, over: Sequence[Index]) -> Value:
         """The sum of a product over some indices."""
+        poles = [(v, n) for v, n in powers if n < 0 and v.axes.isdisjoint(over) and not v.best.exponent]
+        if 0 < len(poles) < len(powers):
+            return self.product(
+                [
+                    *poles,
+                    (
+                        self.total(
+                            [p for p in powers if not any(p[0] is v and p[1] == n for v, n in poles)], over
+                        ),
+                        S.One,
+                    ),
+                ]
+            )
         body, monomial = self._products.product(powers)
         result = Value.of(
             algebra.multiply(self.graph, algebra.contract(self.graph, monomial, over)), body.singular
@@ -149,7 +179,8 @@ class Arithmetic:
         return replace(Value.of(combined(body.plain)), costly=scaled)
 
     def function(self, op: ops.Operation, arguments: Sequence[Value]) -> Value:
-        result = Value.of(self.graph.apply(op, *(argument.plain for argument in arguments)))
+        plain = self.graph.apply(op, *(argument.plain for argument in arguments))
+        result = Value.of(plain, any(argument.singular and not argument.growth for argument in arguments))
         scaled = arguments[0].best
         if op not in (ops.ABSOLUTE, ops.SIGN) or not scaled.exponent:
             return result
@@ -166,7 +197,10 @@ class Arithmetic:
         exponent = self.graph.apply(ops.WHERE, condition, *(self.shifts.add(b.exponent) for b in branches))
         result = Value.of(self.graph.apply(ops.WHERE, condition, then.plain, otherwise.plain))
         growth = max(branch.growth for branch in branches)
-        return replace(result, factors={factor: S.One}, exponent={exponent: S.One}, growth=growth)
+        singular = then.singular or otherwise.singular
+        return replace(
+            result, factors={factor: S.One}, exponent={exponent: S.One}, growth=growth, singular=singular
+        )
 
     def mantissa(self, value: Value) -> Value:
         return self._from_factors(value.factors)

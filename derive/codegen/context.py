@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
 
 from sympy import Expr, Mul, S
 
@@ -57,7 +56,7 @@ class Context(ABC):
             return Value.of(plain, value.singular)
         inside = Mul(*(guard for index, at in outside.items() for guard in ends(at, index.size)))
         scaled = self.arithmetic.times(self.value(inside), value.renamed(places))
-        return replace(scaled, plain=plain, linear={plain: S.One})
+        return scaled.with_plain(plain)
 
     def powers(self, product: Expr) -> Powers:
         pairs = (f.args if f.is_Pow and f.exp.is_number else (f, S.One) for f in Mul.make_args(product))

@@ -137,14 +137,14 @@ class ExponentialSums:
         ties = apply(ops.SUBTRACT, apply(ops.ROUND, apply(ops.SUBTRACT, total, small)), one, name="ties")
         careful = apply(ops.ADD, small, ties)
         excess = self.graph.shortcut(
-            apply(ops.SUBTRACT, total, one), careful, ops.Trouble(below=0.0625), name="excess"
+            apply(ops.SUBTRACT, total, one), careful, ops.Trouble.SMALL_EXCESS, name="excess"
         )
         log_total = apply(ops.LOG1P, excess, name="log_total")
         others = apply(ops.ADD, excess, apply(ops.SUBTRACT, one, shifted.exps), name="others")
         factor, offset = self._others({}, shifted, over)
         careful = apply(ops.ADD, offset, apply(ops.LOG, factor))
         log_others = self.graph.shortcut(
-            apply(ops.LOG, others), careful, ops.Trouble(below=-60), name="log_others"
+            apply(ops.LOG, others), careful, ops.Trouble.UNDERFLOW, name="log_others"
         )
         log_rest = apply(ops.SUBTRACT, log_others, log_total, name="log_rest")
         self.shifts.declare_positive(total, log_total)
@@ -152,6 +152,16 @@ class ExponentialSums:
         self.shifts.declare_sign(log_rest, -1)
         rest = apply(ops.DIVIDE, others, total, name="rest")
         self._shares[shifted.gap.node] = _Share(shifted.gap, log_total, rest, log_rest)
+
+    def summed_over(self, log_share: Linear) -> frozenset[Index]:
+        """The indices over which the shares add up to 1, if this is the folded log of a softmax."""
+        gap = next((term for term in log_share if term.node in self._shares), None)
+        if not gap or not self.complement(log_share):
+            return frozenset()
+        share = self._shares[gap.node]
+        along = [at for own, at in share.gap.matching(gap).items() if own not in share.log_total.axes]
+        is_whole = gap.indices == self.graph.viewed(gap).indices and gap.node is self.graph.viewed(gap).node
+        return frozenset(along if is_whole else ())
 
     def complement(self, log_share: Linear) -> tuple[Term, Linear] | None:
         """1 - p and its log, if this is the folded log of a logistic function or of a softmax."""

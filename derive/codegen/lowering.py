@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sympy import Expr, exp, log
+from sympy import Expr, Mul, S, exp, log
 
-from derive.codegen import algebra, cancelling, matrices, running, selecting, totals
+from derive.codegen import algebra, cancelling, matrices, normal, running, selecting, totals
 from derive.codegen import operations as ops
 from derive.codegen.context import Context
 from derive.codegen.graph import Graph
@@ -13,7 +13,8 @@ from derive.codegen.positions import Clock
 from derive.codegen.recurrences import Recurrences
 from derive.codegen.terms import Node, Operand, named
 from derive.codegen.value import Value
-from derive.core.elementary import ELEMENTARY
+from derive.core.conditions import always_has_value
+from derive.core.elementary import ELEMENTARY, Absolute, Kept, Maximum, NormalCdf
 from derive.core.formula import Definition, Formula
 from derive.core.names import python_name
 from derive.core.nodes import (
@@ -32,11 +33,14 @@ from derive.core.nodes import (
     fresh,
     names,
     selects,
+    walk,
 )
 
 
 def lower(formula: Formula, outputs: Sequence[Definition], shortcuts: bool) -> list[Operand]:
     """For each output, a new array and the output's axis that runs along each of its own."""
+    formula = formula.map(_without_brackets)
+    outputs = [Definition(output.entry, _without_brackets(output.body)) for output in outputs]
     lowering = _Lowering(formula, graph := Graph(formula.inputs, shortcuts))
     members = [output.name for output in outputs if output.name in formula.recurrence_of]
     used = [name for output in outputs for name in names(output.body)]
@@ -57,12 +61,36 @@ def lower(formula: Formula, outputs: Sequence[Definition], shortcuts: bool) -> l
     return results
 
 
+def _logits(formula: Formula) -> set[str]:
+    """The arrays in which −∞ may mask an entry: those that a summed exponential takes in linearly."""
+
+    def linear(expr: Expr) -> set[str]:
+        if isinstance(expr, Entry):
+            body = formula.defined[expr.name].body if expr.name in formula.defined else S.One
+            inner = set() if expr.name in formula.recurrence_of else linear(body)
+            return {expr.name, *inner} if expr.indices else set()
+        return set().union(*map(linear, expr.args if expr.is_Add or expr.is_Mul else ()))
+
+    bodies = [definition.body for definition in formula.definitions]
+    totals = [part for body in bodies for part in walk(body) if isinstance(part, Total)]
+    summed = [factor for total in totals for factor in Mul.make_args(total.body)]
+    summed += [
+        formula.defined[f.name].body for f in summed if isinstance(f, Entry) and f.name in formula.defined
+    ]
+    return set().union(*(linear(factor.args[0]) for factor in summed if factor.func is exp))
+
+
+def _without_brackets(expr: Expr) -> Expr:
+    return expr.replace(Kept, lambda inner: inner) if expr.has(Kept) else expr
+
+
 class _Lowering(Context):
     def __init__(self, formula: Formula, graph: Graph) -> None:
         super().__init__(formula, graph)
         self.recurrences = Recurrences(self)
         self._values: dict[Expr, Value] = {}
         self._named: set[Node] = set()
+        self._logits = _logits(formula)
 
     def define(self, definition: Definition) -> tuple[list[Index], Value]:
         indices = [fresh(size) for size in definition.entry.shape]
@@ -118,23 +146,42 @@ class _Lowering(Context):
     def _entry(self, entry: Entry) -> Value:
         if entry.name in self.formula.labels:
             return Value.of(self.graph.apply(ops.CAST, self.graph.input(entry, ops.LABELS)))
-        if entry.name in self.formula.inputs:
-            return Value.of(self.graph.input(entry))
-        return self.read(entry)
+        value = Value.of(self.graph.input(entry)) if entry.name in self.formula.inputs else self.read(entry)
+        return replace(value, singular=True) if entry.name in self._logits else value
 
     def _function(self, expr: Expr) -> Value:
+        if expr.func is Maximum and expr.args[0] == -expr.args[1]:
+            return self.value(Absolute(min(expr.args, key=Expr.could_extract_minus_sign)))
         arguments = [self.value(argument) for argument in expr.args]
-        if expr.func in (exp, log):
-            return self.arithmetic.exp(*arguments) if expr.func is exp else self.arithmetic.log(*arguments)
+        if expr.func is exp:
+            return self.arithmetic.exp(*arguments)
+        if expr.func is log:
+            return self._log(*expr.args)
+        if expr.func is NormalCdf:
+            return normal.normal_cdf(self, *expr.args)
         row = ELEMENTARY[expr.func]
         rewritten = row.rewritten and self.value(row.rewritten(*expr.args))
         if rewritten and not row.call:
             return rewritten
         result = self.arithmetic.function(ops.of_function(expr.func), arguments)
         if not rewritten:
-            return result
+            return replace(result, singular=result.singular or not always_has_value(expr))
         linear = rewritten.linear if self.arithmetic.shifts.has_shift(rewritten.linear) else result.linear
-        return replace(rewritten, plain=result.plain, linear=linear)
+        return replace(rewritten.with_plain(result.plain), linear=linear)
+
+    def _log(self, argument: Expr) -> Value:
+        """log(1 + x) and log |1 + x| keep the digits of a small x."""
+        value, graph = self.value(argument), self.graph
+        result, inner = self.arithmetic.log(value), self.unfolded(argument)
+        inner = self.unfolded(inner.args[0]) if (is_size := inner.func is Absolute) else inner
+        if not inner.is_Add or S.One not in inner.args or self.arithmetic.is_positive(value.best):
+            return result
+        x = self.plain(inner - 1)
+        near = graph.apply(ops.LOG1P, x)
+        if is_size or value.best.exponent:
+            is_small = graph.apply(ops.LESS, graph.apply(ops.ABSOLUTE, x), graph.constant(S.Half))
+            near = graph.apply(ops.WHERE, is_small, near, result.plain)
+        return Value.of(near, singular=True)
 
     def _reduction(self, expr: Reduction) -> Value:
         index, body = expr.open()

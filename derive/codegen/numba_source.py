@@ -89,11 +89,15 @@ class _Array:
     order: Sequence[int] = ()  # the node's axes as they lie in memory
     offset: int | None = None  # the axis of the rows, if the array has all of them rather than a tile's
     stored: bool = True  # if not, it is a variable within one nest
+    is_sum: bool = False  # then its numbers may be wider than the others
 
     def at(self, levels: Sequence[int]) -> str:
         """The entry for the loops at these levels, one for each of the node's axes."""
         indices = [f"{'start + ' * (axis == self.offset)}i{levels[axis]}" for axis in self.order]
         return f"{self.name}[{', '.join(indices)}]" if indices else self.name
+
+    def read(self, levels: Sequence[int]) -> str:
+        return f"real({self.at(levels)})" if self.is_sum else self.at(levels)
 
 
 class _Access(NamedTuple):
@@ -173,6 +177,7 @@ class _Loops:
         row = self.stage.row_loops[node]
         loops = max((loops for _, loops in reads), key=len) if node.reduces else range(node.rank)
         self._arrays[node] = self._buffer(node, row)
+        self._arrays[node].is_sum = node.op == ops.SUM
         self._place(self._arrays[node], node.op, reads, node, self._arranged(loops, row), row)
 
     def _place(
@@ -240,7 +245,7 @@ class _Loops:
                 neutral = f"np.float64({_REDUCTIONS[op][0]})"
                 head.append(f"{array.name} = {f'np.full({lengths}, {neutral})' if shape else neutral}")
             elif array.stored:
-                head.append(f"{array.name} = np.empty({lengths}, real)")
+                head.append(f"{array.name} = np.empty({lengths}, {'sums' if op == ops.SUM else 'real'})")
                 body += [f"{array.name}.fill({_REDUCTIONS[op][0]})"] if op in _REDUCTIONS else []
         body += [line for nest in self.nests for line in _nest_lines(nest)]
         returned = f"return ({''.join(f'{array.name}, ' for array in joined)})"
@@ -258,7 +263,7 @@ def _nest_lines(nest: _Nest) -> list[str]:
     before, inside, after = [], [], []
     local: dict[_Access, str] = {}
     for target, op, reads, *_ in nest.statements:
-        values = [local.get(read) or read.array.at(read.levels) for read in reads]
+        values = [local.get(read) or read.array.read(read.levels) for read in reads]
         variable, entry = f"{target.array.name}_value", target.array.at(target.levels)
         if op not in _REDUCTIONS:
             inside.append(f"{variable} = real({_applied(op, values)})")
@@ -269,7 +274,7 @@ def _nest_lines(nest: _Nest) -> list[str]:
         if innermost in target.levels:
             inside.append(f"{entry} = {join.format(entry, ' * '.join(values))}")
         else:
-            before.append(f"{variable} = real({neutral})")
+            before.append(f"{variable} = {'lanes' if op == ops.SUM else 'real'}({neutral})")
             inside.append(f"{variable} = {join.format(variable, ' * '.join(values))}")
             after.append(f"{entry} = {join.format(entry, variable)}")
     lines = [*before, *_block(f"for i{innermost} in range({nest.lengths[-1]}):", inside), *after]

@@ -11,7 +11,6 @@ from derive.codegen.numpy_text import (
     function_of,
     listed,
     number,
-    troubled,
 )
 from derive.codegen.schedule import Source, Stage, Step
 from derive.codegen.terms import Loop, Node, Operand, ancestry
@@ -189,9 +188,9 @@ class _Writer:
         quick, careful, *tested = broadcast(node, self._operands(node))
         name, branch = self.variables.node(node), self._branch(node)
         read_again = self._reads(node).count(node.operands[0].node) > 1
-        tests = [troubled(node.detail, text) for text in tested or [Text(name)]]
+        tests = [f"{node.detail.value}({text.code})" for text in tested or [Text(name)]]
         _assign(self.lines, name, quick, last_use=not self._readers[node.operands[0].node] and not read_again)
-        self.lines.append(f"if {' or '.join(f'np.count_nonzero({test})' for test in tests)}:")
+        self.lines.append(f"if {' or '.join(tests)}:")
         lines = _Writer(branch, branch[-1:], self.variables, None, self.stage).lines
         _assign(lines, name, careful, last_use=True)
         self.lines += [f"    {line}" for line in lines]

@@ -126,14 +126,6 @@ def function_of(op: ops.Operation) -> str:
     return op.call.numpy
 
 
-def troubled(trouble: ops.Trouble, array: Text) -> str:
-    if trouble.beyond == math.inf:
-        return f"~np.isfinite({array.code})"
-    if trouble.beyond:
-        return f"~(np.abs({array.code}) < {trouble.beyond:g})"
-    return f"{array.code} < {trouble.below}"
-
-
 def broadcast(node: Node, operands: Sequence[Text]) -> list[Text]:
     return [aligned(text, read.loops, node.rank) for text, read in zip(operands, node.operands, strict=True)]
 
@@ -162,6 +154,8 @@ def _window(node: Node, array: Text, size: Callable[[Expr], str]) -> Text:
 
 def _reduction(node: Node, array: Text) -> Text:
     axes = tuple(axis for axis, loop in enumerate(node.operands[0].loops) if loop >= node.rank)
+    if node.op == ops.SUM and node.operands[0].node.rank > 1 and _may_be_long(node):
+        return Text(f"summed({array.code}, {axes})")
     options = [f"axis={axes[0] if len(axes) == 1 else axes}"] if node.rank else []
     if node.op in (ops.MAXIMUM, ops.PEAK):
         lowest = f"np.finfo({array.within()}.dtype).min" if node.op == ops.PEAK else "-np.inf"
@@ -180,9 +174,17 @@ def _contraction(node: Node, operands: Sequence[Text]) -> Text:
         return Text(f'{function}("{pattern}", {first.code}, {second.code})')
     if set(left) & set(right) == {node.rank} == {len(node.lengths) - 1} and max(len(left), len(right)) <= 2:
         first, second = transposed(first, left), transposed(second, [-loop for loop in right])
+        if _may_be_long(node):
+            return Text(f"dot({first.code}, {second.code})")
         return Text(f"{first.within()} @ {second.within()}", _PRODUCT)
     through_blas = ", optimize=True" if node.is_matrix_product else ""
-    return Text(f'np.einsum("{pattern}", {first.code}, {second.code}{through_blas})')
+    function = "contracted" if _may_be_long(node) else "np.einsum"
+    return Text(f'{function}("{pattern}", {first.code}, {second.code}{through_blas})')
+
+
+def _may_be_long(node: Node) -> bool:
+    """NumPy and BLAS mostly add one term after another, which in float32 is too inexact for a long sum."""
+    return not all(length.is_Integer and length < 100 for length in node.lengths[node.rank :])
 
 
 def _letters(loops: Iterable[int]) -> str:

@@ -1,6 +1,7 @@
 """The operations of the intermediate form. Each says once what every back end calls for it."""
 
 from dataclasses import dataclass, replace
+from enum import Enum
 from functools import cache
 from typing import Any
 
@@ -66,7 +67,7 @@ RUNNING_MAXIMUM, RUNNING_PEAK = map(_on_arrays, ("running_max", "running_peak"))
 SCAN, ORDER, RANK = map(_on_arrays, ("linear_scan", "order_of", "rank_among"))
 SCATTER, SCATTER_PEAK = map(_on_arrays, ("scatter_sum", "scatter_peak"))
 INVERSE, SOLVE, DETERMINANT = map(_on_arrays, ("inverse", "solve", "sign_and_log_det"))
-PADDED = _on_arrays("padded")
+PADDED, CENTRE, MOVED = map(_on_arrays, ("padded", "centre_of", "moved"))
 WHOLE = LABELS, POSITIONS, COUNT, ORDER, RANK
 
 ADD, SUBTRACT = _quick("add", "np.add"), _quick("subtract", "np.subtract")
@@ -86,12 +87,16 @@ LESS, AT_MOST = _quick("less", compares="<"), _quick("at_most", compares="<=")
 SAME, OTHER = _quick("equal", compares="=="), _quick("unequal", compares="!=")
 EXP, LOG, LOG1P, EXPM1 = map(of_function, (exp, log, elementary.Log1p, elementary.Expm1))
 ABSOLUTE, SIGN, LARGER = map(of_function, (elementary.Absolute, elementary.Sign, elementary.Maximum))
-SIGMOID, SOFTPLUS = map(of_function, (elementary.Sigmoid, elementary.Softplus))
+SIGMOID, SOFTPLUS, TANH = map(of_function, (elementary.Sigmoid, elementary.Softplus, elementary.Tanh))
+ERFCX = _entrywise("erfcx", Call("scipy.special.erfcx"))
 
 
-@dataclass(frozen=True)
-class Trouble:
-    """An entry is troubled if it is under `below`, or if its size is not under `beyond`, as NaN never is."""
+class Trouble(Enum):
+    """What can spoil a quick form, by the name of the function of `derive.runtime` that looks for it."""
 
-    below: float | None = None
-    beyond: float | None = None
+    NOT_FINITE = "any_not_finite"
+    HUGE = "any_huge"
+    TINY = "any_tiny"  # after a subtraction from 1
+    SATURATED = "any_saturated"  # a probability near 0 or 1
+    SMALL_EXCESS = "any_small_excess"  # of a sum of exponentials over its largest term, 1
+    UNDERFLOW = "any_underflow"  # as a log shows it

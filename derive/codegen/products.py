@@ -64,12 +64,22 @@ class Products:
             (joined if value.exponent and needed else apart).append((value, power))
         if [power for _, power in joined] in ([], [1]):
             joined, apart = [], list(powers)
-        parts = []
-        for value, power in apart:
-            # A difference is where rounding gives an exact zero, as in (1 - p)^(-1/2).
-            pole = power < 0 and not power.is_Integer and value.plain.node.op == ops.SUBTRACT
-            parts.append((value.plain, power, bool(pole or value.singular and power > 0)))
+        has_axes = any(value.axes for value, _ in powers)
+        parts = [(value.plain, power, self._is_singular(value, power, has_axes)) for value, power in apart]
         return parts + self._joined(joined, parts) if joined else parts
+
+    def _is_singular(self, value: Value, power: Expr, beside_arrays: bool) -> bool:
+        node = value.plain.node
+        if beside_arrays and node.op == ops.INPUT and not node.rank:  # a setting, such as a temperature
+            return False
+        if power < 0 and self.shifts.may_vanish(node):
+            return True
+        is_root = (
+            not power.is_Integer
+            and self.shifts.may_vanish(node)
+            and not self.shifts.never_negative(value.plain)
+        )
+        return is_root or bool(value.singular and power > 0)
 
     def _joined(self, powers: Powers, beside: list[_Part]) -> list[_Part]:
         factors, exponent = self._scaled(powers)
@@ -77,7 +87,12 @@ class Products:
         overflows = not self.shifts.bounded(exponent, weights)
         singular = any(value.singular and not value.growth for value, _ in powers)
         parts = [
-            (term, n, singular and n > 0 and not self.shifts.positive(term)) for term, n in factors.items()
+            (
+                term,
+                n,
+                not self.shifts.positive(term) and (singular if n > 0 else self.shifts.may_vanish(term.node)),
+            )
+            for term, n in factors.items()
         ]
         parts += [(term, n, overflows) for term, n in self.shifts.exp(exponent, weights).items()]
         if not overflows:
@@ -87,21 +102,37 @@ class Products:
         plain = [(value.plain, power, value.singular and not value.growth) for value, power in powers]
         quick = algebra.multiply(self.graph, self._guarded(plain))
         large = [algebra.multiply(self.graph, {value.plain: n}) for value, n in powers if value.growth_at(n)]
-        return [(self.graph.shortcut(quick, careful, ops.Trouble(beyond=1e12), *large), S.One, True)]
+        return [(self.graph.shortcut(quick, careful, ops.Trouble.HUGE, *large), S.One, True)]
 
     def _guarded(self, parts: list[_Part]) -> Monomial:
         """Multiply so that a factor of zero wins over a singular one, as in 0 log 0."""
         monomial = merged((term, power) for term, power, singular in parts if not singular)
-        for term, power in merged((term, power) for term, power, singular in parts if singular).items():
+        risky = merged((term, power) for term, power, singular in parts if singular)
+        for term, power in sorted(risky.items(), key=lambda part: bool(part[1] < 0)):
             weights: dict[Term, Expr] = {}
             for other, number in monomial.items():
                 if number > 0 and not self.shifts.nonzero(other) and not oversized([term, other, *weights]):
                     weights[other] = number
-            if weights:
+            if weights and power < 0:
+                small = {other: number for other, number in monomial.items() if other.axes <= term.axes}
+                large = {other: number for other, number in weights.items() if other not in small}
+                weights = small | large if large else weights
+                term, power = self._divided(small if large else weights, large, term, -power), S.One
+            elif weights:
                 sides = (algebra.multiply(self.graph, side) for side in (weights, {term: power}))
                 term, power = self.graph.apply(ops.WEIGHTED, *sides), S.One
             monomial = merged(monomial.items(), times(weights, -1), [(term, power)])
         return monomial
+
+    def _divided(self, small: Monomial, large: Monomial, divisor: Term, power: Expr) -> Term:
+        """The large arrays are multiplied by one small quotient."""
+        above, below = (algebra.multiply(self.graph, side) for side in (small or large, {divisor: power}))
+        quotient = self.graph.apply(ops.DIVIDE if is_constant(above) else ops.QUOTIENT, above, below)
+        return (
+            self.graph.apply(ops.WEIGHTED, algebra.multiply(self.graph, large), quotient)
+            if small and large
+            else quotient
+        )
 
     def _linear(self, powers: Powers, monomial: Monomial) -> Linear:
         """The product as a number times the rest."""

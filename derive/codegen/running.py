@@ -26,8 +26,9 @@ from derive.core.nodes import (
     fresh,
     in_order,
     rename,
+    without,
 )
-from derive.core.ranges import ends, is_never_negative, is_whole, step_of
+from derive.core.ranges import ends, gap_of, is_never_negative, is_whole, step_of
 
 _NEUTRAL = {Total: S.Zero, Product: S.One, Largest: S.NegativeInfinity}
 
@@ -46,6 +47,16 @@ def dependent(product: Expr, index: Index) -> tuple[Expr, Expr]:
     factors = Mul.make_args(product)
     inner = [factor for factor in factors if index in free_indices(factor)]
     return Mul(*inner), Mul(*(factor for factor in factors if factor not in inner))
+
+
+def has_a_gap(expr: Expr) -> bool:
+    """Whether it is a product between bounds that skips one factor, as the derivative of one does."""
+    if not isinstance(expr, Product):
+        return False
+    conditions = conditions_and_rest(expr.body, S.One)[0]
+    others = [comparison(condition) for condition in conditions if gap_of(condition) is None]
+    skips = [found for found in others if found and found[2] == "neq" and expr.index in found[:2]]
+    return len(others) == len(skips) == 1 < len(conditions)
 
 
 def over_a_part(context: Context, kind: type[Reduction], body: Expr, index: Index) -> Value | None:
@@ -195,10 +206,11 @@ def _discounted(context: Context, body: Expr, index: Index, bound: Expr, directi
     reach = ends(bound, index.size)[direction > 0]
     if not joint or reach != 1:  # the scan is 0 before its start, but does not go on past its end
         return None
-    distance, gain, rest, degrees = Dummy(), S.One, S.One, S.One
+    distance = Dummy()
+    gain = rest = beside = degrees = S.One
     for factor in joint:
         if isinstance(factor, Product) and (between := _between(factor, index, bound, direction)):
-            gain, body = gain * between[0], body * between[1]
+            gain, beside = gain * between[0], beside * between[1]
             continue
         apart = rename(factor, {index: bound - direction * distance})
         base, power = apart.as_base_exp()
@@ -217,7 +229,7 @@ def _discounted(context: Context, body: Expr, index: Index, bound: Expr, directi
         return None
     # C(d, m) γ^(d−m) is the answer of m + 1 scans in a row, m steps later.
     weights, terms = [degrees.subs(distance, d) for d in range(degrees.as_poly(distance).degree() + 1)], []
-    scanned = context.plain(body / Mul(*joint))
+    scanned = context.plain(without(body, joint) * beside)
     for m in range(len(weights)):
         scanned = scan(context, context.plain(gain), scanned, index, direction)
         difference = sum((-1) ** (m - k) * comb(m, k) * weights[k] for k in range(m + 1))

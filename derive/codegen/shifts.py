@@ -55,6 +55,22 @@ class Shifts:
     def nonzero(self, term: Term) -> bool:
         return is_constant(term) or self.positive(term)
 
+    def never_negative(self, term: Term) -> bool:
+        return self.positive(term) or self._sign(term.node) > 0
+
+    def may_vanish(self, node: Node) -> bool:
+        """Whether ordinary inputs can make it 0. A lone input, such as ε, is added to prevent that."""
+        parts = [operand.node for operand in node.operands]
+        if node.op in (ops.CONSTANT, ops.LENGTH, ops.EXP, ops.SIGMOID, ops.SOFTPLUS) or node in self._logs:
+            return False
+        if node.op == ops.ADD:
+            return not any(
+                (offset.op == ops.INPUT and not offset.rank or offset.op == ops.CONSTANT)
+                and self._sign(other) > 0
+                for offset, other in (parts, parts[::-1])
+            )
+        return any(map(self.may_vanish, parts)) if node.op in (ops.ROOT, ops.SQUARE, ops.MULTIPLY) else True
+
     def by_sign(self, factors: Monomial) -> tuple[Monomial, Monomial]:
         """The positive factors, and the others."""
         positive = {term: power for term, power in factors.items() if self.positive(term)}
@@ -102,7 +118,7 @@ class Shifts:
             self._signs[node] = int(squares or node.op in _NEVER_NEGATIVE)
             if node.op == ops.CONSTANT:
                 self._signs[node] = -1 if node.detail.is_negative else 1
-            elif node.op in (ops.MULTIPLY, ops.DIVIDE, ops.SUM) and not squares:
+            elif node.op in (ops.MULTIPLY, ops.DIVIDE, ops.SUM, ops.WEIGHTED, ops.QUOTIENT) and not squares:
                 self._signs[node] = math.prod(self._sign(operand.node) for operand in node.operands)
         return self._signs[node]
 

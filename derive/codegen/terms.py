@@ -53,7 +53,9 @@ class Node:
     @property
     def is_view(self) -> bool:
         """Whether it may share the memory of its first operand."""
-        return self.op in (ops.VIEW, ops.WINDOW, ops.STATE) or (self.op == ops.TAKE and not self.detail)
+        return self.op in (ops.VIEW, ops.WINDOW, ops.STATE, ops.MOVED) or (
+            self.op == ops.TAKE and not self.detail
+        )
 
     @property
     def overlaps(self) -> bool:

@@ -3,35 +3,43 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sympy import Add, Expr, Mul, S, fraction, together
+from sympy import Add, Expr, Mul, S
 
 from derive.codegen import operations as ops
 from derive.codegen import running
 from derive.codegen.context import Context
-from derive.codegen.positions import Clock, affine, family, is_inside, new_axis
-from derive.codegen.selecting import comparison
-from derive.codegen.terms import Term, axes_of
+from derive.codegen.deltas import (
+    Indices,
+    Sum,
+    all_but,
+    by_the_short_axis,
+    on_axis,
+    scattered,
+    solutions,
+    substituted,
+)
+from derive.codegen.positions import Clock, family, is_inside, new_axis
+from derive.codegen.selecting import comparison, conditions_and_rest
+from derive.codegen.terms import axes_of
 from derive.codegen.value import Value
 from derive.core.nodes import (
     Cases,
     Delta,
     Entry,
-    Index,
+    Guard,
     Label,
+    Product,
     Total,
     complement,
-    first_of,
     free_indices,
     fresh,
-    in_order,
     rename,
+    without,
 )
-from derive.core.ranges import ends, gap_of, is_whole, step_of
-
-_Indices = Sequence[Index]
+from derive.core.ranges import gap_of, is_never_negative, is_whole, step_of
 
 
-def total(context: Context, body: Expr, over: _Indices) -> Value:
+def total(context: Context, body: Expr, over: Indices) -> Value:
     """Nested sums are taken together, so that the contraction can choose their order."""
     while isinstance(body, Total):
         index, body = body.open()
@@ -39,24 +47,31 @@ def total(context: Context, body: Expr, over: _Indices) -> Value:
     return _total(context, *_by_offsets(context, body, over))
 
 
-def _total(context: Context, body: Expr, over: _Indices) -> Value:
+def _total(context: Context, body: Expr, over: Indices) -> Value:
     if not over or body == 0:
         return context.value(body)
     for step in _STEPS:
-        if found := step(context, body, over):
-            return _total(context, *found)
+        if simpler := step(context, body, over):
+            return _total(context, *simpler)
     whole, factors = context.arithmetic.total(context.powers(body), over), Mul.make_args(body)
-    for factor in factors:
-        if factor.is_Add and not whole.best.growth and _spreads(factor, factors, over):
-            spread = context.arithmetic.sum(
-                [total(context, body / factor * term, over) for term in factor.args]
-            )
-            costly = whole.best if whole.best.exponent else None
+    for bracket in (factor for factor in factors if factor.is_Add and _spreads(factor, factors, over)):
+        # A factor that may be huge must meet the bracket whole, which may be tiny or 0 there.
+        rest = without(body, [bracket])
+        huge = [f for f in Mul.make_args(rest) if context.value(f).singular or context.value(f).best.growth]
+        if not (whole.best.growth or any(len(free_indices(f) & free_indices(bracket)) > 1 for f in huge)):
+            parts = [total(context, rest * term, over) for term in _centred(context, bracket, over)]
+            spread, costly = context.arithmetic.sum(parts), whole.best if whole.best.exponent else None
             return replace(Value.of(spread.plain, spread.singular), costly=costly)
+        for index in free_indices(bracket).intersection(over).difference(*map(free_indices, huge)):
+            inner, outer = running.dependent(body, index)
+            if inner != body:
+                return _total(
+                    context, outer * context.hold(total(context, inner, [index])), all_but(over, index)
+                )
     return whole
 
 
-def _spreads(bracket: Add, factors: Sequence[Expr], over: _Indices) -> bool:
+def _spreads(bracket: Add, factors: Sequence[Expr], over: Indices) -> bool:
     """Whether the bracket would be the one array with all its axes: then it pays to multiply it out."""
     if comparison(bracket):
         return False
@@ -66,124 +81,69 @@ def _spreads(bracket: Add, factors: Sequence[Expr], over: _Indices) -> bool:
     return not axes.isdisjoint(over) and not any(axes <= free_indices(array) for array in arrays)
 
 
-# Each step gives a simpler sum: its body and its indices.
-_Sum = tuple[Expr, _Indices] | None
+def _centred(context: Context, bracket: Add, over: Indices) -> Sequence[Expr]:
+    """The terms of a bracket. Those of x_n − c_k are moved towards 0 together, or their sums would cancel."""
+    terms = sorted(bracket.args, key=lambda term: len(free_indices(term).intersection(over)))
+    (first, point), (second, other) = (term.as_coeff_Mul() for term in (terms[0], terms[-1]))
+    if len(terms) != 2 or first != -second or not (isinstance(point, Entry) and isinstance(other, Entry)):
+        return terms
+    graph, sides = context.graph, [context.graph.viewed(context.plain(entry)) for entry in (point, other)]
+    shared = [index for index in sides[1].indices if index in sides[0].axes]
+    orders = [[*(index for index in side.indices if index not in shared), *shared] for side in sides]
+    arrays = list(map(graph.arranged, sides, orders))
+    centre = graph.call(ops.CENTRE, arrays[:1], shared, kept=len(shared)).node
+    moved = (
+        graph.call(ops.MOVED, [array, centre], order) for array, order in zip(arrays, orders, strict=True)
+    )
+    return [number * context.hold(term) for number, term in zip((first, second), moved, strict=True)]
 
 
-def _without(over: _Indices, *indices: Index) -> list[Index]:
-    return [index for index in over if index not in indices]
-
-
-def _solutions(factor: Expr) -> list[tuple[Index, Expr]]:
-    """The indices that a delta fixes, each with its value."""
-    left, right, relation = comparison(factor) or (S.Zero, S.Zero, "")
-    if relation != "=" or not is_whole(gap := left - right):
-        return []
-    steps = {index: step_of(gap, index) for index in in_order(free_indices(gap))}
-    return [(index, (index - gap * step).expand()) for index, step in steps.items() if step in (1, -1)]
-
-
-def _on_axis(context: Context, position: Expr, size: Expr, body: Expr) -> Expr:
-    """The guards that keep a position on an axis, unless the body is 0 beyond it anyway."""
-    entries = [factor for factor in Mul.make_args(body) if isinstance(factor, Entry)]
-    if len(entries) == len(Mul.make_args(body.as_coeff_Mul()[1])) and any(
-        (position, size) in zip(entry.indices, context.axes(entry.name), strict=True)
-        and entry.name not in context.formula.recurrence_of
-        for entry in entries
-    ):
-        return S.One
-    return S.One if is_inside(position, size) else Mul(*ends(position, size))
-
-
-def _cases_of_nothing(context: Context, body: Expr, over: _Indices) -> _Sum:
+def _cases_of_nothing(context: Context, body: Expr, over: Indices) -> Sum | None:
     for factor in Mul.make_args(body):
         if isinstance(factor, Cases) and S.Zero in factor.args[1:]:
             condition, then, otherwise = factor.args
-            return body / factor * (condition * then + complement(condition) * otherwise), over
+            return without(body, [factor]) * (condition * then + complement(condition) * otherwise), over
     return None
 
 
-def _substituted(context: Context, body: Expr, over: _Indices) -> _Sum:
-    """Σ_t δ(t, p) f_t = f_p, unless p would run over a longer axis than t does and mostly miss it."""
+def _merged(context: Context, body: Expr, over: Indices) -> Sum | None:
+    """An inner sum joins the outer one if its deltas, or the product that it holds, need to see both."""
     for factor in Mul.make_args(body):
-        solutions = _solutions(factor)
-        for index, position in sorted(
-            (s for s in solutions if s[0] in over), key=lambda s: -over.index(s[0])
+        inner, indices = factor, []
+        while isinstance(inner, Total):
+            index, inner = inner.open()
+            indices.append(index)
+        parts = Mul.make_args(inner) if indices else ()
+        is_fixed = any(index in over for part in parts for index, _ in solutions(part))
+        if is_fixed or any(running.has_a_gap(part) for part in parts):
+            return without(body, [factor]) * inner, [*over, *indices]
+    return None
+
+
+def _around_the_gap(context: Context, body: Expr, over: Indices) -> Sum | None:
+    """Where guards put j between s and t, the product from s to t without j is one before j and one after."""
+    gaps = {factor: gap for factor in Mul.make_args(body) if (gap := gap_of(factor)) is not None}
+    for factor in filter(running.has_a_gap, Mul.make_args(body)):
+        index, inner = factor.open()
+        conditions, rest = conditions_and_rest(inner, S.One)
+        (skip,) = (condition for condition in conditions if gap_of(condition) is None)
+        (place,) = set((comparison(skip) or ())[:2]) - {index}
+        bounds = {step_of(gap_of(bound), index): bound for bound in conditions if bound != skip}
+        needs = [rename(gap_of(bound), {index: place}) for bound in bounds.values()]
+        if (
+            len(conditions) == 3
+            and set(bounds) == {1, -1}
+            and all(any(is_never_negative(need - gap) for gap in gaps.values()) for need in needs)
         ):
-            free = free_indices(position).difference(over)
-            is_alike = all(family(other.size) == family(index.size) for other in free)
-            can_scatter = any(other not in over for other, _ in solutions)
-            if (
-                is_inside(position, index.size)
-                or not can_scatter
-                or (is_alike and not position.has(Label) and len(free) == 1)
-            ):
-                rest = rename(body / factor, {index: position})
-                return rest * _on_axis(context, position, index.size, rest), _without(over, index)
+            sides = Guard(index, place, "<") * bounds[1], Guard(place, index, "<") * bounds[-1]
+            implied = [guard for guard, gap in gaps.items() if is_never_negative(gap - sum(needs))]
+            return without(body, [factor, *implied]) * Mul(
+                *(Product.over(Cases(side, rest, S.One), index) for side in sides)
+            ), over
     return None
 
 
-def _by_the_short_axis(context: Context, body: Expr, over: _Indices) -> _Sum:
-    """Σ_t g_t w_{j − 2t} = Σ_t Σ_k δ(j, 2t + k) g_t w_k, and the same for g_{(j − k)/2}."""
-    for factor in Mul.make_args(body):
-        for axis, position in enumerate(factor.indices if isinstance(factor, Entry) else ()):
-            size, indices = context.axes(factor.name)[axis], free_indices(position)
-            free = indices.difference(over)
-            if len(indices) != 2 or len(free) != 1 or not affine(position) or is_inside(position, size):
-                continue
-            above, below = fraction(together(position))
-            families = {family(index.size) for index in indices}
-            is_short = len(families) == 1 and family(size) not in families
-            is_solvable = (
-                step_of(above, *free) in (1, -1) and factor.name not in context.formula.recurrence_of
-            )
-            if (is_short or below != 1) and is_solvable:
-                own = fresh(size)
-                entry = factor.at(*factor.indices[:axis], own, *factor.indices[axis + 1 :])
-                return body / factor * entry * Delta(below * own, above), [own, *over]
-    return None
-
-
-def _scattered(context: Context, body: Expr, over: _Indices) -> _Sum:
-    """Σ_n δ(c, y_n) f_n adds each f_n at its place."""
-    targets: dict[Index, Expr] = {}
-    for factor in Mul.make_args(body):
-        for index, position in _solutions(factor):
-            taken = {*over, *targets}.union(*map(free_indices, targets.values()))
-            inner = free_indices(position)
-            if index not in taken and not inner.isdisjoint(over) and inner.isdisjoint(targets):
-                targets[index], body = position, body / factor
-                break
-    if not targets:
-        return None
-    sources = in_order(frozenset().union(*map(free_indices, targets.values())))
-    outside = Mul(*(factor for factor in Mul.make_args(body) if free_indices(factor).isdisjoint(over)))
-    amounts = total(context, rename(body / outside, targets), _without(over, *sources))
-    targets |= {index: index for index in sources if index not in over}
-    return outside * context.hold(_scatter(context, amounts, sources, targets)), []
-
-
-def _scatter(context: Context, amounts: Value, sources: list[Index], targets: dict[Index, Expr]) -> Value:
-    graph, arithmetic = context.graph, context.arithmetic
-    places = [graph.arranged(graph.whole(at - first_of(i.size)), sources) for i, at in targets.items()]
-
-    def scatter(op: ops.Operation, term: Term) -> Term:
-        others = [index for index in graph.viewed(term).indices if index not in sources]
-        arrays = [graph.arranged(term, sources + others), *places]
-        return graph.call(op, arrays, [*targets, *others], shape=tuple(index.size for index in targets))
-
-    result = Value.of(scatter(ops.SCATTER, amounts.plain), amounts.singular)
-    if not (scaled := amounts.best).exponent:
-        return result
-    logits = arithmetic.masked_exponent(scaled)
-    peak = scatter(ops.SCATTER_PEAK, logits)
-    gap = graph.apply(ops.SUBTRACT, logits, peak.renamed(targets))
-    shares = arithmetic.times(arithmetic.mantissa(scaled), Value.of(graph.apply(ops.EXP, gap)))
-    factors, exponent = {scatter(ops.SCATTER, shares.plain): S.One}, {peak: S.One}
-    return replace(result, costly=replace(result, factors=factors, exponent=exponent, growth=scaled.growth))
-
-
-def _by_offsets(context: Context, body: Expr, over: _Indices) -> tuple[Expr, _Indices]:
+def _by_offsets(context: Context, body: Expr, over: Indices) -> tuple[Expr, Indices]:
     """A sum between two bounds that move together runs over the offset from the lower one."""
     gaps = {factor: gap for factor in Mul.make_args(body) if (gap := gap_of(factor)) is not None}
     axes = [size for entry in context.formula.entries.values() for size in entry.shape if not size.is_Integer]
@@ -195,20 +155,20 @@ def _by_offsets(context: Context, body: Expr, over: _Indices) -> tuple[Expr, _In
         is_narrow = not free_indices(width) and not width.has(Label, Clock, *map(family, axes), *axes)
         if free_indices(start) and is_narrow and width.is_positive:
             offset = fresh(new_axis(width, S.Zero))
-            body = rename(body / lows[0] / highs[0], {index: start + offset})
-            body *= _on_axis(context, start + offset, index.size, body)
-            over = [*_without(over, index), offset]
+            body = rename(without(body, [*lows, *highs]), {index: start + offset})
+            body *= on_axis(context, start + offset, index.size, body)
+            over = [*all_but(over, index), offset]
     return body, over
 
 
-def _all_but_one(context: Context, body: Expr, over: _Indices) -> _Sum:
+def _all_but_one(context: Context, body: Expr, over: Indices) -> Sum | None:
     """Σ_{k≠i} f_k, without an array over both k and i, and without taking f_i from a total."""
     for factor in Mul.make_args(body):
         left, right, relation = comparison(factor) or (S.Zero, S.Zero, "")
         for index, other in ((left, right), (right, left)) if relation == "neq" else ():
             if index not in over or not is_whole(other) or not is_inside(other, index.size):
                 continue
-            inner, outer = running.dependent(body / factor, index)
+            inner, outer = running.dependent(without(body, [factor]), index)
             if index in free_indices(other) or free_indices(other) <= free_indices(inner):
                 continue
             value = context.value(inner)
@@ -219,16 +179,26 @@ def _all_but_one(context: Context, body: Expr, over: _Indices) -> _Sum:
                     running.sum_up_to(context, value, index, other - step, step) for step in (1, -1)
                 )
                 others = context.arithmetic.sum([before, after])
-            return outer * context.hold(others), _without(over, index)
+            return outer * context.hold(others), all_but(over, index)
     return None
 
 
-def _running(context: Context, body: Expr, over: _Indices) -> _Sum:
+def _running(context: Context, body: Expr, over: Indices) -> Sum | None:
     for index in reversed(over):
         inner, outer = running.dependent(body, index)
         if found := running.over_a_part(context, Total, inner, index):
-            return outer * context.hold(found), _without(over, index)
+            return outer * context.hold(found), all_but(over, index)
     return None
 
 
-_STEPS = _cases_of_nothing, _substituted, _by_the_short_axis, _scattered, _all_but_one, _running
+# Each gives a simpler sum, or nothing.
+_STEPS = (
+    _cases_of_nothing,
+    _merged,
+    _around_the_gap,
+    substituted,
+    by_the_short_axis,
+    scattered,
+    _all_but_one,
+    _running,
+)

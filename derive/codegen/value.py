@@ -46,6 +46,11 @@ class Value:
     def best(self) -> "Value":
         return self.costly or self
 
+    def with_plain(self, plain: Term) -> "Value":
+        return replace(
+            self, plain=plain, linear={plain: S.One}, costly=self.costly and self.costly.with_plain(plain)
+        )
+
     def renamed(self, indices: Mapping[Index, Expr]) -> "Value":
         return replace(
             self,

@@ -179,16 +179,23 @@ Erf = _define(
 Erfc = _define(
     "Erfc", "erfc", r"\operatorname{erfc}", lambda x: (-2 * exp(-(x**2)) / sqrt(pi),),
     precise.erfc, sympy.erfc, Call("scipy.special.erfc", "math.erfc"),
+    rewritten=lambda x: 2 * NormalCdf(-sqrt(2) * x),
 )
-NormalCdf = _define(
+NormalCdf: Any = _define(
     "NormalCdf", "ndtr normcdf", r"\Phi", lambda x: (exp(-(x**2) / 2) / sqrt(2 * pi),),
-    precise.ncdf, lambda x: (1 + sympy.erf(x / sqrt(2))) / 2, Call("scipy.special.ndtr"),
+    precise.ncdf, lambda x: (1 + sympy.erf(x / sqrt(2))) / 2, Call("scipy.special.ndtr", "ndtr"),
 )
 Gamma: Any = _define(
     "Gamma", "gamma", r"\Gamma", lambda x: (Gamma(x) * Digamma(x),),
     _with_poles(precise.gamma), sympy.gamma, Call("scipy.special.gamma"),
+    rewritten=lambda x: _GammaSign(x) * exp(LogGamma(x)),
 )
-LogGamma = _define(  # of the absolute value, as in SciPy and PyTorch
+_GammaSign = _define(  # 1 or −1, also at the poles, so that 1/Γ is 0 there
+    "GammaSign", "", r"\operatorname{sign}\Gamma", lambda x: (S.Zero,),
+    lambda x: precise.mpf(-1) ** precise.floor(min(x, 0)), lambda x: sympy.sign(sympy.gamma(x)),
+    Call("gamma_sign", "gamma_sign", slow=False),
+)
+LogGamma: Any = _define(  # of the absolute value, as in SciPy and PyTorch
     "LogGamma", "loggamma lgamma gammaln", r"\log\Gamma", lambda x: (Digamma(x),),
     _with_poles(lambda x: precise.loggamma(x).real), sympy.loggamma,
     Call("scipy.special.gammaln", "math.lgamma"),
@@ -221,6 +228,10 @@ Maximum = _define(
 Minimum = _define(
     "Minimum", "min minimum", r"\min", lambda a, b: (Guard(a, b, "leq"), Guard(b, a, "<")),
     min, sympy.Min, Call("np.minimum", "minimum", slow=False), kink=lambda a, b: b - a,
+)
+# Brackets that simplifying cannot see into. Code is derived with them where it would cancel otherwise.
+Kept = _define(
+    "Kept", "", r"\left(%s\right)", lambda x: (S.One,), lambda x: x, lambda x: x, rewritten=lambda x: x,
 )
 # fmt: on
 

@@ -79,7 +79,7 @@ def _gathered(
             if isinstance(how, int):
                 mine[k][_rows(how, start, stop)] = part
             else:
-                mine[k] = how(mine[k], part)
+                mine[k] = how(mine[k], part, dtype=np.float64)  # over many blocks, float32 would drift
 
     @np.errstate(all="ignore")  # each thread has a state of its own, which holds the buffer size too
     def share(first: int, last: int) -> list[Any]:
@@ -91,6 +91,6 @@ def _gathered(
 
     shares = zip(*spread(share, rows, rows // step), strict=True)
     return [
-        part[0] if isinstance(how, int) else reduce(how, part)
-        for part, how in zip(shares, outputs, strict=True)
+        part[0] if isinstance(how, int) else reduce(how, part).astype(result.dtype)
+        for part, how, result in zip(shares, outputs, results, strict=True)
     ]

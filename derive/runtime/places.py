@@ -81,7 +81,10 @@ def order_of(keys: Any) -> Any:
 
 def rank_among(keys: Any, order: Any, limits: Any, ties: bool) -> Any:
     """How many keys are below each limit, or equal to it too if `ties`."""
-    return np.searchsorted(keys[order], limits, "right" if ties else "left")
+    ranks, own = np.empty(limits.size, np.intp), order if limits is keys else np.argsort(limits, None)
+    # In order, the searches stay in the cache.
+    ranks[own] = np.searchsorted(keys[order], limits.ravel()[own], "right" if ties else "left")
+    return ranks.reshape(limits.shape)
 
 
 def padded(start: Any, steps: Any) -> Any:

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from derive.runtime.troubles import any_not_finite
+
 
 def sigmoid(x: Any) -> Any:
     return 1 / (1 + np.exp(-x))  # an overflow here gives the right answer, 0
@@ -21,23 +23,18 @@ def logaddexp(a: Any, b: Any) -> Any:
 
 def weighted(weight: Any, x: Any, out: Any = None) -> Any:
     """weight * x, except that a weight of 0 gives 0 whatever x is, as in 0 log 0."""
-    return np.multiply(weight, x if _is_finite(x) else where(weight, x, 0), out=out)
+    return np.multiply(weight, where(weight, x, 0) if any_not_finite(x) else x, out=out)
 
 
 def mutual(a: Any, b: Any, out: Any = None) -> Any:
     """a * b, except that it is 0 where either is."""
-    return weighted(a, b, out) if _is_finite(a) else weighted(np.where(b == 0, 0, a), b, out)
+    return weighted(np.where(b == 0, 0, a) if any_not_finite(a) else a, b, out)
 
 
 def quotient(a: Any, b: Any, out: Any = None) -> Any:
     """a / b, except that it is 0 where a is."""
     is_plain = np.minimum.reduce(b, None, initial=1) > 0 or np.all(np.abs(b) > 0)
     return np.divide(a, b if is_plain else where(a, b, 1), out=out)
-
-
-def _is_finite(x: Any) -> bool:
-    finite = np.isfinite(x)
-    return np.count_nonzero(finite) == finite.size
 
 
 def where(condition: Any, nonzero: Any, zero: Any) -> Any:
@@ -67,6 +64,10 @@ def _unless_undefined(result: Any, *operands: Any) -> Any:
         if np.count_nonzero(undefined := np.isnan(operand)):
             result = np.where(undefined, np.nan, result)
     return result[()]
+
+
+def gamma_sign(x: Any) -> Any:
+    return 1 - 2 * (np.floor(np.minimum(x, 0)) % 2)
 
 
 def polygamma(order: Any, x: Any) -> Any:

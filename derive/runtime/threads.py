@@ -29,13 +29,20 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # a child process inherits no threads
 
 
+def _submitted(task: Callable[..., Any], share: tuple[int, int]) -> Any:
+    try:
+        return _pool().submit(task, *share)
+    except RuntimeError:  # once the main thread has ended, a pool can be neither made nor used
+        return None
+
+
 def spread(task: Callable[[int, int], Result], rows: int, most: int) -> list[Result]:
     """Call task(start, stop) on equal shares of the rows, on at most `most` threads. Results are in order."""
     count = max(1, min(most, rows, thread_count()))
     first, *others = [(rows * k // count, rows * (k + 1) // count) for k in range(count)]
-    futures = [_pool().submit(task, *share) for share in others]
+    futures = [_submitted(task, share) for share in others]
     results = [task(*first)]
     for future, share in zip(futures, others, strict=True):
         # If other callers keep the pool busy, do the share here rather than wait.
-        results.append(task(*share) if future.cancel() else future.result())
+        results.append(future.result() if future and not future.cancel() else task(*share))
     return results

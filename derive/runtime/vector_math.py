@@ -191,7 +191,15 @@ def functions(real: Any) -> dict[str, Callable[..., Any]]:
     def quotient(a: Any, b: Any) -> Any:
         return zero if a == zero else a / b
 
-    found = [exp, log, log1p, expm1, tanh, power, sigmoid, softplus, logaddexp]
+    @_inlined
+    def ndtr(x: Any) -> Any:
+        return real(0.5 * math.erfc(-x * 0.5**0.5))
+
+    @_inlined
+    def gamma_sign(x: Any) -> Any:
+        return one - two * (np.floor(minimum(x, zero)) % two)
+
+    found = [ndtr, gamma_sign, exp, log, log1p, expm1, tanh, power, sigmoid, softplus, logaddexp]
     found += [weighted, mutual, quotient, where, put, equal, unequal, less, at_most]
     shared = {"maximum": maximum, "minimum": minimum, "accumulate": accumulate}
     return {function.__name__: function for function in found} | shared

@@ -19,18 +19,19 @@ def _own_kernel_cache(tmp_path_factory):
 
 @pytest.fixture
 def reference(monkeypatch):
-    """The outputs by the reference evaluator, for NumPy inputs by keyword."""
+    """The outputs by the reference evaluator, for NumPy inputs by keyword, plus any nudges to them."""
 
     monkeypatch.setattr(evaluator, "_LARGEST_ARGUMENT", precise.inf)
 
-    def evaluate(formula, outputs, inputs, digits=60):
+    def evaluate(formula, outputs, inputs, digits=60, nudges=None):
         arrays = {name: np.asarray(inputs[python_name(name)], float) for name in formula.inputs}
         shapes = (zip(formula.inputs[name].shape, array.shape, strict=True) for name, array in arrays.items())
         sizes, tables = {size: length for shape in shapes for size, length in shape}, {}
         with precise.workdps(digits):
             for name, array in arrays.items():
                 places = product(*map(Point(formula, sizes, {}).along, formula.inputs[name].shape))
-                tables[name] = dict(zip(places, map(precise.mpf, array.flat), strict=True))
+                nudge = np.broadcast_to((nudges or {}).get(python_name(name), 0.0), array.shape)
+                tables[name] = dict(zip(places, map(precise.fadd, array.flat, nudge.flat), strict=True))
             point = Point(formula, sizes, tables)
             return [
                 np.reshape(

@@ -1,0 +1,112 @@
+"""One minus a value that may be nearly one, without the subtraction."""
+
+from dataclasses import replace
+
+from sympy import Add, Expr, Mul, Rational, S, exp, log, sqrt
+
+from derive.codegen import operations as ops
+from derive.codegen.context import Context
+from derive.codegen.normal import normal_cdf
+from derive.codegen.value import Value
+from derive.core.elementary import Absolute, Cos, Cosh, Erf, Erfc, NormalCdf, Sigmoid, Sin, Sinh, Tanh
+from derive.core.nodes import Index, Product, Total, free_indices, without
+
+_LINEAR_BELOW = Rational(1, 2**60)  # there 1 − e^x is −x to rounding
+
+
+def of_probability(context: Context, share: Expr) -> Value | None:
+    """1 − share, for a logistic function, a softmax, its weighted sum or Φ, however they are spelled."""
+    share = context.unfolded(share)
+    number, factor = share.as_coeff_Mul()
+    factor = context.unfolded(factor)
+    if (number, factor.func) in ((1, NormalCdf), (S.Half, Erfc)):
+        return normal_cdf(context, factor.args[0] * (-1 if factor.func is NormalCdf else sqrt(2)))
+    if number <= 0 or share.is_Add or not (value := context.value(share)).exponent:
+        return None
+    if rest := context.arithmetic.complement(value):
+        return rest
+    if isinstance(share, Total) and (found := weighted_shares(context, share)):
+        index, weight, shares = found
+        return _unless_tiny(context, share, context.value(Total.over((1 - weight) * shares, index)))
+    return None
+
+
+def weighted_shares(context: Context, total: Total) -> tuple[Index, Expr, Expr] | None:
+    """For Σ_k w_k p_k with a softmax p over k: k, w_k and p_k."""
+    index, body = total.open()
+    shares = Mul(*(factor for factor in Mul.make_args(body) if context.value(factor).exponent))
+    weight = without(body, Mul.make_args(shares))
+    is_softmax = index in free_indices(weight) and context.arithmetic.runs_along(context.value(shares)) == {
+        index
+    }
+    return (index, weight, shares) if is_softmax else None
+
+
+def of_any(context: Context, share: Expr) -> Value | None:
+    """1 − share, if its form shows how to do better than to subtract."""
+    sign, factor = context.unfolded(share).as_coeff_Mul()
+    base, power = factor.as_base_exp()
+    base = context.unfolded(base)
+    if isinstance(base, Tanh) and (sign, power) in ((1, 1), (-1, 1), (1, 2)):
+        x = 2 * sign * base.args[0]
+        exact = context.value(2 * Sigmoid(-x) if power == 1 else 4 * Sigmoid(x) * Sigmoid(-x))
+        return replace(_unless_tiny(context, share, exact), costly=exact)
+    if isinstance(base, Erf) and abs(sign) == power == 1:
+        return context.value(Erfc(sign * base.args[0]))
+    if isinstance(base, Cos | Cosh) and sign == power == 1:
+        half = base.args[0] / 2
+        return context.value(2 * Sin(half) ** 2 if isinstance(base, Cos) else -2 * Sinh(half) ** 2)
+    return None
+
+
+def by_its_log(context: Context, share: Expr) -> Value | None:
+    """1 − e^x = −expm1(x) = −tanh(x/2) (1 + e^x), for a share whose log x keeps its digits near 0."""
+    if (logarithm := _logarithm(context, share)) is None or logarithm.is_number:
+        return None
+    graph, arithmetic = context.graph, context.arithmetic
+    x, half = context.value(logarithm), context.value(-logarithm / 2)
+    factor = Value.of(graph.apply(ops.TANH, half.plain))
+    if half.best.exponent:  # it may underflow
+        is_small = graph.apply(ops.LESS, graph.apply(ops.ABSOLUTE, x.plain), graph.constant(_LINEAR_BELOW))
+        factor = replace(arithmetic.chosen(is_small, half, factor), growth=factor.growth)
+    scaled = arithmetic.times(factor, arithmetic.sum([arithmetic.number(1), arithmetic.exp(x)]))
+    careful = scaled.with_plain(graph.apply(ops.NEGATE, graph.apply(ops.EXPM1, x.plain)))
+    if context.unfolded(share).func is exp:
+        return careful
+    if logarithm.has(Absolute):  # the share may be negative
+        is_near = graph.apply(ops.LESS, graph.constant(S.Half), context.plain(share))
+        careful = arithmetic.chosen(is_near, careful, _subtracted(context, share))
+    return _unless_tiny(context, share, careful)
+
+
+def _logarithm(context: Context, expr: Expr) -> Expr | None:
+    """log |expr|, if each part of that is accurate where it is near 0."""
+    expr = context.unfolded(expr)
+    if expr.func is exp:
+        return expr.args[0]
+    if expr.is_number:
+        return None
+    if expr.is_Mul or expr.is_Pow:
+        if expr.is_Pow and expr.base.is_number and expr.base.is_positive:
+            return expr.exp * log(expr.base)
+        logs = [_logarithm(context, part) for part in (expr.args if expr.is_Mul else [expr.base])]
+        if expr.is_Pow and logs[0] is None and not expr.exp.is_number:  # as in (x^λ − 1)/λ
+            logs = [log(Absolute(expr.base))]
+        return None if None in logs else Add(*logs) * (expr.exp if expr.is_Pow else 1)
+    if isinstance(expr, Product):
+        index, factor = expr.open()
+        inner = _logarithm(context, factor)
+        return None if inner is None else Total.over(inner, index)
+    is_positive = context.arithmetic.is_positive(context.value(expr).best)
+    if (is_positive and not isinstance(expr, Total)) or (expr.is_Add and S.One in expr.args):
+        return log(expr if is_positive else Absolute(expr))
+    return None
+
+
+def _subtracted(context: Context, share: Expr) -> Value:
+    return Value.of(context.graph.apply(ops.SUBTRACT, context.graph.constant(1), context.plain(share)))
+
+
+def _unless_tiny(context: Context, share: Expr, careful: Value) -> Value:
+    quick = _subtracted(context, share).plain
+    return careful.with_plain(context.graph.shortcut(quick, careful.plain, ops.Trouble.TINY))

@@ -1,0 +1,122 @@
+"""The shortest form of a derivative is for reading, and may be a poor one to compute.
+
+Where it is, the formula is restated, with the same values, so that deriving it again gives a good one.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import permutations
+
+from sympy import Expr, Mul, exp
+
+from derive.codegen.kinks import one_sided
+from derive.core.elementary import Kept
+from derive.core.formula import Definition, Formula
+from derive.core.nodes import (
+    Delta,
+    Entry,
+    Index,
+    Size,
+    Total,
+    fresh,
+    map_parts,
+    names,
+    parts,
+    rename,
+    selects,
+    walk,
+    without,
+)
+from derive.core.softmax import softmax_in
+
+
+def restated(given: Formula, wrt: Sequence[str], derived: Formula, result: Expr) -> Formula | None:
+    """Another way to write `given`, if `result`, with the helpers in `derived`, would be inaccurate."""
+    helpers = [d.body for d in derived.needed(names(result)) if d.name not in given.defined]
+    formula = one_sided(given, wrt)
+    if len(wrt) > 1:
+        formula = _bodies_changed(formula, _other_shares)
+    if split := _split_differences(given, [result, *helpers]):
+        formula = _bodies_changed(formula, lambda _, body: _kept(body, split))
+    return None if formula.definitions == given.definitions else formula
+
+
+def _bodies_changed(formula: Formula, change: Callable[[Formula, Expr], Expr]) -> Formula:
+    definitions = (Definition(d.entry, change(formula, d.body)) for d in formula.definitions)
+    return replace(formula, definitions=tuple(definitions))
+
+
+_Difference = frozenset[frozenset[str]]  # a sum, known by the names in each of its terms
+
+
+def _difference(expr: Expr) -> _Difference | None:
+    """A sum whose terms may be large and nearly cancel. 1 − p is not one."""
+    terms = [term for term in expr.args if term not in (1, -1)] if expr.is_Add and not selects(expr) else []
+    return frozenset(map(names, terms)) if len(terms) > 1 and not expr.has(exp) else None
+
+
+def _split_differences(given: Formula, results: Sequence[Expr]) -> set[_Difference]:
+    """The user's differences whose terms the results sum apart, as Σx − Nc does those of x − c."""
+    written = {found for d in given.definitions for part in walk(d.body) if (found := _difference(part))}
+    split = set()
+    for part in (part for result in results for part in walk(result) if part.is_Add):
+        for difference in written:
+            terms = [(_loose_names(term, difference), term) for term in part.args]
+            for (own, term), (others, other) in permutations(terms, 2):
+                is_summed = term.has(Total) and (other.has(Total, Size) or not others)
+                if is_summed and _difference(part) != difference and _holds_apart(difference, own, others):
+                    split.add(difference)
+    return split
+
+
+def _holds_apart(difference: _Difference, first: frozenset[str], second: frozenset[str]) -> bool:
+    return any(a and a <= first and b <= second and not a <= second for a, b in permutations(difference, 2))
+
+
+def _loose_names(expr: Expr, difference: _Difference) -> frozenset[str]:
+    """The names that stand outside the difference."""
+    if _difference(expr) == difference:
+        return frozenset()
+    return frozenset([expr.name] if isinstance(expr, Entry) else ()).union(
+        *(_loose_names(part, difference) for part in parts(expr))
+    )
+
+
+def _kept(expr: Expr, differences: set[_Difference]) -> Expr:
+    changed = map_parts(expr, lambda part: _kept(part, differences))
+    return Kept(changed) if _difference(expr) in differences else changed
+
+
+def _other_shares(formula: Formula, expr: Expr) -> Expr:
+    """1 − p_i of a softmax as the sum of its other entries, and 1 − Σ w p as Σ (1 − w) p. Then every term of
+    a second derivative is as small as that sum, and none cancels another."""
+    expr = map_parts(expr, lambda part: _other_shares(formula, part))
+    share = 1 - expr
+    if not expr.is_Add or share.is_Add:
+        return expr
+    if index := _softmax_axis(formula, share):
+        other = fresh(index.size)
+        return Total.over(Kept(1 - Delta(index, other)) * rename(share, {index: other}), other)
+    if isinstance(total := _unfolded(formula, share), Total):
+        index, body = total.open()
+        for factor in Mul.make_args(body):
+            if _softmax_axis(formula, factor) == index:
+                return Total.over(Kept(1 - without(body, [factor])) * factor, index)
+    return expr
+
+
+def _softmax_axis(formula: Formula, expr: Expr) -> Index | None:
+    body = _unfolded(formula, expr)
+    found = softmax_in(body)
+    return found[1] if found and found[0] == body else None
+
+
+def _unfolded(formula: Formula, expr: Expr) -> Expr:
+    """With the names written out that stand for exponentials and sums."""
+    if expr.is_Mul or expr.is_Pow:
+        return map_parts(expr, lambda part: _unfolded(formula, part))
+    if isinstance(expr, Entry) and expr.name in formula.defined and expr.name not in formula.recurrence_of:
+        return _unfolded(formula, formula.defined[expr.name].unfold(expr))
+    if isinstance(expr, Total) and isinstance(expr.body, Entry):
+        return map_parts(expr, lambda part: _unfolded(formula, part))
+    return expr

@@ -1,0 +1,33 @@
+"""Tests for what can spoil the quick form of a value, so that generated code takes its careful form."""
+
+from typing import Any
+
+import numpy as np
+
+
+def any_not_finite(x: Any) -> bool:
+    finite = np.isfinite(x)
+    return np.count_nonzero(finite) != finite.size
+
+
+def any_huge(x: Any) -> bool:
+    moderate = np.abs(x) < 1e12
+    return np.count_nonzero(moderate) != moderate.size
+
+
+def any_tiny(x: Any) -> bool:
+    """Whether a difference from 1 has lost some two fifths of its digits."""
+    return np.count_nonzero(np.abs(x) < (2e-3 if x.itemsize == 4 else 5e-7)) > 0
+
+
+def any_saturated(p: Any) -> bool:
+    ends = np.fmin.reduce(p, None, initial=0.5), 1 - np.fmax.reduce(p, None, initial=0.5)
+    return min(ends) < (2e-3 if p.itemsize == 4 else 5e-7)
+
+
+def any_small_excess(x: Any) -> bool:
+    return np.count_nonzero(x < 0.0625) > 0
+
+
+def any_underflow(log: Any) -> bool:
+    return np.count_nonzero(log < -60) > 0
