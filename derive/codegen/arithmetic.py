@@ -95,6 +95,9 @@ class Arithmetic:
             return frozenset()
         return self._sums.summed_over(self.shifts.folded(self._log(value), {}))
 
+    def excess(self, softmax: Value) -> Term:
+        return self._sums.excess(self.shifts.folded(self._log(softmax), {}))
+
     def logistic_difference(self, first: Value, second: Value) -> Value | None:
         """sigmoid(a) - sigmoid(b) = sigmoid(a) sigmoid(-b) (1 - e^(b - a))"""
         rests = [self.complement(value) for value in (first, second)]
@@ -144,7 +147,7 @@ class Arithmetic:
         result = Value.of(
             algebra.multiply(self.graph, algebra.contract(self.graph, monomial, over)), body.singular
         )
-        scaled = body.best if body.best.growth else body
+        scaled = body.best if body.best.growth or not body.exponent else body
         if not scaled.exponent:
             return result
         factors, exponent = self._sums.total(scaled.factors, scaled.exponent, over)
@@ -201,6 +204,12 @@ class Arithmetic:
         return replace(
             result, factors={factor: S.One}, exponent={exponent: S.One}, growth=growth, singular=singular
         )
+
+    def linear_near_zero(self, x: Value, function: Value) -> Value:
+        """A function that is x to rounding where x is tiny, and so is still known where x underflows."""
+        size = self.graph.apply(ops.ABSOLUTE, x.plain)
+        is_tiny = self.graph.apply(ops.LESS, size, self.graph.constant(S.Half**60))
+        return replace(self.chosen(is_tiny, x, function).with_plain(function.plain), growth=function.growth)
 
     def mantissa(self, value: Value) -> Value:
         return self._from_factors(value.factors)

@@ -8,29 +8,39 @@ from sympy import Expr, Mul, S, sqrt
 from derive.codegen import complements, normal
 from derive.codegen import operations as ops
 from derive.codegen.context import Context
+from derive.codegen.fractions import degree
 from derive.codegen.terms import axes_of
 from derive.codegen.value import Growth, Value
-from derive.core.elementary import Erf, NormalCdf
-from derive.core.nodes import Entry, Total, free_indices, height, in_order
+from derive.core.elementary import Erf, NormalCdf, Sigmoid, Tanh
+from derive.core.nodes import Guard, Total, free_indices, height, in_order, rename, without
 
 _MOST_PAIRED = 8  # terms of a sum among which a cancelling pair is looked for
 
 
 def added(context: Context, expr: Expr) -> Value:
-    """Pairs of terms that would cancel are replaced by forms that do not."""
+    """Terms that would cancel are replaced by forms that do not."""
     opened = _opened(context, expr)
-    if abs(opened.as_coeff_Add()[0]) < abs(expr.as_coeff_Add()[0]) and not _is_mixed(context, opened):
-        return context.value(opened)  # as in 1 − q, for q = 1 − p
     shares = _probabilities(context, opened)
     if len(shares) > 1 and (mixture := _mixture(context, expr, opened, shares)):
         return mixture
+    if abs(opened.as_coeff_Add()[0]) < abs(expr.as_coeff_Add()[0]) and not expr.has(Tanh, Erf):
+        return context.value(opened)  # as in 1 − q, for q = 1 − p
     terms, values = list(expr.args), []
     for first, second in permutations(terms, 2) if len(terms) <= _MOST_PAIRED else ():
         unpaired = first in terms and second in terms
-        if unpaired and (both := _pair(context, first, second) or _without_own_term(context, first, second)):
+        if unpaired and (
+            both := _pair(context, first, second)
+            or _without_own_term(context, first, second)
+            or _less_its_mean(context, first, second)
+        ):
             values.append(both)
             terms = [term for term in terms if term not in (first, second)]
-    if not values and len(shares) == 1 and (mixture := _mixture(context, expr, opened, shares)):
+    if (
+        not values
+        and len(shares) == 1
+        and complements.of_probability(context, shares[0])
+        and (mixture := _mixture(context, expr, opened, shares))
+    ):
         return mixture
     result = context.arithmetic.sum([*map(context.value, terms), *values])
     for first, second in permutations(terms) if len(terms) == 2 and not values else ():
@@ -39,39 +49,55 @@ def added(context: Context, expr: Expr) -> Value:
     return result
 
 
-def _is_mixed(context: Context, expr: Expr) -> bool:
-    return len(_probabilities(context, expr)) > 1
-
-
 def _opened(context: Context, expr: Expr) -> Expr:
-    """With the names written out that stand for a sum with a constant or a probability in it."""
+    """With the names written out that stand for a sum with a constant or a probability in it, and with
+    1 + tanh and 1 + erf as the probabilities that they are."""
+    if expr.is_Add and len(expr.args) == 2:
+        constant, term = expr.as_coeff_Add()
+        number, function = term.as_coeff_Mul()
+        if constant == abs(number) and function.func in (Tanh, Erf):
+            x = number / constant * function.args[0]
+            return 2 * constant * (Sigmoid(2 * x) if function.func is Tanh else NormalCdf(sqrt(2) * x))
     if expr.is_Add or expr.is_Mul:
         return expr.func(*(_opened(context, part) for part in expr.args))
     body = context.unfolded(expr)
-    is_flat = body is not expr and not height(body) and len(body.atoms(Entry)) <= _MOST_PAIRED
-    if is_flat and any(factor.is_Add for factor in Mul.make_args(body)):
-        return body if body.as_coeff_Add()[0] or _probabilities(context, body) else expr
+    if body is not expr and body.is_Add and not height(body):
+        return _opened(context, body) if body.as_coeff_Add()[0] or _probabilities(context, body) else expr
     return expr
+
+
+def _rest(context: Context, share: Expr) -> Value | None:
+    """1 − share, if the share is known to lie between 0 and 1."""
+    if share.is_number or share.is_Add:
+        return None
+    value = context.value(share).best
+    is_bounded = context.arithmetic.is_positive(value) and not value.growth
+    return complements.of_probability(context, share) or (
+        complements.by_its_log(context, share) if is_bounded else None
+    )
 
 
 def _probabilities(context: Context, expr: Expr) -> list[Expr]:
     """Each occurrence of one in the sums and products of the expression."""
     if expr.is_Add or (expr.is_Mul and not complements.of_probability(context, expr)):
         return [share for part in expr.args for share in _probabilities(context, part)]
-    return [expr] if not expr.is_number and complements.of_probability(context, expr) else []
+    return [expr] if _rest(context, expr) else []
 
 
 def _mixture(context: Context, expr: Expr, opened: Expr, shares: list[Expr]) -> Value | None:
     """a + b p = a (1 − p) + (a + b) p. Where weights of 0 and 1 leave only one of those, it is exact."""
     share, arithmetic = shares[0], context.arithmetic
-    if len(set(shares)) > 1 or _degree(opened, share) != 1:
+    if len(set(shares)) > 1 or degree(opened, share) != 1:
         return None
     low, high = (opened.xreplace({share: end}) for end in (S.Zero, S.One))
     if (high.is_number and high != 0) or low == 0 or any(context.value(w).best.exponent for w in (low, high)):
         return None
-    if arithmetic.runs_along(context.value(share)) and not expr.as_coeff_Add()[0]:
+    value = context.value(share)
+    if (
+        arithmetic.runs_along(value) or isinstance(context.unfolded(share), Total)
+    ) and not expr.as_coeff_Add()[0]:
         return None  # p − y of a softmax is too common to slow down, and rounding y would do as much harm
-    rest, value = complements.of_probability(context, share), context.value(share)
+    rest = _rest(context, share)
     assert rest
     weights = [(context.value(weight), part) for weight, part in ((low, rest), (high, value)) if weight != 0]
     careful, scaled = (
@@ -85,12 +111,6 @@ def _mixture(context: Context, expr: Expr, opened: Expr, shares: list[Expr]) -> 
     return careful.with_plain(
         context.graph.shortcut(quick, careful.plain, ops.Trouble.SATURATED, value.plain)
     )
-
-
-def _degree(expr: Expr, share: Expr) -> int:
-    if expr == share or not (expr.is_Add or expr.is_Mul):
-        return 1 if expr == share else 2 * expr.has(share)
-    return (max if expr.is_Add else sum)([_degree(part, share) for part in expr.args])
 
 
 def _pair(context: Context, first: Expr, second: Expr) -> Value | None:
@@ -133,4 +153,27 @@ def _without_own_term(context: Context, first: Expr, second: Expr) -> Value | No
                 others = context.arithmetic.total_without(summand, index, own)
                 right = context.arithmetic.product([*context.powers(weight), (others, S.One)])
                 return context.arithmetic.sum([left, right]) if left else right
+    return None
+
+
+def _less_its_mean(context: Context, first: Expr, second: Expr) -> Value | None:
+    """first + second, if that is a multiple of w_i − Σ_k p_k w_k for a softmax p. Where one p_k is nearly 1,
+    so that the mean is nearly its w_k, that w_k is taken from every w first."""
+    for factor in Mul.make_args(second):
+        total = context.unfolded(factor)
+        if not isinstance(total, Total) or not (found := complements.weighted_shares(context, total)):
+            continue
+        (index, weight, share), scale = found, -without(second, [factor])
+        for own in (i for i in in_order(free_indices(first) - free_indices(total)) if i.size == index.size):
+            if first == Mul(*Mul.make_args(scale), rename(weight, {index: own})):
+                top = context.hold(context.value(Total.over(Guard(share, S.Half, ">") * weight, index)))
+                moved = context.hold(context.value(weight - top))
+                mean = context.value(-Total.over(share * moved, index))
+                careful = context.arithmetic.sum([context.value(rename(moved, {index: own})), mean])
+                quick = context.arithmetic.sum(
+                    [context.value(rename(weight, {index: own})), context.value(-factor)]
+                )
+                excess = context.arithmetic.excess(context.value(share))
+                plain = context.graph.shortcut(quick.plain, careful.plain, ops.Trouble.TINY, excess)
+                return context.arithmetic.times(context.value(scale), careful.with_plain(plain))
     return None

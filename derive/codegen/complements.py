@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sympy import Add, Expr, Mul, Rational, S, exp, log, sqrt
+from sympy import Add, Expr, Mul, S, exp, log, sqrt
 
 from derive.codegen import operations as ops
 from derive.codegen.context import Context
@@ -10,8 +10,6 @@ from derive.codegen.normal import normal_cdf
 from derive.codegen.value import Value
 from derive.core.elementary import Absolute, Cos, Cosh, Erf, Erfc, NormalCdf, Sigmoid, Sin, Sinh, Tanh
 from derive.core.nodes import Index, Product, Total, free_indices, without
-
-_LINEAR_BELOW = Rational(1, 2**60)  # there 1 − e^x is −x to rounding
 
 
 def of_probability(context: Context, share: Expr) -> Value | None:
@@ -51,6 +49,8 @@ def of_any(context: Context, share: Expr) -> Value | None:
         x = 2 * sign * base.args[0]
         exact = context.value(2 * Sigmoid(-x) if power == 1 else 4 * Sigmoid(x) * Sigmoid(-x))
         return replace(_unless_tiny(context, share, exact), costly=exact)
+    if isinstance(base, Sigmoid) and (sign, power) == (2, 1):
+        return context.value(-Tanh(base.args[0] / 2))
     if isinstance(base, Erf) and abs(sign) == power == 1:
         return context.value(Erfc(sign * base.args[0]))
     if isinstance(base, Cos | Cosh) and sign == power == 1:
@@ -67,8 +67,7 @@ def by_its_log(context: Context, share: Expr) -> Value | None:
     x, half = context.value(logarithm), context.value(-logarithm / 2)
     factor = Value.of(graph.apply(ops.TANH, half.plain))
     if half.best.exponent:  # it may underflow
-        is_small = graph.apply(ops.LESS, graph.apply(ops.ABSOLUTE, x.plain), graph.constant(_LINEAR_BELOW))
-        factor = replace(arithmetic.chosen(is_small, half, factor), growth=factor.growth)
+        factor = arithmetic.linear_near_zero(half, factor)
     scaled = arithmetic.times(factor, arithmetic.sum([arithmetic.number(1), arithmetic.exp(x)]))
     careful = scaled.with_plain(graph.apply(ops.NEGATE, graph.apply(ops.EXPM1, x.plain)))
     if context.unfolded(share).func is exp:

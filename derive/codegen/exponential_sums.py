@@ -26,6 +26,7 @@ class _Share(NamedTuple):
     log_total: Term
     rest: Term
     log_rest: Term
+    excess: Term  # of the shifted total over 1
 
 
 class ExponentialSums:
@@ -151,7 +152,9 @@ class ExponentialSums:
         self.shifts.declare_sign(log_total, 1)
         self.shifts.declare_sign(log_rest, -1)
         rest = apply(ops.DIVIDE, others, total, name="rest")
-        self._shares[shifted.gap.node] = _Share(shifted.gap, log_total, rest, log_rest)
+        self._shares[shifted.gap.node] = _Share(
+            shifted.gap, log_total, rest, log_rest, apply(ops.SUBTRACT, total, one)
+        )
 
     def summed_over(self, log_share: Linear) -> frozenset[Index]:
         """The indices over which the shares add up to 1, if this is the folded log of a softmax."""
@@ -162,6 +165,12 @@ class ExponentialSums:
         along = [at for own, at in share.gap.matching(gap).items() if own not in share.log_total.axes]
         is_whole = gap.indices == self.graph.viewed(gap).indices and gap.node is self.graph.viewed(gap).node
         return frozenset(along if is_whole else ())
+
+    def excess(self, log_share: Linear) -> Term:
+        """What the other terms of a softmax add to its largest, 1."""
+        gap = next(term for term in log_share if term.node in self._shares)
+        share = self._shares[gap.node]
+        return share.excess.renamed(share.gap.matching(gap))
 
     def complement(self, log_share: Linear) -> tuple[Term, Linear] | None:
         """1 - p and its log, if this is the folded log of a logistic function or of a softmax."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sympy import Expr, Mul, S, exp, log
 
-from derive.codegen import algebra, cancelling, matrices, normal, running, selecting, totals
+from derive.codegen import algebra, cancelling, fractions, matrices, normal, running, selecting, totals
 from derive.codegen import operations as ops
 from derive.codegen.context import Context
 from derive.codegen.graph import Graph
@@ -139,6 +139,8 @@ class _Lowering(Context):
             if expr.base.is_number and expr.base.is_positive:
                 return self.arithmetic.exp(self.value(expr.exp * log(expr.base)))
             return self.arithmetic.power(self.value(expr.base), self.value(expr.exp))
+        if expr.is_Mul and (terms := fractions.apart(self, expr)) is not None:
+            return self.value(terms)
         if expr.is_Mul or expr.is_Pow:
             return self.arithmetic.product(self.powers(expr))
         return self._function(expr)
@@ -181,7 +183,10 @@ class _Lowering(Context):
         if is_size or value.best.exponent:
             is_small = graph.apply(ops.LESS, graph.apply(ops.ABSOLUTE, x), graph.constant(S.Half))
             near = graph.apply(ops.WHERE, is_small, near, result.plain)
-        return Value.of(near, singular=True)
+        result = Value.of(near, singular=True)
+        if not (small := self.value(inner - 1).best).exponent:
+            return result
+        return replace(result, costly=self.arithmetic.linear_near_zero(small, result))
 
     def _reduction(self, expr: Reduction) -> Value:
         index, body = expr.open()

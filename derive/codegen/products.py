@@ -8,7 +8,7 @@ from derive.codegen import algebra
 from derive.codegen import operations as ops
 from derive.codegen.algebra import Linear, Monomial, is_constant, merged, oversized, times
 from derive.codegen.shifts import Shifts
-from derive.codegen.terms import Term
+from derive.codegen.terms import Node, Term
 from derive.codegen.value import Growth, Powers, Value
 
 _Part = tuple[Term, Expr, bool]  # a factor, its power, and whether it is singular
@@ -111,10 +111,19 @@ class Products:
         for term, power in sorted(risky.items(), key=lambda part: bool(part[1] < 0)):
             weights: dict[Term, Expr] = {}
             for other, number in monomial.items():
-                if number > 0 and not self.shifts.nonzero(other) and not oversized([term, other, *weights]):
+                is_weight = (
+                    number > 0
+                    and not self.shifts.nonzero(other)
+                    and not (power < 0 and _follows(other.node, term.node))
+                )
+                if is_weight and not oversized([term, other, *weights]):
                     weights[other] = number
             if weights and power < 0:
-                small = {other: number for other, number in monomial.items() if other.axes <= term.axes}
+                small = {
+                    t: n
+                    for t, n in monomial.items()
+                    if t.axes <= term.axes and not _follows(t.node, term.node)
+                }
                 large = {other: number for other, number in weights.items() if other not in small}
                 weights = small | large if large else weights
                 term, power = self._divided(small if large else weights, large, term, -power), S.One
@@ -144,3 +153,17 @@ class Products:
             constants = {term: power for term, power in monomial.items() if is_constant(term)}
             rest = {algebra.multiply(self.graph, merged(monomial.items(), times(constants, -1))): S.One}
         return merged(times(rest, algebra.multiply(self.graph, constants).node.detail))
+
+
+def _follows(node: Node, source: Node) -> bool:
+    """Whether it is a smooth function of the source alone. Then 0/0 has some limit, as sin(r)/r does."""
+    if node is source:
+        return True
+    parts = [operand.node for operand in node.operands if operand.node.op != ops.CONSTANT]
+    is_smooth = node.op.is_entrywise and not node.selects and node.op != ops.LARGER
+    return (
+        is_smooth
+        and node.serial > source.serial
+        and bool(parts)
+        and all(_follows(part, source) for part in parts)
+    )

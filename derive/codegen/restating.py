@@ -16,9 +16,9 @@ from derive.core.nodes import (
     Delta,
     Entry,
     Index,
-    Size,
     Total,
     fresh,
+    height,
     map_parts,
     names,
     parts,
@@ -46,13 +46,17 @@ def _bodies_changed(formula: Formula, change: Callable[[Formula, Expr], Expr]) -
     return replace(formula, definitions=tuple(definitions))
 
 
-_Difference = frozenset[frozenset[str]]  # a sum, known by the names in each of its terms
+_Difference = frozenset[tuple[frozenset[str], int]]  # known by the names in each term, and its depth of sums
 
 
 def _difference(expr: Expr) -> _Difference | None:
     """A sum whose terms may be large and nearly cancel. 1 − p is not one."""
     terms = [term for term in expr.args if term not in (1, -1)] if expr.is_Add and not selects(expr) else []
-    return frozenset(map(names, terms)) if len(terms) > 1 and not expr.has(exp) else None
+    return (
+        frozenset((names(term), height(term)) for term in terms)
+        if len(terms) > 1 and not expr.has(exp)
+        else None
+    )
 
 
 def _split_differences(given: Formula, results: Sequence[Expr]) -> set[_Difference]:
@@ -63,14 +67,16 @@ def _split_differences(given: Formula, results: Sequence[Expr]) -> set[_Differen
         for difference in written:
             terms = [(_loose_names(term, difference), term) for term in part.args]
             for (own, term), (others, other) in permutations(terms, 2):
-                is_summed = term.has(Total) and (other.has(Total, Size) or not others)
+                is_summed = term.has(Total) or other.has(Total)
                 if is_summed and _difference(part) != difference and _holds_apart(difference, own, others):
                     split.add(difference)
     return split
 
 
 def _holds_apart(difference: _Difference, first: frozenset[str], second: frozenset[str]) -> bool:
-    return any(a and a <= first and b <= second and not a <= second for a, b in permutations(difference, 2))
+    return any(
+        a and a <= first and b <= second and not a <= second for (a, _), (b, _) in permutations(difference, 2)
+    )
 
 
 def _loose_names(expr: Expr, difference: _Difference) -> frozenset[str]:

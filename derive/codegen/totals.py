@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from sympy import Add, Expr, Mul, S
 
+from derive.codegen import fractions, running
 from derive.codegen import operations as ops
-from derive.codegen import running
 from derive.codegen.context import Context
 from derive.codegen.deltas import (
     Indices,
@@ -58,7 +58,7 @@ def _total(context: Context, body: Expr, over: Indices) -> Value:
         # A factor that may be huge must meet the bracket whole, which may be tiny or 0 there.
         rest = without(body, [bracket])
         huge = [f for f in Mul.make_args(rest) if context.value(f).singular or context.value(f).best.growth]
-        if not (whole.best.growth or any(len(free_indices(f) & free_indices(bracket)) > 1 for f in huge)):
+        if not whole.best.growth and not any(_may_meet(context, factor, bracket, over) for factor in huge):
             parts = [total(context, rest * term, over) for term in _centred(context, bracket, over)]
             spread, costly = context.arithmetic.sum(parts), whole.best if whole.best.exponent else None
             return replace(Value.of(spread.plain, spread.singular), costly=costly)
@@ -79,6 +79,24 @@ def _spreads(bracket: Add, factors: Sequence[Expr], over: Indices) -> bool:
     arrays = [part for term in bracket.args for part in Mul.make_args(term) if not isinstance(part, Delta)]
     arrays += [factor for factor in factors if factor != bracket]
     return not axes.isdisjoint(over) and not any(axes <= free_indices(array) for array in arrays)
+
+
+def _may_meet(context: Context, pole: Expr, bracket: Add, over: Indices) -> bool:
+    """Whether the factor may be infinite just where the bracket is 0, as one over a distance is."""
+    shared, base = free_indices(pole) & free_indices(bracket), context.unfolded(pole.as_base_exp()[0])
+    is_root = any(part.is_Pow and not part.exp.is_Integer for part in (pole, base))
+    return not shared.isdisjoint(over) and (len(shared) > 1 or is_root)
+
+
+def _split_fraction(context: Context, body: Expr, over: Indices) -> Sum | None:
+    factors = Mul.make_args(body)
+    for axes in dict.fromkeys(map(free_indices, factors)):
+        part = Mul(*(factor for factor in factors if free_indices(factor) <= axes))
+        if part.is_Mul and fractions.apart(context, part) is not None:
+            return without(body, [f for f in factors if free_indices(f) <= axes]) * context.hold(
+                context.value(part)
+            ), over
+    return None
 
 
 def _centred(context: Context, bracket: Add, over: Indices) -> Sequence[Expr]:
@@ -201,4 +219,5 @@ _STEPS = (
     scattered,
     _all_but_one,
     _running,
+    _split_fraction,
 )

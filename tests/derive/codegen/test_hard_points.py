@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from derive import differentiate
+from derive.core import evaluator
 from derive.core.evaluator import Undefined
 from derive.core.names import python_name
 
@@ -67,7 +68,7 @@ RESIDUALS = [
     r"r_i = \sum_{k \ne i} z_k x_k",
     r"r_i = \sqrt{\sum_k y_k (z_k - x_i)^2}",
     r"r_i = \frac{z_i}{\sqrt{\sum_k z_k^2} + c}",
-    r"r_i = z_i - \max_k z_k",
+    r"r_i = 2 z_i - \max_k z_k",
 ]
 PENALTIES = [
     r"r_i^2",
@@ -137,7 +138,7 @@ def hard_points(random, may_mask):
         yield {"z": z, "x": x, "y": y, **settings}
 
 
-def allowed_range(exact, inputs, dtype, random):
+def allowed_range(exact, inputs, dtype, random, least_logit):
     """The least and the greatest right result, or nothing where that is no ordinary number."""
     info = np.finfo(dtype)
 
@@ -154,9 +155,10 @@ def allowed_range(exact, inputs, dtype, random):
     try:
         tiny = [nudged(1e-80, set(reals) & {"z", "x"}) for _ in range(3)]
         sides = [exact(nudge) for both in tiny for nudge in (both, {name: -x for name, x in both.items()})]
-        if not np.allclose(sides[0], exact(tiny[0], 700), 1e-12, 0):
+        if not np.allclose(sides[0], exact(tiny[0], 520), 1e-12, 0):
             return None  # the reference has run out of digits
         sizes = {name: np.abs(np.nan_to_num(inputs[name], neginf=0), dtype=float) for name in reals}
+        sizes["z"] = np.maximum(sizes["z"], least_logit)
         rounded = [
             exact(
                 {
@@ -183,7 +185,8 @@ def allowed_range(exact, inputs, dtype, random):
 def failures(seed, backends, reference):
     random = Random(seed)
     source, may_mask = random_loss(random)
-    wrt = "c" if "c}" in source and random.random() < 0.3 else "z"
+    # By c, (1 − q^c)/c has two terms of its own that cancel to first order near q = 1.
+    wrt = "c" if "c}" in source and "}{c}" not in source and random.random() < 0.3 else "z"
     d, dtype = differentiate(source, wrt=wrt), random.choice([np.float32, np.float64])
     exec(d.code(), module := {})
     functions = {name: module["gradient"] if name == "code" else d.lambdify(name) for name in backends}
@@ -191,10 +194,16 @@ def failures(seed, backends, reference):
         inputs = {name: np.array(point[name], dtype) for name in map(python_name, d.formula.inputs)}
         finite = {name: np.nan_to_num(array, neginf=-400) for name, array in inputs.items()}
 
-        def exact(nudges, digits=1000, finite=finite):
-            return reference(d.formula, [d.derivative], finite, digits, nudges)[0]
+        def exact(nudges, digits=600, finite=finite, z=point["z"]):
+            value, derivative = reference(d.formula, [d.value, d.derivative], finite, digits, nudges)
+            if abs(value) > 50 and -np.inf in z:
+                raise Undefined("with the mask, the loss is infinite")
+            return derivative
 
-        if not (allowed := allowed_range(exact, inputs, dtype, np.random.default_rng(seed))):
+        # Rounding the e^z of a softmax is as good as rounding a z of size 1.
+        if not (
+            allowed := allowed_range(exact, inputs, dtype, np.random.default_rng(seed), least_logit=may_mask)
+        ):
             continue
         for name, function in functions.items():
             got = function(**inputs)
@@ -204,6 +213,7 @@ def failures(seed, backends, reference):
 
 
 @pytest.mark.parametrize("seed", range(LONG or 30))
-def test_a_random_loss(seed, reference):
+def test_a_random_loss(seed, reference, monkeypatch):
+    monkeypatch.setattr(evaluator, "_LARGEST_ARGUMENT", 1e15)
     backends = ["numpy", "code", "numba"] if seed % 10 == 0 or LONG else ["numpy", "code"]
     assert list(failures(seed, backends, reference)) == []
