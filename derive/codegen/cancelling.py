@@ -160,10 +160,15 @@ def _less_its_mean(context: Context, first: Expr, second: Expr) -> Value | None:
     """first + second, if that is a multiple of w_i − Σ_k p_k w_k for a softmax p. Where one p_k is nearly 1,
     so that the mean is nearly its w_k, that w_k is taken from every w first."""
     for factor in Mul.make_args(second):
-        total = context.unfolded(factor)
-        if not isinstance(total, Total) or not (found := complements.weighted_shares(context, total)):
+        if not isinstance(total := context.unfolded(factor), Total):
             continue
-        (index, weight, share), scale = found, -without(second, [factor])
+        below = [
+            f for f in Mul.make_args(second) if f.is_Pow and f.exp == -1 and f not in Mul.make_args(first)
+        ]
+        index, body = total.open()
+        if not (found := complements.weighted_shares(context, Total.over(Mul(body, *below), index))):
+            continue
+        (index, weight, share), scale = found, -without(second, [factor, *below])
         for own in (i for i in in_order(free_indices(first) - free_indices(total)) if i.size == index.size):
             if first == Mul(*Mul.make_args(scale), rename(weight, {index: own})):
                 top = context.hold(context.value(Total.over(Guard(share, S.Half, ">") * weight, index)))
@@ -171,7 +176,7 @@ def _less_its_mean(context: Context, first: Expr, second: Expr) -> Value | None:
                 mean = context.value(-Total.over(share * moved, index))
                 careful = context.arithmetic.sum([context.value(rename(moved, {index: own})), mean])
                 quick = context.arithmetic.sum(
-                    [context.value(rename(weight, {index: own})), context.value(-factor)]
+                    [context.value(rename(weight, {index: own})), context.value(-Mul(factor, *below))]
                 )
                 excess = context.arithmetic.excess(context.value(share))
                 plain = context.graph.shortcut(quick.plain, careful.plain, ops.Trouble.TINY, excess)

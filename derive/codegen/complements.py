@@ -14,12 +14,12 @@ from derive.core.nodes import Index, Product, Total, free_indices, without
 
 def of_probability(context: Context, share: Expr) -> Value | None:
     """1 − share, for a logistic function, a softmax, its weighted sum or Φ, however they are spelled."""
-    share = context.unfolded(share)
+    value, share = context.value(share), context.unfolded(share)
     number, factor = share.as_coeff_Mul()
     factor = context.unfolded(factor)
     if (number, factor.func) in ((1, NormalCdf), (S.Half, Erfc)):
         return normal_cdf(context, factor.args[0] * (-1 if factor.func is NormalCdf else sqrt(2)))
-    if number <= 0 or share.is_Add or not (value := context.value(share)).exponent:
+    if number <= 0 or share.is_Add or not value.exponent:
         return None
     if rest := context.arithmetic.complement(value):
         return rest

@@ -9,7 +9,7 @@ from derive.codegen import algebra
 from derive.codegen import operations as ops
 from derive.codegen.algebra import Linear, Monomial, is_constant, merged, split, times
 from derive.codegen.shifts import Gap, Scaled, Shifts
-from derive.codegen.terms import Node, Term, named
+from derive.codegen.terms import Node, Term, axes_of, named
 from derive.core.nodes import Index
 
 
@@ -59,7 +59,10 @@ class ExponentialSums:
         if not a and not b:
             return {}, exponent
         shares = merged(map(self._weighted, (a, b), map(self.shifts.logistic, gaps)))
-        return {algebra.add(self.graph, shares): S.One}, exponent
+        factor = algebra.add(self.graph, shares)
+        if left and right:  # two masked terms have no shares
+            factor = self.graph.apply(ops.WEIGHTED, self.graph.apply(ops.LESS, self._never, shift), factor)
+        return {factor: S.One}, exponent
 
     def _weighted(self, weights: Monomial, term: Term) -> tuple[Term, Expr]:
         weight = algebra.multiply(self.graph, weights)
@@ -106,6 +109,8 @@ class ExponentialSums:
 
     def _sum(self, weights: Monomial, exps: Term, over: Sequence[Index]) -> Term:
         terms = merged(weights.items(), [(exps, S.One)])
+        if weights and axes_of(weights) <= exps.axes:  # the weight of a masked term may be infinite
+            terms = {self.graph.apply(ops.WEIGHTED, exps, algebra.multiply(self.graph, weights)): S.One}
         return algebra.multiply(self.graph, algebra.contract(self.graph, terms, over))
 
     def _shifted(self, weights: Monomial, exponent: Linear, over: Sequence[Index]) -> _Shifted:
@@ -123,7 +128,9 @@ class ExponentialSums:
         top = apply(ops.FLOOR, shifted.exps, name="top")
         lone = apply(ops.SAME, top, self.graph.reduce(ops.SUM, [top], over), name="lone")
         lower = self._shifted({}, {apply(ops.WHERE, top, self._never, shifted.gap): S.One}, over)
-        own = algebra.multiply(self.graph, merged(weights.items(), [(shifted.exps, S.One)]))
+        own = shifted.exps
+        if weights:
+            own = apply(ops.WEIGHTED, own, algebra.multiply(self.graph, weights))
         usual = apply(ops.SUBTRACT, self._sum(weights, shifted.exps, over), own)
         offset = apply(ops.WHERE, lone, lower.peak, self.graph.constant(0))
         self.shifts.declare_sign(offset, -1)

@@ -30,7 +30,9 @@ from derive.core.nodes import (
     Size,
     Stopped,
     Total,
+    free_indices,
     fresh,
+    height,
     names,
     selects,
     walk,
@@ -152,6 +154,12 @@ class _Lowering(Context):
         return replace(value, singular=True) if entry.name in self._logits else value
 
     def _function(self, expr: Expr) -> Value:
+        if expr.func is exp and len(labels := expr.atoms(Label)) == 1 and not height(expr):
+            # e^(z_y / T) must be known as one of the terms of its sum.
+            (label,) = labels
+            general = expr.xreplace({label: (index := fresh(label.size))})
+            if free_indices(label) <= free_indices(general):
+                return self.value(general).renamed({index: label})
         if expr.func is Maximum and expr.args[0] == -expr.args[1]:
             return self.value(Absolute(min(expr.args, key=Expr.could_extract_minus_sign)))
         arguments = [self.value(argument) for argument in expr.args]

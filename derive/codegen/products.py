@@ -108,6 +108,7 @@ class Products:
         """Multiply so that a factor of zero wins over a singular one, as in 0 log 0."""
         monomial = merged((term, power) for term, power, singular in parts if not singular)
         risky = merged((term, power) for term, power, singular in parts if singular)
+        done: set[Term] = set()
         for term, power in sorted(risky.items(), key=lambda part: bool(part[1] < 0)):
             weights: dict[Term, Expr] = {}
             for other, number in monomial.items():
@@ -129,7 +130,9 @@ class Products:
                 term, power = self._divided(small if large else weights, large, term, -power), S.One
             elif weights:
                 sides = (algebra.multiply(self.graph, side) for side in (weights, {term: power}))
-                term, power = self.graph.apply(ops.WEIGHTED, *sides), S.One
+                op = ops.MUTUAL if any(weight in done for weight in weights) else ops.WEIGHTED
+                term, power = self.graph.apply(op, *sides), S.One
+            done.add(term)
             monomial = merged(monomial.items(), times(weights, -1), [(term, power)])
         return monomial
 

@@ -20,6 +20,7 @@ from derive.core.nodes import in_order
 Scaled = tuple[Monomial, Linear]  # factors times e^exponent
 
 _NEVER_NEGATIVE = ops.SQUARE, ops.ROOT, ops.ABSOLUTE, ops.SOFTPLUS, ops.EXP, ops.LENGTH
+_PASS_ON = ops.SUM, ops.RUNNING_SUM, ops.VIEW, ops.WINDOW, ops.WHERE, ops.ADD, ops.SUBTRACT, ops.NEGATE
 
 
 class Gap(NamedTuple):
@@ -132,6 +133,8 @@ class Shifts:
             if (node := pending.pop().node) not in found and node.op != ops.CONSTANT:
                 found.add(node)
                 pending += [term for gap in self._gaps.get(node, ()) for term in gap.exponent]
+                if node.op in _PASS_ON and not node.is_matrix_product:
+                    pending += [Term(operand.node, ()) for operand in node.operands]
         return found
 
     def folded(self, linear: Linear, weights: Monomial) -> Linear:

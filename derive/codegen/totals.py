@@ -33,7 +33,9 @@ from derive.core.nodes import (
     complement,
     free_indices,
     fresh,
+    names,
     rename,
+    walk,
     without,
 )
 from derive.core.ranges import gap_of, is_never_negative, is_whole, step_of
@@ -83,8 +85,12 @@ def _spreads(bracket: Add, factors: Sequence[Expr], over: Indices) -> bool:
 
 def _may_meet(context: Context, pole: Expr, bracket: Add, over: Indices) -> bool:
     """Whether the factor may be infinite just where the bracket is 0, as one over a distance is."""
-    shared, base = free_indices(pole) & free_indices(bracket), context.unfolded(pole.as_base_exp()[0])
-    is_root = any(part.is_Pow and not part.exp.is_Integer for part in (pole, base))
+    shared = free_indices(pole) & free_indices(bracket)
+    bodies = [pole, *(definition.body for definition in context.formula.needed(names(pole)))]
+    powers = (part for body in bodies for part in walk(body) if part.is_Pow)
+    is_root = any(
+        not part.exp.is_Integer and any(inner.is_Add for inner in walk(part.base)) for part in powers
+    )
     return not shared.isdisjoint(over) and (len(shared) > 1 or is_root)
 
 

@@ -103,7 +103,7 @@ PENALTIES = [
 
 def random_loss(random):
     """Its source, and whether −∞ masks a logit in it."""
-    weight = random.choice(["", "y_i "])
+    weight = random.choice(["w_i ", "y_i "])
     if random.random() < 0.45:
         return rf"{random.choice(RESIDUALS)}; L = \sum_i {weight}{random.choice(PENALTIES)}", False
     is_softmax = random.random() < 0.35
@@ -135,7 +135,7 @@ def hard_points(random, may_mask):
     for z, x in pairs:
         y = random.choice([[1, 0, 0], [0, 1, 0], [1, 1, 0]])
         settings = {"c": random.choice([0.5, 2.0]), "b": random.choice([0, 1]), "o": random.choice([0, 1])}
-        yield {"z": z, "x": x, "y": y, **settings}
+        yield {"z": z, "x": x, "y": y, "w": [1, 1, 1], **settings}
 
 
 def allowed_range(exact, inputs, dtype, random, least_logit):
@@ -187,9 +187,11 @@ def failures(seed, backends, reference):
     source, may_mask = random_loss(random)
     # By c, (1 − q^c)/c has two terms of its own that cancel to first order near q = 1.
     wrt = "c" if "c}" in source and "}{c}" not in source and random.random() < 0.3 else "z"
-    d, dtype = differentiate(source, wrt=wrt), random.choice([np.float32, np.float64])
-    exec(d.code(), module := {})
-    functions = {name: module["gradient"] if name == "code" else d.lambdify(name) for name in backends}
+    # The terms of a plain sum have weights of 1, which only the reference knows of: rounding them counts too.
+    d, plain = (differentiate(text, wrt=wrt) for text in (source, source.replace("w_i ", "")))
+    dtype = random.choice([np.float32, np.float64])
+    exec(plain.code(), module := {})
+    functions = {name: module["gradient"] if name == "code" else plain.lambdify(name) for name in backends}
     for point in hard_points(random, may_mask):
         inputs = {name: np.array(point[name], dtype) for name in map(python_name, d.formula.inputs)}
         finite = {name: np.nan_to_num(array, neginf=-400) for name, array in inputs.items()}
@@ -206,7 +208,7 @@ def failures(seed, backends, reference):
         ):
             continue
         for name, function in functions.items():
-            got = function(**inputs)
+            got = function(**{name: array for name, array in inputs.items() if name != "w"})
             if not np.all((allowed[0] <= got) & (got <= allowed[1])):
                 at = {name: array.tolist() for name, array in inputs.items()}
                 yield f"{source} by {wrt}, {name}, {dtype.__name__}, at {at}: {got}, not {sum(allowed) / 2}"
