@@ -54,18 +54,21 @@ class Derivation(Worked):
         return module_source(*self._for_code(with_value), "gradient", doc)
 
     def _for_code(self, with_value: bool) -> tuple[Formula, list[Definition]]:
-        worked = self._to_compute
-        return worked.formula, [worked.value, worked.derivative] if with_value else [worked.derivative]
+        formula, value, derivative = self._to_compute
+        return formula, [value, derivative] if with_value else [derivative]
 
     @cached_property
-    def _to_compute(self) -> Worked:
-        """The same derivative, in a form that keeps its digits."""
-        from derive.codegen import restated
+    def _to_compute(self) -> tuple[Formula, Definition, Definition]:
+        """The same value and derivative, in a form that keeps its digits."""
+        from derive.codegen import balanced, restated
 
-        partials = [part for part in walk(self.symbol) if isinstance(part, Partial)]
-        wrt = [part.wrt.name for part in reversed(partials)]
-        formula = restated(self.given, wrt, self.formula, self.derivative.body)
-        return Worked.work_out(formula, self.value.name, wrt) if formula else self
+        of, wrt = self.value.name, [part.wrt.name for part in walk(self.symbol) if isinstance(part, Partial)]
+        given = restated(self.given, wrt, self.formula, self.derivative.body)
+        worked = Worked.work_out(given, of, wrt[::-1]) if given else self
+        formula, derivative = worked.formula, worked.derivative
+        if len(wrt) == 1:
+            formula, derivative = balanced(formula, of, wrt[0], derivative)
+        return formula, worked.value, derivative
 
     def document(self) -> Document:
         """The whole derivation, for the renderers of `derive.document`."""

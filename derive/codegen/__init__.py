@@ -4,7 +4,8 @@
 `schedule` groups them into stages, and `numpy_source` and `numba_source` write those out.
 """
 
+from derive.codegen.balancing import balanced
 from derive.codegen.building import build_function, module_source
 from derive.codegen.restating import restated
 
-__all__ = ["build_function", "module_source", "restated"]
+__all__ = ["balanced", "build_function", "module_source", "restated"]

@@ -48,8 +48,17 @@ def oversized(terms: Iterable[Term]) -> bool:
 
 
 def _smallest_first(terms: Mapping[Term, Expr]) -> list[tuple[Term, Expr]]:
+    """Among terms of one size the peaks are first, which may be huge and cancel."""
     parts = [(term, number) for term, number in terms.items() if not is_constant(term)]
-    return sorted(parts, key=lambda part: (len(part[0].axes), part[1].is_negative, part[0].node.serial))
+    return sorted(
+        parts,
+        key=lambda part: (
+            len(part[0].axes),
+            part[0].node.op != ops.PEAK,
+            part[1].is_negative,
+            part[0].node.serial,
+        ),
+    )
 
 
 def add(graph: Graph, linear: Linear) -> Term:

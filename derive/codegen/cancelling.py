@@ -11,8 +11,8 @@ from derive.codegen.context import Context
 from derive.codegen.fractions import degree
 from derive.codegen.terms import axes_of
 from derive.codegen.value import Growth, Value
-from derive.core.elementary import Erf, NormalCdf, Sigmoid, Tanh
-from derive.core.nodes import Guard, Total, free_indices, height, in_order, rename, without
+from derive.core.elementary import Erf, NormalCdf, Tanh
+from derive.core.nodes import Label, Total, free_indices, height, in_order, rename, without
 
 _MOST_PAIRED = 8  # terms of a sum among which a cancelling pair is looked for
 
@@ -50,14 +50,8 @@ def added(context: Context, expr: Expr) -> Value:
 
 
 def _opened(context: Context, expr: Expr) -> Expr:
-    """With the names written out that stand for a sum with a constant or a probability in it, and with
-    1 + tanh and 1 + erf as the probabilities that they are."""
-    if expr.is_Add and len(expr.args) == 2:
-        constant, term = expr.as_coeff_Add()
-        number, function = term.as_coeff_Mul()
-        if constant == abs(number) and function.func in (Tanh, Erf):
-            x = number / constant * function.args[0]
-            return 2 * constant * (Sigmoid(2 * x) if function.func is Tanh else NormalCdf(sqrt(2) * x))
+    """With the names written out that stand for a sum with a constant or a probability in it."""
+    expr = complements.recognised(expr)
     if expr.is_Add or expr.is_Mul:
         return expr.func(*(_opened(context, part) for part in expr.args))
     body = context.unfolded(expr)
@@ -122,7 +116,8 @@ def _pair(context: Context, first: Expr, second: Expr) -> Value | None:
     if not rest and all(
         factor.is_number or factor in Mul.make_args(second) for factor in Mul.make_args(first)
     ):
-        rest = complements.by_its_log(context, share)
+        is_one_less = not first.is_number and context.unfolded(share).as_coeff_Add()[0] == 1
+        rest = context.value(1 - share) if is_one_less else complements.by_its_log(context, share)
     if rest:
         return arithmetic.product([*context.powers(first), (rest, S.One)])
     (number, upper), (other, lower) = (
@@ -158,7 +153,7 @@ def _without_own_term(context: Context, first: Expr, second: Expr) -> Value | No
 
 def _less_its_mean(context: Context, first: Expr, second: Expr) -> Value | None:
     """first + second, if that is a multiple of w_i − Σ_k p_k w_k for a softmax p. Where one p_k is nearly 1,
-    so that the mean is nearly its w_k, that w_k is taken from every w first."""
+    the mean rounds to its w_k, so the mean of what is left is taken away too."""
     for factor in Mul.make_args(second):
         if not isinstance(total := context.unfolded(factor), Total):
             continue
@@ -169,16 +164,14 @@ def _less_its_mean(context: Context, first: Expr, second: Expr) -> Value | None:
         if not (found := complements.weighted_shares(context, Total.over(Mul(body, *below), index))):
             continue
         (index, weight, share), scale = found, -without(second, [factor, *below])
-        for own in (i for i in in_order(free_indices(first) - free_indices(total)) if i.size == index.size):
+        places = [*in_order(free_indices(first) - free_indices(total)), *first.atoms(Label)]
+        for own in (place for place in places if place.size == index.size):
             if first == Mul(*Mul.make_args(scale), rename(weight, {index: own})):
-                top = context.hold(context.value(Total.over(Guard(share, S.Half, ">") * weight, index)))
-                moved = context.hold(context.value(weight - top))
-                mean = context.value(-Total.over(share * moved, index))
-                careful = context.arithmetic.sum([context.value(rename(moved, {index: own})), mean])
-                quick = context.arithmetic.sum(
-                    [context.value(rename(weight, {index: own})), context.value(-Mul(factor, *below))]
-                )
+                mean = context.hold(context.plain(Total.over(share * weight, index)))
+                quick = context.hold(Value.of(context.plain(weight - mean), singular=True))
+                left = context.value(rename(quick, {index: own}))
+                careful = context.arithmetic.sum([left, context.value(-Total.over(share * quick, index))])
                 excess = context.arithmetic.excess(context.value(share))
-                plain = context.graph.shortcut(quick.plain, careful.plain, ops.Trouble.TINY, excess)
+                plain = context.graph.shortcut(left.plain, careful.plain, ops.Trouble.TINY, excess)
                 return context.arithmetic.times(context.value(scale), careful.with_plain(plain))
     return None

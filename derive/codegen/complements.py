@@ -12,9 +12,20 @@ from derive.core.elementary import Absolute, Cos, Cosh, Erf, Erfc, NormalCdf, Si
 from derive.core.nodes import Index, Product, Total, free_indices, without
 
 
+def recognised(expr: Expr) -> Expr:
+    """1 + tanh and 1 + erf as the probabilities that they are."""
+    constant, term = expr.as_coeff_Add()
+    number, function = term.as_coeff_Mul()
+    if constant != abs(number) or function.func not in (Tanh, Erf):
+        return expr
+    x = number / constant * function.args[0]
+    return 2 * constant * (Sigmoid(2 * x) if function.func is Tanh else NormalCdf(sqrt(2) * x))
+
+
 def of_probability(context: Context, share: Expr) -> Value | None:
     """1 − share, for a logistic function, a softmax, its weighted sum or Φ, however they are spelled."""
-    value, share = context.value(share), context.unfolded(share)
+    written, share = share, recognised(context.unfolded(share))
+    value = context.value(written if share == context.unfolded(written) else share)
     number, factor = share.as_coeff_Mul()
     factor = context.unfolded(factor)
     if (number, factor.func) in ((1, NormalCdf), (S.Half, Erfc)):
@@ -80,7 +91,7 @@ def by_its_log(context: Context, share: Expr) -> Value | None:
 
 def _logarithm(context: Context, expr: Expr) -> Expr | None:
     """log |expr|, if each part of that is accurate where it is near 0."""
-    expr = context.unfolded(expr)
+    expr = recognised(context.unfolded(expr))
     if expr.func is exp:
         return expr.args[0]
     if expr.is_number:

@@ -1,6 +1,7 @@
 """Sums of exponentials in scaled form. Each takes a shift out, so that its largest term is about 1."""
 
 from collections.abc import Sequence
+from functools import partial, reduce
 from typing import NamedTuple
 
 from sympy import Expr, S
@@ -37,7 +38,9 @@ class ExponentialSums:
 
     def pair(self, first: Scaled, second: Scaled) -> Scaled:
         """a e^A + b e^B = (a sigmoid(A - B) + b sigmoid(B - A)) e^logaddexp(A, B)"""
-        (a, left), (b, right) = self.shifts.absorbed(*first), self.shifts.absorbed(*second)
+        # Beside a huge exponent a small one is rounded away, so where there are weights, numbers join those.
+        numbers = all(map(self.shifts.positive, [*first[0], *second[0]]))
+        (a, left), (b, right) = (self.shifts.absorbed(*side, numbers) for side in (first, second))
         if left == right:
             both = merged((algebra.multiply(self.graph, weights), S.One) for weights in (a, b))
             return {algebra.add(self.graph, both): S.One}, left
@@ -77,7 +80,10 @@ class ExponentialSums:
         """The exponent, but minus infinity where a weight is zero: such a term must not set the shift."""
         if not (masks := self._masks(weights)):
             return exponent
-        weight = algebra.multiply(self.graph, dict.fromkeys(masks, S.One))
+        weight = reduce(
+            partial(self.graph.apply, ops.MUTUAL),
+            sorted(masks, key=lambda term: (len(term.axes), term.node.serial)),
+        )
         return {
             self.graph.apply(ops.WHERE, weight, self.shifts.add(exponent), self._never, name="masked"): S.One
         }

@@ -5,8 +5,19 @@ from dataclasses import replace
 
 from sympy import Expr, Mul, S, exp, log
 
-from derive.codegen import algebra, cancelling, fractions, matrices, normal, running, selecting, totals
+from derive.codegen import (
+    algebra,
+    cancelling,
+    complements,
+    fractions,
+    matrices,
+    normal,
+    running,
+    selecting,
+    totals,
+)
 from derive.codegen import operations as ops
+from derive.codegen.balancing import Balanced
 from derive.codegen.context import Context
 from derive.codegen.graph import Graph
 from derive.codegen.positions import Clock
@@ -121,6 +132,15 @@ class _Lowering(Context):
             return self._entry(expr)
         if isinstance(expr, Stopped | Group):
             return self.value(expr.args[0])
+        if isinstance(expr, Balanced):
+            quick, careful, share = map(self.value, expr.args)
+            if not self.arithmetic.runs_along(share):
+                return careful
+            return Value.of(
+                self.graph.shortcut(
+                    quick.plain, careful.plain, ops.Trouble.TINY, self.arithmetic.excess(share)
+                )
+            )
         if isinstance(expr, Total):
             return totals.total(self, expr, [])
         if isinstance(expr, Reduction):
@@ -182,9 +202,16 @@ class _Lowering(Context):
     def _log(self, argument: Expr) -> Value:
         """log(1 + x) and log |1 + x| keep the digits of a small x."""
         value, graph = self.value(argument), self.graph
-        result, inner = self.arithmetic.log(value), self.unfolded(argument)
+        result, inner = self.arithmetic.log(value), complements.recognised(self.unfolded(argument))
         inner = self.unfolded(inner.args[0]) if (is_size := inner.func is Absolute) else inner
-        if not inner.is_Add or S.One not in inner.args or self.arithmetic.is_positive(value.best):
+        if not result.costly and not inner.is_Add and (rest := complements.of_probability(self, argument)):
+            return replace(
+                result,
+                costly=self.arithmetic.linear_near_zero(
+                    self.arithmetic.times(self.value(S.NegativeOne), rest.best), result
+                ),
+            )
+        if not inner.is_Add or S.One not in inner.args or result.costly:
             return result
         x = self.plain(inner - 1)
         near = graph.apply(ops.LOG1P, x)

@@ -90,7 +90,7 @@ class Products:
             (
                 term,
                 n,
-                not self.shifts.positive(term) and (singular if n > 0 else self.shifts.may_vanish(term.node)),
+                not self.shifts.nonzero(term) and (singular if n > 0 else self.shifts.may_vanish(term.node)),
             )
             for term, n in factors.items()
         ]
@@ -102,6 +102,9 @@ class Products:
         plain = [(value.plain, power, value.singular and not value.growth) for value, power in powers]
         quick = algebra.multiply(self.graph, self._guarded(plain))
         large = [algebra.multiply(self.graph, {value.plain: n}) for value, n in powers if value.growth_at(n)]
+        large += [
+            algebra.multiply(self.graph, {v.plain: -n}) for v, n in powers if 0 < n < 1
+        ]  # may underflow
         return [(self.graph.shortcut(quick, careful, ops.Trouble.HUGE, *large), S.One, True)]
 
     def _guarded(self, parts: list[_Part]) -> Monomial:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import permutations
 
-from sympy import Expr, Mul, exp
+from sympy import Add, Expr, Mul, exp, log
 
 from derive.codegen.kinks import one_sided
 from derive.core.elementary import Kept
@@ -27,13 +27,14 @@ from derive.core.nodes import (
     walk,
     without,
 )
-from derive.core.softmax import softmax_in
+from derive.core.softmax import is_softmax, softmax_in
 
 
 def restated(given: Formula, wrt: Sequence[str], derived: Formula, result: Expr) -> Formula | None:
     """Another way to write `given`, if `result`, with the helpers in `derived`, would be inaccurate."""
     helpers = [d.body for d in derived.needed(names(result)) if d.name not in given.defined]
     formula = one_sided(given, wrt)
+    formula = _bodies_changed(formula, _as_a_quotient)
     if len(wrt) > 1:
         formula = _bodies_changed(formula, _other_shares)
     if split := _split_differences(given, [result, *helpers]):
@@ -91,6 +92,15 @@ def _loose_names(expr: Expr, difference: _Difference) -> frozenset[str]:
 def _kept(expr: Expr, differences: set[_Difference]) -> Expr:
     changed = map_parts(expr, lambda part: _kept(part, differences))
     return Kept(changed) if _difference(expr) in differences else changed
+
+
+def _as_a_quotient(formula: Formula, body: Expr) -> Expr:
+    """e^(z_i − log Σ e^z) as e^z_i / Σ e^z, or the result would hold the softmax in both spellings."""
+    for term in Add.make_args(body.args[0]) if body.func is exp else ():
+        if (logarithm := _unfolded(formula, -term)).func is log:
+            quotient = exp(body.args[0] - term) / logarithm.args[0]
+            return quotient if is_softmax(quotient) else body
+    return body
 
 
 def _other_shares(formula: Formula, expr: Expr) -> Expr:

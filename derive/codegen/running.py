@@ -70,7 +70,7 @@ def over_a_part(context: Context, kind: type[Reduction], body: Expr, index: Inde
         moving = free_indices(condition) - {index}
         if found[2] == "neq" and kind is Product and index in found[:2] and not moving <= free_indices(inner):
             sides = [Product.over(Cases(Guard(*found[:2], r), inner, S.One), index) for r in "<>"]
-            return context.value(Mul(*sides))
+            return _with_its_log(context, context.value(Mul(*sides)), inner, index, *({*found[:2]} - {index}))
         if not moving or found[2] not in ("<", "leq"):
             continue
         bound = _bound(condition, index)
@@ -86,6 +86,18 @@ def over_a_part(context: Context, kind: type[Reduction], body: Expr, index: Inde
             result = _REDUCE[kind](context, value, part)
             return context.arithmetic.times(result, outside) if outside else result
     return None
+
+
+def _with_its_log(context: Context, others: Value, factor: Expr, index: Index, skipped: Expr) -> Value:
+    """A product of all but one positive factor is also the whole over that one, whose exponents cancel."""
+    arithmetic, own = context.arithmetic, context.value(factor).best
+    if not arithmetic.is_positive(own) or not is_inside(skipped, index.size):
+        return others
+    whole = context.value(Product.over(factor, index)).best
+    quotient = arithmetic.product([(whole, S.One), (own.renamed({index: skipped}), S.NegativeOne)])
+    return replace(
+        others, costly=replace(quotient.with_plain(others.plain), growth=whole.growth, singular=False)
+    )
 
 
 def _bound(condition: Expr, index: Index) -> tuple[Expr, int] | None:

@@ -77,9 +77,12 @@ class Shifts:
         positive = {term: power for term, power in factors.items() if self.positive(term)}
         return positive, {term: power for term, power in factors.items() if term not in positive}
 
-    def absorbed(self, factors: Monomial, exponent: Linear) -> Scaled:
+    def absorbed(self, factors: Monomial, exponent: Linear, numbers: bool = True) -> Scaled:
         """The same value, with its positive factors moved into the exponent."""
-        positive, others = self.by_sign(factors)
+        moves = {
+            t: self.positive(t) and (numbers or t.node.op not in (ops.CONSTANT, ops.WHERE)) for t in factors
+        }
+        positive, others = ({t: n for t, n in factors.items() if moves[t] == side} for side in (True, False))
         logs = [(self._log(term), power) for term, power in positive.items() if not is_constant(term)]
         number = algebra.multiply(self.graph, {term: n for term, n in positive.items() if is_constant(term)})
         if number.node.detail != 1:

@@ -190,7 +190,7 @@ Gamma: Any = _define(
     _with_poles(precise.gamma), sympy.gamma, Call("scipy.special.gamma"),
     rewritten=lambda x: _GammaSign(x) * exp(LogGamma(x)),
 )
-_GammaSign = _define(  # 1 or −1, also at the poles, so that 1/Γ is 0 there
+_GammaSign: Any = _define(  # 1 or −1, also at the poles, so that 1/Γ is 0 there
     "GammaSign", "", r"\operatorname{sign}\Gamma", lambda x: (S.Zero,),
     lambda x: precise.mpf(-1) ** precise.floor(min(x, 0)), lambda x: sympy.sign(sympy.gamma(x)),
     Call("gamma_sign", "gamma_sign", slow=False),

@@ -81,7 +81,9 @@ def selecting_product(pattern: str, a: Any, b: Any) -> Any:
     def meets(left: Any, right: Any) -> Any:
         return contracted(pattern, left.astype(a.dtype), right.astype(a.dtype), optimize=True) > 0
 
-    result = contracted(pattern, *(np.where(np.isfinite(x), x, 0) for x in (a, b)), optimize=True)
+    result = contracted(
+        pattern, np.where(np.isfinite(a), a, 0), np.where(np.isfinite(b), b, 0), optimize=True
+    )
     for sign in (1, -1):
         for left, right in (a, sign * b), (-a, -sign * b):
             infinite = meets(left == np.inf, right > 0) | meets(left > 0, right == np.inf)

@@ -15,19 +15,23 @@ def any_huge(x: Any) -> bool:
     return np.count_nonzero(moderate) != moderate.size
 
 
+def _tiny(x: Any) -> float:
+    """A difference from 1 that is smaller has lost two fifths of its digits."""
+    return 2e-3 if x.itemsize == 4 else 5e-7
+
+
 def any_tiny(x: Any) -> bool:
-    """Whether a difference from 1 has lost some two fifths of its digits."""
-    return np.count_nonzero(np.abs(x) < (2e-3 if x.itemsize == 4 else 5e-7)) > 0
+    return bool(np.count_nonzero(np.abs(x) < _tiny(x)))
 
 
 def any_saturated(p: Any) -> bool:
     ends = np.fmin.reduce(p, None, initial=0.5), 1 - np.fmax.reduce(p, None, initial=0.5)
-    return min(ends) < (2e-3 if p.itemsize == 4 else 5e-7)
+    return min(ends) < _tiny(p)
 
 
 def any_small_excess(x: Any) -> bool:
-    return np.count_nonzero(x < 0.0625) > 0
+    return bool(np.count_nonzero(x < 0.0625))
 
 
 def any_underflow(log: Any) -> bool:
-    return np.count_nonzero(log < -60) > 0
+    return bool(np.count_nonzero(log < -60))
