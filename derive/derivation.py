@@ -66,9 +66,7 @@ class Derivation(Worked):
         given = restated(self.given, wrt, self.formula, self.derivative.body)
         worked = Worked.work_out(given, of, wrt[::-1]) if given else self
         formula, derivative = worked.formula, worked.derivative
-        if len(wrt) == 1:
-            formula, derivative = balanced(formula, of, wrt[0], derivative)
-        return formula, worked.value, derivative
+        return formula, worked.value, derivative if wrt[1:] else balanced(formula, of, wrt[0], derivative)
 
     def document(self) -> Document:
         """The whole derivation, for the renderers of `derive.document`."""

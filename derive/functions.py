@@ -10,7 +10,7 @@ import numpy as np
 
 from derive.runtime.blocks import in_blocks
 from derive.runtime.examples import layer, logits, logits_and_labels, one_hot
-from derive.runtime.special import weighted
+from derive.runtime.special import log1p, weighted
 from derive.runtime.sums import dot, row_dots, row_sums, summed
 from derive.runtime.troubles import any_not_finite, any_small_excess
 
@@ -111,7 +111,7 @@ def _log_softmax_rows(z: Any) -> Any:
         small = summed(exps - top, (1,))
         ties = np.rint(total - small) - 1
         excess = small + ties
-    log_total = np.log1p(excess)
+    log_total = log1p(excess)
     logs = np.subtract(shifted, log_total[:, None], out=shifted)
     return (logs,)
 
@@ -159,7 +159,7 @@ def _cross_entropy_rows(z: Any, y: Any) -> Any:
         small = summed(exps - top, (1,))
         ties = np.rint(total - small) - 1
         excess = small + ties
-    log_total = np.log1p(excess)
+    log_total = log1p(excess)
     t2 = np.subtract(shifted, log_total[:, None], out=shifted)
     t5 = row_dots(y, t2)
     if any_not_finite(t5):
@@ -209,7 +209,7 @@ def _cost_and_grad_rows(z: Any, y: Any, m_float: Any) -> Any:
         small = summed(exps - top, (1,))
         ties = np.rint(total - small) - 1
         excess = small + ties
-    log_total = np.log1p(excess)
+    log_total = log1p(excess)
     p = np.divide(exps, total[:, None], out=exps)
     t2 = np.subtract(shifted, log_total[:, None], out=shifted)
     t5 = row_dots(y, t2)
@@ -268,7 +268,7 @@ def _one_hot_cost_and_grad_rows(z: Any, y: Any, m_float: Any) -> Any:
         small = summed(exps - top, (1,))
         ties = np.rint(total - small) - 1
         excess = small + ties
-    log_total = np.log1p(excess)
+    log_total = log1p(excess)
     p = np.divide(exps, total[:, None], out=exps)
     t2 = np.subtract(shifted, log_total[:, None], out=shifted)
     t5 = row_dots(y, t2)

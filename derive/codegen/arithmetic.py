@@ -8,7 +8,7 @@ from sympy import Expr, S
 from derive.codegen import algebra
 from derive.codegen import operations as ops
 from derive.codegen.algebra import Linear, Monomial, merged, split
-from derive.codegen.exponential_sums import ExponentialSums
+from derive.codegen.exponential_sums import ExponentialSums, Softmax
 from derive.codegen.graph import Graph
 from derive.codegen.products import Products
 from derive.codegen.shifts import Shifts
@@ -89,14 +89,19 @@ class Arithmetic:
         found = self.is_positive(value) and self._sums.complement(self.shifts.folded(self._log(value), {}))
         return replace(Value.of(found[0]), factors={}, exponent=found[1]) if found else None
 
-    def runs_along(self, value: Value) -> frozenset[Index]:
-        """The indices over which it sums to 1, if it is a softmax."""
-        if not self.is_positive(value):
-            return frozenset()
-        return self._sums.summed_over(self.shifts.folded(self._log(value), {}))
+    def softmax(self, value: Value) -> Softmax | None:
+        return (
+            self._sums.softmax(self.shifts.folded(self._log(value), {})) if self.is_positive(value) else None
+        )
 
-    def excess(self, softmax: Value) -> Term:
-        return self._sums.excess(self.shifts.folded(self._log(softmax), {}))
+    def runs_along(self, value: Value) -> frozenset[Index]:
+        """The indices over which it sums to 1, if it is a softmax that is read whole."""
+        parts = self.softmax(value)
+        return (
+            parts.gap.axes - parts.log_total.axes
+            if parts and self.graph.viewed(parts.gap) == parts.gap
+            else frozenset()
+        )
 
     def logistic_difference(self, first: Value, second: Value) -> Value | None:
         """sigmoid(a) - sigmoid(b) = sigmoid(a) sigmoid(-b) (1 - e^(b - a))"""

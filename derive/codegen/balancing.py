@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from sympy import Add, Expr, Mul, S, exp, log
 
+from derive.codegen import operations as ops
+from derive.codegen.context import Context
 from derive.codegen.positions import is_inside
+from derive.codegen.value import Value
 from derive.core.formula import Definition, Formula
-from derive.core.names import unused
 from derive.core.nodes import (
     Delta,
     Entry,
-    Guard,
     Index,
     Label,
     Largest,
@@ -22,19 +23,20 @@ from derive.core.nodes import (
     Reduction,
     Total,
     free_indices,
-    fresh,
+    in_order,
     names,
     parts,
     rename,
+    without,
 )
 
 
 class Balanced(Node):
-    """`Balanced(quick, careful, share)`: two equal forms, of which the second is for a saturated softmax."""
+    """`Balanced(gradient, share)` is the gradient, which sums to 0 along the axis of the softmax `share`."""
 
 
-def balanced(formula: Formula, of: str, wrt: str, gradient: Definition) -> tuple[Formula, Definition]:
-    """The gradient, and its formula, in a form that keeps its digits at saturation."""
+def balanced(formula: Formula, of: str, wrt: str, gradient: Definition) -> Definition:
+    """The gradient in a form that keeps its digits at saturation."""
     variable = formula.entries[wrt]
     indices = gradient.entry.indices[len(gradient.entry.indices) - len(variable.indices) :]
     # p − y is too common to slow down: rounding y would do as much harm, and 1 − p at a label is exact.
@@ -42,19 +44,37 @@ def balanced(formula: Formula, of: str, wrt: str, gradient: Definition) -> tuple
     main = [factor for factor in Mul.make_args(gradient.body) if not moving.isdisjoint(names(factor))]
     has_target = len(main) == 1 and any(moving.isdisjoint(names(term)) for term in Add.make_args(main[0]))
     if has_target or any(delta.has(Label) for delta in gradient.body.atoms(Delta)):
-        return formula, gradient
-    for axis, index in enumerate(indices):
+        return gradient
+    for axis in range(len(indices)):
         shifting = _Shifting(formula, wrt, axis)
         if shifting.change(formula.entries[of]) != _NONE or not (share := shifting.share(indices)):
             continue
-        helper = Entry(unused([r"\text{unbalanced}"], formula.entries, "u"), *gradient.entry.indices)
-        other = fresh(index.size)
-        others = Total.over(rename(Guard(share, S.Half, "leq") * helper, {index: other}), other)
-        careful = Guard(share, S.Half, "leq") * helper - Guard(share, S.Half, ">") * others
-        return formula.with_helper(Definition(helper, gradient.body)), Definition(
-            gradient.entry, Balanced(helper, careful, share)
-        )
-    return formula, gradient
+        return Definition(gradient.entry, Balanced(gradient.body, share))
+    return gradient
+
+
+def lowered(context: Context, expr: Balanced) -> Value:
+    graph, (gradient, share) = context.graph, map(context.value, expr.args)
+    softmax, along = context.arithmetic.softmax(share), list(context.arithmetic.runs_along(share))
+    term = graph.viewed(gradient.plain)
+    if (
+        not softmax
+        or len(along) != 1
+        or not share.axes <= term.axes
+        or term.node.is_view
+        or not term.node.operands
+    ):
+        return gradient
+    (exponent,) = (factor.args[0] for factor in expr.args[1].args if factor.func is exp)
+    logits = Mul(*filter(free_indices, Mul.make_args(exponent)))
+    rows, outputs = in_order(share.axes.difference(along)), in_order(term.axes - share.axes)
+    arrays = [
+        graph.arranged(term, outputs + rows + along),
+        graph.arranged(context.plain(logits), rows + along),
+        graph.arranged(context.plain(without(exponent, Mul.make_args(logits))), []),
+        graph.arranged(softmax.excess, rows),
+    ]
+    return Value.of(graph.call(ops.BALANCED, arrays, outputs + rows + along))
 
 
 class _Change(NamedTuple):

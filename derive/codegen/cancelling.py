@@ -26,7 +26,8 @@ def added(context: Context, expr: Expr) -> Value:
     if abs(opened.as_coeff_Add()[0]) < abs(expr.as_coeff_Add()[0]) and not expr.has(Tanh, Erf):
         return context.value(opened)  # as in 1 − q, for q = 1 − p
     terms, values = list(expr.args), []
-    for first, second in permutations(terms, 2) if len(terms) <= _MOST_PAIRED else ():
+    pairs = permutations(terms, 2) if len(terms) <= _MOST_PAIRED else ()
+    for first, second in sorted(pairs, key=lambda pair: not _divides(*pair)):
         unpaired = first in terms and second in terms
         if unpaired and (
             both := _pair(context, first, second)
@@ -107,15 +108,17 @@ def _mixture(context: Context, expr: Expr, opened: Expr, shares: list[Expr]) -> 
     )
 
 
+def _divides(first: Expr, second: Expr) -> bool:
+    return all(factor.is_number or factor in Mul.make_args(second) for factor in Mul.make_args(first))
+
+
 def _pair(context: Context, first: Expr, second: Expr) -> Value | None:
     """first + second, if that is first times 1 − share for a share that may be nearly 1."""
     share, arithmetic = -second / first, context.arithmetic
     rest = complements.of_any(context, share)
     if not rest and share.as_coeff_Mul()[0] > 0 and context.value(second).best.exponent:
         rest = complements.of_probability(context, share)
-    if not rest and all(
-        factor.is_number or factor in Mul.make_args(second) for factor in Mul.make_args(first)
-    ):
+    if not rest and _divides(first, second):
         is_one_less = not first.is_number and context.unfolded(share).as_coeff_Add()[0] == 1
         rest = context.value(1 - share) if is_one_less else complements.by_its_log(context, share)
     if rest:
@@ -154,7 +157,7 @@ def _without_own_term(context: Context, first: Expr, second: Expr) -> Value | No
 def _less_its_mean(context: Context, first: Expr, second: Expr) -> Value | None:
     """first + second, if that is a multiple of w_i − Σ_k p_k w_k for a softmax p. Where one p_k is nearly 1,
     the mean rounds to its w_k, so the mean of what is left is taken away too."""
-    for factor in Mul.make_args(second):
+    for factor in () if context.is_balanced else Mul.make_args(second):
         if not isinstance(total := context.unfolded(factor), Total):
             continue
         below = [
@@ -171,7 +174,8 @@ def _less_its_mean(context: Context, first: Expr, second: Expr) -> Value | None:
                 quick = context.hold(Value.of(context.plain(weight - mean), singular=True))
                 left = context.value(rename(quick, {index: own}))
                 careful = context.arithmetic.sum([left, context.value(-Total.over(share * quick, index))])
-                excess = context.arithmetic.excess(context.value(share))
-                plain = context.graph.shortcut(left.plain, careful.plain, ops.Trouble.TINY, excess)
+                softmax = context.arithmetic.softmax(context.value(share))
+                assert softmax
+                plain = context.graph.shortcut(left.plain, careful.plain, ops.Trouble.TINY, softmax.excess)
                 return context.arithmetic.times(context.value(scale), careful.with_plain(plain))
     return None

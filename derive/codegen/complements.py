@@ -1,7 +1,5 @@
 """One minus a value that may be nearly one, without the subtraction."""
 
-from dataclasses import replace
-
 from sympy import Add, Expr, Mul, S, exp, log, sqrt
 
 from derive.codegen import operations as ops
@@ -59,7 +57,10 @@ def of_any(context: Context, share: Expr) -> Value | None:
     if isinstance(base, Tanh) and (sign, power) in ((1, 1), (-1, 1), (1, 2)):
         x = 2 * sign * base.args[0]
         exact = context.value(2 * Sigmoid(-x) if power == 1 else 4 * Sigmoid(x) * Sigmoid(-x))
-        return replace(_unless_tiny(context, share, exact), costly=exact)
+        if power == 1:
+            return exact
+        plain = context.graph.apply(ops.SECH_SQUARED, context.plain(base.args[0]), context.plain(factor.base))
+        return exact.with_plain(plain)
     if isinstance(base, Sigmoid) and (sign, power) == (2, 1):
         return context.value(-Tanh(base.args[0] / 2))
     if isinstance(base, Erf) and abs(sign) == power == 1:

@@ -20,7 +20,7 @@ class _Shifted(NamedTuple):
     exps: Term
 
 
-class _Share(NamedTuple):
+class Softmax(NamedTuple):
     """A softmax: its log is `gap` - `log_total`. One minus it is `rest`, whose log is `log_rest`."""
 
     gap: Term
@@ -33,7 +33,7 @@ class _Share(NamedTuple):
 class ExponentialSums:
     def __init__(self, shifts: Shifts) -> None:
         self.graph, self.shifts = shifts.graph, shifts
-        self._shares: dict[Node, _Share] = {}  # by gap
+        self._shares: dict[Node, Softmax] = {}  # by gap
         self._never = self.graph.constant(-S.Infinity)
 
     def pair(self, first: Scaled, second: Scaled) -> Scaled:
@@ -71,7 +71,7 @@ class ExponentialSums:
         weight = algebra.multiply(self.graph, weights)
         if is_constant(weight):
             return term, weight.node.detail
-        return self.graph.apply(ops.WEIGHTED, weight, term), S.One
+        return self.graph.apply(ops.MUTUAL, weight, term), S.One
 
     def _masks(self, weights: Monomial) -> tuple[Term, ...]:
         return tuple(term for term, power in weights.items() if power > 0 and not self.shifts.nonzero(term))
@@ -156,34 +156,33 @@ class ExponentialSums:
         log_total = apply(ops.LOG1P, excess, name="log_total")
         others = apply(ops.ADD, excess, apply(ops.SUBTRACT, one, shifted.exps), name="others")
         factor, offset = self._others({}, shifted, over)
-        careful = apply(ops.ADD, offset, apply(ops.LOG, factor))
-        log_others = self.graph.shortcut(
-            apply(ops.LOG, others), careful, ops.Trouble.UNDERFLOW, name="log_others"
-        )
-        log_rest = apply(ops.SUBTRACT, log_others, log_total, name="log_rest")
+        rest, share = (apply(ops.DIVIDE, part, total) for part in (others, shifted.exps))
+
+        scaled = apply(ops.DIVIDE, factor, total)
+        # What rounding took from 1 − p is all of its log where p is tiny.
+        lost, scaled_lost = (apply(ops.SUBTRACT, apply(ops.SUBTRACT, one, x), share) for x in (rest, scaled))
+        mended = apply(ops.CHOOSE, offset, self.graph.constant(0), offset, scaled_lost)
+        quick, careful = (apply(ops.ADD, apply(ops.LOG, x), y) for x, y in ((rest, lost), (scaled, mended)))
+        log_rest = self.graph.shortcut(quick, careful, ops.Trouble.UNDERFLOW, name="log_rest")
         self.shifts.declare_positive(total, log_total)
         self.shifts.declare_sign(log_total, 1)
         self.shifts.declare_sign(log_rest, -1)
-        rest = apply(ops.DIVIDE, others, total, name="rest")
-        self._shares[shifted.gap.node] = _Share(
-            shifted.gap, log_total, rest, log_rest, apply(ops.SUBTRACT, total, one)
+        self._shares[shifted.gap.node] = Softmax(
+            shifted.gap,
+            log_total,
+            named(rest, "rest"),
+            log_rest,
+            apply(ops.SUBTRACT, total, one),
         )
 
-    def summed_over(self, log_share: Linear) -> frozenset[Index]:
-        """The indices over which the shares add up to 1, if this is the folded log of a softmax."""
-        gap = next((term for term in log_share if term.node in self._shares), None)
-        if not gap or not self.complement(log_share):
-            return frozenset()
-        share = self._shares[gap.node]
-        along = [at for own, at in share.gap.matching(gap).items() if own not in share.log_total.axes]
-        is_whole = gap.indices == self.graph.viewed(gap).indices and gap.node is self.graph.viewed(gap).node
-        return frozenset(along if is_whole else ())
-
-    def excess(self, log_share: Linear) -> Term:
-        """What the other terms of a softmax add to its largest, 1."""
-        gap = next(term for term in log_share if term.node in self._shares)
-        share = self._shares[gap.node]
-        return share.excess.renamed(share.gap.matching(gap))
+    def softmax(self, log_share: Linear) -> Softmax | None:
+        """Its parts, if this is the folded log of one."""
+        for term in log_share:
+            if share := self._shares.get(term.node):
+                found = Softmax(*(part.renamed(share.gap.matching(term)) for part in share))
+                if log_share == {term: 1, found.log_total: -1}:
+                    return found
+        return None
 
     def complement(self, log_share: Linear) -> tuple[Term, Linear] | None:
         """1 - p and its log, if this is the folded log of a logistic function or of a softmax."""
@@ -191,8 +190,5 @@ class ExponentialSums:
             if term.node.op == ops.SOFTPLUS and log_share == {term: -1} and self.shifts.has_shift(log_share):
                 opposite = self.shifts.opposite(term)
                 return self.shifts.logistic(opposite), {opposite: -S.One}
-            if share := self._shares.get(term.node):
-                indices = share.gap.matching(term)
-                if log_share == {term: 1, share.log_total.renamed(indices): -1}:
-                    return share.rest.renamed(indices), {share.log_rest.renamed(indices): S.One}
-        return None
+        share = self.softmax(log_share)
+        return (share.rest, {share.log_rest: S.One}) if share else None

@@ -55,6 +55,7 @@ def lower(formula: Formula, outputs: Sequence[Definition], shortcuts: bool) -> l
     formula = formula.map(_without_brackets)
     outputs = [Definition(output.entry, _without_brackets(output.body)) for output in outputs]
     lowering = _Lowering(formula, graph := Graph(formula.inputs, shortcuts))
+    lowering.is_balanced = any(isinstance(output.body, Balanced) for output in outputs)
     members = [output.name for output in outputs if output.name in formula.recurrence_of]
     used = [name for output in outputs for name in names(output.body)]
     starts = [r.starts[name] for r in formula.recurrences for name in (*members, *used) if name in r.starts]
@@ -67,7 +68,11 @@ def lower(formula: Formula, outputs: Sequence[Definition], shortcuts: bool) -> l
     for output in outputs:
         indices, value = lowering.define(output)
         node = (term := graph.viewed(value.plain)).node
-        shared = not node.operands or node.is_view or any(node is other.node for other in results)
+        shared = (
+            not node.operands
+            or (node.is_view and node.op != ops.BALANCED)
+            or any(node is other.node for other in results)
+        )
         if shared or term.axes != set(indices):
             term = named(graph.copy(term, indices, tag=len(results)), python_name(output.name))
         results.append(Operand(term.node, tuple(map(indices.index, term.indices))))
@@ -133,14 +138,7 @@ class _Lowering(Context):
         if isinstance(expr, Stopped | Group):
             return self.value(expr.args[0])
         if isinstance(expr, Balanced):
-            quick, careful, share = map(self.value, expr.args)
-            if not self.arithmetic.runs_along(share):
-                return careful
-            return Value.of(
-                self.graph.shortcut(
-                    quick.plain, careful.plain, ops.Trouble.TINY, self.arithmetic.excess(share)
-                )
-            )
+            return balancing.lowered(self, expr)
         if isinstance(expr, Total):
             return totals.total(self, expr, [])
         if isinstance(expr, Reduction):
@@ -211,7 +209,7 @@ class _Lowering(Context):
                     self.arithmetic.times(self.value(S.NegativeOne), rest.best), result
                 ),
             )
-        if not inner.is_Add or S.One not in inner.args or result.costly:
+        if not inner.is_Add or S.One not in inner.args or self.arithmetic.is_positive(value.best):
             return result
         x = self.plain(inner - 1)
         near = graph.apply(ops.LOG1P, x)

@@ -68,6 +68,7 @@ SCAN, ORDER, RANK = map(_on_arrays, ("linear_scan", "order_of", "rank_among"))
 SCATTER, SCATTER_PEAK = map(_on_arrays, ("scatter_sum", "scatter_peak"))
 INVERSE, SOLVE, DETERMINANT = map(_on_arrays, ("inverse", "solve", "sign_and_log_det"))
 PADDED, CENTRE, MOVED = map(_on_arrays, ("padded", "centre_of", "moved"))
+BALANCED = _on_arrays("balanced")  # changes its first operand
 WHOLE = LABELS, POSITIONS, COUNT, ORDER, RANK
 
 ADD, SUBTRACT = _quick("add", "np.add"), _quick("subtract", "np.subtract")
@@ -81,6 +82,7 @@ LOGADDEXP = _entrywise("logaddexp", Call("logaddexp", "logaddexp"))
 # Products and a quotient in which a zero wins: that of the first operand, or of either if it is mutual.
 WEIGHTED, MUTUAL, QUOTIENT = (_quick(name, takes_out=True) for name in ("weighted", "mutual", "quotient"))
 WHERE = _quick("where")  # of a condition and two values
+CHOOSE = _quick("choose")  # of a, b and two values: the second where a ≥ b, else the first
 PUT = _quick("put", takes_out=True)  # the first operand, but the last where positions and a label are equal
 # These are NaN where an operand is.
 LESS, AT_MOST = _quick("less", compares="<"), _quick("at_most", compares="<=")
@@ -88,6 +90,7 @@ SAME, OTHER = _quick("equal", compares="=="), _quick("unequal", compares="!=")
 EXP, LOG, LOG1P, EXPM1 = map(of_function, (exp, log, elementary.Log1p, elementary.Expm1))
 ABSOLUTE, SIGN, LARGER = map(of_function, (elementary.Absolute, elementary.Sign, elementary.Maximum))
 SIGMOID, SOFTPLUS, TANH = map(of_function, (elementary.Sigmoid, elementary.Softplus, elementary.Tanh))
+SECH_SQUARED = _quick("sech_squared")  # of x and tanh x
 ERFCX = _entrywise("erfcx", Call("scipy.special.erfcx"))
 
 

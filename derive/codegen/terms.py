@@ -53,7 +53,7 @@ class Node:
     @property
     def is_view(self) -> bool:
         """Whether it may share the memory of its first operand."""
-        return self.op in (ops.VIEW, ops.WINDOW, ops.STATE, ops.MOVED) or (
+        return self.op in (ops.VIEW, ops.WINDOW, ops.STATE, ops.MOVED, ops.BALANCED) or (
             self.op == ops.TAKE and not self.detail
         )
 

@@ -76,7 +76,7 @@ Expm1 = _define(
 )
 Log1p = _define(
     "Log1p", "log1p", r"\operatorname{log1p}", lambda x: (1 / (1 + x),),
-    precise.log1p, lambda x: log(1 + x), Call("np.log1p", "log1p"), rewritten=lambda x: log(1 + x),
+    precise.log1p, lambda x: log(1 + x), Call("log1p", "log1p"), rewritten=lambda x: log(1 + x),
 )
 Log2 = _define(
     "Log2", "log2", r"\log_{2}", lambda x: (1 / (x * log(2)),),

@@ -35,9 +35,8 @@ class Fused:
 
     def __call__(self, dtype: Any, rows: int, width: int, *arrays: Any) -> Sequence[Any]:
         # Where rows are long, their sums need float64. A sum that vectorises has several totals, or lanes.
-        sums, lanes = (
-            np.float64 if width > longest else dtype for longest in (_LONGEST_RUN, 16 * _LONGEST_RUN)
-        )
+        sums = np.float64 if width > _LONGEST_RUN else dtype
+        lanes = np.float64 if width > 16 * _LONGEST_RUN else dtype
         loops = _compiled(self._sources[width < SHORT_ROW], dtype, sums, lanes)
         threads = rows * width * self._effort // LEAST_SHARE
         if threads < 2:

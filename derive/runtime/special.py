@@ -4,21 +4,39 @@ from typing import Any
 
 import numpy as np
 
-from derive.runtime.troubles import any_not_finite
+from derive.runtime.troubles import any_not_finite, tiny_of
 
 
 def sigmoid(x: Any) -> Any:
     return 1 / (1 + np.exp(-x))  # an overflow here gives the right answer, 0
 
 
+def log1p(x: Any) -> Any:
+    """On most processors np.log uses vector instructions for float32, and np.log1p does not."""
+    if x.itemsize > 4 or x.size < 4096:
+        return np.log1p(x)
+    rounded = x + 1
+    lost = np.subtract(rounded, 1)
+    np.divide(np.subtract(x, lost, out=lost), rounded, out=lost)
+    return np.add(np.log(rounded, out=rounded), np.fmin(lost, 1, out=lost), out=lost)
+
+
+def sech_squared(x: Any, tanh: Any) -> Any:
+    """1 - tanh(x)^2, with the digits that the subtraction loses where x is large."""
+    result = np.asarray(1 - tanh * tanh)
+    if np.count_nonzero(lost := result < tiny_of(result)):
+        result[lost] = np.cosh(np.asarray(x)[lost]) ** -2
+    return result[()]
+
+
 def softplus(x: Any) -> Any:
     """log(1 + e^x)"""
-    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+    return np.maximum(x, 0) + log1p(np.exp(-np.abs(x)))
 
 
 def logaddexp(a: Any, b: Any) -> Any:
     """log(e^a + e^b). Unlike np.logaddexp, each of these steps uses vector instructions."""
-    return np.maximum(a, b) + np.log1p(np.exp(np.fmin(-np.abs(a - b), 0)))
+    return np.maximum(a, b) + log1p(np.exp(np.fmin(-np.abs(a - b), 0)))
 
 
 def weighted(weight: Any, x: Any, out: Any = None) -> Any:
@@ -33,13 +51,17 @@ def mutual(a: Any, b: Any, out: Any = None) -> Any:
 
 def quotient(a: Any, b: Any, out: Any = None) -> Any:
     """a / b, except that it is 0 where a is."""
-    is_plain = np.minimum.reduce(b, None, initial=1) > 0 or np.all(np.abs(b) > 0)
-    return np.divide(a, b if is_plain else where(a, b, 1), out=out)
+    usable = abs(b) > 0
+    return np.divide(a, b if np.count_nonzero(usable) == np.size(usable) else where(a, b, 1), out=out)
 
 
 def where(condition: Any, nonzero: Any, zero: Any) -> Any:
     result = np.where(condition != 0, nonzero, zero)
     return _unless_undefined(result.astype(np.result_type(condition, nonzero, zero), copy=False), condition)
+
+
+def choose(a: Any, b: Any, below: Any, otherwise: Any) -> Any:
+    return np.where(a >= b, otherwise, below).astype(a.dtype, copy=False)[()]
 
 
 def less(a: Any, b: Any) -> Any:
@@ -61,7 +83,7 @@ def unequal(a: Any, b: Any) -> Any:
 def _unless_undefined(result: Any, *operands: Any) -> Any:
     """A choice that rests on NaN is NaN."""
     for operand in operands:
-        if np.count_nonzero(undefined := np.isnan(operand)):
+        if type(operand) is not int and np.count_nonzero(undefined := operand != operand):
             result = np.where(undefined, np.nan, result)
     return result[()]
 

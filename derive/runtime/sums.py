@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from derive.runtime.troubles import tiny_of
+
 
 def summed(x: Any, axes: tuple[int, ...]) -> Any:
     """NumPy adds in pairs only along an axis that is contiguous."""
@@ -109,3 +111,15 @@ def centre_of(points: Any, kept: int) -> Any:
 
 def moved(points: Any, centre: Any) -> Any:
     return points - centre if np.count_nonzero(centre) else points
+
+
+def balanced(gradient: Any, logits: Any, scale: Any, excess: Any) -> Any:
+    """A gradient whose rows sum to 0. Where one of the scaled logits leads by so much that the others add
+    only a tiny `excess` to its exponential, its entry is replaced by minus the sum of the others."""
+    if np.count_nonzero(saturated := excess < tiny_of(excess)):
+        rows, logits = gradient[..., saturated, :], logits[saturated]
+        leader = ..., np.arange(len(logits)), logits.argmax(-1) if scale > 0 else logits.argmin(-1)
+        rows[leader] = 0
+        rows[leader] = -rows.sum(-1)
+        gradient[..., saturated, :] = rows
+    return gradient

@@ -15,18 +15,18 @@ def any_huge(x: Any) -> bool:
     return np.count_nonzero(moderate) != moderate.size
 
 
-def _tiny(x: Any) -> float:
+def tiny_of(x: Any) -> float:
     """A difference from 1 that is smaller has lost two fifths of its digits."""
     return 2e-3 if x.itemsize == 4 else 5e-7
 
 
 def any_tiny(x: Any) -> bool:
-    return bool(np.count_nonzero(np.abs(x) < _tiny(x)))
+    return bool(np.count_nonzero(np.abs(x) < tiny_of(x)))
 
 
 def any_saturated(p: Any) -> bool:
     ends = np.fmin.reduce(p, None, initial=0.5), 1 - np.fmax.reduce(p, None, initial=0.5)
-    return min(ends) < _tiny(p)
+    return min(ends) < tiny_of(p)
 
 
 def any_small_excess(x: Any) -> bool:

@@ -46,6 +46,12 @@ def accumulate(typing: Any, total: Any, term: Any) -> Any:
 
 
 @_intrinsic
+def _select(typing: Any, condition: Any, a: Any, b: Any) -> Any:
+    """Nested `if`s become branches, which can stop a loop from vectorising."""
+    return a(condition, a, a), lambda _, builder, __, values: builder.select(*values)
+
+
+@_intrinsic
 def _recast(typing: Any, x: Any) -> Any:
     """The bits of a float as an integer, or the reverse."""
     result = getattr(types, f"{'int' if isinstance(x, types.Float) else 'float'}{x.bitwidth}")
@@ -79,7 +85,12 @@ def functions(real: Any) -> dict[str, Callable[..., Any]]:
     reach = real((bias + digits + 3) * math.log(2))  # beyond it e^x is 0 or infinite
     exp_series = tuple(real(1 / math.factorial(k)) for k in range(7 if single else 13, 1, -1))
     atanh_series = tuple(real(2 / k) for k in range(9 if single else 21, 1, -2))
-    smallest, lift, root_half, flat = info.smallest_normal, real(2**digits), real(0.5**0.5), real(40)
+    smallest, lift, root_half, flat = (
+        info.smallest_normal,
+        real(2**digits),
+        real(0.5**0.5),
+        real(80 if single else 700),
+    )
 
     @_inlined
     def power_of_two(k: Any) -> Any:
@@ -95,8 +106,8 @@ def functions(real: Any) -> dict[str, Callable[..., Any]]:
 
     @_inlined
     def exp(x: Any) -> Any:
-        x = -reach if x < -reach else x
-        k, q = reduced(reach if x > reach else x)
+        x = _select(x < -reach, -reach, x)
+        k, q = reduced(_select(x > reach, reach, x))
         half = whole(k >> 1)  # 2^k itself may be out of range
         return (one + q) * power_of_two(half) * power_of_two(whole(k - half))
 
@@ -110,8 +121,8 @@ def functions(real: Any) -> dict[str, Callable[..., Any]]:
         power = real(np.int32(k)) - (real(digits) if tiny else zero)
         small = _fma(s * s * s, _polynomial(s * s, atanh_series), power * ln2_low)
         result = _fma(power, ln2_high, _fma(two, s, small))
-        result = result if x < infinity else x
-        return result if x > zero else (-infinity if x == zero else nan)
+        result = _select(x < infinity, result, x)
+        return _select(x > zero, result, _select(x == zero, -infinity, nan))
 
     @_inlined
     def log1p(x: Any) -> Any:
@@ -131,12 +142,23 @@ def functions(real: Any) -> dict[str, Callable[..., Any]]:
     @_inlined
     def tanh(x: Any) -> Any:
         size = two * abs(x)
-        grown = moderate_expm1(flat if size > flat else size)
+        grown = moderate_expm1(_select(size > flat, flat, size))
         return math.copysign(grown / (grown + two), x)
 
     @_inlined
+    def sech_squared(x: Any, _: Any) -> Any:
+        size = two * abs(x)
+        grown = moderate_expm1(_select(size > flat, flat, size))  # which tanh has worked out already
+        share = two / (grown + two)
+        return _select(size > flat, zero, share * (two - share))
+
+    @_inlined
+    def choose(a: Any, b: Any, below: Any, otherwise: Any) -> Any:
+        return _select(a >= b, otherwise, below)
+
+    @_inlined
     def weighted(weight: Any, x: Any) -> Any:
-        return zero if weight == zero else weight * x
+        return _select(weight == zero, zero, weight * x)
 
     @_inlined
     def power(base: Any, exponent: Any) -> Any:
@@ -157,39 +179,43 @@ def functions(real: Any) -> dict[str, Callable[..., Any]]:
 
     @_inlined
     def logaddexp(a: Any, b: Any) -> Any:
-        return maximum(a, b) + log1p(exp(zero if a == b else -abs(a - b)))
+        return maximum(a, b) + log1p(exp(_select(a == b, zero, -abs(a - b))))
 
     @_inlined
     def where(condition: Any, nonzero: Any, otherwise: Any) -> Any:
-        return otherwise if condition == zero else (nonzero if condition == condition else nan)
+        return _select(condition == zero, otherwise, _select(condition == condition, nonzero, nan))
+
+    @_inlined
+    def _compared(holds: Any, a: Any, b: Any) -> Any:
+        return _select((a == a) & (b == b), _select(holds, one, zero), nan)
 
     @_inlined
     def equal(a: Any, b: Any) -> Any:
-        return one if a == b else (zero if (a < b) | (a > b) else nan)
+        return _compared(a == b, a, b)
 
     @_inlined
     def unequal(a: Any, b: Any) -> Any:
-        return one - equal(a, b)
+        return _compared(a != b, a, b)
 
     @_inlined
     def less(a: Any, b: Any) -> Any:
-        return one if a < b else (zero if a >= b else nan)
+        return _compared(a < b, a, b)
 
     @_inlined
     def at_most(a: Any, b: Any) -> Any:
-        return one if a <= b else (zero if a > b else nan)
+        return _compared(a <= b, a, b)
 
     @_inlined
     def put(base: Any, position: Any, label: Any, value: Any) -> Any:
-        return value if position == label else base
+        return _select(position == label, value, base)
 
     @_inlined
     def mutual(a: Any, b: Any) -> Any:
-        return zero if (a == zero) | (b == zero) else a * b
+        return _select((a == zero) | (b == zero), zero, a * b)
 
     @_inlined
     def quotient(a: Any, b: Any) -> Any:
-        return zero if a == zero else a / b
+        return _select(a == zero, zero, a / b)
 
     @_inlined
     def ndtr(x: Any) -> Any:
@@ -199,7 +225,21 @@ def functions(real: Any) -> dict[str, Callable[..., Any]]:
     def gamma_sign(x: Any) -> Any:
         return one - two * (np.floor(minimum(x, zero)) % two)
 
-    found = [ndtr, gamma_sign, exp, log, log1p, expm1, tanh, power, sigmoid, softplus, logaddexp]
+    found = [
+        sech_squared,
+        choose,
+        ndtr,
+        gamma_sign,
+        exp,
+        log,
+        log1p,
+        expm1,
+        tanh,
+        power,
+        sigmoid,
+        softplus,
+        logaddexp,
+    ]
     found += [weighted, mutual, quotient, where, put, equal, unequal, less, at_most]
     shared = {"maximum": maximum, "minimum": minimum, "accumulate": accumulate}
     return {function.__name__: function for function in found} | shared
