@@ -90,6 +90,8 @@ class ExponentialSums:
 
     def total(self, factors: Monomial, exponent: Linear, over: Sequence[Index]) -> Scaled:
         """sum(w e^x) = sum(w e^(x - peak)) e^peak"""
+        if len(split(exponent, over)[0]) > 1:  # a logit meets its shift before a small term is added to it
+            exponent = self.shifts.folded(exponent, {})
         (weights, other_factors), (inside, outside) = split(factors, over), split(exponent, over)
         if not inside:
             return algebra.contract(self.graph, factors, over), exponent

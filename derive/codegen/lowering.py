@@ -7,6 +7,7 @@ from sympy import Expr, Mul, S, exp, log
 
 from derive.codegen import (
     algebra,
+    balancing,
     cancelling,
     complements,
     fractions,
