@@ -277,7 +277,7 @@ class Axes:
         used = {letter for own in letters.values() for letter in own}
         named = list(named)
         taken = {python_name(name) for name in (*taken_names, *used, *(size.name for size in named))}
-        spare = cycle([letter for letter in "ijklnrst" if letter not in taken] or ["i"])
+        spare = cycle([letter for letter in "ijklrst" if letter not in taken] or ["i"])
         final: dict[Expr, Expr] = {}
         by_extent: dict[Extent, Expr] = {}
 

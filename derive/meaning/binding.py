@@ -1,16 +1,20 @@
 """Syntax to terms: every name bound, and every call, reach and script settled."""
 
+import re
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from sympy import Rational, S
 
-from derive.meaning import calls, products
+from derive.errors import FormulaError
+from derive.meaning import calls, habits, products
 from derive.meaning.choices import Choices, refuse, refusing_depth
 from derive.meaning.counts import with_bounds_written
 from derive.meaning.functions import is_function
+from derive.meaning.kinds import has_habit
 from derive.meaning.mentions import mentioned, place, raised, scripted
-from derive.meaning.ranges import condition, reduction, stack
+from derive.meaning.primes import with_primes_as_transposes
+from derive.meaning.ranges import condition, is_condition, reduction, stack
 from derive.meaning.reach import with_sums_extended, without_last_factors
 from derive.meaning.spelling import arguments, bare, is_transpose, letter, letters_in, stem, terms_of, written
 from derive.meaning.statements import Statements
@@ -22,6 +26,7 @@ from derive.syntax import tree
 from derive.syntax.tree import Node
 from derive.syntax.vocabulary import GREEK
 
+_IDENTITY = re.compile(r"I(_\{[nmdpkNMDK]\})?")
 _UNSUPPORTED = {
     tree.Relation: "expected an expression, but this is a relation",
     tree.Sequence: "expected one expression, but this is a list; only a function takes several arguments",
@@ -38,11 +43,11 @@ class Binding:
     lengths: dict[str, list[Term]]  # of the declared axes of each name
     is_program: bool
 
-    @property
-    def has_identity(self) -> bool:
-        """Whether a matrix called I is the identity, and not, say, an image."""
-        has_siblings = any(bare(name) == "I" and name != "I" for name in self.found.first_use)
-        return not (has_siblings or self.symbols.is_users("I"))
+    def is_identity(self, name: str) -> bool:
+        """Whether a matrix of this name, I or I_n, is the identity, and not, say, an image."""
+        if not _IDENTITY.fullmatch(name) or self.symbols.is_users(name):
+            return False
+        return all(_IDENTITY.fullmatch(other) for other in self.found.first_use if bare(other) == "I")
 
 
 @refusing_depth()
@@ -60,6 +65,8 @@ def bind(statements: Statements, choices: Choices) -> Binding:
     }
     words = Words(statements.roots(), named, is_function, choices)
     statements = with_bounds_written(statements.map(words.joined))
+    if not choices.lenient:
+        statements = with_primes_as_transposes(statements, choices)
     symbols = Symbols(statements, choices)
     scope = Scope(symbols, Collected(), term)
     equations = []
@@ -74,6 +81,8 @@ def bind(statements: Statements, choices: Choices) -> Binding:
         if defined.statement.parameters is None
     }
     _bind_functions(definitions, scope, not equations)
+    if not definitions and not equations:
+        raise FormulaError("there is no definition to differentiate: each function here is only called")
     choices.offers_loose = True
     ordered = scope.found.extra | {name: definitions[name] for name in symbols.defined if name in definitions}
     scope.found.unknown = define_unknowns(ordered, [equation for _, equation in equations])
@@ -167,7 +176,7 @@ def term(node: Node, scope: Scope) -> Term:
             return apply("negate", node, scope.term(operand))
         case tree.Add():
             longer = with_sums_extended(node, scope)
-            return apply("add", node, *map(scope.term, node.terms)) if longer is node else scope.term(longer)
+            return _sum(node, scope) if longer is node else scope.term(longer)
         case tree.Juxtaposition(items):
             return products.product(items, scope)
         case tree.Multiply():
@@ -197,8 +206,23 @@ def term(node: Node, scope: Scope) -> Term:
     return _named(node, scope)
 
 
+def _sum(node: tree.Add, scope: Scope) -> Term:
+    """In a program's `w*x + b`, w and b are the slope and the intercept of a line."""
+    operands = [scope.term(part) for part in node.terms]
+    if any(has_habit(operand, habits.BIASES) for operand in operands):
+        operands = [replace(o, op="scaled") if _is_slope_times_x(o) else o for o in operands]
+    return apply("add", node, *operands)
+
+
+def _is_slope_times_x(term: Term) -> bool:
+    return term.op == "star" and has_habit(term.operands[0], habits.SLOPES) and term.operands[1].op == "name"
+
+
 def _named(node: Node, scope: Scope) -> Term:
     base, sub, sup = (node.base, node.sub, node.sup) if isinstance(node, tree.Script) else (node, None, None)
+    _refuse_words(base, scope)
+    if base == tree.Number("1") and sup and scope.symbols.census.is_transposing(sup):
+        return apply("transpose", sup, apply("ones", node))
     if isinstance(base, tree.Symbol):
         if base.font == "operator" and not scope.symbols.is_users(rf"\text{{{base.name}}}"):
             return products.product([node], scope)
@@ -217,7 +241,7 @@ def _named(node: Node, scope: Scope) -> Term:
             length = [scope.term(sub)] if sub and size_name(sub) in scope.symbols.sizes else []
             value = apply("ones" if base.name == "1" else "identity", node, *length)
             return raised(value, sup, scope) if sup else value
-        if base == tree.Symbol("e") and sup and not sub and not _is_users_e(sup, scope):
+        if base.name == "e" and base.font in ("", "text") and sup and not sub and not _is_users_e(sup, scope):
             return apply(
                 "function",
                 node,
@@ -234,8 +258,9 @@ def _named(node: Node, scope: Scope) -> Term:
         mention := scope.symbols.mention(node, scope.letters)
     ):
         return mentioned(mention, node, scope)
-    if isinstance(base, tree.Group) and base.bracket == "||":
-        value = _group(base, sub, scope)
+    is_order = isinstance(sub, tree.Number) or sub in (tree.Symbol("infty"), tree.Symbol("F"))
+    if isinstance(base, tree.Group) and (base.bracket == "||" or (base.bracket == "|" and is_order)):
+        value = _group(replace(base, bracket="||"), sub, scope)
         return raised(value, sup, scope) if sup else value
     if (
         isinstance(node, tree.Script)
@@ -252,6 +277,16 @@ def _named(node: Node, scope: Scope) -> Term:
     raise refuse(_UNSUPPORTED.get(type(node), "this is not supported in a formula"), node)
 
 
+def _refuse_words(node: Node, scope: Scope) -> None:
+    r"""`\text{ for all }` is no factor, and a program's `None` is no input."""
+    match node:
+        case tree.Symbol(words, "text") | tree.Text(words):
+            if words.partition(" ")[0] in habits.NEVER_NAMES and not scope.symbols.is_users(
+                rf"\text{{{words}}}"
+            ):
+                raise refuse(f"`{words}` is not supported inside a formula", node)
+
+
 def _is_users_e(exponent: Node, scope: Scope) -> bool:
     """Beside an error vector e_i, `e^T` and `e^2` are its own, but `e^{z}` is the exponential."""
     symbols = scope.symbols
@@ -259,7 +294,9 @@ def _is_users_e(exponent: Node, scope: Scope) -> bool:
     is_layer = isinstance(exponent, tree.Group) and exponent.bracket in ("(", "[") and letter(exponent.body)
     is_own = is_transpose(exponent) or exponent == tree.Number("2") or bool(is_layer)
     is_users = symbols.is_users("e") or "e" in scope.arguments
-    return exponent == tree.Symbol("top") or (is_users and (is_own or "e" not in symbols.evidence.counts))
+    return symbols.census.is_transposing(exponent) or (
+        is_users and (is_own or "e" not in symbols.evidence.counts)
+    )
 
 
 def _group(node: tree.Group, order: Node | None, scope: Scope) -> Term:
@@ -268,13 +305,14 @@ def _group(node: tree.Group, order: Node | None, scope: Scope) -> Term:
         if len(sides) != 2:
             raise refuse("an inner product takes two arguments", node)
         return apply("inner", node, *map(scope.term, sides))
-    if isinstance(node.body, tree.Relation) and node.bracket in ("[", "("):
+    if (isinstance(node.body, tree.Relation) or is_condition(node.body)) and node.bracket in ("[", "("):
         return condition(node.body, scope)
     if isinstance(node.body, tree.Sequence) and node.bracket in ("[", "("):
         return _list(node.body.items, node, scope)
     if node.bracket == "|" and size_name(node) in scope.symbols.sizes:
         return scope.term(node.body)
-    value = scope.term(node.body)
+    is_determinant = node.bracket == "|" and isinstance(node.body, tree.Add)
+    value = scope.term(calls.with_identity(node.body, scope) if is_determinant else node.body)
     if node.bracket == "||":
         return calls.norm(value, order, node, scope)
     return apply("bars", node, value) if node.bracket == "|" else value
@@ -310,6 +348,10 @@ def _cases(rows: tuple[tuple[Node, Node | None], ...], node: Node, scope: Scope)
     if not earlier:
         raise refuse("one case alone does not say what the value is elsewhere", node)
     value = scope.term(last)
+    if last_test is not None and not scope.choices.lenient and not _takes_the_rest(rows, scope):
+        raise refuse(
+            r"these cases do not say what the value is elsewhere; end with `\text{otherwise}`", last_test
+        )
     if last_test is not None and scope.choices.lenient:  # a test must not look there
         value = apply("cases", node, condition(last_test, scope), value, constant(S.Infinity, node))
     for branch, test in reversed(earlier):
@@ -319,10 +361,33 @@ def _cases(rows: tuple[tuple[Node, Node | None], ...], node: Node, scope: Scope)
     return value
 
 
+def _takes_the_rest(rows: tuple[tuple[Node, Node | None], ...], scope: Scope) -> bool:
+    """Whether the last condition compares only what others did, or names one more value of a label."""
+    *earlier, last = (_compared_in(test) for _, test in rows)
+    seen: set[Node] = set().union(*earlier)
+    test = rows[-1][1]
+    is_discrete = any(letter(side) in scope.letters for side in last) or (
+        isinstance(test, tree.Relation) and test.operators == ("=",)
+    )
+    return not last.isdisjoint(seen) if is_discrete else last <= seen
+
+
+def _compared_in(test: Node | None) -> set[Node]:
+    """The sides of each comparison, without their signs and bars."""
+    match test:
+        case tree.Relation(parts) | tree.Sequence(parts) | tree.Either(parts):
+            return set().union(*map(_compared_in, parts))
+        case tree.Negate(tree.Number()):
+            return {test}
+        case tree.Negate(inner) | tree.Group(_, inner):
+            return _compared_in(inner)
+    return {test} if test else set()
+
+
 def _call(node: tree.Call, scope: Scope) -> Term:
-    if node.function == "item":
+    if node.function == tree.ITEM:
         return calls.item(node, scope)
-    if node.function == "pi":
+    if node.function == tree.PI:
         return constant(S.Pi, node)
     head = tree.Symbol(node.function, "" if node.function in GREEK.split() else "text", start=node.start)
     name = node.function.lower().replace("_", "")

@@ -53,12 +53,13 @@ def _is_numeric(term: Term) -> bool:
 def _call(name: str, operands: Sequence[Term], node: Node, scope: Scope, options: dict[str, Node]) -> Term:
     if name in ALONG_AN_AXIS or (name in OVER_AXES and len(operands) == 1) or name in ("norm", "len"):
         axis = _whole_number(options.pop("axis", _NOTHING))
-        keeps = options.pop("keepdims", None) == tree.Symbol("True", "text")
+        keeps = bool(_whole_number(options.pop("keepdims", _NOTHING)))
         if name == "norm":
             order = options.pop("ord", None)
             return norm(operands[0], order, node, scope, axis, keeps)
-        if name in ("var", "std") and _whole_number(options.pop("ddof", _NOTHING)):
-            name = f"sample {name}"
+        if name in ("var", "std") and (lost := _whole_number(options.pop("ddof", _NOTHING))):
+            variance = apply("variance", node, operands[0], constant(lost, node), detail=(name, axis, keeps))
+            return variance if name == "var" else apply("function", node, variance, detail="sqrt")
         op = "along an axis" if name in ALONG_AN_AXIS else "length" if name == "len" else "over axes"
         return apply(op, node, operands[0], detail=(name, axis, keeps))
     if name in OF_ARRAYS:
@@ -74,6 +75,8 @@ def _call(name: str, operands: Sequence[Term], node: Node, scope: Scope, options
 
 
 def _whole_number(node: Node) -> int | None:
+    if isinstance(node, tree.Symbol) and node.name in ("True", "False"):
+        return int(node.name == "True")
     digits = node.operand if isinstance(node, tree.Negate) else node
     if isinstance(digits, tree.Number) and digits.text.isdigit() and len(digits.text) < 4:
         return int(digits.text) * (1 if digits is node else -1)
@@ -85,12 +88,25 @@ def _whole_number(node: Node) -> int | None:
 def norm(
     value: Term, order: Node | None, node: Node, scope: Scope, axis: int | None = None, keeps: bool = False
 ) -> Term:
+    match order:
+        case tree.Script(tree.Symbol("ell" | "L" | "l"), sub, sup) if not (sub and sup):
+            order = sub or sup
     name = order.name if isinstance(order, tree.Symbol) else ""
     if order is None or name in ("F", "Fro", "fro", "infty"):
         return apply("norm", node, value, constant(2, node), detail=(name[:1].upper(), axis, keeps))
-    if isinstance(order, tree.Symbol) and (name.isupper() or not letter(order)):
+    is_number = isinstance(order, tree.Number) and float(order.text) > 0
+    if not (is_number or name in ("p", "q") or isinstance(order, tree.Fraction | tree.Multiply)):
         raise refuse(r"this norm is not supported; write it out, as in `\sqrt{x^\top A x}`", order)
     return apply("norm", node, value, scope.term(order), detail=("p", axis, keeps))
+
+
+def with_identity(node: Node, scope: Scope) -> Node:
+    r"""Where a matrix is likely, as in `|I + A|` and a normal's `\sigma^2 I`, I is the identity."""
+    if node == tree.Symbol("I") and not scope.symbols.is_users("I"):
+        return tree.Symbol("I", "bold", start=node.start, end=node.end)
+    if isinstance(node, tree.Add | tree.Juxtaposition | tree.Negate):
+        return tree.with_children(node, lambda child: with_identity(child, scope))
+    return node
 
 
 def _along_an_index(name: str, value: Term, sub: Node, node: Node, scope: Scope) -> Term:
@@ -107,8 +123,14 @@ def item(node: tree.Call, scope: Scope) -> Term:
     steps: list[tuple[str, int | None, int | None]] = []
     labels = []
     for part in places:
-        if isinstance(part, tree.Call) and part.function == "slice":
+        if isinstance(part, tree.Call) and part.function == tree.SLICE:
             steps.append(("slice", _whole_number(part.arguments[0]), _whole_number(part.arguments[1])))
+        elif isinstance(part, tree.Call) and part.function == "arange" and len(part.arguments) == 1:
+            if part is not places[0] or len(places) != 2 or not written(places[1]):
+                raise refuse("`arange` is supported only to pick from each row: `p[arange(n), y]`", part)
+            return apply("each row", node, scope.term(value), place(places[1], scope))
+        elif isinstance(part, tree.Symbol) and "mask" in part.name:
+            raise refuse("a mask as an index is not supported; multiply by it", part)
         elif part == _NOTHING:
             steps.append(("new", None, None))
         elif isinstance(part, tree.Number | tree.Negate):
@@ -161,8 +183,9 @@ def arbitrary_call(mention: Mention, head: Node, arguments: Sequence[Node], scop
     """A function that nobody defined. A subscript that is a value elsewhere, as in h_θ(x), is an argument."""
     name, symbols = mention.name, scope.symbols
     if name.startswith(r"\text") and bare(name) not in habits.ACTIVATIONS:
+        sign = "*" if scope.symbols.is_program else r"\cdot"
         scope.choices.doubt(
-            rf"the function {bare(name)} is not supported; define it, or write `\cdot` for a product", head
+            f"the function {bare(name)} is not supported; define it, or write `{sign}` for a product", head
         )
     if mention.indices and not scope.choices.lenient:
         raise refuse(f"{name} with an index is a family of functions; define them, or drop the index", head)

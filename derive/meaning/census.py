@@ -1,14 +1,26 @@
 """A first look over all statements: how each name and letter is used. It decides nothing."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from derive.meaning.spelling import Written, as_name, call_brackets, items, letter, letters_in, written
+from derive.meaning.spelling import (
+    Written,
+    as_name,
+    call_brackets,
+    factors_of,
+    is_transpose,
+    items,
+    letter,
+    letters_in,
+    written,
+)
 from derive.meaning.statements import Statements
 from derive.syntax import tree
 from derive.syntax.tree import Node
 
+_MINUS_T = tree.Negate(tree.Symbol("T"))
+_LOGARITHMS = ("log", "ln", "exp", "softmax", "logsumexp")
 _NABLA = tree.Symbol("nabla", "operator")
 
 
@@ -49,7 +61,8 @@ class Census:
         self.uses: list[Use] = []
         self.summed: dict[int, set[str]] = defaultdict(set)  # by statement
         self.binders: list[tuple[int, tree.BigOperator]] = []
-        self.has_exponential = False
+        self.has_exponential = self.has_logarithm = False
+        self._leading: set[int] = set()  # the superscripts of factors that others follow
         self.has_bare_gradient = False  # a ∇ with no subscript
         bodies = [[definition.body] for definition in statements.definitions]
         for number, sides in enumerate([*bodies, *statements.equations]):
@@ -64,8 +77,11 @@ class Census:
         if name := written(as_name(node) if brackets else node):
             self.uses.append(Use(name, node, brackets, statement, in_script))
             is_power_of_e = name.stem == "e" and name.above and not name.below
+            is_power_of_e = is_power_of_e and not self.is_transposing(name.above[0])
             self.has_exponential |= bool(is_power_of_e)
             for script in (*name.below, *name.above):
+                if script == _MINUS_T and not is_power_of_e:
+                    continue
                 if script in name.below or not (is_power_of_e or isinstance(script, tree.Symbol)):
                     self._visit(
                         script, statement, None, script in name.below or isinstance(script, tree.Group)
@@ -74,6 +90,7 @@ class Census:
                     self._visit(script, statement, None, False)
         elif isinstance(node, tree.Juxtaposition):
             self.has_bare_gradient |= _NABLA in node.items
+            self._note_leading(node.items[:-1])
             for item, after in zip(node.items, [*node.items[1:], Node()], strict=True):
                 self._visit(item, statement, call_brackets(after), in_script)
         elif isinstance(node, tree.Call) and node.function.isalnum():
@@ -82,14 +99,28 @@ class Census:
             for argument in node.arguments:
                 self._visit(argument, statement, None, in_script)
         else:
+            if isinstance(node, tree.Multiply):
+                self._note_leading(
+                    factors_of(o)[-1]
+                    for o, op in zip(node.operands, node.operators, strict=False)
+                    if "/" not in op
+                )
+            self.has_logarithm |= isinstance(node, tree.Symbol) and node.name in _LOGARITHMS
             if isinstance(node, tree.BigOperator):
                 self.binders.append((statement, node))
                 self.summed[statement].update(bound_letters(node))
             for child in tree.children(node):
                 is_script = any(child is getattr(node, part, None) for part in ("sub", "lower", "upper"))
                 is_script &= getattr(getattr(node, "base", None), "name", "") != "nabla"
-                if not (child is getattr(node, "sup", None) and child == tree.Symbol("T")):
+                if not (child is getattr(node, "sup", None) and child in (tree.Symbol("T"), _MINUS_T)):
                     self._visit(child, statement, None, in_script or is_script)
+
+    def _note_leading(self, factors: Iterable[Node]) -> None:
+        self._leading.update(id(factor.sup) for factor in factors if isinstance(factor, tree.Script))
+
+    def is_transposing(self, mark: Node) -> bool:
+        """Whether a superscript is ⊤, or a T that another factor follows."""
+        return mark == tree.Symbol("top") or (is_transpose(mark) and id(mark) in self._leading)
 
     def in_statement(self, number: int) -> Iterator[Use]:
         return (use for use in self.uses if use.statement == number)

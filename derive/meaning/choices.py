@@ -85,19 +85,27 @@ def readings(
 
 def only_reading(read: Callable[[Choices], _T], same: Callable[[_T, _T], bool]) -> _T:
     """The one meaning that all fair readings share. Readings that make no sense do not count."""
-    tried = list(islice(readings(read), _MOST_READINGS))
-    sensible = [(choices, result) for choices, result in tried if not isinstance(result, Misfit)]
-    (first, meaning), *others = sensible or tried[:1]
-    if all(isinstance(result, FormulaError) for _, result in sensible or tried):
-        assert isinstance(meaning, FormulaError)
+    tried: list[tuple[Choices, _T | FormulaError]] = []
+    sensible = []
+    for choices, result in islice(readings(read), _MOST_READINGS):
+        tried.append((choices, result))
+        if not isinstance(result, Misfit):
+            sensible.append((choices, result))
+            first, meaning = sensible[0]
+            if len(sensible) > 1 and not _agree(meaning, result, same):
+                raise _ambiguity(first, choices)
+    meaning = (sensible or tried)[0][1]
+    if isinstance(meaning, FormulaError):
         raise meaning
-    for choices, result in others:
-        if isinstance(meaning, FormulaError) or isinstance(result, FormulaError) or not same(meaning, result):
-            raise _ambiguity(first, choices)
     if len(tried) == _MOST_READINGS:
         raise _ambiguity(tried[0][0], tried[1][0])
-    assert not isinstance(meaning, FormulaError)
     return meaning
+
+
+def _agree(first: _T | FormulaError, second: _T | FormulaError, same: Callable[[_T, _T], bool]) -> bool:
+    if isinstance(first, FormulaError) or isinstance(second, FormulaError):
+        return isinstance(first, FormulaError) and isinstance(second, FormulaError)
+    return same(first, second)
 
 
 def _ambiguity(first: Choices, second: Choices) -> FormulaError:

@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 from derive.meaning import habits
 from derive.meaning.census import bound_letters
 from derive.meaning.choices import refuse
-from derive.meaning.spelling import factors_of, letters_in, side_by_side
+from derive.meaning.spelling import factors_of, letter, letters_in, side_by_side, terms_of
 from derive.meaning.statements import Statements
 from derive.syntax import tree
 from derive.syntax.tree import Node
@@ -23,18 +23,68 @@ def with_bounds_written(statements: Statements) -> Statements:
         statements = statements.map(
             lambda node: _without_dots(_with_general_entries(node, spare[::-1]), spare)
         )
+    if any(_is_chain(binder.lower) for binder in binders):
+        below = (node.sub for node in nodes if isinstance(node, tree.Script))
+        indices = habits.ALWAYS_INDICES.union(*map(letters_in, below))
+        statements = statements.map(lambda node: _with_chains_as_bounds(node, indices))
+        nodes = [node for root in statements.roots() for node in tree.walk(root)]
+        binders = [node for node in nodes if isinstance(node, tree.BigOperator)]
+    if all(binder.upper for binder in binders):
+        return statements
     taken = {name for node in binders for name in (*bound_letters(node), *letters_in(node.upper))}
     taken |= {name for d in statements.declarations for name in letters_in(d.name) | letters_in(d.space)}
     taken |= {*statements.wanted, *(name for d in statements.definitions for name in letters_in(d.head))}
     taken |= {
         name for node in nodes if isinstance(node, tree.Script) and node.sub for name in letters_in(node.base)
     }
-    free = habits.COUNTS - taken
-    return (
-        statements.map(lambda node: _with_count(node, free))
-        if any(not b.upper for b in binders)
-        else statements
-    )
+    free = habits.COUNTS - taken - _masses(nodes)
+    return statements.map(lambda node: _with_count(node, free))
+
+
+def _masses(nodes: Sequence[Node]) -> set[str]:
+    """The M beside m_i, and the m that is a factor of m g, count nothing."""
+    found = set()
+    for node in nodes:
+        match node:
+            case tree.Script(tree.Symbol("m"), sub) if sub:
+                found.add("M")
+            case tree.Juxtaposition((tree.Symbol("m" | "M" as name), tree.Symbol(other, ""), *_)):
+                found.update([name] * (other in ("g", "v", "c", "a", "omega")))
+    return found
+
+
+def _is_chain(lower: Node | None) -> bool:
+    return isinstance(lower, tree.Relation) and set(lower.operators) <= {"<", "leq"}
+
+
+def _with_chains_as_bounds(node: Node, indices: frozenset[str]) -> Node:
+    r"""`\sum_{1 \le i < j \le n}` runs over i and j from 1 to n, where i < j."""
+    node = tree.with_children(node, lambda child: _with_chains_as_bounds(child, indices))
+    if not isinstance(node, tree.BigOperator) or node.upper or not _is_chain(node.lower):
+        return node
+    assert isinstance(node.lower, tree.Relation)
+    members, operators = list(node.lower.members), list(node.lower.operators)
+    low = high = None
+    is_long, used = len(members) > 2, letters_in(node.body) & indices
+    if isinstance(members[0], tree.Number) or (is_long and letter(members[0]) not in used):
+        low = _moved_by(members.pop(0), int(operators.pop(0) == "<"))
+    top = letter(members[-1])
+    if operators and (top not in used if is_long else top and top not in indices):
+        high = _moved_by(members.pop(), -int(operators.pop() == "<"))
+    if not (low or high) or not all(map(letter, members)):
+        return node
+    parts = [tree.Relation((member, low), ("=",)) if low else member for member in members]
+    parts += [replace(node.lower, members=tuple(members), operators=tuple(operators))] * bool(operators)
+    return replace(node, lower=parts[0] if len(parts) == 1 else tree.Sequence(tuple(parts)), upper=high)
+
+
+def _moved_by(bound: Node, step: int) -> Node:
+    if not step:
+        return bound
+    if isinstance(bound, tree.Number) and bound.text.isdigit():
+        return replace(bound, text=str(int(bound.text) + step))
+    one = _number(1)
+    return tree.Add((*terms_of(bound), one if step > 0 else tree.Negate(one)), start=bound.start)
 
 
 def _with_count(node: Node, free: frozenset[str]) -> Node:
@@ -44,6 +94,11 @@ def _with_count(node: Node, free: frozenset[str]) -> Node:
     elif isinstance(node, tree.Juxtaposition | tree.Multiply):
         *before, total = tree.children(node)
         below = [part.denominator for part in before if isinstance(part, tree.Fraction)]
+        below += [
+            count
+            for count in map(tree.Symbol, "Nnm")
+            if tree.Script(count, None, tree.Negate(_number(1))) in before
+        ]
     else:
         return node
     counts = {name for part in below for name in letters_in(part)} & free
@@ -86,15 +141,15 @@ def _has_dotted_list(node: Node) -> bool:
     return isinstance(node, tree.Group) and isinstance(node.body, tree.Sequence) and _DOTS in node.body.items
 
 
-def _line(cells: Sequence[Node], letter: str) -> Node | None:
+def _line(cells: Sequence[Node], name: str) -> Node | None:
     """One row of a matrix: its only cell, dots, or its general entry."""
-    return cells[0] if len(cells) == 1 or set(cells) == {_DOTS} else _stacked("row", cells, letter)
+    return cells[0] if len(cells) == 1 or set(cells) == {_DOTS} else _stacked("row", cells, name)
 
 
-def _stacked(kind: str, cells: Sequence[Node], letter: str) -> Node | None:
+def _stacked(kind: str, cells: Sequence[Node], name: str) -> Node | None:
     if cells.count(_DOTS) != 1 or cells.index(_DOTS) == 0 or cells.index(_DOTS) != len(cells) - 2:
         return None
-    index = tree.Symbol(letter, start=cells[0].start)
+    index = tree.Symbol(name, start=cells[0].start)
     for number, cell in enumerate(cells[:-2]):
         ends: set[tuple[Node, Node]] = set()
         pattern = _common(cell, cells[-1], index, ends)

@@ -217,7 +217,7 @@ class Elaborator:
 
     def _name(self, term: Term, indices: Indices) -> Array:
         name = term.detail
-        if name == "I" and self.kinds.of_names[name] == MATRIX and self.binding.has_identity:
+        if self.kinds.of_names[name] == MATRIX and self.binding.is_identity(name):
             return self._picked(arrays.identity(fresh(self.axes.unknown())), term, indices)
         shape = self._shape(name)
         if len(term.places) == len(shape) and all(place.op == "letter" for place in term.places):

@@ -170,7 +170,7 @@ class _Fenced(Point):
 
     def outside(self, name: str, position: tuple[int, ...]) -> Number:
         recurrence = self.formula.recurrence_of.get(name)
-        if recurrence is None or name not in recurrence.starts:
+        if recurrence is None or not (name in recurrence.starts or recurrence.backwards):
             raise FormulaError(
                 f"for {name}, {OUTSIDE}" + ", or define its first and last step" * bool(recurrence)
             )

@@ -70,7 +70,7 @@ def _count(axes: tuple[Index, ...]) -> Expr:
     return S(prod(axis.size for axis in axes))
 
 
-def _variance(x: Expr, axes: tuple[Index, ...], lost: int = 0) -> Expr:
+def variance_of(x: Expr, axes: tuple[Index, ...], lost: Expr = S.Zero) -> Expr:
     return Total.over((x - Total.over(x, *axes) / _count(axes)) ** 2, *axes) / (_count(axes) - lost)
 
 
@@ -81,13 +81,10 @@ OVER_AXES = _spelled(
         "prod": lambda x, axes: Product.over(x, *axes),
         "max amax": lambda x, axes: Largest.over(x, *axes),
         "min amin": lambda x, axes: -Largest.over(-x, *axes),
-        "var": _variance,
-        "std": lambda x, axes: sqrt(_variance(x, axes)),
+        "var": variance_of,
+        "std": lambda x, axes: sqrt(variance_of(x, axes)),
     }
-) | {
-    "sample var": lambda x, axes: _variance(x, axes, 1),
-    "sample std": lambda x, axes: sqrt(_variance(x, axes, 1)),
-}
+)
 
 # The operation for each, and how many arguments it takes.
 OF_ARRAYS = {
@@ -99,12 +96,14 @@ OF_ARRAYS = {
         ("logdet", "log-determinant", 1),
         ("inv inverse", "inverse", 1),
         ("transpose", "transpose", 1),
+        ("matrixtranspose", "swap axes", 1),
         ("solve", "solve", 2),
         ("dot matmul", "at", 2),
         ("outer", "outer", 2),
         ("vdot", "pairing", 2),
         ("kron", "kronecker", 2),
         ("pow power", "entrywise power", 2),
+        ("ravel flatten", "flat", 1),
         ("eye", "identity", 1),
         ("onehot", "one-hot", 1),
         ("kl", "divergence", 2),

@@ -17,7 +17,8 @@ WEIGHT_MATRICES = _set("W Theta")
 WEIGHT_VECTORS = _set("w theta")  # their `\cdot` is an inner product
 PARAMETERS = _set("theta vartheta phi varphi psi beta w")  # what a bare ∇ is taken by
 DATA_MATRICES = _set("X Phi")  # with a row for each example, so that the b of X w + b is one number
-BIASES = _set("b")
+BIASES = _set("b bias intercept")
+SLOPES = _set("w a m k slope weight")  # of a line w*x + b
 SMALL_NUMBERS = _set("epsilon varepsilon eps")  # that keep a root, a log or a denominator from zero
 LOSSES = _set("L J ell loss Loss cost")
 NUMBER_WORDS = _set("lr lam lmbda reg eps temperature temp scale wd decay rate margin")
@@ -29,3 +30,4 @@ SOMETIMES_FUNCTIONS = _set(
 ACTIVATIONS = _set("f g h phi varphi psi sigma a act")  # of an array, they act on each entry
 
 LABEL_WORDS = _set("in out old new max min ref pos neg reg eps")  # and not runs of letters
+NEVER_NAMES = _set("and or if for where when then else otherwise such with True False None inf nan")

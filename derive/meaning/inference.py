@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
+from derive.core.names import python_name
 from derive.errors import FormulaError
 from derive.meaning import habits
 from derive.meaning.binding import Binding
@@ -29,6 +30,10 @@ from derive.meaning.terms import STACKS, Bound, Term
 
 _MOST_STATES = 200  # that are followed at any one place, the least unusual first
 _MOST_IN_NOTES = 16  # which are read many times over
+_WAYS_OUT_OF_A_TIE = {
+    "bars": r": write `\|x\|` for a length, or `\operatorname{abs}(x)`",
+    "product": r": write `x^\top y`, `x y^\top` or `x \odot y`",
+}
 
 Names = tuple[tuple[str, Kind], ...]
 State = tuple[
@@ -209,14 +214,14 @@ class _Search:
                         place = next(step.node for step in self.program if _name(step) == name)
                         sets = r"\mathbb{R}", r"\mathbb{R}^D", r"\mathbb{R}^{C \times D}"
                         ways = " or ".join(rf"`{name} \in {space}`" for space in sets)
+                        if self.symbols.is_program:
+                            ways = " or ".join(f"`{python_name(name)} in R{n}`" for n in ("", "^n", "^(m,n)"))
                         raise FormulaError(
                             f"{name} could be {kind} or {theirs.of_names[name]}: declare {ways}", place.start
                         )
                 for term, kind in reversed(ours.of_terms.items()):
                     if kind.rank != theirs.of_terms[term].rank:
-                        hint = r": write `\|x\|` for a length, or `\operatorname{abs}(x)`" * (
-                            term.op == "bars"
-                        )
+                        hint = _WAYS_OUT_OF_A_TIE.get(term.op, "")
                         raise FormulaError(
                             f"this could be {kind} or {theirs.of_terms[term]}{hint}", term.node.start
                         )

@@ -36,6 +36,7 @@ _KEEP_SHAPE = (
     "product",
     "times",
     "star",
+    "scaled",
     "dot",
     "entrywise",
     "cases",
@@ -53,7 +54,7 @@ def loose_names(term: Term) -> list[Term]:
     operands = (
         term.operands
         if term.op in _KEEP_SHAPE
-        else term.operands[:1] * (term.op in ("divide", "power", "inverse"))
+        else term.operands[:1] * (term.op in ("divide", "power", "entrywise power", "inverse"))
     )
     return [name for operand in operands for name in loose_names(operand)]
 
@@ -65,7 +66,7 @@ def _is_number_like(name: Term) -> bool:
     )
 
 
-def _is_capital(name: Term) -> bool:
+def is_capital(name: Term) -> bool:
     word = bare(name.detail)
     return word[0].isupper() and word not in habits.SCALAR_CAPITALS and len(name.places) < 2
 
@@ -85,6 +86,10 @@ def last_factor(term: Term) -> Term:
     return last_factor(term.operands[-1]) if term.op in ("product", "at", "dot", "times", "negate") else term
 
 
+def unsigned(term: Term) -> Term:
+    return term.operands[0] if term.op == "negate" else term
+
+
 def has_habit(term: Term, letters: frozenset[str]) -> bool:
     return term.op == "name" and bare(term.detail) in letters
 
@@ -99,21 +104,34 @@ def widest(kinds: Sequence[Kind]) -> Options:
 
 def alike(term: Term, kinds: Sequence[Kind]) -> Options:
     """What is added to an array is mostly an array like it."""
-    pairs = list(zip(term.operands, kinds, strict=True))
+    pairs = list(zip(map(unsigned, term.operands), kinds, strict=True))
     if not any(kind.rank for kind in kinds):
         return [(SCALAR, 0)]
     is_regression = any(
         kind == COLUMN and has_habit(first_factor(o), habits.DATA_MATRICES) for o, kind in pairs
     )
+    is_line = any(operand.op == "scaled" for operand in term.operands)
+    is_noise = any(operand.op == "negate" for operand in term.operands[1:2])  # ε − x
     cost = 0
     for operand, kind in pairs:
-        if is_regression and has_habit(operand, habits.BIASES):
+        if (is_regression or is_line) and _is_intercept(operand, is_subtracted=operand not in term.operands):
             cost += UNLIKELY * kind.rank
-        elif has_habit(operand, habits.SMALL_NUMBERS):
+        elif has_habit(operand, habits.SMALL_NUMBERS) and operand in term.operands[is_noise:]:
             cost += UNLIKELY * (bool(kind.rank) != is_regression)  # X β + ε is noise
-        elif not kind.rank and loose_names(operand):
+        elif not kind.rank and any(not name.is_declared for name in loose_names(operand)):
             cost += ODD
     return [(kind, more + cost) for kind, more in widest(kinds)]
+
+
+def _is_intercept(term: Term, is_subtracted: bool) -> bool:
+    """The b of `X w + b` but not of `X w - b`, and a β_0."""
+    is_first_weight = has_habit(term, habits.PARAMETERS) and term.detail.endswith("_{0}")
+    return is_first_weight or (has_habit(term, habits.BIASES) and not is_subtracted)
+
+
+def scaled(term: Term, kinds: Sequence[Kind]) -> Options:
+    """The `w*x` of a program's `w*x + b`, where w is one number."""
+    return [(kind, cost + UNLIKELY * kinds[0].rank) for kind, cost in widest(kinds)]
 
 
 def entrywise(term: Term, kinds: Sequence[Kind]) -> Options:
@@ -161,7 +179,7 @@ def matrix_product(term: Term, kinds: Sequence[Kind]) -> Options:
             n for n in loose_names(second) if bare(n.detail)[0].islower() and second.op in ("name", "add")
         ]
         return [(SCALAR, UNLIKELY * bool(is_layer and after or is_row_times_weights(term)))]
-    if any(map(_is_capital, before)):
+    if any(map(is_capital, before)):
         return [(right, STRANGE)]
     is_vector_like = any(not name.places and not _is_number_like(name) for name in before)
     return [(right, UNLIKELY * (is_vector_like and right != COLUMN))]
@@ -174,7 +192,7 @@ def is_row_times_weights(term: Term) -> bool:
     ):
         return False
     before = loose_names(last_factor(term.operands[0]))
-    is_vector = any(not (_is_number_like(n) or _is_capital(n) or has_habit(n, habits.COUNTS)) for n in before)
+    is_vector = any(not (_is_number_like(n) or is_capital(n) or has_habit(n, habits.COUNTS)) for n in before)
     return is_vector and not _has_subscript(weights) and all(len(name.places) < 2 for name in before)
 
 
@@ -188,7 +206,10 @@ def dot(term: Term, kinds: Sequence[Kind]) -> Options:
     if kinds[0] == kinds[1] and kinds[0].rank == 1:
         return [(SCALAR, 0), *[(kinds[0], UNLIKELY)] * term.detail]
     weights = [o for o in term.operands if has_habit(o, habits.WEIGHT_VECTORS) and not o.places]
-    is_inner = weights and all(o.op == "name" for o in term.operands) and not any(kind.rank for kind in kinds)
+    is_inner = weights and all(o.op == "name" for o in term.operands)
+    is_inner = is_inner and not any(
+        kind.rank for o, kind in zip(term.operands, kinds, strict=True) if o in weights
+    )
     return [(kind, cost + UNLIKELY * bool(is_inner)) for kind, cost in matrix_product(term, kinds)]
 
 
@@ -197,7 +218,10 @@ def star(term: Term, kinds: Sequence[Kind]) -> Options:
     scalars = [o for o, kind in zip(term.operands, kinds, strict=True) if not kind.rank]
     cost = UNLIKELY * any(not (_is_number_like(n) or n.places) for o in scalars for n in loose_names(o))
     kinds = [COLUMN if kind == ROW and COLUMN in kinds else kind for kind in kinds]
-    return [(kind, more + cost * bool(kind.rank)) for kind, more in widest(kinds)]
+    is_broadcast = any(
+        operand.op == "item" and ("new", None, None) in operand.detail for operand in term.operands
+    )
+    return [(kind, more * (not is_broadcast) + cost * bool(kind.rank)) for kind, more in widest(kinds)]
 
 
 def times(term: Term, kinds: Sequence[Kind]) -> Options:
@@ -213,7 +237,12 @@ def at(term: Term, kinds: Sequence[Kind]) -> Options:
     left, right = (kind.rank for kind in kinds)
     if not (0 < left < 3 and 0 < right < 3):
         return []
-    return [(Kind(left + right - 2), 0), *[(MATRIX, 0)] * (tuple(kinds) == (COLUMN, ROW))]
+    pairs = zip(term.operands, kinds, strict=True)
+    cost = 3 * SLIGHT * sum(o.op == "name" and is_capital(o) and kind.rank == 1 for o, kind in pairs)
+    if any(part.op == "swap axes" for part in term.walk()):  # q @ k.transpose(-2, -1) is among matrices
+        cost += 2 * ABSURD * (4 - left - right)
+    is_outer = tuple(kinds) == (COLUMN, ROW) and term.operands[1].op == "transpose"
+    return [(Kind(left + right - 2), cost), *[(MATRIX, cost)] * is_outer]
 
 
 def transposed(term: Term, kinds: Sequence[Kind]) -> Options:
@@ -230,7 +259,7 @@ def transposed_or_power(term: Term, kinds: Sequence[Kind]) -> Options:
         return [] if kinds[1].rank else transposed(term, kinds)
     names = loose_names(term.operands[0])
     is_number = term.operands[0].op != "name" or all(_is_number_like(n) or len(n.places) > 1 for n in names)
-    return [] if kinds[1].rank else [(SCALAR, 0 if is_number else STRANGE)]
+    return [] if kinds[1].rank else [(SCALAR, 0 if is_number or term.operands[1].is_declared else STRANGE)]
 
 
 def exactly(*signatures: tuple[Kind, ...]) -> Rule:
@@ -255,7 +284,7 @@ def norm(term: Term, kinds: Sequence[Kind]) -> Options:
         return [(SCALAR, FORCED)]
     is_misfit = axis is None and name != "" and (name == "F") != (kinds[0].rank > 1)
     return [
-        (kind, cost + STRANGE * is_misfit)
+        (kind, cost + (STRANGE if name == "F" else ODD) * is_misfit)
         for kind, cost in _reduced(kinds[0], axis, keeps)
         if not kinds[1].rank
     ]
@@ -263,7 +292,8 @@ def norm(term: Term, kinds: Sequence[Kind]) -> Options:
 
 def bars(term: Term, kinds: Sequence[Kind]) -> Options:
     """An absolute value, a length or a determinant."""
-    return [(SCALAR, 0), *[(kinds[0], 0)] * (kinds[0].rank == 1)] if kinds[0].rank < 3 else []
+    each = {1: [(kinds[0], 0)], 2: [(MATRIX, UNLIKELY // 2)]}.get(kinds[0].rank, [])
+    return [(SCALAR, 0), *each] if kinds[0].rank < 3 else []
 
 
 def inner(term: Term, kinds: Sequence[Kind]) -> Options:

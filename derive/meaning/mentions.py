@@ -39,7 +39,8 @@ def _value(mention: Mention, node: Node, scope: Scope) -> Term:
         scope.found.bold.add(name)
     if mention.brackets:
         scope.found.above.setdefault(name, mention.brackets[0])
-    return Term("name", (), node, name, tuple(place(index, scope, mention.name) for index in mention.indices))
+    places = tuple(place(index, scope, mention.name) for index in mention.indices)
+    return Term("name", (), node, name, places, is_declared=name in symbols.declared)
 
 
 def _usual_meaning(mention: Mention, node: Node, scope: Scope) -> Term | None:
@@ -79,7 +80,7 @@ def _define_mean(mention: Mention, node: Node, scope: Scope) -> None:
 def place(node: Node, scope: Scope, of: str = "") -> Term:
     """An index. A letter that nothing binds is an input of whole numbers, unless it is a slip."""
     name, symbols = letter(node), scope.symbols
-    if name in scope.letters:
+    if name in scope.letters and name not in scope.arguments:
         return Term("letter", (), node, scope.letters[str(name)])
     if (
         name
@@ -88,10 +89,16 @@ def place(node: Node, scope: Scope, of: str = "") -> Term:
         and name not in symbols.defined
     ):
         symbols.sizes.add(name)  # h_T is the last step
-    for free in letters_in(node) - scope.letters.keys() - symbols.sizes - scope.arguments.keys():
-        is_among_indices = scope.letters or any(
-            use.node is node and symbols.census.summed[use.statement]
-            for use in symbols.census.by_stem.get(free, ())
+    labels = {letter(part.base) for part in tree.walk(node) if isinstance(part, tree.Script)}  # the i of i_n
+    for free in letters_in(node) - scope.letters.keys() - symbols.sizes - scope.arguments.keys() - labels:
+        carriers = {use.name.stem for use in symbols.census.uses if node in use.name.below}
+        is_among_indices = (
+            scope.letters
+            or len(carriers) > 1
+            or any(
+                use.node is node and symbols.census.summed[use.statement]
+                for use in symbols.census.by_stem.get(free, ())
+            )
         )
         if (
             is_among_indices
@@ -131,17 +138,23 @@ def scripted(value: Term, node: Node, scope: Scope) -> Term:
 def raised(value: Term, power: Node, scope: Scope) -> Term:
     if isinstance(power, tree.Entrywise):
         return apply("power", power, value, scope.term(power.exponent), detail="entrywise")
-    if isinstance(power, tree.Negate) and is_transpose(power.operand) and not _is_number("T", scope):
+    if power == tree.Negate(tree.Symbol("top")) or (
+        power == tree.Negate(tree.Symbol("T"))
+        and not (_is_number("T", scope) or _is_a_rate(value, power, scope))
+    ):
         return apply("transpose", power, apply("inverse", power, value))
     if power == tree.Symbol("t") and not _is_number("t", scope) and scope.choices.lenient:
         return apply("transpose", power, value)
     if not is_transpose(power):
         return apply("power", power, value, scope.term(power))
-    if power == tree.Symbol("T") and _is_number("T", scope):
+    if power == tree.Symbol("T") and (_is_number("T", scope) or _is_a_rate(value, power, scope)):
         is_size = "T" in scope.symbols.sizes
         if not is_size:
             scope.found.first_use.setdefault("T", power)
-        return apply("transpose or power", power, value, Term("size" if is_size else "name", (), power, "T"))
+        exponent = Term(
+            "size" if is_size else "name", (), power, "T", is_declared=scope.symbols.is_users("T")
+        )
+        return apply("transpose or power", power, value, exponent)
     if value.op == "name" and len(value.places) == 2:
         is_entry = bare(value.detail).isupper() or scope.choices.lenient
         if is_entry and power == tree.Symbol("T") and not scope.choices.lenient:
@@ -157,6 +170,17 @@ def raised(value: Term, power: Node, scope: Scope) -> Term:
         ):
             return Term("name", (), value.node, value.detail, value.places[::-1])
     return apply("transpose", power, value)
+
+
+def _is_a_rate(base: Term, power: Node, scope: Scope) -> bool:
+    r"""`2^T`, `\gamma^T` and `(1 + r)^T` may be powers, though T stands nowhere else."""
+    if base.op == "name":
+        return base.detail == r"\gamma" and base.detail not in scope.found.bold
+    if base.op != "add" or all(operand.op != "constant" for operand in base.operands):
+        return base.op == "constant"
+    is_difference = any(operand.op == "negate" for operand in base.operands)  # (1 - y)^T log(1 - p)
+    is_lower_case = all(bare(part.detail).islower() for part in base.walk() if part.op == "name")
+    return is_lower_case and not (is_difference and scope.symbols.census.is_transposing(power))
 
 
 def _is_number(name: str, scope: Scope) -> bool:

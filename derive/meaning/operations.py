@@ -16,8 +16,10 @@ from derive.core.nodes import (
     Entry,
     Index,
     Largest,
+    Product,
     Stopped,
     Total,
+    complement,
     free_indices,
     fresh,
     walk,
@@ -26,7 +28,7 @@ from derive.meaning import arrays, habits, kinds
 from derive.meaning.arrays import Array, Site
 from derive.meaning.axes import Extent, Span
 from derive.meaning.choices import refuse
-from derive.meaning.functions import ALONG_AN_AXIS, OVER_AXES, normal_density, scalar_function
+from derive.meaning.functions import ALONG_AN_AXIS, OVER_AXES, normal_density, scalar_function, variance_of
 from derive.meaning.kinds import COLUMN, MATRIX, ROW, SCALAR, UNLIKELY, Kind, Options, Rule, exactly
 from derive.meaning.spelling import bare
 from derive.meaning.terms import Term
@@ -69,10 +71,13 @@ OPERATIONS |= {
     "divide": Operation(kinds.quotient, _each(truediv)),
     "entrywise": Operation(kinds.of_arrays, _each(mul)),
     "star": Operation(kinds.star, _each(mul)),
+    "scaled": Operation(kinds.scaled, _each(mul)),
+    "any": Operation(kinds.entrywise, _each(lambda *tests: 1 - prod(map(complement, tests)))),
     "at": Operation(kinds.at, arrays.multiply),
     "all": Operation(kinds.entrywise, _each(lambda *tests: prod(tests))),
     "cases": Operation(kinds.alike, _each(Cases)),
     "transpose": Operation(kinds.transposed, lambda site, value: arrays.transpose(value)),
+    "swap axes": Operation(exactly((MATRIX, MATRIX)), lambda site, value: arrays.transpose(value)),
     "outer": Operation(exactly((COLUMN, COLUMN, MATRIX)), arrays.multiply),
     "kronecker": Operation(exactly((MATRIX,) * 3, (COLUMN,) * 3, (ROW,) * 3), arrays.kronecker),
     "diagonal": Operation(exactly((COLUMN, MATRIX), (ROW, MATRIX), (MATRIX, COLUMN)), arrays.diagonal),
@@ -164,7 +169,7 @@ def _power_kinds(term: Term, given: Sequence[Kind]) -> Options:
         term.operands[1].op == "negate" and term.operands[1].operands[0].detail == 1 and not term.detail
     )
     is_capital = any(
-        bare(name.detail)[0].isupper() and not name.places for name in kinds.loose_names(term.operands[0])
+        kinds.is_capital(name) and not name.places for name in kinds.loose_names(term.operands[0])
     )
     cost = UNLIKELY * (is_inverse and (given[0].rank == 1 or (is_capital and not given[0].rank)))
     return [(kind, more + cost + kinds.SLIGHT * given[1].rank) for kind, more in kinds.widest(given)]
@@ -211,7 +216,7 @@ def _one_hot(site: Site, labels: Array) -> Array:
 
 @operation("bars", kinds.bars)
 def _bars(site: Site, value: Array) -> Array:
-    if len(value.axes) == 2:
+    if len(value.axes) == 2 and not site.kind.rank:
         return arrays.determinant(site, value)
     return (
         value.map(Absolute)
@@ -233,6 +238,25 @@ def _over(site: Site, value: Array, combine: Callable[[Expr, tuple[Index, ...]],
 @operation("over axes", kinds.over_axes)
 def _over_axes(site: Site, value: Array) -> Array:
     return _over(site, value, OVER_AXES[site.term.detail[0]])
+
+
+@operation("variance", kinds.over_axes)
+def _variance(site: Site, value: Array, lost: Array) -> Array:
+    return _over(site, value, lambda x, axes: variance_of(x, axes, lost.entry))
+
+
+@operation("flat", kinds.same)
+def _flat(site: Site, value: Array) -> Array:
+    if len(value.axes) > 1:
+        raise refuse("this flattens a matrix, which is not supported; give an `axis`", site.term.node)
+    return value
+
+
+@operation("each row", exactly((MATRIX, COLUMN, COLUMN)))
+def _from_each_row(site: Site, table: Array, labels: Array) -> Array:
+    """`p[np.arange(n), y]`"""
+    site.join(table.axes[0], labels.axes[0])
+    return Array(table.at(labels.axes[0], site.label(labels.entry, table.axes[1].size)), labels.axes)
 
 
 @operation(
@@ -304,10 +328,16 @@ def _along_an_axis(site: Site, value: Array) -> Array:
     return _over(last_axis, value, lambda x, axes: function(x, axes[0]))
 
 
-@operation("normal density", exactly((SCALAR,) * 4, (COLUMN, COLUMN, MATRIX, SCALAR)))
+@operation(
+    "normal density",
+    exactly((SCALAR,) * 4, (COLUMN, COLUMN, MATRIX, SCALAR), (COLUMN, COLUMN, SCALAR, SCALAR)),
+)
 def _normal_density(site: Site, x: Array, mean: Array, variance: Array) -> Array:
     if not x.axes:
         return Array(normal_density(x.entry, mean.entry, variance.entry))
+    if not variance.axes:  # the same in every direction
+        each = _each(normal_density)(site, x, mean, variance)
+        return Array(Product.over(each.entry, *each.axes))
     gap, precision = _each(lambda a, b: a - b)(site, x, mean), arrays.inverse(site, variance)
     site.join(gap.axes[0], precision.axes[0])
     square = precision.map(

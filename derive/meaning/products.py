@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from derive.meaning import habits
-from derive.meaning.calls import arbitrary_call, known_call, users_call
+from derive.meaning.calls import arbitrary_call, known_call, users_call, with_identity
 from derive.meaning.choices import refuse
 from derive.meaning.derivatives import derivative, starts_a_derivative
 from derive.meaning.functions import INVERSES, NOTATIONS, is_function
 from derive.meaning.mentions import mentioned, raised, scripted
 from derive.meaning.opaque import expectation
-from derive.meaning.ranges import COMPARISONS, condition
+from derive.meaning.ranges import condition, is_condition
 from derive.meaning.scripts import Mention
 from derive.meaning.spelling import (
     arguments,
@@ -21,8 +21,10 @@ from derive.meaning.spelling import (
     base_of,
     call_brackets,
     factors_of,
+    is_transpose,
     label,
     letter,
+    letters_in,
     side_by_side,
     stem,
     written,
@@ -66,9 +68,19 @@ def factors(items: Sequence[Node], scope: Scope) -> list[Term]:
             scope.choices.doubt(
                 r"two numbers side by side: write `\cdot` for a product, or `+` for a mixed number", second
             )
+        if _is_unbraced_exponent(first, second):
+            scope.choices.doubt("it is unclear how far this exponent goes: write `e^{2x}` or `e^2 x`", first)
     while rest:
         found.append(_factor(rest, scope))
     return found
+
+
+def _is_unbraced_exponent(first: Node, second: Node) -> bool:
+    """`e^2x`"""
+    match first:
+        case tree.Script(tree.Symbol("e", ""), None, tree.Number() as digits):
+            return digits.end == second.start and letter(second) is not None
+    return False
 
 
 def _is_numeral(node: Node) -> bool:
@@ -80,6 +92,10 @@ def with_operators(node: tree.Multiply, scope: Scope) -> Term:
     if (regrouped := _with_quotients_inside(node, scope)) is not node:
         return scope.term(regrouped)
     for left, operator, right in zip(node.operands, node.operators, node.operands[1:], strict=False):
+        if operator not in _DIVISIONS and _is_angle_cut_short(factors_of(left)):
+            scope.choices.doubt(
+                "it is unclear how far this argument goes: write `sin(2*x)` or `sin(2)*x`", right
+            )
         if operator == "circ" and all(
             _names_a_function(n, scope) for n in (factors_of(left)[-1], factors_of(right)[0])
         ):
@@ -88,9 +104,8 @@ def with_operators(node: tree.Multiply, scope: Scope) -> Term:
     for operator, operand in zip(node.operators, node.operands[1:], strict=True):
         parts = factors(factors_of(operand), scope)
         if operator not in _DIVISIONS:
-            value = apply(
-                _PRODUCTS[operator], operand, value, _multiplied(parts, scope), detail=scope.choices.lenient
-            )
+            detail = operator if _PRODUCTS[operator] == "times" else scope.choices.lenient
+            value = apply(_PRODUCTS[operator], operand, value, _multiplied(parts, scope), detail=detail)
             continue
         ways = {"all": "`a/(b c)`", "first": "`(a/b) c`, to show how far this denominator goes"}
         if len(parts) > 1 and scope.choices.pick(("denominator", operand), operand, ways) == "first":
@@ -98,6 +113,14 @@ def with_operators(node: tree.Multiply, scope: Scope) -> Term:
         else:
             value = apply("divide", operand, value, _multiplied(parts, scope), detail=operator)
     return value
+
+
+def _is_angle_cut_short(items: Sequence[Node]) -> bool:
+    """The `sin 2` of `sin 2*x`."""
+    match items:
+        case [*_, tree.Symbol("sin" | "cos" | "tan" | "exp", "operator"), tree.Number()]:
+            return True
+    return False
 
 
 def _names_a_function(node: Node, scope: Scope) -> bool:
@@ -147,6 +170,8 @@ def _factor(rest: deque[Node], scope: Scope) -> Term:
     if indicator := _indicator(head, brackets, rest, scope):
         return indicator
     mention = scope.symbols.mention(as_name(head), scope.letters) if brackets else None
+    if mention and mention.indices and written(rest[0]):  # W_{ij} (W_1)_{ij}
+        return scope.term(head)
     defined = scope.symbols.defined.get(mention.name) if mention else None
     if mention and brackets and _lists_its_variables(mention, brackets, scope):
         return scripted(mentioned(mention, head, scope), rest.popleft(), scope)
@@ -211,7 +236,7 @@ def _indicator(head: Node, brackets: tree.Group | None, rest: deque[Node], scope
         return None
     for node in (sub, brackets):
         body = node.body if isinstance(node, tree.Group) else node
-        if isinstance(body, tree.Relation) and set(body.operators) <= set(COMPARISONS):
+        if body and is_condition(body):
             return (
                 condition(body, scope)
                 if node is sub
@@ -252,7 +277,12 @@ def _spelling(head: Node, brackets: tree.Group | None, has_more: bool, scope: Sc
     usual = NOTATIONS.get(f"{own}_{re.sub(r'.text|[{}]', '', str(label(sub)))}" if sub else str(own))
     if not (usual and brackets) or (usual[1] and len(arguments(brackets)) != usual[1]):
         return None
-    if symbols.census.is_value(str(own)):
+    power = head.sup if isinstance(head, tree.Script) else None
+    if is_transpose(power):
+        return None
+    if symbols.census.is_value(str(own)) or (
+        usual[0] == "sigmoid" and _may_be_a_spread(power, brackets, scope)
+    ):
         ways = {
             "function": rf"`\operatorname{{{usual[0]}}}(...)` for the function",
             "product": r"`\cdot` for a product",
@@ -261,6 +291,14 @@ def _spelling(head: Node, brackets: tree.Group | None, has_more: bool, scope: Sc
     return (
         usual[0] if scope.choices.pick(("call", own), head, "function", ["arbitrary"]) == "function" else None
     )
+
+
+def _may_be_a_spread(power: Node | None, brackets: tree.Group, scope: Scope) -> bool:
+    r"""The σ of `\sigma^2(1 - \rho^2)` and of `\mu + \sigma(x - m)`."""
+    symbols = scope.symbols
+    has_mean = symbols.census.is_value(r"\mu") and r"\mu" not in (*symbols.defined, *letters_in(brackets))
+    is_squared = power == tree.Number("2") and isinstance(brackets.body, tree.Add)
+    return not scope.choices.lenient and (has_mean or is_squared)
 
 
 def _known(name: str, head: Node, rest: deque[Node], scope: Scope) -> Term:
@@ -276,16 +314,24 @@ def _known(name: str, head: Node, rest: deque[Node], scope: Scope) -> Term:
     sub = None if name == "kl" else sub
     if brackets := call_brackets(rest[0]):
         following = rest.popleft()
-        values = [
-            condition(a, scope) if isinstance(a, tree.Relation) else scope.term(a)
-            for a in arguments(brackets)
-        ]
+        given = arguments(brackets)
+        if name == "normal":
+            given[-1] = _variance(given[-1], scope)
+        values = [condition(a, scope) if isinstance(a, tree.Relation) else scope.term(a) for a in given]
         if _power_is_inside(name, following, scope):
             values, following = [scope.term(following)], Node()
     else:
         values, following = [_argument(name, rest, scope)], Node()
     value = scripted(known_call(name, values, head, scope, sub), following, scope)
     return raised(value, sup, scope) if sup else value
+
+
+def _variance(node: Node, scope: Scope) -> Node:
+    """The last argument of a normal density."""
+    name = written(node)
+    if name and name.stem == r"\sigma" and not name.above:
+        scope.choices.doubt(r"the last argument is the variance: write `\sigma^2`, or another letter", node)
+    return with_identity(node, scope)
 
 
 def _power_is_inside(name: str, following: Node, scope: Scope) -> bool:
@@ -303,7 +349,7 @@ def _power_is_inside(name: str, following: Node, scope: Scope) -> bool:
 
 def _argument(name: str, rest: deque[Node], scope: Scope) -> Term:
     r"""The run of plain factors after a function with no brackets: `\log 2\pi\sigma^2`."""
-    first = rest[0]
+    before = first = rest[0]
     run = [_factor(rest, scope)]
     while rest and not _is_operator(first) and not _is_operator(rest[0]) and not starts_a_derivative(rest[0]):
         after = rest[0]
@@ -315,6 +361,8 @@ def _argument(name: str, rest: deque[Node], scope: Scope) -> Term:
         )
         is_after_a_number = len(run) == 1 and (_is_numeral(first) or isinstance(first, tree.Fraction))
         ways = {"outside": r"`\log(a) b`", "inside": r"`\log(a b)`, to show how far the argument goes"}
+        is_set_apart = after.start - before.end > 1 or (_is_bold(after) and not _is_bold(first))
+        is_plain = is_plain and (is_after_a_number or name == "det" or not is_set_apart)
         if is_plain or name in ("tr", "trace"):
             taken = scope.choices.pick(
                 ("argument", (first, after)), after, "inside", ["outside"] * (not is_after_a_number)
@@ -329,8 +377,14 @@ def _argument(name: str, rest: deque[Node], scope: Scope) -> Term:
             )
         if taken == "outside":
             break
+        before = after
         run.append(_factor(rest, scope))
     return _multiplied(run, scope)
+
+
+def _is_bold(node: Node) -> bool:
+    name = written(node)
+    return name is not None and name.is_bold
 
 
 def _has_value(name: str, scope: Scope) -> bool:
@@ -349,6 +403,8 @@ def _has_value(name: str, scope: Scope) -> bool:
 def _is_call(mention: Mention, head: Node, brackets: tree.Group, scope: Scope) -> bool:
     """Whether a name before a bracket is a function, and not a factor."""
     name, symbols, inside = mention.name, scope.symbols, brackets.body
+    if brackets.bracket == "[" and isinstance(inside, tree.Sequence) and bare(name) in habits.MATRICES:
+        raise refuse("a concatenation is not supported; give each part its own matrix: `W h + U x`", brackets)
     if (
         inside in scope.arguments
         or len(arguments(brackets)) > 1

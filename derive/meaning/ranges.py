@@ -21,12 +21,20 @@ def reduction(node: tree.BigOperator, scope: Scope) -> Term:
         return _without_a_range(node, scope)
     if node.kind in ("max", "min") and not any(_is_an_index(name, node.body) for name in bound_letters(node)):
         return with_binder(node, scope)
-    names, low, conditions = _range(node.lower, scope)
+    if isinstance(node.body, tree.Group) and isinstance(node.body.body, tree.Sequence):
+        raise refuse(f"`\\{node.kind}` takes an index or a list of values, not both", node)
+    names, low, conditions = _range(node.lower, node.body, scope)
     letters = {name: Letter(name, node) for name in names}
     inner = scope.with_letters(letters)
     for own in letters.values():
         own.low, own.high = (scope.term(bound) if bound else None for bound in (low, _upper(node, scope)))
         own.is_tied = bool(conditions) or any(bound.free_letters() for bound in (own.low, own.high) if bound)
+    if (
+        isinstance(low, tree.Number)
+        and isinstance(node.upper, tree.Number)
+        and float(low.text) > float(node.upper.text)
+    ):
+        scope.choices.doubt("this runs downwards; write it from its smallest index up", node)
     parts = inner.term(node.body), *(condition(part, inner) for part in conditions)
     total = Term("reduce", parts, node, Range(node.kind, tuple(letters.values())))
     for limit in (*total.numbers, *parts[1:]):
@@ -82,7 +90,7 @@ def _without_a_range(node: tree.BigOperator, scope: Scope) -> Term:
     return apply("over axes", node, scope.term(node.body), detail=(node.kind, None, False))
 
 
-def _range(lower: Node, scope: Scope) -> tuple[list[str], Node | None, list[Node]]:
+def _range(lower: Node, body: Node, scope: Scope) -> tuple[list[str], Node | None, list[Node]]:
     r"""From `i, j = 1`, `k \neq i` or `j: t_j > 0`: the letters bound, their start, and the conditions."""
     names: list[str | None] = []
     conditions: list[Node] = []
@@ -108,6 +116,10 @@ def _range(lower: Node, scope: Scope) -> tuple[list[str], Node | None, list[Node
             new = [
                 letter(member) for member in part.members if letter(member) and letter(member) not in known
             ]
+            for name in new[0 if names else 1 :]:
+                if name not in letters_in(body) and (name in habits.INDICES or part.operators != ("neq",)):
+                    scope.choices.doubt(f"{name} is neither summed over nor an index of the left side", part)
+                    new.remove(name)
             is_class = len(new) == 2 and part.operators == ("neq",) and new[1] not in habits.INDICES
             names += new[:1] if is_class else new if new or names else [_bound_anew(part, scope)]
             conditions.append(part)
@@ -137,11 +149,23 @@ def _bound_anew(relation: tree.Relation, scope: Scope) -> str | None:
     )
 
 
+def is_condition(node: Node | None) -> bool:
+    """Whether it is a comparison, or several with commas, "and" or "or" between them."""
+    match node:
+        case tree.Sequence(parts) | tree.Either(parts):
+            return all(map(is_condition, parts))
+        case tree.Relation(_, operators):
+            return set(operators) <= set(COMPARISONS)
+    return False
+
+
 def condition(node: Node, scope: Scope) -> Term:
     """1 where a comparison, or a chain or a list of them, holds."""
     node = node.body if isinstance(node, tree.Group) and node.bracket != "|" else node
     if isinstance(node, tree.Sequence):
         return apply("all", node, *(condition(item, scope) for item in node.items))
+    if isinstance(node, tree.Either):
+        return apply("any", node, *(condition(option, scope) for option in node.options))
     if isinstance(node, tree.Relation) and node.operators == ("in",) and scope.choices.lenient:
         outer = sorted(letters_in(node.members[1]) & scope.letters.keys())  # on which the set may depend
         members = [

@@ -15,6 +15,7 @@ from derive.meaning.choices import Choices, refuse, refusing_depth
 from derive.meaning.elaboration import Elaborator
 from derive.meaning.inference import Kinds, infer
 from derive.meaning.kinds import Kind
+from derive.meaning.pitfalls import doubt_pitfalls
 from derive.meaning.recurrences import in_working_order
 from derive.meaning.statements import Statements
 from derive.syntax.tree import Node
@@ -44,6 +45,7 @@ def read(statements: Statements, choices: Choices, known: Mapping[str, Kind] | N
     ordered = in_working_order(binding)
     equations = [*binding.equations, *ordered.starts]
     kinds = infer(binding, ordered.definitions, [term for _, term in equations], known or {})
+    doubt_pitfalls(kinds.of_terms, choices, binding.is_program)
     # Most sums run over a whole axis. If some turn out not to, they are elaborated again, with guards.
     partial_spans: set = set()
     while True:

@@ -138,7 +138,8 @@ def _add_recurrence(ordered: Ordered, uses: dict[str, list[Term]], binding: Bind
     except CycleError as error:
         cycle = [name for (name,) in reversed(error.args[1])]
         closing = next(term for term in uses[cycle[-2]] if term.detail == cycle[-1])
-        raise refuse(f"a cycle of definitions: {' → '.join(cycle)}", closing.node) from None
+        hint = "; a name has one meaning, so give the left side another" * (len(cycle) == 2)
+        raise refuse(f"a cycle of definitions: {' → '.join(cycle)}{hint}", closing.node) from None
     stepping = [term for term, shift in steps.items() if shift]
     if len({steps[term] for term in stepping}) > 1:
         raise refuse(

@@ -11,7 +11,7 @@ from derive.errors import FormulaError
 from derive.meaning import habits
 from derive.meaning.census import Census
 from derive.meaning.choices import Choices, refuse
-from derive.meaning.spelling import Written, is_transpose, joined, label, letter, letters_in, written
+from derive.meaning.spelling import Written, bare, is_transpose, joined, label, letter, letters_in, written
 from derive.syntax import parse, tree
 from derive.syntax.tree import Node
 
@@ -134,7 +134,7 @@ class Sorter:
             [mark for mark, role in zip(name.above, roles, strict=True) if role == wanted]
             for wanted in ("index", "label", "power")
         )
-        below = self._digits_apart(name)
+        below = self._with_stride(name, node, bound) or self._digits_apart(name)
         count = self._label_count(name, below, marks, bound, node)
         if not all(label(piece) for piece in below[:count]):
             raise refuse("this subscript is neither an index nor a label", below[0])
@@ -149,6 +149,28 @@ class Sorter:
         return name + SQUARED in self.evidence.labelled or (
             self.evidence.is_wanted(name + SQUARED) and not self.evidence.is_wanted(name)
         )
+
+    def _with_stride(self, name: Written, node: Node, bound: Collection[str]) -> tuple[Node, ...]:
+        """`x_{2i}` is every second entry of x, but beside `x_{1i}` it is an entry of x_2."""
+        match name.below, node:
+            case (tree.Number("2") as two, index), tree.Script(_, tree.Juxtaposition()) if (
+                letter(index) in bound
+            ):
+                others = [other.name.below for other in self.census.by_stem.get(name.stem, ())]
+                others += [head.below for head in self.evidence.heads if head.stem == name.stem]
+            case _:
+                return ()
+        has_rows = any(len(below) == 2 and below[0] != two for below in others)
+        if has_rows or not bare(name.stem).islower() or self.evidence.ranks.get(name.stem, 1) != 1:
+            return ()
+        ways = {
+            "label": f"`{name.stem}_{{2,i}}` for entry i of {name.stem}_2",
+            "stride": f"`{name.stem}_{{2i+0}}`",
+        }
+        is_vector = 1 in self.evidence.counts.get(name.stem, ()) or self.evidence.is_wanted(name.stem)
+        if is_vector or self.choices.pick(("subscript", (name.stem, two)), node, ways) == "stride":
+            return (tree.Juxtaposition((two, index), start=two.start),)
+        return ()
 
     def _digits_apart(self, name: Written) -> tuple[Node, ...]:
         """`W_{12}` beside `W_{ij}` has two indices."""
@@ -311,10 +333,22 @@ class Sorter:
             and len(below) == 1
         ):
             return int(not self.evidence.counts.get(name.stem))
+        fair: dict[str, str] | str = "index"
+        if own and len(below) == 1 and not self._may_be_a_class(own):
+            fair = {
+                "index": rf"`{own} \in \mathbb{{N}}` if {own} picks an entry",
+                "label": rf"`{name.stem}_{{\text{{...}}}}` for another name",
+            }
         is_entry = self.choices.pick(
-            ("subscript", (name.stem, first)), node, "index", ["label"] * (not any(moving))
+            ("subscript", (name.stem, first)), node, fair, ["label"] * (not any(moving))
         )
         return 0 if is_entry == "index" else len(below)
+
+    def _may_be_a_class(self, name: str) -> bool:
+        """The c of `z_c - log Σ e^{z_k}` picks an entry, but that of `Σ (x_i - x_c)²` may name a centre."""
+        is_usual = name in habits.CLASS_NUMBERS or name in habits.INDICES or name in self.evidence.labelled
+        is_softmax = self.census.has_logarithm or self.census.has_exponential
+        return is_usual or is_softmax or self.choices.lenient or not self.census.all_summed
 
     def _is_place(self, piece: Node) -> bool:
         """`y_n` in `p_{y_n}`, or a letter that is an index nearby."""

@@ -128,11 +128,14 @@ def written(node: Node) -> Written | None:
                 else replace(inner, stem=f"\\{kind}{{{inner.stem}}}")
             )
         case tree.Script(tree.Group("(", body), sub, None) if sub and (inner := written(body)):
+            if sub == tree.Symbol("+"):
+                return None
             if (
                 all(isinstance(piece, tree.Number) or not letter(piece) for piece in inner.below)
                 and not inner.above
             ):
-                return replace(inner, below=(*inner.below, *items(sub)), labels_below=len(inner.below))
+                # An index on a bracket picks an entry, also of a bold name.
+                return Written(inner.stem, (*inner.below, *items(sub)), labels_below=len(inner.below))
         case tree.Script(base, sub, sup) if inner := written(base):
             return replace(inner, below=(*inner.below, *items(sub)), above=(*inner.above, *_marks(sup)))
     return None

@@ -4,8 +4,20 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from derive.errors import FormulaError
+from derive.meaning import habits
 from derive.meaning.choices import refuse
-from derive.meaning.spelling import arguments, as_name, call_brackets, factors_of, items, letters_in
+from derive.meaning.functions import OVER_AXES
+from derive.meaning.spelling import (
+    arguments,
+    as_name,
+    base_of,
+    call_brackets,
+    factors_of,
+    items,
+    letter,
+    letters_in,
+    side_by_side,
+)
 from derive.syntax import tree
 from derive.syntax.tree import Node
 
@@ -58,7 +70,10 @@ class Declaring:
         elif name == "S":  # the symmetric matrices
             return shape, shape
         elif name in _NUMBER_SETS or isinstance(space, tree.Group):
-            is_product = isinstance(shape, tree.Multiply) and set(shape.operators) <= {"times", "*"}
+            shape = (
+                shape.body if isinstance(shape, tree.Group) and shape.bracket == "{" else shape
+            )  # `R^(m*n)`
+            is_product = isinstance(shape, tree.Multiply) and set(shape.operators) <= {"times", "*", ".*"}
             return tuple(tree.children(shape)) if is_product or isinstance(shape, tree.Sequence) else (shape,)
         raise refuse(r"expected a set of numbers, such as `\mathbb{R}^{C \times D}`", self.space)
 
@@ -94,7 +109,7 @@ def sort_statements(nodes: Sequence[Node]) -> Statements:
     """A typed formula's definitions and declarations. An expression with no `=` gets a name."""
     definitions, declarations, loose = [], [], []
     for node in nodes:
-        if is_remark(node, len(nodes) == 1):
+        if len(nodes) > 1 and _is_aside(node, nodes):
             continue
         if found := declared(node):
             declarations += found
@@ -106,13 +121,21 @@ def sort_statements(nodes: Sequence[Node]) -> Statements:
             )
         elif len(node.members) > 2:
             raise refuse("a definition has one `=`; separate definitions with `;`", node.members[2])
+        elif isinstance(left := node.members[0], tree.Call) and left.function == tree.ITEM:
+            raise refuse("the left side must be one name: an entry cannot be assigned to", left)
         else:
             definitions.append(Defining(*node.members))
     if len(loose) > 1 or (loose and any(loose[0].start < d.left.start for d in definitions[-1:])):
         raise refuse("an expression with no `=` comes last, and alone; give the others names", loose[0])
+    if (
+        loose
+        and definitions
+        and _words_in(loose[0]).isdisjoint(w for d in definitions for w in _words_in(base_of(d.head)))
+    ):
+        raise refuse("this stands apart from the definitions: join it to one, or give it a name", loose[0])
     taken = set().union(*map(letters_in, nodes))
     name = next(name for name in [*"fFhuv", "value"] if name not in taken)
-    definitions += [Defining(tree.Symbol(name, "text", start=node.start), node) for node in loose]
+    definitions += [Defining(_left_side(name, node), node) for node in loose]
     if not definitions:
         raise FormulaError("there is no definition to differentiate, such as `L = \\sum_i x_i^2`")
     if len(definitions) > MOST_DEFINITIONS:
@@ -120,6 +143,40 @@ def sort_statements(nodes: Sequence[Node]) -> Statements:
             f"more than the limit of {MOST_DEFINITIONS} definitions", definitions[MOST_DEFINITIONS].left
         )
     return Statements(definitions, declarations)
+
+
+def _words_in(node: Node) -> set[str]:
+    symbols = {part.name for part in tree.walk(node) if isinstance(part, tree.Symbol)}
+    return symbols | {part.function for part in tree.walk(node) if isinstance(part, tree.Call)}
+
+
+def _left_side(name: str, body: Node) -> Node:
+    r"""The name, with the indices that are free in the body: f_i for `e^{z_i} / \sum_j e^{z_j}`."""
+    head, parts = tree.Symbol(name, "text", start=body.start), list(tree.walk(body))
+    binders = [part for part in parts if isinstance(part, tree.BigOperator)]
+    if any(binder.lower is None for binder in binders):
+        return head
+    bound = set().union(*(letters_in(binder.lower) for binder in binders))
+    below = [piece for part in parts if isinstance(part, tree.Script) for piece in items(part.sub)]
+    free = sorted(habits.ALWAYS_INDICES.intersection(map(letter, below)) - bound)
+    if not free or not _words_in(body).isdisjoint(OVER_AXES):
+        return head
+    indices = side_by_side([tree.Symbol(index, start=body.start) for index in free])
+    return tree.Script(head, indices, None, start=body.start)
+
+
+def _is_aside(statement: Node, nodes: Sequence[Node]) -> bool:
+    """A remark, an equation's number `(1)`, or a domain `x > 0`. The y after `f = x y` is none of these."""
+    match statement:
+        case tree.Group("(", tree.Number()):
+            return True
+        case tree.Relation(_, operators) if set(operators) <= {"<", ">", "leq", "geq", "neq"}:
+            return True
+        case tree.Symbol(name, ""):
+            lefts = [node.members[0] for node in nodes if isinstance(node, tree.Relation)]
+            below = [p.sub for node in nodes for p in tree.walk(node) if isinstance(p, tree.Script) and p.sub]
+            return any(name in _words_in(node) for node in (*lefts, *below))
+    return is_remark(statement)
 
 
 def declared(statement: Node) -> list[Declaring]:
@@ -135,12 +192,10 @@ def declared(statement: Node) -> list[Declaring]:
     return [] if waiting else found
 
 
-def is_remark(statement: Node, is_alone: bool = False) -> bool:
+def is_remark(statement: Node) -> bool:
     r"""Words, or the range of an index: `\text{where}`, `i = 1, \dots, C`, or the `n` after `\forall`."""
     parts = statement.items if isinstance(statement, tree.Sequence) else (statement,)
     if isinstance(statement, tree.Relation) and statement.operators == ("in",):
         space = statement.members[1]
         return isinstance(space, tree.Group) and tree.Symbol("dots") in items(space.body)
-    return tree.Symbol("dots") in parts or (
-        not is_alone and all(isinstance(p, tree.Text | tree.Symbol) for p in parts)
-    )
+    return tree.Symbol("dots") in parts or all(isinstance(p, tree.Text | tree.Symbol) for p in parts)

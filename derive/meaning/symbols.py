@@ -66,6 +66,7 @@ class Symbols:
         )
         self.has_matrix_notation = any(is_marked) or bool(statements.declarations)
         self.has_primed_transposes = statements.has_primed_transposes
+        self.is_program = statements.is_program
         self.sorter = Sorter(self.evidence, choices)
         self.defined: dict[str, Defined] = {}
         self.declared: dict[str, Declared] = {}

@@ -11,6 +11,7 @@ from derive.meaning.symbols import Symbols
 from derive.syntax.tree import Node
 
 MOST_PARTS = 2_000  # in one definition, with the user's own functions written out
+_REPEATING = ("along an axis", "gelu", "elu", "silu", "swish", "logit")  # write their argument out twice
 STACKS = ("row", "column")  # the kinds of range that set their terms side by side: [x_1, ..., x_n]
 EVERY = Node()  # where the free letters of an equation are bound
 
@@ -32,10 +33,12 @@ class Term:
     node: Node
     detail: Any = None
     places: tuple["Term", ...] = ()
+    is_declared: bool = False  # of a name: its shape is given, so no habit speaks for or against it
     parts: int = field(init=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "parts", 1 + sum(operand.parts for operand in self.operands))
+        copies = 2 if self.op in _REPEATING or (self.op == "function" and self.detail in _REPEATING) else 1
+        object.__setattr__(self, "parts", 1 + copies * sum(operand.parts for operand in self.operands))
         if self.parts > MOST_PARTS:
             raise refuse(
                 f"this definition has more than the limit of {MOST_PARTS} parts; split it up", self.node
@@ -126,4 +129,5 @@ class Scope:
         return self.bind(node, self)
 
     def with_letters(self, letters: Mapping[str, Letter]) -> "Scope":
-        return replace(self, letters={**self.letters, **letters})
+        arguments = {name: value for name, value in self.arguments.items() if name not in letters}
+        return replace(self, letters={**self.letters, **letters}, arguments=arguments)

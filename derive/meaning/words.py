@@ -98,6 +98,7 @@ class Words:
 
     def joined(self, node: Node) -> Node:
         if isinstance(node, tree.Script):  # a subscript is a run of indices
+            node = _with_label_words(node)
             return tree.with_children(node, lambda part: part if part is node.sub else self.joined(part))
         if isinstance(node, tree.BigOperator):
             return replace(node, body=self.joined(node.body))
@@ -184,6 +185,35 @@ class Words:
             return True
         ways = {"word": rf"`\text{{{word}}}` for one name", "product": rf"`d \cdot {rest}` for a product"}
         return rest in self.alone and self.choices.pick(("word", word), prefix, ways) == "word"
+
+
+def _with_label_words(node: tree.Script) -> tree.Script:
+    """The words in `y_{pred,i}`, `x^{max}` and `W^{xh}` are labels."""
+    if isinstance(node.sub, tree.Sequence):
+        pieces = [_as_word(piece) if _is_label_word(_letters(piece)) else piece for piece in node.sub.items]
+        node = replace(node, sub=replace(node.sub, items=tuple(pieces)))
+    if node.sup and (above := _letters(node.sup)):
+        base = base_of(node)
+        is_weight = isinstance(base, tree.Symbol) and base.name in habits.WEIGHT_MATRICES | {"U"}
+        if (above in habits.LABEL_WORDS and len(above) > 2) or (is_weight and above.islower()):
+            node = replace(node, sup=_as_word(node.sup))
+    return node
+
+
+def _letters(node: Node) -> str:
+    """The text of a run of two or more letters with no scripts, or nothing."""
+    if not isinstance(node, tree.Juxtaposition) or not all(isinstance(n, tree.Symbol) for n in node.items):
+        return ""
+    text = "".join(map(_text, node.items))
+    return text if len(text) == len(node.items) == node.end - node.start and text.isalpha() else ""
+
+
+def _is_label_word(text: str) -> bool:
+    return len(text) > 2 and bool(re.search("[aeou]", text))
+
+
+def _as_word(node: Node) -> Node:
+    return tree.Symbol(_letters(node), "text", start=node.start, end=node.end)
 
 
 def _is_d(node: Node) -> bool:

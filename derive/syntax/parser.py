@@ -7,7 +7,7 @@ from typing import TypeVar, cast
 
 from derive.errors import FormulaError
 from derive.syntax import tree
-from derive.syntax.statements import split_statements
+from derive.syntax.statements import split_statements, with_depths
 from derive.syntax.tokens import Token, tokenize, with_functions
 from derive.syntax.tree import Font, Node
 from derive.syntax.vocabulary import BINDERS_WITH_SUBSCRIPT
@@ -16,7 +16,7 @@ MAX_DEPTH = 40
 
 _N = TypeVar("_N", bound=Node)
 _GRIDS = ("matrix", "cases")
-_ENDS_OF_A_FACTOR = ("end", "close", "sign", "times", "relation", "punctuation", "break")
+_ENDS_OF_A_FACTOR = ("end", "close", "sign", "times", "relation", "punctuation", "break", "connective")
 _NO_ATOMS = (*_ENDS_OF_A_FACTOR, "unknown", "script", "binder", "restriction", "factorial")
 _INFIX = (("command", "over"), ("command", "choose"))
 _CLOSERS = {"group": "}", "(": ")", "[": "]", "{": r"\}", "<": r"\rangle", "|": "|", "||": r"\|"}
@@ -30,13 +30,23 @@ def parse(source: str) -> Node:
 def parse_statements(source: str, functions: Container[str] = ()) -> tuple[Node, ...]:
     r"""Read a list of statements. `a = 1, b = 2` is two; `x, y \in S` stays one Sequence."""
     statements: list[Node] = []
-    for tokens in split_statements(with_functions(tokenize(source), functions)):
+    for tokens in split_statements(_with_clauses_apart(with_functions(tokenize(source), functions))):
         node = parse_tokens(tokens, source)
         if isinstance(node, tree.Sequence) and all(isinstance(item, tree.Relation) for item in node.items):
             statements.extend(node.items)
         else:
             statements.append(node)
     return tuple(statements)
+
+
+def _with_clauses_apart(tokens: list[Token]) -> list[Token]:
+    r"""`\text{where}` outside brackets starts another statement."""
+    return [
+        token._replace(kind="punctuation", text=";")
+        if not depth and token.kind == "word" and token.text in ("where", "with", "and")
+        else token
+        for depth, token in with_depths(tokens)
+    ]
 
 
 def parse_tokens(tokens: list[Token], source: str) -> Node:
@@ -57,7 +67,9 @@ def _without_layout(tokens: list[Token]) -> Iterator[Token]:
         elif token.kind == "close" and len(brackets) > 1:
             brackets.pop()
         separates_cells = brackets[-1] in _GRIDS and token.text in ("row", "cell")
-        if token.kind != "break" or token.text == "so" or separates_cells:
+        if token.kind == "word" and token.text in ("and", "or") and len(brackets) > 1:
+            yield token._replace(kind="connective")
+        elif token.kind != "break" or token.text == "so" or separates_cells:
             yield token
 
 
@@ -116,19 +128,31 @@ class _Parser:
         return tuple(items), tuple(separators)
 
     def sequence(self) -> Node:
-        start, items = self.next.start, [self.relation()]
+        start, items = self.next.start, [self.either()]
         while mark := self.accept("punctuation"):
             if self.next.kind in ("end", "close", "break"):
                 break
             if mark.text == ".":
                 raise self.error(r"a full stop inside a formula; write `\cdot` for a product", mark)
-            items.append(self.relation())
+            items.append(self.either())
         node = items[0] if len(items) == 1 else self.placed(tree.Sequence(tuple(items)), start)
         if self.accept("command", "over"):
             return self.placed(tree.Fraction(node, self.relation()), start)
         if self.accept("command", "choose"):
             return self.placed(tree.Call("binomial", (node, self.relation())), start)
         return node
+
+    def either(self) -> Node:
+        start, options = self.next.start, [self.both()]
+        while self.accept("connective", "or"):
+            options.append(self.both())
+        return options[0] if len(options) == 1 else self.placed(tree.Either(tuple(options)), start)
+
+    def both(self) -> Node:
+        start, items = self.next.start, [self.relation()]
+        while self.accept("connective", "and"):
+            items.append(self.relation())
+        return items[0] if len(items) == 1 else self.placed(tree.Sequence(tuple(items)), start)
 
     def relation(self) -> Node:
         start = self.next.start

@@ -2,29 +2,49 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
 from derive.errors import FormulaError
 from derive.syntax import tree
 from derive.syntax.parser import MAX_DEPTH
-from derive.syntax.plain_names import LIBRARIES, library_call, name_node
+from derive.syntax.plain_names import LIBRARIES, library_call, library_item, name_node
 from derive.syntax.tokens import Token, check_length
 from derive.syntax.tree import Node
 from derive.syntax.vocabulary import GREEK
 
 _N = TypeVar("_N", bound=Node)
 _LEXEME = re.compile(
-    r"""(?P<skip> [^\S\n]+ | \#[^\n]* ) | (?P<number> (?:\d+\.(?![A-Za-z*/^])\d*|\.?\d+)(?:[eE][-+]?\d+)? )
-      | (?P<word> [^\W\d]\w* ) | (?P<mark> \*\* | \.[*/^] | [<>=!:]= | (?s:.) )""",
+    r"""(?P<skip> [^\S\n]+ | \#[^\n]* | \\\r?\n )
+      | (?P<number> \d+(?:_\d{3})+ | (?:\d+\.(?![A-Za-z*/^])\d*|\.?\d+)(?:[eE][-+]?\d+)? )
+      | (?P<word> [^\W\d]\w* ) | (?P<mark> \*\* | \.[*/^] | [-+*/<>=!:]= | (?s:.) )""",
     re.VERBOSE,
 )
-_ONLY_LATEX = re.compile(r"[\\{}$&]|\|\||[^\x00-\x7fα-ωΑ-Ω]")
-_ONLY_PLAIN = re.compile(r"[*@#]|\.[A-Za-z]|[A-Za-z]\d|_[A-Za-z]{2,}(?![_^])\b|\^-|[A-Za-z]{3}|\w\[")
+_ONLY_LATEX = re.compile(r"(?<![^\S\n])\\|\\(?!\r?\n)|[{}$&]|\|\||[^\x00-\x7fα-ωΑ-Ω]")
+_ONLY_PLAIN = re.compile(
+    r"(?<!\^)\*|[@#]|\w ?% ?\d|\d_\d|\.[A-Za-z]|[A-Za-z]\d|_[A-Za-z]{2,}(?![_^])\b|\^-|[A-Za-z]{3}|\w\["
+)
 _TIMES = {"*": "*", ".*": ".*", "/": "./", "./": "./", "@": "@"}
-_RELATIONS = {"=": "=", "==": "=", ":=": ":=", "!=": "neq", "<": "<", ">": ">", "<=": "leq", ">=": "geq"}
+_RELATIONS = {
+    "in": "in",
+    "=": "=",
+    "==": "=",
+    ":=": ":=",
+    "!=": "neq",
+    "<": "<",
+    ">": ">",
+    "<=": "leq",
+    ">=": "geq",
+}
 _ENDS = ("", ";", "\n")
+_NEVER_NAMES = "sinh?|cosh?|tanh?|exp|log|ln|sqrt"
+_CONSTANTS: dict[str, Node] = {
+    "pi": tree.Call(tree.PI, ()),
+    "e": tree.Call("exp", (tree.Number("1"),)),
+    "inf": tree.Symbol("infty"),
+    "newaxis": tree.Symbol("None", "text"),
+}
 
 
 def is_plain(source: str) -> bool:
@@ -46,8 +66,27 @@ def _tokens(source: str) -> list[Token]:
         depth += (match[0] in ("(", "[")) - (match[0] in (")", "]"))
         if match.lastgroup != "skip" and not (match[0] == "\n" and depth > 0):
             text = "".join(map(_spelled_out, match[0])) if match.lastgroup == "word" else match[0]
+            text = text.replace("_", "") if match.lastgroup == "number" else text
             tokens.append(Token(str(match.lastgroup), text, *match.span()))
-    return [*tokens, Token("end", "", len(source), len(source))]
+    return [*_with_lines_joined(tokens), Token("end", "", len(source), len(source))]
+
+
+def _with_lines_joined(tokens: list[Token]) -> Iterator[Token]:
+    """A line goes on in the next if an operator stands between them. A minus must be indented to show it."""
+    indent = tokens[0].start if tokens else 0
+    for before, token, after in zip(
+        [*tokens[:1], *tokens], tokens, [*tokens[1:], *tokens[-1:]], strict=False
+    ):
+        if token.text == "\n":
+            is_indented = after.start - token.end > indent
+            if (
+                {before.text, after.text} & {"+", "=", *_TIMES}
+                or before.text == "-"
+                or (after.text == "-" and is_indented)
+            ):
+                continue
+            indent = after.start - token.end
+        yield token
 
 
 def _spelled_out(character: str) -> str:
@@ -84,6 +123,7 @@ class _PlainParser:
         self.is_numpy = any(
             token.text in ("@", "**", ".") for token in tokens
         )  # elsewhere `A*x` is A times x
+        self.is_torch = any(token.text in ("torch", "dim", "keepdim", "unbiased") for token in tokens)
         if self.is_program:
             _refuse_runs_of_names(tokens, source)
 
@@ -116,11 +156,60 @@ class _PlainParser:
             if self.next.text in ("import", "from"):
                 while self.next.text not in _ENDS:
                     self.take()
+            elif self.accept("def"):
+                found += self.function()
             elif not self.accept(";", "\n", ",", "return"):
-                found.append(self.relation())
+                found.append(self.statement())
+                if self.next.text in ("+=", "-=", "*=", "/="):
+                    raise self.error("a name is defined once: give the new value a name of its own")
                 if self.next.text not in (*_ENDS, ","):
                     raise self.error(f"`{self.next.text}` is not supported here")
         return found
+
+    def statement(self) -> Node:
+        ahead = " ".join(token.text for token in self.pending[:-24:-1])
+        if not re.match(r"(\w+ = )?lambda \w+( , \w+)* :", ahead):
+            return self.relation()
+        name = self.take() if self.next.text != "lambda" else None
+        self.accept("="), self.take()
+        parameters = self.parameters(":")
+        return self.defining(name, parameters, self.sum()) if name else self.sum()
+
+    def function(self) -> list[Node]:
+        """What follows `def`. Only a function of one line can be called: others have names of their own."""
+        name, found = self.take(), []
+        self.expect("(")
+        parameters = self.parameters(")")
+        self.expect(":")
+        while not self.accept("return"):
+            if not self.accept(";", "\n"):
+                found.append(self.relation())
+        value = self.sum()
+        if not found:
+            return [self.defining(name, parameters, value)]
+        if any(token.text not in _ENDS for token in self.pending):
+            raise self.error("a function of several lines must be the last thing in the text", name)
+        return [*found, self.placed(tree.Relation((*name_node(name, True), value), ("=",)), name.start)]
+
+    def parameters(self, closer: str) -> list[Node]:
+        found = []
+        while self.next.kind == "word":
+            found += name_node(self.take(), True)
+            self.accept(",")
+        self.expect(closer)
+        return found
+
+    def defining(self, name: Token, parameters: list[Node], body: Node) -> Node:
+        left = tree.Call(name.text, tuple(parameters), start=name.start, end=name.end)
+        return self.placed(tree.Relation((left, body), ("=",)), name.start)
+
+    def condition(self) -> Node:
+        start, options = self.next.start, [[self.relation()]]
+        while word := self.accept("and", "or"):
+            options += [[]] * (word.text == "or")
+            options[-1].append(self.relation())
+        nodes = [both[0] if len(both) == 1 else tree.Sequence(tuple(both)) for both in options]
+        return self.placed(nodes[0] if len(nodes) == 1 else tree.Either(tuple(nodes)), start)
 
     def relation(self) -> Node:
         start, members, operators = self.next.start, [self.sum()], []
@@ -139,7 +228,7 @@ class _PlainParser:
         value = terms[0] if len(terms) == 1 else self.placed(tree.Add(tuple(terms)), start)
         if not self.accept("if"):
             return value
-        condition = self.deeper(self.relation)
+        condition = self.deeper(self.condition)
         self.expect("else")
         return self.placed(tree.Cases(((value, condition), (self.deeper(self.sum), None))), start)
 
@@ -218,6 +307,11 @@ class _PlainParser:
     def atoms(self) -> list[Node]:
         token = self.take()
         if token.kind == "number":
+            is_literal = self.next.start == token.end and re.fullmatch(
+                r"\d+j|0[xob]\w+", token.text + self.next.text
+            )
+            if is_literal and self.is_numpy:
+                raise self.error("only real numbers in decimal digits are supported", token)
             return [self.placed(tree.Number(token.text), token.start)]
         if token.text in ("(", "|"):
             outer, self.in_bars = self.in_bars, token.text == "|"
@@ -235,18 +329,22 @@ class _PlainParser:
             self.take()
             library, name = library or name, self.take().text
         is_function = name.lower() in self.functions and (self.is_program or name not in GREEK.split())
+        if name == "einsum":
+            raise self.error(r"einsum is not supported; write the sum, as in `\sum_j A_{ij} x_j`", token)
         if self.next.text == "(" and (library or is_function or self.is_program):
             return [self.placed(self.call(library, name), token.start)]
-        if library and name not in ("pi", "e", "newaxis"):
+        if library and name not in _CONSTANTS:
             raise self.error(f"{library}.{name} is not supported", token)
         if library:
-            constant = {"pi": tree.Call("pi", ()), "e": tree.Call("exp", (tree.Number("1"),))}
-            return [self.placed(constant.get(name, tree.Symbol("None", "text")), token.start)]
-        if is_function and len(name) > 2 and not self.is_program and self.starts_a_factor():
+            return [self.placed(_CONSTANTS[name], token.start)]
+        if re.fullmatch(_NEVER_NAMES, name) or (is_function and len(name) > 2 and self.starts_a_factor()):
             return [self.placed(tree.Symbol(name, "operator"), token.start)]  # `sin 2x`
+        if not self.is_program and re.fullmatch(f"({_NEVER_NAMES})[xyz]", name):  # `lnx`
+            self.pending.append(token._replace(text=name[-1], start=token.end - 1))
+            return [tree.Symbol(name[:-1], "operator", start=token.start, end=token.end - 1)]
         return name_node(token, self.is_program)
 
-    def call(self, library: str, name: str, *receiver: Node) -> tree.Call:
+    def call(self, library: str, name: str, *receiver: Node) -> Node:
         self.expect("(")
         outer, self.in_bars = self.in_bars, False
         arguments, keywords = list(receiver), []
@@ -260,7 +358,9 @@ class _PlainParser:
             if self.next.text != ")":
                 self.expect(",")
         self.in_bars = outer
-        return library_call(library, name, arguments, keywords)
+        return library_call(
+            "torch" if library == "method" and self.is_torch else library, name, arguments, keywords
+        )
 
     def trailer(self, node: Node) -> Node:
         mark = self.take()
@@ -275,10 +375,10 @@ class _PlainParser:
             while self.accept(","):
                 places.append(self.place())
             self.expect("]")
-            return tree.Call("item", (node, *places))
+            return library_item(node, places)
         name = self.take()
-        if name.text == "T":
-            return tree.Call("transpose", (node,))
+        if name.text in ("T", "mT"):
+            return tree.Call("transpose" if name.text == "T" else "matrix_transpose", (node,))
         if name.text == "shape" and self.accept("["):
             axis = self.deeper(self.sum)
             self.expect("]")
@@ -294,4 +394,4 @@ class _PlainParser:
         if not self.accept(":"):
             return low
         high = nothing if self.next.text in (",", "]") else self.deeper(self.sum)
-        return self.placed(tree.Call("slice", (low, high)), start)
+        return self.placed(tree.Call(tree.SLICE, (low, high)), start)

@@ -10,8 +10,11 @@ from derive.syntax.vocabulary import GREEK
 _LIBRARIES = "np numpy jnp jax math torch F nn functional linalg scipy sp special lax tf"
 LIBRARIES = frozenset(_LIBRARIES.split())
 _OVER_AXES = "sum mean prod max min amax amin var std softmax log_softmax logsumexp cumsum cumprod"
+_FLATTEN_EVERYWHERE = ("cumsum", "cumprod", "logsumexp")  # when no axis is given
+_SCIPY = ("scipy", "sp", "special")
+_LAST_TWO_AXES = ({tree.Number("0"), tree.Number("1")}, {tree.Negate(tree.Number(n)) for n in "12"})
 _ACCENTS = ("hat", "bar", "tilde")
-_SYNONYMS = {"dim": "axis", "keepdim": "keepdims", "correction": "ddof", "p": "ord"}
+_SYNONYMS = {"dim": "axis", "keepdim": "keepdims", "correction": "ddof", "unbiased": "ddof", "p": "ord"}
 
 
 def name_node(token: Token, is_program: bool) -> list[Node]:
@@ -44,25 +47,53 @@ def name_node(token: Token, is_program: bool) -> list[Node]:
     return [tree.Script(base, below, None, **place)]
 
 
-def library_call(
-    library: str, name: str, arguments: list[Node], keywords: list[tuple[str, Node]]
-) -> tree.Call:
+def library_call(library: str, name: str, arguments: list[Node], keywords: list[tuple[str, Node]]) -> Node:
     """The call with NumPy's keywords, and with what the library implies written out."""
     options = {_SYNONYMS.get(keyword, keyword): value for keyword, value in keywords}
     takes_axis = name in _OVER_AXES.split() and (library or name not in ("max", "min"))
     if takes_axis and len(arguments) == 2 and _is_whole_number(arguments[1]):
         options["axis"] = arguments.pop()
-    if name == "norm" and len(arguments) == 2:
-        options["ord"] = arguments.pop()
     if library == "torch" and name in ("var", "std"):
         options.setdefault("ddof", tree.Number("1"))
-    if name in ("clip", "clamp") and len(arguments) == 1 and options.keys() & {"min", "max"}:
-        value = arguments[0]
-        for keyword, function in ("min", "maximum"), ("max", "minimum"):
-            value = tree.Call(function, (value, options.pop(keyword))) if keyword in options else value
-        assert isinstance(value, tree.Call)
-        return tree.Call(value.function, value.arguments, tuple(options.items()))
-    return tree.Call(name, tuple(arguments), tuple(options.items()))
+    flattens = name in _FLATTEN_EVERYWHERE or (name.endswith("softmax") and library in _SCIPY)
+    if flattens and library and arguments and "axis" not in options:
+        arguments[0] = tree.Call("ravel", (arguments[0],), start=arguments[0].start)
+    match name, arguments, options:
+        case "norm", [value, order], _:
+            return _call(name, [value], {**options, "ord": order})
+        case "log", [value, base], _ if library == "math" and not options:
+            return tree.Fraction(_call(name, [value], {}), _call(name, [base], {}))
+        case "clip" | "clamp", [value], {"min": low, **rest}:
+            return library_call(library, name, [_call("maximum", [value, low], {})], list(rest.items()))
+        case "clip" | "clamp", [value], {"max": high, **rest}:
+            return _call("minimum", [value, high], rest)
+        case "clip" | "clamp", [tree.Call("maximum") as value], _ if not options:
+            return value
+        case "transpose" | "swapaxes", [value, *axes], _ if set(axes) in _LAST_TWO_AXES:
+            return _call("matrix_transpose", [value], options)
+        case "t", [value], _ if library:
+            return _call("transpose", [value], options)
+        case "item" | "float" | "double" | "clone" | "copy", [value], _ if library and not options:
+            return tree.Group("(", value)
+        case "sum" | "mean" | "prod" | "max" | "min", [value], {"axis": tree.Group(_, tree.Sequence(axes))}:
+            if all(isinstance(axis, tree.Number) for axis in axes):
+                for axis in sorted(axes, key=repr, reverse=True):
+                    value = _call(name, [value], {**options, "axis": axis})
+                return value
+    return _call(name, arguments, options)
+
+
+def _call(name: str, arguments: list[Node], options: dict[str, Node]) -> Node:
+    start = arguments[0].start if arguments else 0
+    return tree.Call(name, tuple(arguments), tuple(options.items()), start=start)
+
+
+def library_item(value: Node, places: list[Node]) -> Node:
+    """`value[places]`. The second thing that `slogdet` returns is log |det|."""
+    match value, places:
+        case tree.Call("slogdet", (matrix,)), [tree.Number("1")]:
+            return _call("log", [_call("abs", [_call("det", [matrix], {})], {})], {})
+    return tree.Call(tree.ITEM, (value, *places))
 
 
 def _is_whole_number(node: Node) -> bool:

@@ -123,7 +123,7 @@ class _Scanner:
             if kind == "bar" or (prefix and text in ("<", ">") and kind == "relation"):
                 side = {"t": "close" if "right" in prefix else "open", "l": "open", "r": "close"}
                 kind, text = side.get(prefix[-1:], kind), text.replace(">", "<") if prefix else text
-            self.emit(kind, text)
+            self.emit("bars" if (kind, lexeme) == ("bar", "||") else kind, text)
         elif lexeme in known.PROSE or lexeme in known.UPRIGHT:
             self.words(lexeme)
         elif lexeme in (r"\begin", r"\end"):
@@ -269,7 +269,7 @@ def _pair_bars(tokens: list[Token]) -> list[Token]:
             waiting.append([])
         elif token.kind == "close" and len(waiting) > 1:
             waiting.pop()
-        if token.kind != "bar":
+        if token.kind not in ("bar", "bars"):
             paired.append(token)
             continue
         bars = waiting[-1]
@@ -300,8 +300,8 @@ def _pair_bars(tokens: list[Token]) -> list[Token]:
 
 
 def _separate(bar: Token, innermost: str) -> Iterator[Token]:
-    """The `||` in `|a||b|` is two bars."""
-    if bar.text == "||" and innermost == "|":
-        yield from (bar._replace(text="|"), bar._replace(text="|"))
+    """The `||` in `|a||b|` is two bars, but `\\|` is always one sign."""
+    if bar.kind == "bars" and innermost == "|":
+        yield from [bar._replace(kind="bar", text="|")] * 2
     else:
-        yield bar
+        yield bar._replace(kind="bar")

@@ -12,6 +12,7 @@ from operator import is_
 from typing import Any, Literal
 
 Font = Literal["", "bold", "blackboard", "calligraphic", "text", "operator"]
+ITEM, SLICE, PI = "[]", ":", "np.pi"
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,10 @@ class Entrywise(Node):
 
 @dataclass(frozen=True)
 class Call(Node):
-    r"""What can only be a call: `np.sum(x, axis=0)`, `x.mean()`, `x[0]`, `n!`, `\binom{n}{k}`."""
+    r"""What can only be a call: `np.sum(x, axis=0)`, `x.mean()`, `x[0]`, `n!`, `\binom{n}{k}`.
+
+    The functions ITEM, SLICE and PI are notation, and no word that a user could call.
+    """
 
     function: str
     arguments: tuple[Node, ...]
@@ -191,6 +195,13 @@ class Sequence(Node):
     """Items between commas, or between semicolons inside brackets."""
 
     items: tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class Either(Node):
+    """Conditions with "or" between them. Those with "and" are a Sequence."""
+
+    options: tuple[Node, ...]
 
 
 @dataclass(frozen=True)

@@ -100,6 +100,7 @@ _KINDS = {
     "script": {"_": "_", "^": "^"},
     "prime": _spellings({"'": r"' \prime ′ ’"}),
     "factorial": {"!": "!"},
+    "connective": _spellings({"and": r"\land \wedge ∧", "or": r"\lor \vee ∨"}),
     "punctuation": _spellings({",": ", ，", ";": "; ；", ".": ". 。"}),
     "break": _spellings(
         {
