@@ -216,4 +216,7 @@ def _argument(node: Node, scope: Scope) -> Term:
     if isinstance(node, tree.Relation) and node.operators == ("=",):  # P(y = 1)
         scope.choices.doubt("the probability of an event is not supported; give it a name", node)
         return apply("arbitrary", node, *map(scope.term, node.members), detail=("=", 2))
+    if isinstance(node, tree.Relation):  # P(y > 0)
+        scope.choices.doubt("the probability of an event is not supported; give it a name", node)
+        return apply("opaque", node, *map(scope.term, tree.children(node)), detail=repr(node))
     return scope.term(node)

@@ -109,7 +109,7 @@ class Elaborator:
 
     def value(self, term: Term, indices: Indices) -> Array:
         value = self._value(term, indices)
-        if term.op in ("divide", "power", "function") and value.entry.has(
+        if term.op in ("divide", "power", "root", "function") and value.entry.has(
             S.ComplexInfinity, S.NaN, S.ImaginaryUnit
         ):
             raise refuse("this divides by zero, or has no real value", term.node)

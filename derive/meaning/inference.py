@@ -78,6 +78,8 @@ class _Search:
             if name := _name(step):
                 self.last_use[name] = at
                 self.counts[name].add(len(step.letters if isinstance(step, Bound) else step.places))
+        has_signs = any(isinstance(step, Term) and _shows_matrices(step) for step in program)
+        self.expects_matrices = has_signs or bool(self.bold) or not self.symbols.choices.lenient
         self.has_rows = any(isinstance(step, Term) and is_row_times_weights(step) for step in program)
         has_products = any(isinstance(step, Term) and step.op in ("product", "dot") for step in program)
         has_products &= not any(isinstance(step, Term) and step.op == "entrywise" for step in program)
@@ -182,7 +184,7 @@ class _Search:
             vector, matrix = STRANGE, ABSURD
         elif is_bold:
             scalar = ABSURD if not indices else UNLIKELY * (indices == 1 and not is_capital)
-        elif word in habits.ALWAYS_MATRICES and indices < 2:
+        elif word in habits.ALWAYS_MATRICES and indices < 2 and self.expects_matrices:
             scalar = UNLIKELY
         elif self.bold and name not in self.defined and not is_capital and len(word) == 1:
             vector += UNLIKELY  # where others are bold
@@ -245,6 +247,11 @@ class _Search:
 
 def _name(step: Term | Bound) -> str | None:
     return step.name if isinstance(step, Bound) else step.detail if step.op == "name" else None
+
+
+def _shows_matrices(term: Term) -> bool:
+    is_inverse = term.op == "power" and term.operands[1].op == "negate"
+    return is_inverse or term.op in ("transpose", "inverse", "bars", "determinant", "trace", "normal density")
 
 
 def _rule(term: Term, kinds: Sequence[Kind]) -> Options:

@@ -54,7 +54,7 @@ def loose_names(term: Term) -> list[Term]:
     operands = (
         term.operands
         if term.op in _KEEP_SHAPE
-        else term.operands[:1] * (term.op in ("divide", "power", "entrywise power", "inverse"))
+        else term.operands[:1] * (term.op in ("divide", "power", "root", "entrywise power", "inverse"))
     )
     return [name for operand in operands for name in loose_names(operand)]
 

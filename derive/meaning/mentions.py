@@ -4,6 +4,7 @@ from sympy import S
 
 from derive.meaning import habits
 from derive.meaning.choices import refuse
+from derive.meaning.kinds import unsigned
 from derive.meaning.scripts import Mention
 from derive.meaning.spelling import bare, is_transpose, items, letter, letters_in
 from derive.meaning.terms import Bound, Letter, Range, Scope, Term, apply, constant
@@ -146,7 +147,9 @@ def raised(value: Term, power: Node, scope: Scope) -> Term:
     if power == tree.Symbol("t") and not _is_number("t", scope) and scope.choices.lenient:
         return apply("transpose", power, value)
     if not is_transpose(power):
-        return apply("power", power, value, scope.term(power))
+        exponent = scope.term(power)
+        is_root = scope.choices.lenient and unsigned(exponent).op == "divide"
+        return apply("root" if is_root else "power", power, value, exponent)
     if power == tree.Symbol("T") and (_is_number("T", scope) or _is_a_rate(value, power, scope)):
         is_size = "T" in scope.symbols.sizes
         if not is_size:

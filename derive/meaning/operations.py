@@ -180,6 +180,12 @@ def _entrywise_power(site: Site, base: Array, exponent: Array) -> Array:
     return arrays.entrywise(site, lambda a, b: raised(site, a, b), (base, exponent))
 
 
+def _root_kinds(term: Term, given: Sequence[Kind]) -> Options:
+    """In notes, the R of `(R^T R + ε)^{-1/2}` is rather a vector than a matrix."""
+    return [(kind, cost + kinds.STRANGE * (given[0] == MATRIX)) for kind, cost in _power_kinds(term, given)]
+
+
+@operation("root", _root_kinds)
 @operation("power", _power_kinds)
 def _power(site: Site, base: Array, exponent: Array) -> Array:
     sizes, number = [axis.size for axis in base.axes], exponent.entry

@@ -29,6 +29,7 @@ from derive.meaning.spelling import (
     stem,
     written,
 )
+from derive.meaning.symbols import Defined
 from derive.meaning.terms import Scope, Term, apply
 from derive.syntax import tree
 from derive.syntax.tree import Node
@@ -175,6 +176,8 @@ def _factor(rest: deque[Node], scope: Scope) -> Term:
     defined = scope.symbols.defined.get(mention.name) if mention else None
     if mention and brackets and _lists_its_variables(mention, brackets, scope):
         return scripted(mentioned(mention, head, scope), rest.popleft(), scope)
+    if mention and brackets and defined and _outgrows_its_definition(mention, defined, brackets, scope):
+        return _known(bare(mention.name).lower(), head, rest, scope)
     if (
         mention
         and brackets
@@ -212,6 +215,15 @@ def _lists_its_variables(mention: Mention, brackets: tree.Group, scope: Scope) -
         return defined.statement.parameters in (None, arguments(brackets))
     uses = scope.symbols.census.by_stem.get(re.split(r"[_^]", mention.name)[0], ())
     return scope.choices.lenient and all(use.brackets in (None, brackets) for use in uses)
+
+
+def _outgrows_its_definition(mention: Mention, defined: Defined, brackets: tree.Group, scope: Scope) -> bool:
+    """After `softmax(x_i) = ...`, which tells only of x, `softmax(Z)` is the usual one."""
+    if mention.name not in scope.symbols.evidence.entry_functions or not mention.name.startswith(r"\text"):
+        return False
+    own, given = written((defined.statement.parameters or [Node()])[0]), written(brackets.body)
+    is_same_array = own and given and own.stem == given.stem
+    return not is_same_array and is_function(bare(mention.name).lower())
 
 
 def _calls_own(mention: Mention, brackets: tree.Group, scope: Scope) -> bool:

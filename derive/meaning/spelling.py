@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import pairwise
 
 from derive.meaning.choices import refuse
 from derive.syntax import tree
@@ -182,11 +183,19 @@ def call_brackets(node: Node) -> tree.Group | None:
 def arguments(group: tree.Group) -> list[Node]:
     """What stands between the commas of a call, and on either side of a bar."""
     parts = group.body.items if isinstance(group.body, tree.Sequence) else [group.body]
-    is_given = [isinstance(part, tree.Relation) and set(part.operators) == {"mid"} for part in parts]
+    return [piece for part in parts for piece in _between_bars(part)]
+
+
+def _between_bars(node: Node) -> list[Node]:
+    """`y = k | x` has the pieces `y = k` and `x`."""
+    if not isinstance(node, tree.Relation) or "mid" not in node.operators:
+        return [node]
+    cuts = [0, *(k + 1 for k, operator in enumerate(node.operators) if operator == "mid"), len(node.members)]
     return [
-        member
-        for part, given in zip(parts, is_given, strict=True)
-        for member in (tree.children(part) if given else [part])
+        replace(node, members=node.members[low:high], operators=node.operators[low : high - 1])
+        if high - low > 1
+        else node.members[low]
+        for low, high in pairwise(cuts)
     ]
 
 

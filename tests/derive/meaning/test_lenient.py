@@ -40,8 +40,8 @@ def _holds(text):
             "x",
         ),
         (
-            r"\begin{bmatrix} A_{11} & \cdots & A_{1n} \\ \vdots & \ddots & \vdots \\ A_{n1} & \cdots & A_{nn}"
-            r"\end{bmatrix}",
+            r"\begin{bmatrix} A_{11} & \cdots & A_{1n} \\ \vdots & \ddots & \vdots \\ A_{n1} & \cdots &"
+            r"A_{nn} \end{bmatrix}",
             "A",
             "A^T",
         ),
