@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from derive.core.names import python_name
 from derive.meaning import habits
 from derive.meaning.choices import refuse
 from derive.meaning.functions import ALONG_AN_AXIS, OF_ARRAYS, OVER_AXES, arities
@@ -185,7 +186,8 @@ def arbitrary_call(mention: Mention, head: Node, arguments: Sequence[Node], scop
     if name.startswith(r"\text") and bare(name) not in habits.ACTIVATIONS:
         sign = "*" if scope.symbols.is_program else r"\cdot"
         scope.choices.doubt(
-            f"the function {bare(name)} is not supported; define it, or write `{sign}` for a product", head
+            f"the function {python_name(name)} is not supported; define it, or write `{sign}` for a product",
+            head,
         )
     if mention.indices and not scope.choices.lenient:
         raise refuse(f"{name} with an index is a family of functions; define them, or drop the index", head)

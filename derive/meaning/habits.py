@@ -10,6 +10,7 @@ ALWAYS_INDICES = _set("i j k")  # where a sum binds them nearby, they are no par
 TAKE_LABELS = _set("d W U b")  # as d_k and W_k do
 CLASS_NUMBERS = _set("y")
 COUNTS = _set("N n m M B")  # the 1/N before a sum is over its N terms
+COEFFICIENTS = _set("t n m")  # numbers, where they stand before a row or a matrix
 SCALAR_CAPITALS = _set("N T")  # though they multiply an array
 MATRICES = _set("W U X A")  # before a lower-case name, even with no other sign of matrix notation
 ALWAYS_MATRICES = _set("Sigma")

@@ -179,6 +179,9 @@ def matrix_product(term: Term, kinds: Sequence[Kind]) -> Options:
             n for n in loose_names(second) if bare(n.detail)[0].islower() and second.op in ("name", "add")
         ]
         return [(SCALAR, UNLIKELY * bool(is_layer and after or is_row_times_weights(term)))]
+    if last_factor(first).op == "divide":  # the P of (P/σ²) H Hᵀ is a coefficient
+        before = [name for name in before if has_habit(name, habits.MATRICES) or not is_capital(name)]
+    before = [name for name in before if not has_habit(name, habits.COEFFICIENTS)]
     if any(map(is_capital, before)):
         return [(right, STRANGE)]
     is_vector_like = any(not name.places and not _is_number_like(name) for name in before)

@@ -13,6 +13,7 @@ _OVER_AXES = "sum mean prod max min amax amin var std softmax log_softmax logsum
 _FLATTEN_EVERYWHERE = ("cumsum", "cumprod", "logsumexp")  # when no axis is given
 _SCIPY = ("scipy", "sp", "special")
 _LAST_TWO_AXES = ({tree.Number("0"), tree.Number("1")}, {tree.Negate(tree.Number(n)) for n in "12"})
+NOTHING = tree.Symbol("None", "text")
 _ACCENTS = ("hat", "bar", "tilde")
 _SYNONYMS = {"dim": "axis", "keepdim": "keepdims", "correction": "ddof", "unbiased": "ddof", "p": "ord"}
 
@@ -58,6 +59,8 @@ def library_call(library: str, name: str, arguments: list[Node], keywords: list[
     flattens = name in _FLATTEN_EVERYWHERE or (name.endswith("softmax") and library in _SCIPY)
     if flattens and library and arguments and "axis" not in options:
         arguments[0] = tree.Call("ravel", (arguments[0],), start=arguments[0].start)
+    if library and not options and (meaning := _written_out(name, arguments)):
+        return meaning
     match name, arguments, options:
         case "norm", [value, order], _:
             return _call(name, [value], {**options, "ord": order})
@@ -81,6 +84,29 @@ def library_call(library: str, name: str, arguments: list[Node], keywords: list[
                     value = _call(name, [value], {**options, "axis": axis})
                 return value
     return _call(name, arguments, options)
+
+
+def _written_out(name: str, arguments: list[Node]) -> Node | None:
+    """What PyTorch's usual losses and NumPy's `diff` compute with their default options."""
+
+    def call(function: str, *values: Node) -> Node:
+        return _call(function, list(values), {})
+
+    def minus(left: Node, right: Node) -> Node:
+        return tree.Add((left, tree.Negate(right)), start=left.start)
+
+    one = tree.Number("1")
+    match name, arguments:
+        case "mse_loss" | "l1_loss", [output, target]:
+            return call("mean", call("square" if name == "mse_loss" else "abs", minus(output, target)))
+        case "nll_loss", [logs, labels]:
+            return tree.Negate(call("mean", call(tree.ITEM, logs, call("arange", one), labels)))
+        case "cross_entropy", [logits, labels]:
+            return _written_out("nll_loss", [_call("log_softmax", [logits], {"axis": one}), labels])
+        case "diff", [value]:
+            later, earlier = call(tree.SLICE, one, NOTHING), call(tree.SLICE, NOTHING, tree.Negate(one))
+            return minus(*(call(tree.ITEM, call("ravel", value), part) for part in (later, earlier)))
+    return None
 
 
 def _call(name: str, arguments: list[Node], options: dict[str, Node]) -> Node:

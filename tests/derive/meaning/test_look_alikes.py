@@ -77,6 +77,8 @@ def test_scripts(source, inputs, reference, check_reading):
         ),
         (r"b \in \mathbb{R}; z = W x + b", "W:2,3 x:3 b", lambda W, x, b: W @ x + b),
         (r"\rm{tr}\; A (B + C)", "A:2,2 B:2,2 C:2,2", lambda A, B, C: np.trace(A @ (B + C))),
+        (r"t c^T x", "x:3 c:3 t", lambda x, c, t: t * c @ x),
+        (r"\det(I + \frac{P}{s} H H^T)", "H:2,3 P s", lambda H, P, s: det(np.eye(2) + P / s * H @ H.T)),
         (r"p^T \operatorname{onehot}(y)", "p:3 y<3", lambda p, y: p[y]),
         (r"\mathcal{N}(x | m, s^2 I)", "x:3 m:3 s+", lambda x, m, s: normal.pdf(x, m, s).prod()),
         (r"\mathcal{N}(\mathbf{x} | m, s^2)", "x:3 m:3 s+", lambda x, m, s: normal.pdf(x, m, s).prod()),
@@ -118,6 +120,16 @@ def test_words_and_asides(source, inputs, reference, check_reading):
         ("x in R; W in R^(m,n); np.sum(W*x)", "W:3,2 x", lambda W, x: W.sum() * x),
         ("q @ k.transpose(-2, -1) @ v", "q:2,3 k:4,3 v:4,2", lambda q, k, v: q @ k.T @ v),
         ("np.linalg.slogdet(K)[1] + math.log(x, 2)", "K:2,2 x+", lambda K, x: log(abs(det(K))) + np.log2(x)),
+        (
+            "F.mse_loss(a, b) + np.diff(a).max()",
+            "a:3 b:3",
+            lambda a, b: np.mean((a - b) ** 2) + max(np.diff(a)),
+        ),
+        (
+            "F.cross_entropy(z, y)",
+            "z:3,4 y:3<4",
+            lambda z, y: np.mean(log(exp(z).sum(1)) - z[np.arange(3), y]),
+        ),
         ("p[np.arange(n), y].sum()", "p:3,4 y:3<4", lambda p, y: p[np.arange(3), y].sum()),
     ],
 )
