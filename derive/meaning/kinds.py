@@ -245,6 +245,7 @@ def at(term: Term, kinds: Sequence[Kind]) -> Options:
     if any(part.op == "swap axes" for part in term.walk()):  # q @ k.transpose(-2, -1) is among matrices
         cost += 2 * ABSURD * (4 - left - right)
     is_outer = tuple(kinds) == (COLUMN, ROW) and term.operands[1].op == "transpose"
+    is_outer = is_outer and not has_habit(first_factor(term.operands[1]), habits.WEIGHT_MATRICES)
     return [(Kind(left + right - 2), cost), *[(MATRIX, cost)] * is_outer]
 
 

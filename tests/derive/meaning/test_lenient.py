@@ -67,3 +67,16 @@ def test_a_loose_range_is_read_with_a_doubt(lower):
 def test_a_name_defined_by_its_own_prime_is_refused():
     with pytest.raises(FormulaError, match="its own derivative"):
         _read(r"\theta = \theta' + x ;; \theta' = 1")
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "rank"),
+    [
+        (r"p_i = e^{z_i} / \Sigma_C", r"\Sigma_{C}", 0),
+        (r"s = (\frac1N R^T R + \epsilon)^{-1/2}", "R", 1),
+        (r"softmax(x_i) = e^{x_i} / \sum_j e^{x_j} ;; S = softmax(X)", "X", 2),
+        (r"p = P(y^{(i)} = k | x^{(i)}; \theta)", r"\theta", 0),
+    ],
+)
+def test_shapes_in_notes(text, name, rank):
+    assert len(_read(text)[0].formula.inputs[name].shape) == rank

@@ -130,6 +130,7 @@ def test_words_and_asides(source, inputs, reference, check_reading):
             "z:3,4 y:3<4",
             lambda z, y: np.mean(log(exp(z).sum(1)) - z[np.arange(3), y]),
         ),
+        ("(x @ W.T).sum(1)", "x:4,2 W:3,2", lambda x, W: (x @ W.T).sum(1)),
         ("p[np.arange(n), y].sum()", "p:3,4 y:3<4", lambda p, y: p[np.arange(3), y].sum()),
     ],
 )
