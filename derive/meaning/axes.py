@@ -2,29 +2,20 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
-from itertools import count, cycle
+from itertools import count
 from typing import NamedTuple
 
-from sympy import Expr, Integer, S, ceiling, floor
+from sympy import Expr, S, ceiling, floor
 
-from derive.core.names import python_name, unused
 from derive.core.nodes import Index, Size, free_indices
 from derive.meaning.choices import Misfit, refuse
+from derive.meaning.extents import Extent, name_sizes
 from derive.syntax.tree import Node
 
 OUTSIDE = "this reads entries outside the array; give the bounds under which they all exist"
 
 
-class Extent(NamedTuple):
-    first: Expr
-    length: Expr
-
-    @property
-    def last(self) -> Expr:
-        return self.first + self.length - 1
-
-
-class Span(NamedTuple):
+class Claim(NamedTuple):
     """Entries that must exist. `owner` is the letter that runs over just these, if one does."""
 
     low: Expr | None
@@ -45,7 +36,7 @@ class Window(NamedTuple):
 @dataclass
 class _Axis:
     length: Expr | None = None  # as declared
-    spans: list[Span] = field(default_factory=list)
+    spans: list[Claim] = field(default_factory=list)
     rules: list[tuple[Callable[[], Extent], Node]] = field(
         default_factory=list
     )  # that follow from other axes
@@ -85,6 +76,7 @@ class Axes:
         return size
 
     def following(self, rule: Callable[[], Extent], node: Node) -> Expr:
+        """An axis whose extent follows from others, as that of `x[1:]` does."""
         size = self.unknown()
         self._axes[size].rules.append((rule, node))
         return size
@@ -112,6 +104,7 @@ class Axes:
         return None not in lengths and lengths[0] != lengths[1]
 
     def equate(self, first: Expr, second: Expr, node: Node) -> None:
+        """Two axes meet, as those of x and y do in `x_i y_i`."""
         first, second = self.find(first), self.find(second)
         if first is second:
             return
@@ -127,7 +120,8 @@ class Axes:
         keep.rules += drop.rules
         keep.fallback, keep.above = keep.fallback or drop.fallback, keep.above or drop.above
 
-    def claim(self, size: Expr, span: Span) -> None:
+    def claim(self, size: Expr, span: Claim) -> None:
+        """Some entries must exist, as entry 3 does for `x_3`."""
         other = self.unknown()
         self._axes[other].spans.append(span)
         self.equate(size, other, span.node)
@@ -149,6 +143,7 @@ class Axes:
         return position.xreplace(low).expand(), position.xreplace(high).expand()
 
     def extent(self, size: Expr) -> Extent:
+        """Where the axis starts, and how long it is."""
         root = self.find(size)
         if root not in self._extents:
             self._extents[root] = None
@@ -180,6 +175,7 @@ class Axes:
         return extent
 
     def _alias(self, written: Expr, value: Expr, node: Node) -> None:
+        r"""A size that was named follows from others: the m of `\sum_{t=1}^m x_{t+k}`."""
         offset, name = written.xreplace(self.aliases).as_coeff_Add()
         if (offset + name - value).expand() != 0:
             if not isinstance(name, Size) or name.name.isdigit() or value.has(name):
@@ -187,6 +183,7 @@ class Axes:
             self.aliases[name] = value - offset
 
     def _claimed(self, root: Expr) -> Extent:
+        """The least extent that holds all that was claimed of the axis."""
         axis = self._axes[root]
         lows = [span.low for span in axis.spans if span.low is not None]
         highs = [span.high for span in axis.spans if span.high is not None]
@@ -213,6 +210,7 @@ class Axes:
         return extent
 
     def _slid(self, windows: list[Window]) -> Extent:
+        """The values of t for which every `x_{t+k}` exists."""
         claimed = [span.low for span in self._axis(windows[0].slider.size).spans if span.low is not None]
         parts = [
             (w, w.position.coeff(w.slider), w.position - w.position.coeff(w.slider) * w.slider)
@@ -274,44 +272,7 @@ class Axes:
         for size, letter in self._letters.items():
             letters.setdefault(extents[self.find(size)], {}).update(dict.fromkeys(filter(None, [letter])))
         above = {extents[root]: axis.above for root, axis in self._axes.items() if axis.above}
-        used = {letter for own in letters.values() for letter in own}
-        named = list(named)
-        taken = {python_name(name) for name in (*taken_names, *used, *(size.name for size in named))}
-        spare = cycle([letter for letter in "ijklrst" if letter not in taken] or ["i"])
-        final: dict[Expr, Expr] = {}
-        by_extent: dict[Extent, Expr] = {}
-
-        def in_final_sizes(expr: Expr) -> Expr:
-            for size in expr.atoms(Size) - final.keys():
-                final[size] = Size(size.name) if size.named else Size(new_name(), named=False)
-            return expr.xreplace(final)
-
-        def new_name() -> str:
-            taken.add(name := unused([*"nNMKDHB", f"n_{len(taken)}"], taken, "n"))
-            return name
-
-        for extent in sorted(letters, key=lambda e: (not isinstance(e.length, Size), not e.first.is_number)):
-            first, length = extent
-            alias = next(
-                (name for name, value in self.aliases.items() if (value - length).expand() == 0), None
-            )
-            is_free = isinstance(length, Size) and length not in final and not first.has(length)
-            owner = length if is_free else alias
-            if length.is_Integer and first == 1:
-                by_extent[extent] = Integer(length)
-                continue
-            is_named = owner is not None and owner.named
-            by_extent[extent] = size = Size(
-                owner.name if owner is not None and is_named else new_name(),
-                tuple(letters[extent] or [next(spare)]),
-                is_named,
-                in_final_sizes(first),
-                None if is_free else in_final_sizes(length),
-                above.get(extent, ""),
-            )
-            if owner is not None:
-                final[owner] = size
-        final |= {name: in_final_sizes(value) for name, value in self.aliases.items() if name not in final}
+        final, by_extent = name_sizes(letters, above, self.aliases, list(named), taken_names)
         return final | {size: by_extent[extents[self.find(size)]] for size in self._parent}
 
 

@@ -5,27 +5,26 @@ from dataclasses import replace
 
 from derive.core.names import python_name
 from derive.meaning import habits
+from derive.meaning.bound_terms import BoundTerm, Letter, Scope, apply, constant
 from derive.meaning.choices import refuse
 from derive.meaning.functions import ALONG_AN_AXIS, OF_ARRAYS, OVER_AXES, arities
 from derive.meaning.mentions import mentioned, picked, place
 from derive.meaning.scripts import Mention
 from derive.meaning.spelling import bare, items, letter, letters_in, stem, written
 from derive.meaning.symbols import Defined
-from derive.meaning.terms import Letter, Scope, Term, apply, constant
 from derive.syntax import tree
+from derive.syntax.plain_names import NOTHING
 from derive.syntax.tree import Node
-
-_NOTHING = tree.Symbol("None", "text")
 
 
 def known_call(
     name: str,
-    operands: Sequence[Term],
+    operands: Sequence[BoundTerm],
     node: Node,
     scope: Scope,
     sub: Node | None = None,
     options: Mapping[str, Node] | None = None,
-) -> Term:
+) -> BoundTerm:
     """`sub` is a function's subscript in LaTeX, and `options` are its keywords in a program."""
     options = dict(options or {})
     if len(operands) not in arities(name) and not (name in ("max", "min") and operands):
@@ -47,18 +46,21 @@ def known_call(
     return value
 
 
-def _is_numeric(term: Term) -> bool:
+def _is_numeric(term: BoundTerm) -> bool:
     return all(part.op != "name" for part in term.walk())
 
 
-def _call(name: str, operands: Sequence[Term], node: Node, scope: Scope, options: dict[str, Node]) -> Term:
+def _call(
+    name: str, operands: Sequence[BoundTerm], node: Node, scope: Scope, options: dict[str, Node]
+) -> BoundTerm:
+    """A known function. The options that it understands are taken out."""
     if name in ALONG_AN_AXIS or (name in OVER_AXES and len(operands) == 1) or name in ("norm", "len"):
-        axis = _whole_number(options.pop("axis", _NOTHING))
-        keeps = bool(_whole_number(options.pop("keepdims", _NOTHING)))
+        axis = _whole_number(options.pop("axis", NOTHING))
+        keeps = bool(_whole_number(options.pop("keepdims", NOTHING)))
         if name == "norm":
             order = options.pop("ord", None)
             return norm(operands[0], order, node, scope, axis, keeps)
-        if name in ("var", "std") and (lost := _whole_number(options.pop("ddof", _NOTHING))):
+        if name in ("var", "std") and (lost := _whole_number(options.pop("ddof", NOTHING))):
             variance = apply("variance", node, operands[0], constant(lost, node), detail=(name, axis, keeps))
             return variance if name == "var" else apply("function", node, variance, detail="sqrt")
         op = "along an axis" if name in ALONG_AN_AXIS else "length" if name == "len" else "over axes"
@@ -81,14 +83,20 @@ def _whole_number(node: Node) -> int | None:
     digits = node.operand if isinstance(node, tree.Negate) else node
     if isinstance(digits, tree.Number) and digits.text.isdigit() and len(digits.text) < 4:
         return int(digits.text) * (1 if digits is node else -1)
-    if node != _NOTHING:
+    if node != NOTHING:
         raise refuse("expected a small whole number here", node)
     return None
 
 
 def norm(
-    value: Term, order: Node | None, node: Node, scope: Scope, axis: int | None = None, keeps: bool = False
-) -> Term:
+    value: BoundTerm,
+    order: Node | None,
+    node: Node,
+    scope: Scope,
+    axis: int | None = None,
+    keeps: bool = False,
+) -> BoundTerm:
+    r"""`\|x\|`, `\|x\|_p`, `\|x\|_{\ell_1}` or `norm(x, ord=1)`."""
     match order:
         case tree.Script(tree.Symbol("ell" | "L" | "l"), sub, sup) if not (sub and sup):
             order = sub or sup
@@ -110,7 +118,7 @@ def with_identity(node: Node, scope: Scope) -> Node:
     return node
 
 
-def _along_an_index(name: str, value: Term, sub: Node, node: Node, scope: Scope) -> Term:
+def _along_an_index(name: str, value: BoundTerm, sub: Node, node: Node, scope: Scope) -> BoundTerm:
     """`softmax_j(S_{ij})` names the axis, and `softmax_j(z)` an entry."""
     index = place(sub, scope)
     if index.op == "letter" and index.detail in value.free_letters():
@@ -118,21 +126,21 @@ def _along_an_index(name: str, value: Term, sub: Node, node: Node, scope: Scope)
     return picked(apply("along an axis", node, value, detail=(name, None, False)), items(sub), scope)
 
 
-def item(node: tree.Call, scope: Scope) -> Term:
+def item(node: tree.NamedCall, scope: Scope) -> BoundTerm:
     """`x[0]`, `x[y]`, `x[:, None]` and `x[1:]`."""
     value, *places = node.arguments
     steps: list[tuple[str, int | None, int | None]] = []
     labels = []
     for part in places:
-        if isinstance(part, tree.Call) and part.function == tree.SLICE:
+        if isinstance(part, tree.NamedCall) and part.function == tree.SLICE:
             steps.append(("slice", _whole_number(part.arguments[0]), _whole_number(part.arguments[1])))
-        elif isinstance(part, tree.Call) and part.function == "arange" and len(part.arguments) == 1:
+        elif isinstance(part, tree.NamedCall) and part.function == "arange" and len(part.arguments) == 1:
             if part is not places[0] or len(places) != 2 or not written(places[1]):
                 raise refuse("`arange` is supported only to pick from each row: `p[arange(n), y]`", part)
             return apply("each row", node, scope.term(value), place(places[1], scope))
         elif isinstance(part, tree.Symbol) and "mask" in part.name:
             raise refuse("a mask as an index is not supported; multiply by it", part)
-        elif part == _NOTHING:
+        elif part == NOTHING:
             steps.append(("new", None, None))
         elif isinstance(part, tree.Number | tree.Negate):
             steps.append(("at", _whole_number(part), None))
@@ -144,7 +152,7 @@ def item(node: tree.Call, scope: Scope) -> Term:
 
 def users_call(
     mention: Mention, defined: Defined, arguments: Sequence[Node], node: Node, scope: Scope
-) -> Term:
+) -> BoundTerm:
     """At its own parameters a function is just its name. Anywhere else it is written out."""
     parameters = defined.statement.parameters or []
     if mention.name in scope.symbols.evidence.entry_functions and (entry := written(arguments[0])):
@@ -158,13 +166,16 @@ def users_call(
     return written_out(mention, defined, [scope.term(argument) for argument in arguments], node, scope)
 
 
-def written_out(mention: Mention, defined: Defined, values: Sequence[Term], node: Node, scope: Scope) -> Term:
+def written_out(
+    mention: Mention, defined: Defined, values: Sequence[BoundTerm], node: Node, scope: Scope
+) -> BoundTerm:
+    """`f(2x)` after `f(u) = u^2` is (2x)²."""
     name, parameters = mention.name, defined.statement.parameters or []
     if len(values) != len(parameters):
         raise refuse(f"{name} takes {len(parameters)} arguments, not {len(values)}", node)
     if name in scope.calling:
         raise refuse(f"a cycle of definitions: {' → '.join([*scope.calling, name])}", node)
-    given: dict[str | Node, Term] = {}
+    given: dict[str | Node, BoundTerm] = {}
     for parameter, value in zip(parameters, values, strict=True):
         if not written(parameter):
             raise refuse("a function is defined on plain names, as in `f(x) = ...`", defined.statement.left)
@@ -180,7 +191,7 @@ def written_out(mention: Mention, defined: Defined, values: Sequence[Term], node
     return picked(inner.term(defined.statement.body), list(mention.indices[len(own) :]), scope)
 
 
-def arbitrary_call(mention: Mention, head: Node, arguments: Sequence[Node], scope: Scope) -> Term:
+def arbitrary_call(mention: Mention, head: Node, arguments: Sequence[Node], scope: Scope) -> BoundTerm:
     """A function that nobody defined. A subscript that is a value elsewhere, as in h_θ(x), is an argument."""
     name, symbols = mention.name, scope.symbols
     if name.startswith(r"\text") and bare(name) not in habits.ACTIVATIONS:
@@ -214,7 +225,8 @@ def _is_parameter(name: str, scope: Scope) -> bool:
     return scope.symbols.census.has_bare_gradient and bare(name) in habits.PARAMETERS
 
 
-def _argument(node: Node, scope: Scope) -> Term:
+def _argument(node: Node, scope: Scope) -> BoundTerm:
+    """One argument of an arbitrary function, which may be an event: `P(y = 1)`."""
     if isinstance(node, tree.Relation) and node.operators == ("=",):  # P(y = 1)
         scope.choices.doubt("the probability of an event is not supported; give it a name", node)
         return apply("arbitrary", node, *map(scope.term, node.members), detail=("=", 2))

@@ -13,6 +13,8 @@ from derive.meaning.spelling import (
     items,
     letter,
     letters_in,
+    name_of,
+    sup_of,
     written,
 )
 from derive.meaning.statements import Statements
@@ -76,24 +78,13 @@ class Census:
     def _visit(self, node: Node, statement: int, brackets: tree.Group | None, in_script: bool) -> None:
         if name := written(as_name(node) if brackets else node):
             self.uses.append(Use(name, node, brackets, statement, in_script))
-            is_power_of_e = name.stem == "e" and name.above and not name.below
-            is_power_of_e = is_power_of_e and not self.is_transposing(name.above[0])
-            self.has_exponential |= bool(is_power_of_e)
-            for script in (*name.below, *name.above):
-                if script == _MINUS_T and not is_power_of_e:
-                    continue
-                if script in name.below or not (is_power_of_e or isinstance(script, tree.Symbol)):
-                    self._visit(
-                        script, statement, None, script in name.below or isinstance(script, tree.Group)
-                    )
-                elif is_power_of_e:
-                    self._visit(script, statement, None, False)
+            self._visit_scripts(name, statement)
         elif isinstance(node, tree.Juxtaposition):
             self.has_bare_gradient |= _NABLA in node.items
             self._note_leading(node.items[:-1])
             for item, after in zip(node.items, [*node.items[1:], Node()], strict=True):
                 self._visit(item, statement, call_brackets(after), in_script)
-        elif isinstance(node, tree.Call) and node.function.isalnum():
+        elif isinstance(node, tree.NamedCall) and node.function.isalnum():
             group = tree.Group("(", tree.Sequence(node.arguments))
             self._visit(tree.Symbol(node.function, "text", start=node.start), statement, group, in_script)
             for argument in node.arguments:
@@ -109,11 +100,23 @@ class Census:
             if isinstance(node, tree.BigOperator):
                 self.binders.append((statement, node))
                 self.summed[statement].update(bound_letters(node))
+            scripts, transpose = _index_scripts(node), sup_of(node)
             for child in tree.children(node):
-                is_script = any(child is getattr(node, part, None) for part in ("sub", "lower", "upper"))
-                is_script &= getattr(getattr(node, "base", None), "name", "") != "nabla"
-                if not (child is getattr(node, "sup", None) and child in (tree.Symbol("T"), _MINUS_T)):
-                    self._visit(child, statement, None, in_script or is_script)
+                if not (child is transpose and child in (tree.Symbol("T"), _MINUS_T)):
+                    self._visit(child, statement, None, in_script or any(child is s for s in scripts))
+
+    def _visit_scripts(self, name: Written, statement: int) -> None:
+        """The x of `e^x` is a value. A lone letter above any other name may be a label, and is no use."""
+        is_power_of_e = name.stem == "e" and bool(name.above) and not name.below
+        is_power_of_e = is_power_of_e and not self.is_transposing(name.above[0])
+        self.has_exponential |= is_power_of_e
+        for script in (*name.below, *name.above):
+            if script in name.below:
+                self._visit(script, statement, None, True)
+            elif is_power_of_e:
+                self._visit(script, statement, None, False)
+            elif not isinstance(script, tree.Symbol) and script != _MINUS_T:
+                self._visit(script, statement, None, isinstance(script, tree.Group))
 
     def _note_leading(self, factors: Iterable[Node]) -> None:
         self._leading.update(id(factor.sup) for factor in factors if isinstance(factor, tree.Script))
@@ -139,3 +142,13 @@ class Census:
             part for _, node in self.binders for part in items(node.lower) if isinstance(part, tree.Relation)
         ]
         return {name for part in starts if part.members[-1] == tree.Number("0") for name in letters_in(part)}
+
+
+def _index_scripts(node: Node) -> tuple[Node | None, ...]:
+    """The places where a letter is an index. Below ∇ it is a value."""
+    match node:
+        case tree.Script(base, sub) if name_of(base) != "nabla":
+            return (sub,)
+        case tree.BigOperator(_, lower, upper):
+            return lower, upper
+    return ()

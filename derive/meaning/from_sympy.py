@@ -43,7 +43,7 @@ def _node(expr: Expr) -> Node:
         case sympy.Rational():
             return tree.Fraction(tree.Number(str(expr.p)), tree.Number(str(expr.q)))
         case sympy.NumberSymbol() if expr in (sympy.pi, sympy.E):
-            return tree.Call("pi", ()) if expr == sympy.pi else _call("exp", sympy.S.One)
+            return tree.NamedCall("pi", ()) if expr == sympy.pi else _call("exp", sympy.S.One)
         case sympy.Add():
             return tree.Add(tuple(map(_node, expr.args)))
         case sympy.Mul():
@@ -63,4 +63,4 @@ def _node(expr: Expr) -> Node:
 
 
 def _call(name: str, *arguments: Expr) -> Node:
-    return tree.Call(name, tuple(map(_node, arguments)))
+    return tree.NamedCall(name, tuple(map(_node, arguments)))

@@ -11,7 +11,9 @@ from derive.core.names import python_name
 from derive.errors import FormulaError
 from derive.meaning import habits
 from derive.meaning.binding import Binding
+from derive.meaning.bound_terms import STACKS, Bound, BoundTerm
 from derive.meaning.choices import Misfit
+from derive.meaning.kind_rules import stacked
 from derive.meaning.kinds import (
     ABSURD,
     ODD,
@@ -22,11 +24,9 @@ from derive.meaning.kinds import (
     Kind,
     Options,
     is_row_times_weights,
-    stacked,
 )
 from derive.meaning.operations import OPERATIONS
 from derive.meaning.spelling import bare
-from derive.meaning.terms import STACKS, Bound, Term
 
 _MOST_STATES = 200  # that are followed at any one place, the least unusual first
 _MOST_IN_NOTES = 16  # which are read many times over
@@ -44,15 +44,15 @@ State = tuple[
 @dataclass
 class Kinds:
     of_names: dict[str, Kind]  # with all their indices counted as axes
-    of_terms: dict[Term, Kind]
+    of_terms: dict[BoundTerm, Kind]
     cost: int
 
 
 def infer(
-    binding: Binding, definitions: Sequence[Bound], equations: Sequence[Term], known: Mapping[str, Kind]
+    binding: Binding, definitions: Sequence[Bound], equations: Sequence[BoundTerm], known: Mapping[str, Kind]
 ) -> Kinds:
     """`definitions` are in an order in which they can be worked out. `known` kinds stand as if declared."""
-    program: list[Term | Bound] = []
+    program: list[BoundTerm | Bound] = []
     for definition in definitions:
         program += [*definition.body.walk(), definition]
     program += [step for equation in equations for step in equation.walk()]
@@ -62,7 +62,7 @@ def infer(
 class _Search:
     """Dijkstra's search along the terms. Two ways that agree on the names still to come are one state."""
 
-    def __init__(self, binding: Binding, program: list[Term | Bound], known: Mapping[str, Kind]) -> None:
+    def __init__(self, binding: Binding, program: list[BoundTerm | Bound], known: Mapping[str, Kind]) -> None:
         self.program, self.symbols, self.bold, self.known = (
             program,
             binding.symbols,
@@ -78,11 +78,11 @@ class _Search:
             if name := _name(step):
                 self.last_use[name] = at
                 self.counts[name].add(len(step.letters if isinstance(step, Bound) else step.places))
-        has_signs = any(isinstance(step, Term) and _shows_matrices(step) for step in program)
+        has_signs = any(isinstance(step, BoundTerm) and _shows_matrices(step) for step in program)
         self.expects_matrices = has_signs or bool(self.bold) or not self.symbols.choices.lenient
-        self.has_rows = any(isinstance(step, Term) and is_row_times_weights(step) for step in program)
-        has_products = any(isinstance(step, Term) and step.op in ("product", "dot") for step in program)
-        has_products &= not any(isinstance(step, Term) and step.op == "entrywise" for step in program)
+        self.has_rows = any(isinstance(step, BoundTerm) and is_row_times_weights(step) for step in program)
+        has_products = any(isinstance(step, BoundTerm) and step.op in ("product", "dot") for step in program)
+        has_products &= not any(isinstance(step, BoundTerm) and step.op == "entrywise" for step in program)
         self.habit = self.symbols.choices.pick(
             ("shapes", None), program[-1].node, "usual", ["scalars"] * has_products
         )
@@ -121,13 +121,13 @@ class _Search:
         step = self.program[at]
         taken = self.takes[at]
         rest, operands = stack[: len(stack) - taken], stack[len(stack) - taken :]
-        if isinstance(step, Term):
+        if isinstance(step, BoundTerm):
             if any(kind.rank for kind in operands[: taken - len(step.operands)]):
                 return
             operands = operands[taken - len(step.operands) :]
         name = _name(step)
         if name is None:
-            assert isinstance(step, Term)
+            assert isinstance(step, BoundTerm)
             if (at, operands) not in self.results:
                 self.results[at, operands] = _rule(step, operands)
             for kind, cost in self.results[at, operands]:
@@ -201,7 +201,7 @@ class _Search:
         while trail:
             trail, (at, _, _), (kind, whole) = trail
             step = self.program[at]
-            if isinstance(step, Term):
+            if isinstance(step, BoundTerm):
                 kinds.of_terms[step] = kind
             if whole is not None:
                 kinds.of_names[str(_name(step))] = whole
@@ -245,16 +245,16 @@ class _Search:
         return Misfit(f"shapes clash: {what} cannot take {kinds}{hint}", step.node.start)
 
 
-def _name(step: Term | Bound) -> str | None:
+def _name(step: BoundTerm | Bound) -> str | None:
     return step.name if isinstance(step, Bound) else step.detail if step.op == "name" else None
 
 
-def _shows_matrices(term: Term) -> bool:
+def _shows_matrices(term: BoundTerm) -> bool:
     is_inverse = term.op == "power" and term.operands[1].op == "negate"
     return is_inverse or term.op in ("transpose", "inverse", "bars", "determinant", "trace", "normal density")
 
 
-def _rule(term: Term, kinds: Sequence[Kind]) -> Options:
+def _rule(term: BoundTerm, kinds: Sequence[Kind]) -> Options:
     if term.op in OPERATIONS:
         return OPERATIONS[term.op].kinds(term, kinds)
     if term.op == "pick":

@@ -3,32 +3,33 @@
 from sympy import S
 
 from derive.meaning import habits
+from derive.meaning.bound_terms import Bound, BoundTerm, Letter, Range, Scope, apply, constant
 from derive.meaning.choices import refuse
 from derive.meaning.kinds import unsigned
 from derive.meaning.scripts import Mention
 from derive.meaning.spelling import bare, is_transpose, items, letter, letters_in
-from derive.meaning.terms import Bound, Letter, Range, Scope, Term, apply, constant
 from derive.syntax import tree
 from derive.syntax.tree import Node
 
 
-def mentioned(mention: Mention, node: Node, scope: Scope) -> Term:
+def mentioned(mention: Mention, node: Node, scope: Scope) -> BoundTerm:
+    """`x_i^2`: the name at its indices, raised to its powers."""
     value = _value(mention, node, scope)
     for power in mention.powers:
         value = raised(value, power, scope)
     return value
 
 
-def _value(mention: Mention, node: Node, scope: Scope) -> Term:
+def _value(mention: Mention, node: Node, scope: Scope) -> BoundTerm:
     name, symbols = mention.name, scope.symbols
     if name in scope.arguments:
         return picked(scope.arguments[name], list(mention.indices), scope)
     if name in scope.letters and not mention.indices and name not in symbols.defined:
-        return Term("letter", (), node, scope.letters[name])
+        return BoundTerm("letter", (), node, scope.letters[name])
     if name in symbols.sizes and name not in symbols.defined:
         if mention.indices:
             raise refuse(f"{name} is a size, so it takes no index", node)
-        return Term("size", (), node, name)
+        return BoundTerm("size", (), node, name)
     if name == r"\pi" and not mention.indices and not mention.is_bold and name in symbols.evidence.counts:
         ways = {"number": "another letter for the array", "array": r"`\boldsymbol{\pi}` for all its entries"}
         if scope.choices.pick(("pi", None), node, ways) == "number":
@@ -41,10 +42,11 @@ def _value(mention: Mention, node: Node, scope: Scope) -> Term:
     if mention.brackets:
         scope.found.above.setdefault(name, mention.brackets[0])
     places = tuple(place(index, scope, mention.name) for index in mention.indices)
-    return Term("name", (), node, name, places, is_declared=name in symbols.declared)
+    return BoundTerm("name", (), node, name, places, is_declared=name in symbols.declared)
 
 
-def _usual_meaning(mention: Mention, node: Node, scope: Scope) -> Term | None:
+def _usual_meaning(mention: Mention, node: Node, scope: Scope) -> BoundTerm | None:
+    r"""`\pi`, `e`, `\delta_{ij}` and `\bar{x}`, where the text does not define them."""
     name, evidence = mention.name, scope.symbols.evidence
     if name == r"\delta" and len(mention.indices) == 2:
         return apply("compare", node, *(place(index, scope) for index in mention.indices), detail="=")
@@ -72,17 +74,17 @@ def _define_mean(mention: Mention, node: Node, scope: Scope) -> None:
             raise refuse(f"say which index the mean {mention.name} is taken over, by defining it", node)
         axis = min(set(range(count)) - kept)
     letters = [Letter(name, node) for name in "ijkl"[:count]]
-    entry = Term("name", (), node, inner, tuple(Term("letter", (), node, own) for own in letters))
-    mean = Term("reduce", (entry,), node, Range("mean", (letters.pop(axis),)))
+    entry = BoundTerm("name", (), node, inner, tuple(BoundTerm("letter", (), node, own) for own in letters))
+    mean = BoundTerm("reduce", (entry,), node, Range("mean", (letters.pop(axis),)))
     scope.found.first_use.setdefault(inner, node)
     scope.found.extra[mention.name] = Bound(mention.name, tuple(letters), mean, node)
 
 
-def place(node: Node, scope: Scope, of: str = "") -> Term:
+def place(node: Node, scope: Scope, of: str = "") -> BoundTerm:
     """An index. A letter that nothing binds is an input of whole numbers, unless it is a slip."""
     name, symbols = letter(node), scope.symbols
     if name in scope.letters and name not in scope.arguments:
-        return Term("letter", (), node, scope.letters[str(name)])
+        return BoundTerm("letter", (), node, scope.letters[str(name)])
     if (
         name
         and name.isupper()
@@ -115,14 +117,15 @@ def place(node: Node, scope: Scope, of: str = "") -> Term:
     return scope.term(node)
 
 
-def picked(value: Term, indices: list[Node], scope: Scope) -> Term:
+def picked(value: BoundTerm, indices: list[Node], scope: Scope) -> BoundTerm:
+    """`(W x)_i`"""
     places = tuple(place(index, scope) for index in indices)
     if places and value.op == "name":
-        return Term("name", (), value.node, value.detail, value.places + places)
-    return Term("pick", (value,), indices[0], None, places) if places else value
+        return BoundTerm("name", (), value.node, value.detail, value.places + places)
+    return BoundTerm("pick", (value,), indices[0], None, places) if places else value
 
 
-def scripted(value: Term, node: Node, scope: Scope) -> Term:
+def scripted(value: BoundTerm, node: Node, scope: Scope) -> BoundTerm:
     """Apply the indices and the power that are written on a bracket."""
     if isinstance(node, tree.Prime):
         raise refuse("a derivative inside a formula is not supported", node)
@@ -136,7 +139,8 @@ def scripted(value: Term, node: Node, scope: Scope) -> Term:
     return value if node.sup in (None, tree.Symbol("+")) else raised(value, node.sup or node, scope)
 
 
-def raised(value: Term, power: Node, scope: Scope) -> Term:
+def raised(value: BoundTerm, power: Node, scope: Scope) -> BoundTerm:
+    """`x^2`, `x^T` or `A^{-T}`."""
     if isinstance(power, tree.Entrywise):
         return apply("power", power, value, scope.term(power.exponent), detail="entrywise")
     if power == tree.Negate(tree.Symbol("top")) or (
@@ -154,7 +158,7 @@ def raised(value: Term, power: Node, scope: Scope) -> Term:
         is_size = "T" in scope.symbols.sizes
         if not is_size:
             scope.found.first_use.setdefault("T", power)
-        exponent = Term(
+        exponent = BoundTerm(
             "size" if is_size else "name", (), power, "T", is_declared=scope.symbols.is_users("T")
         )
         return apply("transpose or power", power, value, exponent)
@@ -171,11 +175,11 @@ def raised(value: Term, power: Node, scope: Scope) -> Term:
             )
             == "entry"
         ):
-            return Term("name", (), value.node, value.detail, value.places[::-1])
+            return BoundTerm("name", (), value.node, value.detail, value.places[::-1])
     return apply("transpose", power, value)
 
 
-def _is_a_rate(base: Term, power: Node, scope: Scope) -> bool:
+def _is_a_rate(base: BoundTerm, power: Node, scope: Scope) -> bool:
     r"""`2^T`, `\gamma^T` and `(1 + r)^T` may be powers, though T stands nowhere else."""
     if base.op == "name":
         return base.detail == r"\gamma" and base.detail not in scope.found.bold

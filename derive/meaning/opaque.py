@@ -5,29 +5,29 @@ Two of them are equal if their insides are. Nothing else is known of them, so th
 
 from collections import deque
 
+from derive.meaning.bound_terms import BoundTerm, Scope, apply
 from derive.meaning.choices import refuse
 from derive.meaning.mentions import scripted
-from derive.meaning.spelling import arguments, base_of, call_brackets, side_by_side
-from derive.meaning.terms import Scope, Term, apply
+from derive.meaning.spelling import arguments, base_of, call_brackets, side_by_side, sub_of, sup_of
 from derive.syntax import tree
 from derive.syntax.tree import Node
 
 _OF_RANDOM_VARIABLES = ("e", "var", "cov", "v", "pr", "p")
 
 
-def _wrapped(what: str, form: object, inside: list[Term], node: Node, scope: Scope) -> Term:
+def _wrapped(what: str, form: object, inside: list[BoundTerm], node: Node, scope: Scope) -> BoundTerm:
     scope.choices.doubt(f"{what} is not supported", node)
     return apply("opaque", node, *inside, detail=repr(form))
 
 
-def with_binder(node: tree.BigOperator, scope: Scope) -> Term:
+def with_binder(node: tree.BigOperator, scope: Scope) -> BoundTerm:
     what = {"int": "an integral", "lim": "a limit"}.get(node.kind, "an optimum")
     if not scope.choices.lenient:
         raise refuse(f"{what} is not supported", node)
     return _wrapped(what, (node.kind, node.lower, node.upper), [scope.term(node.body)], node, scope)
 
 
-def expectation(head: Node, rest: deque[Node], scope: Scope) -> Term | None:
+def expectation(head: Node, rest: deque[Node], scope: Scope) -> BoundTerm | None:
     """`E[...]` or `Var(...)`, if `head` and the start of `rest` are one."""
     base, brackets = base_of(head), call_brackets(rest[0]) if rest else None
     if not isinstance(base, tree.Symbol) or not rest or not scope.choices.lenient:
@@ -42,7 +42,7 @@ def expectation(head: Node, rest: deque[Node], scope: Scope) -> Term | None:
         is_marked and (brackets or base.name == "E") or is_plain
     ):
         return None
-    form, following = (base.name.lower(), getattr(head, "sub", None)), Node()
+    form, following = (base.name.lower(), sub_of(head)), Node()
     if brackets:
         inside, following = arguments(brackets), rest.popleft()
     else:
@@ -51,9 +51,9 @@ def expectation(head: Node, rest: deque[Node], scope: Scope) -> Term | None:
     sides = [
         side for part in inside for side in (part.members if isinstance(part, tree.Relation) else [part])
     ]
-    relations = [getattr(part, "operators", ()) for part in inside]
+    relations = [part.operators if isinstance(part, tree.Relation) else () for part in inside]
     value = _wrapped(
         "an expectation or a probability", (*form, relations), list(map(scope.term, sides)), head, scope
     )
-    power = getattr(head, "sup", None)
+    power = sup_of(head)
     return scripted(scripted(value, following, scope), tree.Script(Node(), None, power), scope)

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from sympy import S
 
 from derive.meaning import habits
+from derive.meaning.bound_terms import BoundTerm
 from derive.meaning.choices import Choices
 from derive.meaning.kinds import MATRIX, Kind, loose_names, unsigned
-from derive.meaning.terms import Term
 from derive.syntax import tree
 
 _MATRIX_FUNCTION = r"a function of a whole matrix is not supported; for its entries, write them: `e^{A_{ij}}`"
@@ -18,13 +18,15 @@ _BARS_IN_A_PROGRAM = "write `det(A)` or `abs(A)`"
 _LOOSE_INDEX = r"no sum binds this index: write `\sum_i x_i` or `\max_i x_i`, or leave the index out"
 
 
-def doubt_pitfalls(kinds: Mapping[Term, Kind], choices: Choices, is_program: bool) -> None:
+def doubt_pitfalls(kinds: Mapping[BoundTerm, Kind], choices: Choices, is_program: bool) -> None:
     for term in kinds:
         if reason := _pitfall(term, kinds, is_program, choices.lenient):
             choices.doubt(reason, term.node)
 
 
-def _pitfall(term: Term, kinds: Mapping[Term, Kind], is_program: bool, is_lenient: bool) -> str | None:
+def _pitfall(
+    term: BoundTerm, kinds: Mapping[BoundTerm, Kind], is_program: bool, is_lenient: bool
+) -> str | None:
     if term.op == "add" and _are_images(term, kinds):
         return _IMAGE
     if not term.operands or not kinds[first := term.operands[0]].rank:
@@ -52,32 +54,32 @@ def _pitfall(term: Term, kinds: Mapping[Term, Kind], is_program: bool, is_lenien
     return None
 
 
-def _is_matrix_function(term: Term) -> bool:
+def _is_matrix_function(term: BoundTerm) -> bool:
     is_root = term.op == "power" and term.operands[1].detail == S.Half
     return is_root or (term.op == "function" and term.detail in ("exp", "log", "ln", "sqrt", "sin", "cos"))
 
 
-def _is_power_of_e(term: Term) -> bool:
+def _is_power_of_e(term: BoundTerm) -> bool:
     """`e^{tA}`, but not attention's `e^{Q K^T}`."""
     is_power = term.op == "function" and term.detail == "exp" and isinstance(term.node, tree.Script)
     return is_power and all(part.op != "transpose" for part in term.walk())
 
 
-def _adds_one(term: Term) -> bool:
+def _adds_one(term: BoundTerm) -> bool:
     is_of_entries = any(part.op in ("function", "entrywise") for part in term.walk())  # (1 + e^{-Z})^{-1}
     return term.op == "add" and any(operand.detail == 1 for operand in term.operands) and not is_of_entries
 
 
-def _is_inverse(power: Term) -> bool:
+def _is_inverse(power: BoundTerm) -> bool:
     return power.operands[1].op == "negate" and not power.detail
 
 
-def _are_images(difference: Term, kinds: Mapping[Term, Kind]) -> bool:
+def _are_images(difference: BoundTerm, kinds: Mapping[BoundTerm, Kind]) -> bool:
     names = [
         part for part in map(unsigned, difference.operands) if part.op == "name" and not part.is_declared
     ]
     return {name.detail for name in names if kinds[name].rank + len(name.places) == 2} == {"I", "J"}
 
 
-def _has_loose_index(name: Term) -> bool:
+def _has_loose_index(name: BoundTerm) -> bool:
     return any(name.detail.endswith(f"_{{{index}}}") for index in habits.ALWAYS_INDICES)

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from derive.meaning.bound_terms import EVERY, Scope
 from derive.meaning.census import bound_letters
 from derive.meaning.spelling import factors_of, letter, side_by_side, terms_of
-from derive.meaning.terms import EVERY, Scope
 from derive.syntax import tree
 from derive.syntax.tree import Node
 
@@ -72,13 +72,9 @@ def with_sums_extended(node: tree.Add, scope: Scope) -> Node:
             )
             terms[start:end] = [_replaced(terms[start], deepest, longer)]
             break
-    return (
-        node
-        if len(terms) == len(node.terms)
-        else terms[0]
-        if len(terms) == 1
-        else replace(node, terms=tuple(terms))
-    )
+    if len(terms) == len(node.terms):
+        return node
+    return terms[0] if len(terms) == 1 else replace(node, terms=tuple(terms))
 
 
 def _extends(binder: tree.BigOperator, names: set[str], scope: Scope) -> bool:

@@ -8,15 +8,15 @@ from sympy import Expr
 
 from derive.core.formula import Definition, Formula
 from derive.core.names import python_name, unused_letter
-from derive.core.nodes import Entry, Index, rename
-from derive.meaning.arrays import Array
+from derive.core.nodes import Entry, Index, Size, rename
+from derive.meaning.array_algebra import Array
 from derive.meaning.binding import Binding, bind
 from derive.meaning.choices import Choices, refuse, refusing_depth
 from derive.meaning.elaboration import Elaborator
 from derive.meaning.inference import Kinds, infer
 from derive.meaning.kinds import Kind
+from derive.meaning.ordering import in_working_order
 from derive.meaning.pitfalls import doubt_pitfalls
-from derive.meaning.recurrences import in_working_order
 from derive.meaning.statements import Statements
 from derive.syntax.tree import Node
 
@@ -76,7 +76,7 @@ def read(statements: Statements, choices: Choices, known: Mapping[str, Kind] | N
         )
         for indices, sides in equalities[: len(binding.equations)]
     )
-    return Reading(formula, read_equations, kinds, binding, elaborator.has_tied_shifts)
+    return Reading(formula, read_equations, kinds, binding, elaborator.indexing.has_tied_shifts)
 
 
 def _resized(expr: Expr, final: Mapping[Expr, Expr]) -> Expr:
@@ -93,7 +93,10 @@ def _entry(name: str, elaborator: Elaborator, final: Mapping[Expr, Expr], used: 
     indices: dict[str, Expr] = {}
     written = elaborator.letters_seen.get(name, ())
     for axis, size in enumerate(final[size] for size in elaborator.shapes[name]):
-        preferred = [*filter(None, written[axis : axis + 1]), *getattr(size, "letters", "ijk")]
+        preferred = [
+            *filter(None, written[axis : axis + 1]),
+            *(size.letters if isinstance(size, Size) else "ijk"),
+        ]
         indices[
             unused_letter(preferred, {*indices, *(other for other in used if other not in preferred)})
         ] = size

@@ -1,18 +1,14 @@
 """Which scripts of a name are labels, which are indices, and which are powers."""
 
 import re
-from collections import defaultdict
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
-from derive.core.names import python_name
-from derive.errors import FormulaError
 from derive.meaning import habits
-from derive.meaning.census import Census
 from derive.meaning.choices import Choices, refuse
-from derive.meaning.spelling import Written, bare, is_transpose, joined, label, letter, letters_in, written
-from derive.syntax import parse, tree
+from derive.meaning.evidence import Evidence, spelled, spells_a_word
+from derive.meaning.spelling import Written, bare, is_transpose, label, letter, letters_in, unbracketed
+from derive.syntax import tree
 from derive.syntax.tree import Node
 
 SQUARED = "^{2}"  # ends a name such as σ², which stands as a whole
@@ -30,105 +26,12 @@ class Mention:
     brackets: tuple[str, ...] = ()  # around each of the first indices, which were written above
 
 
-def _mark(script: Node) -> str:
-    if isinstance(script, tree.Group):
-        return f"{script.bracket}{label(script.body)}{')' if script.bracket == '(' else ']'}"
-    return str(label(script))
-
-
-def spelled(stem: str, below: Sequence[Node], above: Sequence[Node]) -> str:
-    tag = f"_{{{joined(list(below))}}}" if below else ""
-    return stem + tag + (f"^{{{''.join(map(_mark, above))}}}" if above else "")
-
-
-class Evidence:
-    """What the text as a whole shows about its names."""
-
-    def __init__(self, census: Census, wanted: Sequence[str]) -> None:
-        self.census = census
-        self.sizes: set[str] = set()
-        self.heads: list[Written] = []  # the left sides
-        self.labelled: set[str] = set()  # names that are defined or declared with their labels
-        self.counts: dict[str, set[int]] = defaultdict(set)  # how many indices were seen below each name
-        self.ranks: dict[str, int] = {}  # as declared
-        self.layered: set[str] = set()  # stems that have an index above
-        self.from_zero: set[str] = set()  # stems whose entries some sum counts from 0
-        self.stepped: set[str] = set()  # defined stems that are used a step away
-        self.parameters: set[str] = set()
-        self.entry_functions: set[str] = set()  # S(x_i), which is entry i of S(x)
-        self.fixed_letters: set[str] = set()  # the t of a wanted h_{t-1}, which makes it one step's name
-        self._zero_letters, self._wanted = census.starts_at_zero(), set(wanted)
-        for text in wanted:
-            with suppress(FormulaError):
-                self._want(written(parse(text)))
-
-    def _want(self, name: Written | None) -> None:
-        scripts = [*name.below, *(getattr(mark, "body", mark) for mark in name.above)] if name else []
-        if name and all(map(label, scripts)):
-            self._wanted.add(python_name(self.whole(name)))
-            self.fixed_letters.update(
-                *(letters_in(script) for script in scripts if isinstance(script, tree.Add))
-            )
-
-    def is_wanted(self, name: str) -> bool:
-        return not self._wanted.isdisjoint((python_name(name), python_name(name).rstrip("_")))
-
-    @staticmethod
-    def whole(name: Written) -> str:
-        return spelled(name.stem, name.below, name.above)
-
-    def note_indices(self, name: Written, bound: Collection[str]) -> None:
-        moving = [not letters_in(piece).isdisjoint(bound) for piece in name.below]
-        if any(moving) and not _is_word(name.below, bound):
-            first = moving.index(True)
-            for count in {
-                first,
-                *([0] if all(isinstance(p, tree.Number) for p in name.below[:first]) else []),
-            }:
-                if count == first or (name.stem, len(moving)) in self._letter_counts(name.stem):
-                    self.counts[spelled(name.stem, name.below[:count], ())].add(len(moving) - count)
-            if any(letters_in(piece) & self._zero_letters for piece in name.below):
-                self.from_zero.add(name.stem)
-        if any(
-            isinstance(mark, tree.Group) and not letters_in(mark).isdisjoint(bound) for mark in name.above
-        ):
-            self.layered.add(name.stem)
-        scripts = [*name.below, *(mark.body for mark in name.above if isinstance(mark, tree.Group))]
-        is_shifted = any(isinstance(s, tree.Add) and not letters_in(s).isdisjoint(bound) for s in scripts)
-        if is_shifted and any(head.stem == name.stem for head in self.heads):
-            self.stepped.add(name.stem)
-
-    def _letter_counts(self, stem: str) -> set[tuple[str, int]]:
-        names = [*(use.name for use in self.census.by_stem.get(stem, ())), *self.heads]
-        return {(name.stem, len(name.below)) for name in names if all(map(letter, name.below))}
-
-    def note_defined(self, head: Written, letters: Collection[str]) -> None:
-        below = [piece for piece in head.below if letters_in(piece).isdisjoint(letters)]
-        above = [mark for mark in head.above if letters_in(mark).isdisjoint(letters)]
-        is_one_entry = len(head.below) in self.counts.get(head.stem, ()) and (
-            head.stem in self.stepped
-            or any(h.stem == head.stem and all(map(letter, h.below)) for h in self.heads)
-        )
-        is_one_layer = head.stem in self.layered and head.stem in self.stepped
-        if not (below and is_one_entry and not all(map(letter, below))) and not (above and is_one_layer):
-            self.labelled.add(spelled(head.stem, below, above))
-
-
-def _is_word(pieces: Sequence[Node], bound: Collection[str]) -> bool:
-    """`_{in}` or `_{true}`, of which some letter happens to be an index here."""
-    names = [letter(piece) for piece in pieces]
-    if len(names) < 2 or not all(names) or all(name in bound for name in names):
-        return False
-    return "".join(map(str, names)) in habits.LABEL_WORDS or (
-        len(names) > 2 and sum(n in bound for n in names) < len(names) - 1
-    )
-
-
 class Sorter:
     def __init__(self, evidence: Evidence, choices: Choices) -> None:
         self.evidence, self.census, self.choices = evidence, evidence.census, choices
 
     def sort(self, name: Written, node: Node, bound: Collection[str]) -> Mention:
+        """`W^{[1]}_{ij}` is the name W^{[1]} with the indices i and j."""
         roles = [self._role_above(name, mark, bound) for mark in name.above]
         upper, marks, powers = (
             [mark for mark, role in zip(name.above, roles, strict=True) if role == wanted]
@@ -141,11 +44,12 @@ class Sorter:
         whole = spelled(name.stem, below[:count], marks)
         if not marks and self._is_square(whole):
             whole, powers = whole + SQUARED, _of_square(powers)
-        indices = (*(getattr(mark, "body", mark) for mark in upper), *below[count:])
-        brackets = tuple(getattr(mark, "bracket", "(") for mark in upper)
+        indices = (*map(unbracketed, upper), *below[count:])
+        brackets = tuple(mark.bracket if isinstance(mark, tree.Group) else "(" for mark in upper)
         return Mention(whole, indices, tuple(powers), name.is_bold, brackets)
 
     def _is_square(self, name: str) -> bool:
+        r"""Whether `\sigma^2` is defined or asked for as a whole."""
         return name + SQUARED in self.evidence.labelled or (
             self.evidence.is_wanted(name + SQUARED) and not self.evidence.is_wanted(name)
         )
@@ -181,16 +85,14 @@ class Sorter:
         return name.below
 
     def _role_above(self, name: Written, mark: Node, bound: Collection[str]) -> str:
+        """The Q of `W^Q` is a "label", the (i) of `x^{(i)}` an "index", and the n of `x^n` a "power"."""
         evidence, key = self.evidence, ("superscript", (name.stem, mark))
         if isinstance(mark, tree.Group) and mark.bracket in ("(", "["):
             return self._role_of_bracket(name, mark, bound)
         if isinstance(mark, tree.Number) and mark.text.isdigit():
             return self._role_of_number(name, mark)
-        if (
-            is_transpose(mark)
-            or not label(mark)
-            or isinstance(mark, tree.Number | tree.Juxtaposition | tree.Script)
-        ):
+        is_compound = isinstance(mark, tree.Number | tree.Juxtaposition | tree.Script)
+        if is_transpose(mark) or is_compound or not label(mark):
             return "power"
         if isinstance(mark, tree.Symbol) and not letter(mark):
             return "power" if mark.font == "text" and self.census.is_value(str(label(mark))) else "label"
@@ -206,13 +108,8 @@ class Sorter:
         siblings = {m for use in uses for m in use.name.above if letter(m) and not is_transpose(m)}
         if any(evidence.is_wanted(spelled(name.stem, (), [other])) for other in siblings):
             return "label"
-        if (
-            own
-            and own.isupper()
-            and name.stem.isupper()
-            and not self.census.stands_alone(own)
-            or (own and name.stem in habits.WEIGHT_MATRICES)
-        ):
+        are_capitals = own and own.isupper() and name.stem.isupper() and not self.census.stands_alone(own)
+        if are_capitals or (own and name.stem in habits.WEIGHT_MATRICES):
             return "label"
         ways = {
             "power": f"`({name.stem})^{{{label(mark)}}}` for a power",
@@ -237,6 +134,7 @@ class Sorter:
         return "power"
 
     def _role_of_bracket(self, name: Written, mark: tree.Group, bound: Collection[str]) -> str:
+        """The `[l]` of `a^{[l]}` is an index if l is bound, and otherwise a label."""
         evidence, inside = self.evidence, letters_in(mark)
         if not inside.isdisjoint(bound):
             return "index"
@@ -258,12 +156,10 @@ class Sorter:
         key, own = ("superscript", (name.stem, "index")), letters_in(mark)
         if name.stem == r"\delta" and len(name.below) == 1:
             return "index"
-        if (
-            name.stem == "e"
-            or any(map(self.census.stands_alone, own))
-            or self.census.stands_alone(name.stem)
-            and any(not use.name.above for use in self.census.by_stem[name.stem])
-        ):
+        is_also_bare = self.census.stands_alone(name.stem) and any(
+            not use.name.above for use in self.census.by_stem[name.stem]
+        )
+        if name.stem == "e" or is_also_bare or any(map(self.census.stands_alone, own)):
             return self.choices.pick(key, mark, "power", ["index"] * (name.stem != "e"))
         is_below = any(own & letters_in(piece) for use in self.census.uses for piece in use.name.below)
         others = {
@@ -282,12 +178,12 @@ class Sorter:
     def _label_count(
         self, name: Written, below: Sequence[Node], marks: list[Node], bound: Collection[str], node: Node
     ) -> int:
-        """How many pieces of the subscript belong to the name."""
+        """How many pieces of the subscript belong to the name: one of `x_{1i}`, none of `x_{ij}`."""
         evidence = self.evidence
         moving = [not letters_in(piece).isdisjoint(bound) for piece in below]
         if name.labels_below or not below:
             return name.labels_below
-        if _is_word(below, bound) and len(below) not in evidence.counts.get(name.stem, ()):
+        if spells_a_word(below, bound) and len(below) not in evidence.counts.get(name.stem, ()):
             return len(below)
         for count in range(len(below), 0, -1):
             whole = spelled(name.stem, below[:count], marks)
@@ -296,12 +192,8 @@ class Sorter:
             )
             if is_named and not any(moving[:count]):
                 return count
-        if (
-            below[0] == _ZERO
-            and name.stem not in evidence.from_zero
-            or below[0] == _ZERO
-            and name.stem in evidence.stepped
-        ):
+        is_start = name.stem not in evidence.from_zero or name.stem in evidence.stepped
+        if below[0] == _ZERO and is_start:
             return 1
         rank = evidence.ranks.get(spelled(name.stem, (), marks), 0)
         is_word = any(not letter(p) and isinstance(p, tree.Symbol | tree.Text) for p in below[:1])
@@ -326,12 +218,8 @@ class Sorter:
         )
         if is_vector_like_it or is_greek_or_capital:
             return 1
-        if (
-            own
-            and not any(moving)
-            and self.evidence.is_wanted(spelled(name.stem, below, ()))
-            and len(below) == 1
-        ):
+        is_one_fixed_letter = own and len(below) == 1 and not any(moving)
+        if is_one_fixed_letter and self.evidence.is_wanted(spelled(name.stem, below, ())):
             return int(not self.evidence.counts.get(name.stem))
         fair: dict[str, str] | str = "index"
         if own and len(below) == 1 and not self._may_be_a_class(own):
@@ -371,7 +259,9 @@ class Sorter:
             if is_whole and not name.is_bold:
                 return self.choices.pick(("subscript", name.stem), node, "label", ["index"]) == "index"
             return is_only_whole
-        if not all(letter(piece) or isinstance(piece, tree.Script) for piece in below) or _is_word(below, ()):
+        if not all(letter(piece) or isinstance(piece, tree.Script) for piece in below) or spells_a_word(
+            below, ()
+        ):
             return False
         if name.stem in habits.TAKE_LABELS and not is_only_whole:
             return False

@@ -114,11 +114,7 @@ class Written:
 
 def written(node: Node) -> Written | None:
     if name := stem(node):
-        is_bold = any(
-            getattr(part, "font", "") == "bold" or getattr(part, "kind", "") == "vec"
-            for part in tree.walk(node)
-        )
-        return Written(name, is_bold=is_bold)
+        return Written(name, is_bold=any(map(_shows_bold, tree.walk(node))))
     match node:
         case tree.Prime(base) if inner := written(base):
             return replace(inner, stem=f"{inner.stem}'")
@@ -213,3 +209,40 @@ def side_by_side(nodes: tuple[Node, ...] | list[Node]) -> Node:
         if len(nodes) == 1
         else tree.Juxtaposition(tuple(nodes), start=nodes[0].start, end=nodes[-1].end)
     )
+
+
+def sub_of(node: Node) -> Node | None:
+    return node.sub if isinstance(node, tree.Script) else None
+
+
+def sup_of(node: Node) -> Node | None:
+    return node.sup if isinstance(node, tree.Script) else None
+
+
+def name_of(node: Node) -> str:
+    """The name of a symbol in any font, or nothing."""
+    return node.name if isinstance(node, tree.Symbol) else ""
+
+
+def unbracketed(node: Node) -> Node:
+    """The n of `(n)` and `[n]`."""
+    return node.body if isinstance(node, tree.Group) else node
+
+
+def is_operator(node: Node) -> bool:
+    r"""`\log`, `\log_2` or `\operatorname{tr}`."""
+    base = base_of(node)
+    return isinstance(base, tree.Symbol) and base.font == "operator"
+
+
+def _shows_bold(node: Node) -> bool:
+    match node:
+        case tree.Symbol(_, "bold") | tree.Accent("vec"):
+            return True
+    return False
+
+
+def is_numeral(node: Node) -> bool:
+    r"""`2` or `\frac12`."""
+    parts = tree.children(node) if isinstance(node, tree.Fraction) else [node]
+    return all(isinstance(part, tree.Number) for part in parts)

@@ -36,7 +36,7 @@ class Defining:
         """The left side without its parameters: `f_i` for `f(z)_i`."""
         head, *rest = factors_of(self.left)
         head = as_name(head)
-        if isinstance(head, tree.Call):
+        if isinstance(head, tree.NamedCall):
             return tree.Symbol(head.function, "text", start=head.start)
         if len(rest) == 1 and call_brackets(rest[0]):
             scripts = rest[0] if isinstance(rest[0], tree.Script) else None
@@ -45,7 +45,7 @@ class Defining:
 
     @property
     def parameters(self) -> list[Node] | None:
-        if isinstance(self.left, tree.Call):
+        if isinstance(self.left, tree.NamedCall):
             return list(self.left.arguments)
         _, *rest = factors_of(self.left)
         return arguments(brackets) if len(rest) == 1 and (brackets := call_brackets(rest[0])) else None
@@ -121,7 +121,7 @@ def sort_statements(nodes: Sequence[Node]) -> Statements:
             )
         elif len(node.members) > 2:
             raise refuse("a definition has one `=`; separate definitions with `;`", node.members[2])
-        elif isinstance(left := node.members[0], tree.Call) and left.function == tree.ITEM:
+        elif isinstance(left := node.members[0], tree.NamedCall) and left.function == tree.ITEM:
             raise refuse("the left side must be one name: an entry cannot be assigned to", left)
         else:
             definitions.append(Defining(*node.members))
@@ -147,7 +147,7 @@ def sort_statements(nodes: Sequence[Node]) -> Statements:
 
 def _words_in(node: Node) -> set[str]:
     symbols = {part.name for part in tree.walk(node) if isinstance(part, tree.Symbol)}
-    return symbols | {part.function for part in tree.walk(node) if isinstance(part, tree.Call)}
+    return symbols | {part.function for part in tree.walk(node) if isinstance(part, tree.NamedCall)}
 
 
 def _left_side(name: str, body: Node) -> Node:

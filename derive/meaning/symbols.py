@@ -12,7 +12,8 @@ from dataclasses import dataclass, field
 from derive.meaning import habits
 from derive.meaning.census import Census, Use
 from derive.meaning.choices import Choices, refuse
-from derive.meaning.scripts import Evidence, Mention, Sorter
+from derive.meaning.evidence import Evidence
+from derive.meaning.scripts import Mention, Sorter
 from derive.meaning.spelling import (
     Written,
     is_transpose,
@@ -91,6 +92,7 @@ class Symbols:
         return name in self.defined or name in self.declared or self.evidence.is_wanted(name)
 
     def _note_sizes(self, statements: Statements) -> None:
+        r"""The n of `\sum_{i=1}^n` and of `\mathbb{R}^n` is a size."""
         lengths = [length for declaration in statements.declarations for length in declaration.lengths]
         for number, binder in self.census.binders:
             indices = self.census.summed[number]
@@ -112,6 +114,7 @@ class Symbols:
         return {use.name.stem for use in self.census.in_statement(number) if use.in_script}
 
     def _head(self, definition: Defining) -> Written:
+        """The name that a definition gives, with its scripts: p_i for `p(z)_i = ...`."""
         head = written(definition.head)
         if head is None:
             hint = r"; a name of several letters is written `\text{loss}`" * isinstance(
@@ -156,11 +159,8 @@ class Symbols:
             is_missing = name in habits.ALWAYS_INDICES and len(below) < 3 and is_usual
             if ((is_usual or is_unusual) and name in on_the_right) or is_missing:
                 found.add(name)
-        if (
-            len(below) > 2
-            and below[-1] not in found
-            or joined(list(head.below)) in habits.LABEL_WORDS - {"in"}
-        ):
+        is_word = len(below) > 2 and below[-1] not in found
+        if is_word or joined(list(head.below)) in habits.LABEL_WORDS - {"in"}:
             found.clear()
         found |= {name for name in above if name in self.census.all_summed or self._is_stepped(name)}
         return found - self.evidence.fixed_letters
@@ -216,6 +216,7 @@ class Symbols:
             self.evidence.note_defined(head, letters)
 
     def _declare(self, statements: Statements) -> None:
+        r"""`x_n \in \mathbb{R}^D` gives x one index and one declared axis."""
         bound = self.census.all_summed.union(*self.letters)
         for declaration in statements.declarations:
             name = written(declaration.name)
@@ -232,6 +233,7 @@ class Symbols:
             self.evidence.ranks[mention.name] = len(mention.indices) + len(self.declared[mention.name].axes)
 
     def _define(self, statements: Statements) -> None:
+        """Sort the definitions by name. `α_1 = ...` beside `α_t = ...` is an exception to it."""
         versions = defaultdict(list)
         for definition, head, letters in zip(
             statements.definitions, self.evidence.heads, self.letters, strict=False

@@ -1,12 +1,12 @@
 """What is differentiated but never defined, such as the loss of a backward pass, is an arbitrary function."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
+from derive.meaning.bound_terms import Bound, BoundTerm, Letter, apply
 from derive.meaning.choices import refuse
-from derive.meaning.terms import Bound, Letter, Term, apply
 
 
-def define_unknowns(definitions: dict[str, Bound], equations: Iterable[Term]) -> dict[str, list[str]]:
+def define_unknowns(definitions: dict[str, Bound], equations: Iterable[BoundTerm]) -> dict[str, list[str]]:
     """Add their definitions, and return for each what it depends on directly.
 
     That is each name that it is differentiated by, except those that reach it through another of them.
@@ -15,7 +15,7 @@ def define_unknowns(definitions: dict[str, Bound], equations: Iterable[Term]) ->
     counts: dict[str, int] = {}
     for term in (term for term in terms if term.op == "name"):
         counts[term.detail] = max(len(term.places), counts.get(term.detail, 0))
-    variables: dict[str, dict[str, Term]] = {}
+    variables: dict[str, dict[str, BoundTerm]] = {}
     for of, wrt in (term.operands for term in terms if term.op == "partial"):
         while of.op == "partial":
             of = of.operands[0]
@@ -32,13 +32,13 @@ def define_unknowns(definitions: dict[str, Bound], equations: Iterable[Term]) ->
             variable for variable in sources if not any(variable in names for names in sources.values())
         ]
         letters = tuple(Letter(letter, node) for letter in "ijkl"[: counts[name]])
-        operands = [Term("name", (), node, variable) for variable in found[name]]
-        operands += [Term("letter", (), node, letter) for letter in letters]
+        operands = [BoundTerm("name", (), node, variable) for variable in found[name]]
+        operands += [BoundTerm("letter", (), node, letter) for letter in letters]
         definitions[name] = Bound(name, letters, apply("arbitrary", node, *operands, detail=(name, 0)), node)
     return found
 
 
-def upstream(name: str, definitions: dict[str, Bound]) -> set[str]:
+def upstream(name: str, definitions: Mapping[str, Bound]) -> set[str]:
     """The other names that this one depends on."""
     found: set[str] = set()
     pending = [name]

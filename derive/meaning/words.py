@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from derive.meaning import habits
 from derive.meaning.choices import Choices
-from derive.meaning.spelling import base_of, call_brackets, factors_of, side_by_side
+from derive.meaning.spelling import base_of, call_brackets, factors_of, name_of, side_by_side, sub_of
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from derive.syntax.vocabulary import GREEK
@@ -85,7 +85,7 @@ class Words:
     def _note_letters(self, node: Node) -> None:
         if isinstance(node, tree.Juxtaposition):
             for run in runs(node.items):
-                is_prefix = run[-1] is not node.items[-1] and getattr(run[0], "name", "") in _PREFIXES
+                is_prefix = run[-1] is not node.items[-1] and name_of(run[0]) in _PREFIXES
                 for part in run if len(run) == 1 and not is_prefix else tree.children(run[-1]):
                     if len(run) == 1 or part is not base_of(run[-1]):
                         self._note_letters(part)
@@ -97,6 +97,7 @@ class Words:
                     self._note_letters(child)
 
     def joined(self, node: Node) -> Node:
+        """The same syntax, with each word as one symbol: `loss` for l, o, s, s."""
         if isinstance(node, tree.Script):  # a subscript is a run of indices
             node = _with_label_words(node)
             return tree.with_children(node, lambda part: part if part is node.sub else self.joined(part))
@@ -144,6 +145,7 @@ class Words:
         return _with_head(run[-1], tree.Symbol(word, font, start=run[0].start, end=base_of(run[-1]).end))
 
     def _is_word(self, word: str, node: Node, is_called: bool) -> bool:
+        """`loss` and `x1` are words, `wx` is a product, and `abc` may be either."""
         is_new = self.alone.isdisjoint(word)
         if word in self.named or word in GREEK.split() or re.fullmatch(r"[A-Za-z]+\d+", word):
             return True
@@ -172,9 +174,10 @@ class Words:
             yield item
 
     def _is_prefixed(self, word: str, prefix: Node, item: Node) -> bool:
+        r"""`dW` and `\Delta w` are names, unless d or Δ also stands alone."""
         if word in self.named:
             return True
-        if getattr(prefix, "name", "") in self.alone:
+        if name_of(prefix) in self.alone:
             return False
         if not _is_d(prefix):
             return True
@@ -218,7 +221,7 @@ def _as_word(node: Node) -> Node:
 
 def _is_d(node: Node) -> bool:
     head = base_of(node)
-    return isinstance(head, tree.Symbol) and head.name == "d" and getattr(node, "sub", None) is None
+    return isinstance(head, tree.Symbol) and head.name == "d" and sub_of(node) is None
 
 
 def _is_derivative(node: tree.Fraction) -> bool:

@@ -12,9 +12,11 @@ Unreadable text raises `FormulaError`, as does text longer than MAX_LENGTH chara
 MAX_DEPTH levels.
 """
 
+from derive.syntax.cursor import MAX_DEPTH
 from derive.syntax.files import read_text
-from derive.syntax.parser import MAX_DEPTH, parse, parse_statements, parse_tokens
-from derive.syntax.plain import is_plain, parse_plain
+from derive.syntax.parser import parse, parse_statements, parse_tokens
+from derive.syntax.plain_statements import parse_plain
+from derive.syntax.plain_tokens import is_plain
 from derive.syntax.tokens import MAX_LENGTH, Token, tokenize, with_functions
 
 __all__ = [

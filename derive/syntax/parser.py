@@ -1,25 +1,20 @@
 """Tokens to a syntax tree, by recursive descent."""
 
-from collections.abc import Callable, Container, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Container
 from dataclasses import replace
-from typing import TypeVar, cast
+from typing import cast
 
 from derive.errors import FormulaError
 from derive.syntax import tree
-from derive.syntax.statements import split_statements, with_depths
+from derive.syntax.cursor import LatexCursor
+from derive.syntax.statements import split_statements, with_clauses_apart, without_layout
 from derive.syntax.tokens import Token, tokenize, with_functions
 from derive.syntax.tree import Font, Node
 from derive.syntax.vocabulary import BINDERS_WITH_SUBSCRIPT
 
-MAX_DEPTH = 40
-
-_N = TypeVar("_N", bound=Node)
-_GRIDS = ("matrix", "cases")
 _ENDS_OF_A_FACTOR = ("end", "close", "sign", "times", "relation", "punctuation", "break", "connective")
 _NO_ATOMS = (*_ENDS_OF_A_FACTOR, "unknown", "script", "binder", "restriction", "factorial")
 _INFIX = (("command", "over"), ("command", "choose"))
-_CLOSERS = {"group": "}", "(": ")", "[": "]", "{": r"\}", "<": r"\rangle", "|": "|", "||": r"\|"}
 
 
 def parse(source: str) -> Node:
@@ -30,7 +25,7 @@ def parse(source: str) -> Node:
 def parse_statements(source: str, functions: Container[str] = ()) -> tuple[Node, ...]:
     r"""Read a list of statements. `a = 1, b = 2` is two; `x, y \in S` stays one Sequence."""
     statements: list[Node] = []
-    for tokens in split_statements(_with_clauses_apart(with_functions(tokenize(source), functions))):
+    for tokens in split_statements(with_clauses_apart(with_functions(tokenize(source), functions))):
         node = parse_tokens(tokens, source)
         if isinstance(node, tree.Sequence) and all(isinstance(item, tree.Relation) for item in node.items):
             statements.extend(node.items)
@@ -39,94 +34,16 @@ def parse_statements(source: str, functions: Container[str] = ()) -> tuple[Node,
     return tuple(statements)
 
 
-def _with_clauses_apart(tokens: list[Token]) -> list[Token]:
-    r"""`\text{where}` outside brackets starts another statement."""
-    return [
-        token._replace(kind="punctuation", text=";")
-        if not depth and token.kind == "word" and token.text in ("where", "with", "and")
-        else token
-        for depth, token in with_depths(tokens)
-    ]
-
-
 def parse_tokens(tokens: list[Token], source: str) -> Node:
     """Read a run of the tokens of `source` as one expression or relation."""
-    parser = _Parser(list(_without_layout(tokens)), source)
+    parser = _Parser(list(without_layout(tokens)), source)
     node = parser.sequence()
     if parser.next.kind != "end":
         raise parser.unexpected()
     return node
 
 
-def _without_layout(tokens: list[Token]) -> Iterator[Token]:
-    """Drop breaks, except those that separate the cells of a matrix or of cases."""
-    brackets = [""]
-    for token in tokens:
-        if token.kind == "open":
-            brackets.append(token.text)
-        elif token.kind == "close" and len(brackets) > 1:
-            brackets.pop()
-        separates_cells = brackets[-1] in _GRIDS and token.text in ("row", "cell")
-        if token.kind == "word" and token.text in ("and", "or") and len(brackets) > 1:
-            yield token._replace(kind="connective")
-        elif token.kind != "break" or token.text == "so" or separates_cells:
-            yield token
-
-
-class _Parser:
-    def __init__(self, tokens: list[Token], source: str) -> None:
-        end = tokens[-1].end if tokens else len(source)
-        self.pending = [Token("end", "", end, end), *reversed(tokens)]
-        self.source, self.end, self.depth = source, 0, 0
-        self.font: Font = ""
-
-    @property
-    def next(self) -> Token:
-        return self.pending[-1]
-
-    def take(self) -> Token:
-        self.end = self.next.end
-        return self.pending.pop()
-
-    def accept(self, kind: str, *texts: str) -> Token | None:
-        return self.take() if self.next.kind == kind and (not texts or self.next.text in texts) else None
-
-    def placed(self, node: _N, start: int) -> _N:
-        return replace(node, start=start, end=self.end)
-
-    def error(self, reason: str, token: Token | None = None) -> FormulaError:
-        return FormulaError(reason, (token or self.next).start, self.source)
-
-    def shown(self, token: Token) -> str:
-        return f"`{self.source[token.start : token.end]}`"
-
-    def unexpected(self) -> FormulaError:
-        token = self.next
-        if token.kind == "end":
-            return self.error("the formula ends where an expression is expected")
-        if token.kind == "unknown":
-            what = "command" if token.text.startswith("\\") else "character"
-            return self.error(f"the {what} `{token.text}` is not supported")
-        if token.kind == "close" and self.depth == 0:
-            return self.error(f"{self.shown(token)} closes a bracket that was never opened")
-        return self.error(f"expected an expression, but found {self.shown(token)}")
-
-    @contextmanager
-    def nested(self) -> Iterator[None]:
-        if self.depth >= MAX_DEPTH:
-            raise self.error(f"the formula is nested more than {MAX_DEPTH} levels deep")
-        depth, font = self.depth, self.font
-        self.depth += 1
-        yield
-        self.depth, self.font = depth, font
-
-    def separated(self, item: Callable[[], Node], kind: str) -> tuple[tuple[Node, ...], tuple[str, ...]]:
-        items, separators = [item()], []
-        while separator := self.accept(kind):
-            separators.append(separator.text)
-            items.append(item())
-        return tuple(items), tuple(separators)
-
+class _Parser(LatexCursor):
     def sequence(self) -> Node:
         start, items = self.next.start, [self.either()]
         while mark := self.accept("punctuation"):
@@ -139,7 +56,7 @@ class _Parser:
         if self.accept("command", "over"):
             return self.placed(tree.Fraction(node, self.relation()), start)
         if self.accept("command", "choose"):
-            return self.placed(tree.Call("binomial", (node, self.relation())), start)
+            return self.placed(tree.NamedCall("binomial", (node, self.relation())), start)
         return node
 
     def either(self) -> Node:
@@ -212,7 +129,7 @@ class _Parser:
                     raise self.error(f"two `{self.next.text}` in a row; add braces to show which is meant")
                 node = self.scripted(node, token.start)
         if self.accept("factorial"):
-            node = self.placed(tree.Call("factorial", (node,)), token.start)
+            node = self.placed(tree.NamedCall("factorial", (node,)), token.start)
         if bar := self.accept("restriction"):
             self.take()
             return self.placed(tree.Restricted(node, self.argument(bar)), token.start)
@@ -239,12 +156,6 @@ class _Parser:
             mark = self.take()
             found[mark.text] = None if self.empty_group() else self.argument(mark)
         return found.get("_"), found.get("^")
-
-    def empty_group(self) -> bool:
-        empty = self.next[:2] == ("open", "group") and self.pending[-2][:2] == ("close", "group")
-        if empty:
-            self.take(), self.take()
-        return empty
 
     def argument(self, owner: Token) -> Node:
         r"""A braced group or one token. `\frac12` takes a digit each, but nobody means x¹·0 by `x^10`."""
@@ -300,7 +211,7 @@ class _Parser:
             case _, "frac":
                 node = tree.Fraction(self.argument(token), self.argument(token))
             case _, "binom":
-                node = tree.Call("binomial", (self.argument(token), self.argument(token)))
+                node = tree.NamedCall("binomial", (self.argument(token), self.argument(token)))
             case _, "sqrt":
                 opening = self.accept("open", "[")
                 degree = self.bracketed(opening) if opening else None
@@ -316,15 +227,6 @@ class _Parser:
             return replace(base, base=self.placed(tree.Accent(kind, base.base), start))
         return tree.Accent(kind, base)
 
-    def skip_argument(self) -> None:
-        depth = 0
-        while self.next.kind != "end":
-            token = self.take()
-            if token.text == "group":
-                depth += 1 if token.kind == "open" else -1
-            if depth <= 0 and token.kind not in ("font", "accent"):
-                return
-
     def bracketed(self, opening: Token) -> Node:
         with self.nested():
             if self.next.kind in ("sign", "times", "punctuation") and self.pending[-2].kind == "close":
@@ -336,16 +238,6 @@ class _Parser:
                 body = self.sequence()
             self.close(opening)
         return body
-
-    def close(self, opening: Token) -> None:
-        if self.accept("close", opening.text):
-            return
-        closer = _CLOSERS.get(opening.text, r"\end")
-        if self.next.kind == "close" and self.next.text != "group":
-            raise self.error(
-                f"expected `{closer}` to close {self.shown(opening)}, but found {self.shown(self.next)}"
-            )
-        raise self.error(f"this {self.shown(opening)} is never closed with `{closer}`", opening)
 
     def grid(self, opening: Token) -> Node:
         rows: list[list[Node]] = [[]]

@@ -1,31 +1,20 @@
-"""Plain text and NumPy to the same tree as LaTeX. Nothing is ever evaluated."""
+"""Expressions in plain text and NumPy, to the same tree as LaTeX. Nothing is ever evaluated."""
 
 import re
-import unicodedata
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container
 from dataclasses import replace
 from typing import TypeVar
 
 from derive.errors import FormulaError
 from derive.syntax import tree
-from derive.syntax.parser import MAX_DEPTH
-from derive.syntax.plain_names import LIBRARIES, library_call, library_item, name_node
-from derive.syntax.tokens import Token, check_length
+from derive.syntax.cursor import MAX_DEPTH
+from derive.syntax.plain_names import LIBRARIES, NOTHING, library_call, library_item, name_node
+from derive.syntax.plain_tokens import TIMES, plain_tokens, refuse_runs_of_names
+from derive.syntax.tokens import Token
 from derive.syntax.tree import Node
 from derive.syntax.vocabulary import GREEK
 
 _N = TypeVar("_N", bound=Node)
-_LEXEME = re.compile(
-    r"""(?P<skip> [^\S\n]+ | \#[^\n]* | \\\r?\n )
-      | (?P<number> \d+(?:_\d{3})+ | (?:\d+\.(?![A-Za-z*/^])\d*|\.?\d+)(?:[eE][-+]?\d+)? )
-      | (?P<word> [^\W\d]\w* ) | (?P<mark> \*\* | \.[*/^] | [-+*/<>=!:]= | (?s:.) )""",
-    re.VERBOSE,
-)
-_ONLY_LATEX = re.compile(r"(?<![^\S\n])\\|\\(?!\r?\n)|[{}$&]|\|\||[^\x00-\x7fα-ωΑ-Ω]")
-_ONLY_PLAIN = re.compile(
-    r"(?<!\^)\*|[@#]|\w ?% ?\d|\d_\d|\.[A-Za-z]|[A-Za-z]\d|_[A-Za-z]{2,}(?![_^])\b|\^-|[A-Za-z]{3}|\w\["
-)
-_TIMES = {"*": "*", ".*": ".*", "/": "./", "./": "./", "@": "@"}
 _RELATIONS = {
     "in": "in",
     "=": "=",
@@ -37,86 +26,20 @@ _RELATIONS = {
     "<=": "leq",
     ">=": "geq",
 }
-_ENDS = ("", ";", "\n")
+ENDS = ("", ";", "\n")
 _NEVER_NAMES = "sinh?|cosh?|tanh?|exp|log|ln|sqrt"
 _CONSTANTS: dict[str, Node] = {
-    "pi": tree.Call(tree.PI, ()),
-    "e": tree.Call("exp", (tree.Number("1"),)),
+    "pi": tree.NamedCall(tree.PI, ()),
+    "e": tree.NamedCall("exp", (tree.Number("1"),)),
     "inf": tree.Symbol("infty"),
-    "newaxis": tree.Symbol("None", "text"),
+    "newaxis": NOTHING,
 }
 
 
-def is_plain(source: str) -> bool:
-    """Whether the text is a program's or a keyboard's, and not LaTeX. `x^T A x` is LaTeX."""
-    code = re.sub(r"#[^\n]*", "#", source)
-    words = re.findall(r"[A-Za-z]+", code)
-    return not _ONLY_LATEX.search(code) and bool(_ONLY_PLAIN.search(code) or set(words) & set(GREEK.split()))
-
-
-def parse_plain(source: str, functions: Container[str]) -> tuple[Node, ...]:
-    """The statements, which `;` or new lines separate. `functions` holds lower-case names."""
-    check_length(source)
-    return tuple(_PlainParser(source, functions).statements())
-
-
-def _tokens(source: str) -> list[Token]:
-    tokens, depth = [], 0
-    for match in _LEXEME.finditer(source):
-        depth += (match[0] in ("(", "[")) - (match[0] in (")", "]"))
-        if match.lastgroup != "skip" and not (match[0] == "\n" and depth > 0):
-            text = "".join(map(_spelled_out, match[0])) if match.lastgroup == "word" else match[0]
-            text = text.replace("_", "") if match.lastgroup == "number" else text
-            tokens.append(Token(str(match.lastgroup), text, *match.span()))
-    return [*_with_lines_joined(tokens), Token("end", "", len(source), len(source))]
-
-
-def _with_lines_joined(tokens: list[Token]) -> Iterator[Token]:
-    """A line goes on in the next if an operator stands between them. A minus must be indented to show it."""
-    indent = tokens[0].start if tokens else 0
-    for before, token, after in zip(
-        [*tokens[:1], *tokens], tokens, [*tokens[1:], *tokens[-1:]], strict=False
-    ):
-        if token.text == "\n":
-            is_indented = after.start - token.end > indent
-            if (
-                {before.text, after.text} & {"+", "=", *_TIMES}
-                or before.text == "-"
-                or (after.text == "-" and is_indented)
-            ):
-                continue
-            indent = after.start - token.end
-        yield token
-
-
-def _spelled_out(character: str) -> str:
-    greek = re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(character, ""))
-    name = greek[2].lower().replace("lamda", "lambda") if greek else character
-    return name.title() if greek and greek[1] == "CAPITAL" else name
-
-
-def _refuse_runs_of_names(tokens: list[Token], source: str) -> None:
-    """Beside x and y, an `xy` that nothing defines may be a name or a product that lost its star."""
-    pairs = list(zip(tokens, tokens[1:], strict=False))
-    words = {token.text for token in tokens if token.kind == "word"}
-    known = {token.text for token, after in pairs if after.text in ("=", "(", ".")} | set(GREEK.split())
-    for token, _ in pairs:
-        if (
-            token.kind == "word"
-            and len(token.text) > 1
-            and token.text not in known
-            and set(token.text) <= words
-        ):
-            product = "*".join(token.text)
-            raise FormulaError(
-                f"write `{product}` for a product, or rename `{token.text}`", token.start, source
-            )
-
-
-class _PlainParser:
+class PlainExpressions:
     def __init__(self, source: str, functions: Container[str]) -> None:
         self.source, self.functions = source, functions
-        tokens = _tokens(source)
+        tokens = plain_tokens(source)
         self.pending, self.end, self.depth, self.in_bars = tokens[::-1], 0, 0, False
         # A text that writes its products out has words for names. In any other, `wx` may be w times x.
         self.is_program = any(token.text in ("*", "@", "**", ".", ".*") for token in tokens)
@@ -125,7 +48,7 @@ class _PlainParser:
         )  # elsewhere `A*x` is A times x
         self.is_torch = any(token.text in ("torch", "dim", "keepdim", "unbiased") for token in tokens)
         if self.is_program:
-            _refuse_runs_of_names(tokens, source)
+            refuse_runs_of_names(tokens, source)
 
     @property
     def next(self) -> Token:
@@ -149,59 +72,6 @@ class _PlainParser:
 
     def error(self, reason: str, token: Token | None = None) -> FormulaError:
         return FormulaError(reason, (token or self.next).start, self.source)
-
-    def statements(self) -> list[Node]:
-        found = []
-        while self.next.kind != "end":
-            if self.next.text in ("import", "from"):
-                while self.next.text not in _ENDS:
-                    self.take()
-            elif self.accept("def"):
-                found += self.function()
-            elif not self.accept(";", "\n", ",", "return"):
-                found.append(self.statement())
-                if self.next.text in ("+=", "-=", "*=", "/="):
-                    raise self.error("a name is defined once: give the new value a name of its own")
-                if self.next.text not in (*_ENDS, ","):
-                    raise self.error(f"`{self.next.text}` is not supported here")
-        return found
-
-    def statement(self) -> Node:
-        ahead = " ".join(token.text for token in self.pending[:-24:-1])
-        if not re.match(r"(\w+ = )?lambda \w+( , \w+)* :", ahead):
-            return self.relation()
-        name = self.take() if self.next.text != "lambda" else None
-        self.accept("="), self.take()
-        parameters = self.parameters(":")
-        return self.defining(name, parameters, self.sum()) if name else self.sum()
-
-    def function(self) -> list[Node]:
-        """What follows `def`. Only a function of one line can be called: others have names of their own."""
-        name, found = self.take(), []
-        self.expect("(")
-        parameters = self.parameters(")")
-        self.expect(":")
-        while not self.accept("return"):
-            if not self.accept(";", "\n"):
-                found.append(self.relation())
-        value = self.sum()
-        if not found:
-            return [self.defining(name, parameters, value)]
-        if any(token.text not in _ENDS for token in self.pending):
-            raise self.error("a function of several lines must be the last thing in the text", name)
-        return [*found, self.placed(tree.Relation((*name_node(name, True), value), ("=",)), name.start)]
-
-    def parameters(self, closer: str) -> list[Node]:
-        found = []
-        while self.next.kind == "word":
-            found += name_node(self.take(), True)
-            self.accept(",")
-        self.expect(closer)
-        return found
-
-    def defining(self, name: Token, parameters: list[Node], body: Node) -> Node:
-        left = tree.Call(name.text, tuple(parameters), start=name.start, end=name.end)
-        return self.placed(tree.Relation((left, body), ("=",)), name.start)
 
     def condition(self) -> Node:
         start, options = self.next.start, [[self.relation()]]
@@ -242,8 +112,8 @@ class _PlainParser:
 
     def term(self) -> Node:
         start, operands, operators = self.next.start, [self.signed()], []
-        while mark := self.accept(*_TIMES):
-            operators.append(".*" if mark.text == "*" and self.is_numpy else _TIMES[mark.text])
+        while mark := self.accept(*TIMES):
+            operators.append(".*" if mark.text == "*" and self.is_numpy else TIMES[mark.text])
             operands.append(self.signed())
         return (
             self.placed(tree.Multiply(tuple(operands), tuple(operators)), start) if operators else operands[0]
@@ -267,7 +137,7 @@ class _PlainParser:
         """One factor, or the letters of a run such as `wx^2`, of which only the last takes the power."""
         token = self.next
         binder = re.fullmatch(r"(sum|prod|max|min)_([a-z])", token.text)
-        if binder and self.pending[-2].text not in (*_ENDS, *_TIMES, *_RELATIONS, "+", "-", ")"):
+        if binder and self.pending[-2].text not in (*ENDS, *TIMES, *_RELATIONS, "+", "-", ")"):
             self.take()
             index = self.placed(tree.Symbol(binder[2]), token.end - 1)
             return [
@@ -365,7 +235,7 @@ class _PlainParser:
     def trailer(self, node: Node) -> Node:
         mark = self.take()
         if mark.text == "!":
-            return tree.Call("factorial", (node,))
+            return tree.NamedCall("factorial", (node,))
         if mark.text == "'":
             return tree.Prime(node)
         if mark.text == "[":
@@ -378,20 +248,20 @@ class _PlainParser:
             return library_item(node, places)
         name = self.take()
         if name.text in ("T", "mT"):
-            return tree.Call("transpose" if name.text == "T" else "matrix_transpose", (node,))
+            return tree.NamedCall("transpose" if name.text == "T" else "matrix_transpose", (node,))
         if name.text == "shape" and self.accept("["):
             axis = self.deeper(self.sum)
             self.expect("]")
-            return tree.Call("len", (node,), (("axis", axis),))
+            return tree.NamedCall("len", (node,), (("axis", axis),))
         if self.next.text != "(":
             raise self.error(f"`.{name.text}` is not supported", name)
         return self.call("method", name.text, node)
 
     def place(self) -> Node:
         """What stands in square brackets: a position, or a slice with `None` for a bound that is left out."""
-        start, nothing = self.next.start, tree.Symbol("None", "text")
+        start, nothing = self.next.start, NOTHING
         low = nothing if self.next.text == ":" else self.deeper(self.sum)
         if not self.accept(":"):
             return low
         high = nothing if self.next.text in (",", "]") else self.deeper(self.sum)
-        return self.placed(tree.Call(tree.SLICE, (low, high)), start)
+        return self.placed(tree.NamedCall(tree.SLICE, (low, high)), start)

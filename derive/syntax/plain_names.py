@@ -58,7 +58,7 @@ def library_call(library: str, name: str, arguments: list[Node], keywords: list[
         options.setdefault("ddof", tree.Number("1"))
     flattens = name in _FLATTEN_EVERYWHERE or (name.endswith("softmax") and library in _SCIPY)
     if flattens and library and arguments and "axis" not in options:
-        arguments[0] = tree.Call("ravel", (arguments[0],), start=arguments[0].start)
+        arguments[0] = tree.NamedCall("ravel", (arguments[0],), start=arguments[0].start)
     if library and not options and (meaning := _written_out(name, arguments)):
         return meaning
     match name, arguments, options:
@@ -70,7 +70,7 @@ def library_call(library: str, name: str, arguments: list[Node], keywords: list[
             return library_call(library, name, [_call("maximum", [value, low], {})], list(rest.items()))
         case "clip" | "clamp", [value], {"max": high, **rest}:
             return _call("minimum", [value, high], rest)
-        case "clip" | "clamp", [tree.Call("maximum") as value], _ if not options:
+        case "clip" | "clamp", [tree.NamedCall("maximum") as value], _ if not options:
             return value
         case "transpose" | "swapaxes", [value, *axes], _ if set(axes) in _LAST_TWO_AXES:
             return _call("matrix_transpose", [value], options)
@@ -111,15 +111,15 @@ def _written_out(name: str, arguments: list[Node]) -> Node | None:
 
 def _call(name: str, arguments: list[Node], options: dict[str, Node]) -> Node:
     start = arguments[0].start if arguments else 0
-    return tree.Call(name, tuple(arguments), tuple(options.items()), start=start)
+    return tree.NamedCall(name, tuple(arguments), tuple(options.items()), start=start)
 
 
 def library_item(value: Node, places: list[Node]) -> Node:
     """`value[places]`. The second thing that `slogdet` returns is log |det|."""
     match value, places:
-        case tree.Call("slogdet", (matrix,)), [tree.Number("1")]:
+        case tree.NamedCall("slogdet", (matrix,)), [tree.Number("1")]:
             return _call("log", [_call("abs", [_call("det", [matrix], {})], {})], {})
-    return tree.Call(tree.ITEM, (value, *places))
+    return tree.NamedCall(tree.ITEM, (value, *places))
 
 
 def _is_whole_number(node: Node) -> bool:

@@ -65,3 +65,28 @@ def continues(statement: list[Token], piece: list[Token]) -> bool:
 def _trim(statement: list[Token]) -> list[Token]:
     kept = [place for place, token in enumerate(statement) if token.kind != "punctuation"]
     return statement[kept[0] : kept[-1] + 1] if kept else []
+
+
+def with_clauses_apart(tokens: list[Token]) -> list[Token]:
+    r"""`\text{where}` outside brackets starts another statement."""
+    return [
+        token._replace(kind="punctuation", text=";")
+        if not depth and token.kind == "word" and token.text in ("where", "with", "and")
+        else token
+        for depth, token in with_depths(tokens)
+    ]
+
+
+def without_layout(tokens: list[Token]) -> Iterator[Token]:
+    """Drop breaks, except those that separate the cells of a matrix or of cases."""
+    brackets = [""]
+    for token in tokens:
+        if token.kind == "open":
+            brackets.append(token.text)
+        elif token.kind == "close" and len(brackets) > 1:
+            brackets.pop()
+        separates_cells = brackets[-1] in ("matrix", "cases") and token.text in ("row", "cell")
+        if token.kind == "word" and token.text in ("and", "or") and len(brackets) > 1:
+            yield token._replace(kind="connective")
+        elif token.kind != "break" or token.text == "so" or separates_cells:
+            yield token

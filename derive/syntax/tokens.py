@@ -2,22 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Container, Iterator
-from typing import NamedTuple
+from collections.abc import Container
 
 from derive.errors import FormulaError
 from derive.syntax import vocabulary as known
+from derive.syntax.bars import pair_bars
+from derive.syntax.vocabulary import Token
 
 MAX_LENGTH = 50_000
-
-
-class Token(NamedTuple):
-    """`kind` is a kind from the vocabulary, or "number", "word" (a name in text), "text" or "unknown"."""
-
-    kind: str
-    text: str
-    start: int
-    end: int
 
 
 _BARE_FUNCTIONS = "exp|log|sinh|cosh|tanh|sin|cos|tan|max|min"
@@ -49,7 +41,7 @@ _FONT_WORDS = {"DOUBLE-STRUCK": "blackboard", "BOLD": "bold", "SCRIPT": "calligr
 def tokenize(source: str) -> list[Token]:
     """The tokens of `source`. What is not understood becomes an "unknown" token, for the parser to report."""
     check_length(source)
-    return _pair_bars(_Scanner(source).scan())
+    return pair_bars(_Tokenizer(source).scan())
 
 
 def check_length(source: str) -> None:
@@ -78,7 +70,7 @@ def matching_braces(source: str) -> dict[int, int]:
     return pairs
 
 
-class _Scanner:
+class _Tokenizer:
     def __init__(self, source: str) -> None:
         self.source, self.braces = source, matching_braces(source)
         self.tokens: list[Token] = []
@@ -250,58 +242,3 @@ def _plain_character(character: str) -> tuple[str, str]:
         name = greek[2].lower().replace("lamda", "lambda")
         return "letter", name if greek[1] == "SMALL" else name.title()
     return "unknown", character
-
-
-def _pair_bars(tokens: list[Token]) -> list[Token]:
-    """Decide for each `|` whether it opens, closes or, having no partner, means "given" or "at"."""
-    paired: list[Token] = []
-    waiting: list[list[int]] = [[]]  # for each open bracket, the bars in it that have no partner yet
-    sized = 0  # how many `\left|` are open
-    for token, after in zip(tokens, [*tokens[1:], None], strict=False):
-        if token[:2] == ("close", "|") and not sized:
-            is_at = after is not None and after[:2] == ("script", "_")
-            token = (
-                token._replace(kind="restriction") if is_at else token._replace(kind="relation", text="mid")
-            )
-        elif token.text == "|" and token.kind != "bar":
-            sized += 1 if token.kind == "open" else -1
-        if token.kind == "open":
-            waiting.append([])
-        elif token.kind == "close" and len(waiting) > 1:
-            waiting.pop()
-        if token.kind not in ("bar", "bars"):
-            paired.append(token)
-            continue
-        bars = waiting[-1]
-        for bar in _separate(token, paired[bars[-1]].text if bars else ""):
-            after_operand = bool(paired) and paired[-1].kind not in (
-                "open",
-                "bar",
-                "sign",
-                "times",
-                "relation",
-            )
-            if bars and after_operand and paired[bars[-1]].text == bar.text:
-                opening = bars.pop()
-                paired[opening] = paired[opening]._replace(kind="open")
-                paired.append(bar._replace(kind="close"))
-            else:
-                bars.append(len(paired))
-                paired.append(bar)
-    for place, token in enumerate(paired):
-        if token.kind == "bar":
-            has_subscript = [after[:2] for after in paired[place + 1 : place + 2]] == [("script", "_")]
-            paired[place] = (
-                token._replace(kind="restriction")
-                if has_subscript
-                else token._replace(kind="relation", text="mid")
-            )
-    return paired
-
-
-def _separate(bar: Token, innermost: str) -> Iterator[Token]:
-    """The `||` in `|a||b|` is two bars, but `\\|` is always one sign."""
-    if bar.kind == "bars" and innermost == "|":
-        yield from [bar._replace(kind="bar", text="|")] * 2
-    else:
-        yield bar._replace(kind="bar")

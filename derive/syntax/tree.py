@@ -91,7 +91,7 @@ class Entrywise(Node):
 
 
 @dataclass(frozen=True)
-class Call(Node):
+class NamedCall(Node):
     r"""What can only be a call: `np.sum(x, axis=0)`, `x.mean()`, `x[0]`, `n!`, `\binom{n}{k}`.
 
     The functions ITEM, SLICE and PI are notation, and no word that a user could call.

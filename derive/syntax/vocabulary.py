@@ -1,5 +1,7 @@
 """The commands and characters that the reader knows. A new spelling is one entry here."""
 
+from typing import NamedTuple
+
 
 def _spellings(table: dict[str, str]) -> dict[str, str]:
     return {spelling: name for name, spellings in table.items() for spelling in spellings.split()}
@@ -183,3 +185,12 @@ LAYOUT_ENVIRONMENTS = DISPLAY_ENVIRONMENTS | {
     "split",
     "array",
 }
+
+
+class Token(NamedTuple):
+    """`kind` is a kind from the vocabulary, or "number", "word" (a name in text), "text" or "unknown"."""
+
+    kind: str
+    text: str
+    start: int
+    end: int

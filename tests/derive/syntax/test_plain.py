@@ -53,11 +53,11 @@ def test_the_tree_is_that_of_latex(plain, latex):
 @pytest.mark.parametrize(
     ("source", "expected"),
     [
-        ("np.sum(x, 0)", t.Call("sum", (x,), (("axis", zero),))),
-        ("x.sum(dim=0)", t.Call("sum", (x,), (("axis", zero),))),
-        ("max(x, 0)", t.Call("max", (x, zero))),
-        ("x.T", t.Call("transpose", (x,))),
-        ("x[0, y]", t.Call("[]", (x, zero, y))),
+        ("np.sum(x, 0)", t.NamedCall("sum", (x,), (("axis", zero),))),
+        ("x.sum(dim=0)", t.NamedCall("sum", (x,), (("axis", zero),))),
+        ("max(x, 0)", t.NamedCall("max", (x, zero))),
+        ("x.T", t.NamedCall("transpose", (x,))),
+        ("x[0, y]", t.NamedCall("[]", (x, zero, y))),
         ("x**2", t.Script(x, None, t.Entrywise(two))),
         ("x @ y * 2", t.Multiply((x, y, two), ("@", ".*"))),
         ("1e-5", t.Number("1e-5")),

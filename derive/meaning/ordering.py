@@ -6,8 +6,8 @@ from graphlib import CycleError, TopologicalSorter
 
 from derive.core.formula import Recurrence
 from derive.meaning.binding import Binding
+from derive.meaning.bound_terms import Bound, BoundTerm, Letter, apply
 from derive.meaning.choices import refuse
-from derive.meaning.terms import Bound, Letter, Term, apply
 
 Group = tuple[str, ...]  # definitions that use each other
 
@@ -17,7 +17,7 @@ class Ordered:
     definitions: list[Bound] = field(default_factory=list)
     recurrences: list[Recurrence] = field(default_factory=list)
     clocks: set[Letter] = field(default_factory=set)
-    starts: list[tuple[tuple[Letter, ...], Term]] = field(
+    starts: list[tuple[tuple[Letter, ...], BoundTerm]] = field(
         default_factory=list
     )  # each has the shape of one step
 
@@ -87,7 +87,7 @@ def _depth_first(needs: Mapping[Group, list[Group]]) -> list[Group]:
     return list(done)
 
 
-def _offset(place: Term) -> tuple[Letter | None, int]:
+def _offset(place: BoundTerm) -> tuple[Letter | None, int]:
     """The t and the −1 of `t - 1`."""
     if place.op == "letter":
         return place.detail, 0
@@ -104,7 +104,7 @@ def _offset(place: Term) -> tuple[Letter | None, int]:
     )
 
 
-def _add_recurrence(ordered: Ordered, uses: dict[str, list[Term]], binding: Binding) -> None:
+def _add_recurrence(ordered: Ordered, uses: dict[str, list[BoundTerm]], binding: Binding) -> None:
     definitions = binding.definitions
     clocks = {
         name: letter
@@ -119,7 +119,7 @@ def _add_recurrence(ordered: Ordered, uses: dict[str, list[Term]], binding: Bind
                 if _offset(place)[0] is clocks[name]:
                     clocks.setdefault(term.detail, own)
     axes = {name: definitions[name].letters.index(clock) for name, clock in clocks.items() if clock}
-    steps: dict[Term, int] = {}
+    steps: dict[BoundTerm, int] = {}
     for name, terms in uses.items():
         for term in terms:
             has_clock = term.detail in axes and len(term.places) > axes[term.detail]
@@ -168,10 +168,10 @@ def _start(member: Bound, axis: int, ordered: Ordered, binding: Binding) -> str:
         else f"{stem}_{{0}}{caret}{layer}"
     )
     letters = tuple(Letter("", node, is_tied=True) for _ in member.letters)
-    places = tuple(Term("letter", (), node, letter) for letter in letters)
+    places = tuple(BoundTerm("letter", (), node, letter) for letter in letters)
     sides = (
-        Term("name", (), node, name, places),
-        Term("name", (), node, start, places[:axis] + places[axis + 1 :]),
+        BoundTerm("name", (), node, name, places),
+        BoundTerm("name", (), node, start, places[:axis] + places[axis + 1 :]),
     )
     binding.found.first_use.setdefault(start, node)
     ordered.starts.append((letters, apply("equation", node, *sides)))

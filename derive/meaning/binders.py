@@ -3,18 +3,18 @@
 from dataclasses import replace
 
 from derive.meaning import habits
+from derive.meaning.bound_terms import BoundTerm, Letter, Range, Scope, apply
 from derive.meaning.census import bound_letters, member_letters
 from derive.meaning.choices import refuse
+from derive.meaning.comparisons import COMPARISONS, condition
 from derive.meaning.opaque import with_binder
-from derive.meaning.spelling import base_of, items, letter, letters_in
-from derive.meaning.terms import Letter, Range, Scope, Term, apply
+from derive.meaning.spelling import items, letter, letters_in
 from derive.syntax import tree
 from derive.syntax.tree import Node
 
-COMPARISONS = ("=", "neq", "<", ">", "leq", "geq")
 
-
-def reduction(node: tree.BigOperator, scope: Scope) -> Term:
+def reduction(node: tree.BigOperator, scope: Scope) -> BoundTerm:
+    r"""`\sum_{i=1}^n x_i`, `\prod_{j<i} x_j` or `\max_k z_k`."""
     if node.kind not in ("sum", "prod", "max", "min"):
         return with_binder(node, scope)
     if node.lower is None:
@@ -36,24 +36,25 @@ def reduction(node: tree.BigOperator, scope: Scope) -> Term:
     ):
         scope.choices.doubt("this runs downwards; write it from its smallest index up", node)
     parts = inner.term(node.body), *(condition(part, inner) for part in conditions)
-    total = Term("reduce", parts, node, Range(node.kind, tuple(letters.values())))
+    total = BoundTerm("reduce", parts, node, Range(node.kind, tuple(letters.values())))
     for limit in (*total.numbers, *parts[1:]):
         for outer in limit.free_letters():
             outer.is_tied = True
     return total
 
 
-def stack(node: tree.BigOperator, scope: Scope) -> Term:
-    """A row or a column that is given by its general entry."""
+def stack(node: tree.BigOperator, scope: Scope) -> BoundTerm:
+    r"""A row or a column that is given by its general entry, as `[x_1, \dots, x_n]` is."""
     assert isinstance(node.lower, tree.Relation) and node.upper
     index, low = node.lower.members
     own = Letter(str(letter(index)), node, scope.term(low), scope.term(node.upper))
-    return Term(
+    return BoundTerm(
         "reduce", (scope.with_letters({own.name: own}).term(node.body),), node, Range(node.kind, (own,))
     )
 
 
 def _upper(node: tree.BigOperator, scope: Scope) -> Node | None:
+    """The upper bound, unless it is ∞."""
     if node.upper != tree.Symbol("infty"):
         return node.upper
     scope.choices.doubt("a sum without end is not supported", node)
@@ -61,13 +62,14 @@ def _upper(node: tree.BigOperator, scope: Scope) -> Node | None:
 
 
 def _is_an_index(name: str, body: Node) -> bool:
+    r"""The k of `\max_k z_k` is an index, but the w of `\min_w f(w)` is not."""
     scripts = (
         part for node in tree.walk(body) if isinstance(node, tree.Script) for part in (node.sub, node.sup)
     )
     return any(name in letters_in(script) for script in scripts)
 
 
-def _without_a_range(node: tree.BigOperator, scope: Scope) -> Term:
+def _without_a_range(node: tree.BigOperator, scope: Scope) -> BoundTerm:
     r"""`\sum x_i` runs over the one letter that nothing else binds, and `\sum x` over every entry."""
     below = [
         item for part in tree.walk(node.body) if isinstance(part, tree.Script) for item in items(part.sub)
@@ -146,49 +148,4 @@ def _bound_anew(relation: tree.Relation, scope: Scope) -> str | None:
         first
         if scope.choices.pick(("bound letter", relation), relation, "first", loose) == "first"
         else second
-    )
-
-
-def is_condition(node: Node | None) -> bool:
-    """Whether it is a comparison, or several with commas, "and" or "or" between them."""
-    match node:
-        case tree.Sequence(parts) | tree.Either(parts):
-            return all(map(is_condition, parts))
-        case tree.Relation(_, operators):
-            return set(operators) <= set(COMPARISONS)
-    return False
-
-
-def condition(node: Node, scope: Scope) -> Term:
-    """1 where a comparison, or a chain or a list of them, holds."""
-    node = node.body if isinstance(node, tree.Group) and node.bracket != "|" else node
-    if isinstance(node, tree.Sequence):
-        return apply("all", node, *(condition(item, scope) for item in node.items))
-    if isinstance(node, tree.Either):
-        return apply("any", node, *(condition(option, scope) for option in node.options))
-    if isinstance(node, tree.Relation) and node.operators == ("in",) and scope.choices.lenient:
-        outer = sorted(letters_in(node.members[1]) & scope.letters.keys())  # on which the set may depend
-        members = [
-            *map(scope.term, items(_unbracketed(node.members[0]))),
-            *(scope.term(tree.Symbol(n.lstrip("\\"))) for n in outer),
-        ]
-        return apply("opaque", node, *members, detail=repr(base_of(node.members[1])))
-    if not isinstance(node, tree.Relation) or not set(node.operators) <= set(COMPARISONS):
-        raise refuse("expected a comparison, such as `x > 0` or `i = j`", node)
-    sides = [_compared(member, scope) for member in node.members]
-    links = [
-        apply("compare", node, *sides[k : k + 2], detail=operator)
-        for k, operator in enumerate(node.operators)
-    ]
-    return links[0] if len(links) == 1 else apply("all", node, *links)
-
-
-def _unbracketed(node: Node) -> Node:
-    return node.body if isinstance(node, tree.Group) and node.bracket == "(" else node
-
-
-def _compared(node: Node, scope: Scope) -> Term:
-    name = letter(node)
-    return (
-        Term("letter", (), node, scope.letters[name]) if name and name in scope.letters else scope.term(node)
     )

@@ -17,7 +17,7 @@ EVERY = Node()  # where the free letters of an equation are bound
 
 
 @dataclass(frozen=True, eq=False)
-class Term:
+class BoundTerm:
     """An operation on operands. Those that are not in the table of operations are:
 
     "constant"  detail: a SymPy number
@@ -29,10 +29,10 @@ class Term:
     """
 
     op: str
-    operands: tuple["Term", ...]
+    operands: tuple["BoundTerm", ...]
     node: Node
     detail: Any = None
-    places: tuple["Term", ...] = ()
+    places: tuple["BoundTerm", ...] = ()
     is_declared: bool = False  # of a name: its shape is given, so no habit speaks for or against it
     parts: int = field(init=False)
 
@@ -45,12 +45,12 @@ class Term:
             )
 
     @property
-    def numbers(self) -> tuple["Term", ...]:
+    def numbers(self) -> tuple["BoundTerm", ...]:
         """The terms that stand in it as bounds or indices."""
         letters = self.detail.letters if isinstance(self.detail, Range) else ()
         return *(bound for letter in letters for bound in (letter.low, letter.high) if bound), *self.places
 
-    def walk(self) -> Iterator["Term"]:
+    def walk(self) -> Iterator["BoundTerm"]:
         """Every term in this one, each after its operands. Those in indices and bounds come too."""
         pending, order = [self], []
         while pending:
@@ -64,12 +64,12 @@ class Term:
         return list(dict.fromkeys(p.detail for p in parts if p.op == "letter" and p.detail not in bound))
 
 
-def constant(value: Expr | int, node: Node) -> Term:
-    return Term("constant", (), node, sympify(value, strict=True))
+def constant(value: Expr | int, node: Node) -> BoundTerm:
+    return BoundTerm("constant", (), node, sympify(value, strict=True))
 
 
-def apply(op: str, node: Node, *operands: Term, detail: Any = None) -> Term:
-    return Term(op, operands, node, detail)
+def apply(op: str, node: Node, *operands: BoundTerm, detail: Any = None) -> BoundTerm:
+    return BoundTerm(op, operands, node, detail)
 
 
 @dataclass(eq=False)
@@ -78,8 +78,8 @@ class Letter:
 
     name: str
     node: Node
-    low: Term | None = None
-    high: Term | None = None
+    low: BoundTerm | None = None
+    high: BoundTerm | None = None
     is_tied: bool = False  # it runs along the axis that it is shifted on, and so cannot slide over it
 
 
@@ -95,7 +95,7 @@ class Bound:
 
     name: str
     letters: tuple[Letter, ...]
-    body: Term
+    body: BoundTerm
     node: Node
 
 
@@ -116,16 +116,18 @@ class Collected:
 class Scope:
     symbols: Symbols
     found: Collected
-    bind: Callable[[Node, "Scope"], Term]
+    bind: Callable[[Node, "Scope"], BoundTerm]
     letters: Mapping[str, Letter] = field(default_factory=dict)
-    arguments: Mapping[str | Node, Term] = field(default_factory=dict)  # by name, or by the whole parameter
+    arguments: Mapping[str | Node, BoundTerm] = field(
+        default_factory=dict
+    )  # by name, or by the whole parameter
     calling: tuple[str, ...] = ()
 
     @property
     def choices(self) -> Choices:
         return self.symbols.choices
 
-    def term(self, node: Node) -> Term:
+    def term(self, node: Node) -> BoundTerm:
         return self.bind(node, self)
 
     def with_letters(self, letters: Mapping[str, Letter]) -> "Scope":

@@ -19,11 +19,11 @@ from derive.errors import FormulaError
 from derive.meaning import habits
 from derive.meaning.axes import OUTSIDE
 from derive.meaning.choices import Choices, Misfit, only_reading, refuse
+from derive.meaning.evidence import spelled
 from derive.meaning.from_sympy import as_tree
 from derive.meaning.functions import SPELLINGS
 from derive.meaning.reading import Equality, Reading, read
-from derive.meaning.scripts import spelled
-from derive.meaning.spelling import bare, label, letter, written
+from derive.meaning.spelling import bare, label, letter, unbracketed, written
 from derive.meaning.statements import Statements, is_remark, sort_statements
 from derive.syntax import is_plain, parse, parse_plain, parse_statements, tree
 from derive.syntax.tree import Node
@@ -84,12 +84,11 @@ def resolve_name(formula: Formula, wanted: str | Basic, demand: str, among: Sequ
     candidates = [text]
     with suppress(FormulaError):
         name_written = written(parse(text))
-        if name_written and all(
-            label(getattr(s, "body", s)) for s in (*name_written.below, *name_written.above)
-        ):
+        if name_written and all(label(unbracketed(s)) for s in (*name_written.below, *name_written.above)):
             stem, below, above = name_written.stem, name_written.below, name_written.above
             labels = [below[:count] for count in range(len(below), -1, -1) if all(map(letter, below[count:]))]
-            layers = [above, *[()] * all(letter(getattr(mark, "body", Node())) is not None for mark in above)]
+            are_layers = all(isinstance(mark, tree.Group) and letter(mark.body) for mark in above)
+            layers = [above, ()] if are_layers else [above]
             candidates += [python_name(spelled(stem, tag, layer)) for layer in layers for tag in labels]
     found = next((spellings[candidate] for candidate in candidates if candidate in spellings), None)
     if found is None or found not in among:

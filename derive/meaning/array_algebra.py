@@ -1,16 +1,17 @@
 """Matrix notation as index notation: a value with open axes, and the operations on such values."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from sympy import Expr, S
 
 from derive.core.nodes import Along, Delta, Determinant, Entry, Index, Inverse, Label, Total, fresh, rename
 from derive.meaning import habits
-from derive.meaning.axes import Axes, Extent
+from derive.meaning.axes import Axes
+from derive.meaning.bound_terms import Bound, BoundTerm
 from derive.meaning.choices import Choices, refuse
+from derive.meaning.extents import Extent
 from derive.meaning.kinds import Kind, first_factor, has_habit, last_factor
-from derive.meaning.terms import Term
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,11 @@ class Array:
 class Site:
     """Where an operation is applied, and the kind that its result was found to have."""
 
-    term: Term
+    term: BoundTerm
     kind: Kind
     axes: Axes
     choices: Choices
-    defined: Container[str]
+    defined: Mapping[str, Bound]
     is_program: bool  # whose arrays broadcast by NumPy's rules
 
     def label(self, entry: Expr, size: Expr) -> Expr:
@@ -155,6 +156,7 @@ def inverse(site: Site, value: Array) -> Array:
 
 
 def matrix_power(site: Site, value: Array, exponent: int) -> Array:
+    """`A^3` or `A^{-2}`."""
     site.join(*value.axes)
     factor = inverse(site, value) if exponent < 0 else value
     result = factor if exponent else identity(value.axes[0])
@@ -164,6 +166,7 @@ def matrix_power(site: Site, value: Array, exponent: int) -> Array:
 
 
 def kronecker(site: Site, left: Array, right: Array) -> Array:
+    r"""`A \otimes B`, each of whose axes is as long as the product of two."""
     right, axes, entry = right.renamed(), [], S.One
     for outer, inner in zip(left.axes, right.axes, strict=True):
 
