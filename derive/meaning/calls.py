@@ -10,7 +10,7 @@ from derive.meaning.choices import refuse
 from derive.meaning.functions import ALONG_AN_AXIS, OF_ARRAYS, OVER_AXES, arities
 from derive.meaning.mentions import mentioned, picked, place
 from derive.meaning.scripts import Mention
-from derive.meaning.spelling import bare, items, letter, letters_in, stem, written
+from derive.meaning.spelling import bare, items, letter, letters_in, name_of, stem, written
 from derive.meaning.symbols import Defined
 from derive.syntax import tree
 from derive.syntax.plain_names import NOTHING
@@ -32,6 +32,8 @@ def known_call(
         raise refuse(f"{name} takes {counts} argument{'s' * (counts != '1')}, not {len(operands)}", node)
     if name in ALONG_AN_AXIS and sub:
         return _along_an_index(name, operands[0], sub, node, scope)
+    if name == "log" and sub and name_of(sub) == "e":
+        name, sub = "ln", None
     if name in ("log", "ln") and sub:
         logs = [apply("function", node, part, detail="log") for part in (operands[0], scope.term(sub))]
         return apply("divide", node, *logs)

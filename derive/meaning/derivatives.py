@@ -161,7 +161,7 @@ def _operand(operator: Node, rest: deque[Node], scope: Scope, factor: Factor) ->
             if isinstance(first[0], tree.Group) and first[0].bracket != "("
             else "all"
         )
-        if scope.choices.pick(("operand", operator), operator, ways, ["first"] * (ways == "all")) == "first":
+        if scope.choices.pick(("operand", None), operator, ways, ["first"] * (ways == "all")) == "first":
             rest.extendleft(reversed(others))
             return side_by_side(first)
     return side_by_side(items)

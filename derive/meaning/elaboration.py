@@ -148,9 +148,9 @@ class Elaborator:
         if name not in self.shapes:
             declared = [self.axes.of_length(length) for length in self._declared.get(name, ())]
             count = self.kinds.of_names[name].rank - len(declared)
-            above = self.binding.found.above.get(name) == "["
+            above = self.binding.found.above.get(name, "")
             self.shapes[name] = (
-                *(self.axes.unknown(above="[" * (above and not k)) for k in range(count)),
+                *(self.axes.unknown(above="" if k else above) for k in range(count)),
                 *declared,
             )
         return self.shapes[name]

@@ -115,6 +115,9 @@ def _named(node: Node, scope: Scope) -> BoundTerm:
         case tree.Script(tree.Group(bracket) as bars) if bracket == "||" or (bracket == "|" and is_order):
             value = group(replace(bars, bracket="||"), sub, scope)
             return raised(value, sup, scope) if sup else value
+        case tree.Script(tree.Group("<") as pair, tree.Symbol("F" | "Fro") | tree.Number("2")):
+            value = group(pair, None, scope)
+            return raised(value, sup, scope) if sup else value
         case tree.Script(tree.Juxtaposition(items)) if all(map(written, items)):
             ways = {"all": "`(a b)^2`", "last": "`a b^2`, since braces do not show on the page"}
             if scope.choices.pick(("braces", node), node, ways) == "last":

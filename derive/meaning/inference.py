@@ -188,6 +188,7 @@ class _Search:
             scalar = UNLIKELY
         elif self.bold and name not in self.defined and not is_capital and len(word) == 1:
             vector += UNLIKELY  # where others are bold
+        matrix += UNLIKELY * (word in habits.BIASES)
         row = vector + (SLIGHT if self.has_rows else STRANGE)
         options = [(Kind(indices), scalar), (Kind(indices + 1), vector), (Kind(indices + 1, True), row)]
         return (

@@ -7,7 +7,15 @@ from itertools import takewhile
 
 from derive.meaning import habits
 from derive.meaning.choices import Choices
-from derive.meaning.spelling import base_of, call_brackets, factors_of, name_of, side_by_side, sub_of
+from derive.meaning.spelling import (
+    base_of,
+    call_brackets,
+    factors_of,
+    letters_in,
+    name_of,
+    side_by_side,
+    sub_of,
+)
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from derive.syntax.vocabulary import GREEK
@@ -79,6 +87,7 @@ class Words:
         """`named` holds the names that the text defines, or that the caller asks for."""
         self.named, self.is_function, self.choices = named, is_function, choices
         self.alone: set[str] = set()  # letters that somewhere stand outside any run
+        self.summed: set[str] = set()
         for node in nodes:
             self._note_letters(node)
 
@@ -92,6 +101,8 @@ class Words:
         elif isinstance(node, tree.Symbol):
             self.alone.add(node.name)
         else:
+            if isinstance(node, tree.BigOperator):
+                self.summed |= letters_in(node.lower)
             for child in tree.children(node):
                 if not (isinstance(node, tree.Script) and child is node.sub):
                     self._note_letters(child)
@@ -99,7 +110,7 @@ class Words:
     def joined(self, node: Node) -> Node:
         """The same syntax, with each word as one symbol: `loss` for l, o, s, s."""
         if isinstance(node, tree.Script):  # a subscript is a run of indices
-            node = _with_label_words(node)
+            node = _with_label_words(self._with_labels_before_commas(node))
             return tree.with_children(node, lambda part: part if part is node.sub else self.joined(part))
         if isinstance(node, tree.BigOperator):
             return replace(node, body=self.joined(node.body))
@@ -118,6 +129,19 @@ class Words:
         for run, after in zip(groups, [*groups[1:], []], strict=True):
             items += self._run(run, after[0] if after else None) if len(run) > 1 else run
         return side_by_side([self.joined(item) for item in self._with_prefixes(items)])
+
+    def _with_labels_before_commas(self, node: tree.Script) -> tree.Script:
+        """The words in `y_{pred,i}` and `y_{bt,i}` are labels, but `A_{ij,k}` has three indices."""
+        if not isinstance(node.sub, tree.Sequence):
+            return node
+        has_lone_letter = any(isinstance(piece, tree.Symbol) for piece in node.sub.items)
+
+        def is_label(text: str) -> bool:
+            has_no_index = not set(text) <= habits.INDICES | self.summed
+            return _is_label_word(text) or (has_no_index and has_lone_letter and self.choices.lenient)
+
+        pieces = [_as_word(piece) if is_label(_letters(piece)) else piece for piece in node.sub.items]
+        return replace(node, sub=replace(node.sub, items=tuple(pieces)))
 
     def _after_d(self, node: Node) -> Node:
         """Each d of a derivative becomes an operator, and what follows it is read as usual."""
@@ -191,10 +215,7 @@ class Words:
 
 
 def _with_label_words(node: tree.Script) -> tree.Script:
-    """The words in `y_{pred,i}`, `x^{max}` and `W^{xh}` are labels."""
-    if isinstance(node.sub, tree.Sequence):
-        pieces = [_as_word(piece) if _is_label_word(_letters(piece)) else piece for piece in node.sub.items]
-        node = replace(node, sub=replace(node.sub, items=tuple(pieces)))
+    """The words in `x^{max}` and `W^{xh}` are labels."""
     if node.sup and (above := _letters(node.sup)):
         base = base_of(node)
         is_weight = isinstance(base, tree.Symbol) and base.name in habits.WEIGHT_MATRICES | {"U"}

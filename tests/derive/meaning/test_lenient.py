@@ -73,6 +73,7 @@ def test_a_name_defined_by_its_own_prime_is_refused():
     ("text", "name", "rank"),
     [
         (r"p_i = e^{z_i} / \Sigma_C", r"\Sigma_{C}", 0),
+        (r"y_{bt,i} = \sum_j W_{ij} x_{bt,j}", r"x_{\text{bt}}", 1),
         (r"s = (\frac1N R^T R + \epsilon)^{-1/2}", "R", 1),
         (r"softmax(x_i) = e^{x_i} / \sum_j e^{x_j} ;; S = softmax(X)", "X", 2),
         (r"p = P(y^{(i)} = k | x^{(i)}; \theta)", r"\theta", 0),

@@ -79,6 +79,11 @@ def test_scripts(source, inputs, reference, check_reading):
         (r"\rm{tr}\; A (B + C)", "A:2,2 B:2,2 C:2,2", lambda A, B, C: np.trace(A @ (B + C))),
         (r"t c^T x", "x:3 c:3 t", lambda x, c, t: t * c @ x),
         (r"\det(I + \frac{P}{s} H H^T)", "H:2,3 P s", lambda H, P, s: det(np.eye(2) + P / s * H @ H.T)),
+        (
+            r"\langle A, B \rangle_F + \log_e \|A B\|_F",
+            "A:2,2 B:2,2",
+            lambda A, B: np.vdot(A, B) + log(norm(A @ B)),
+        ),
         (r"p^T \operatorname{onehot}(y)", "p:3 y<3", lambda p, y: p[y]),
         (r"\mathcal{N}(x | m, s^2 I)", "x:3 m:3 s+", lambda x, m, s: normal.pdf(x, m, s).prod()),
         (r"\mathcal{N}(\mathbf{x} | m, s^2)", "x:3 m:3 s+", lambda x, m, s: normal.pdf(x, m, s).prod()),
