@@ -116,8 +116,8 @@ def multiply(site: Site, left: Array, right: Array) -> Array:
         return Array(left.entry * right.entry, left.axes + right.axes)
     inner = left.axes[-1]
     site.join(inner, right.axes[0])
-    number, summand = (left.entry * right.at(inner)).as_coeff_Mul()  # the ½ of ½ xᵀ A x stays in front
-    return Array(number * Total.over(summand, inner), left.axes[:-1] + right.axes[1:], site.kind.is_row)
+    entry = Total.over(left.entry * right.at(inner), inner)
+    return Array(entry, left.axes[:-1] + right.axes[1:], site.kind.is_row)
 
 
 def transpose(value: Array) -> Array:
