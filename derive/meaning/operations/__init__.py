@@ -12,6 +12,9 @@ from derive.meaning.kind_rules import exactly
 from derive.meaning.kinds import ABSURD, COLUMN, MATRIX, ROW, SCALAR, Kind, Rule
 from derive.meaning.operations import entries, multiplying, powers, reductions, undefined
 from derive.meaning.operations.table import Operator, each
+from derive.meaning.operations.undefined import OPAQUE
+
+__all__ = ["OPAQUE", "OPERATIONS"]
 
 
 def _square(result: Kind) -> Rule:
