@@ -11,6 +11,7 @@ PARTS = {
     "functions": ("ready_made", "speed"),
     "memory": ("ready_made", "memory"),
     "import": ("ready_made", "importing"),
+    "structures": ("growth", "run"),
     "deriving": ("interfaces", "deriving"),
     "notes": ("interfaces", "notes"),
     "gradients": ("interfaces", "gradients"),

@@ -101,7 +101,3 @@ def run() -> None:
         functions = map(derivation.lambdify, ("numpy", "numba"))
         cells = [_measured(partial(function, **given)) for function in functions for given in inputs]
         print(f"| {' | '.join([name, *cells])} |", flush=True)
-
-
-if __name__ == "__main__":
-    run()

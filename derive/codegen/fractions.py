@@ -7,7 +7,7 @@ over a common denominator, (p − y)/(p (1 − p)), so such a quotient is taken 
 from sympy import Add, Expr, Mul, S
 
 from derive.codegen.context import Context
-from derive.core.nodes import Cases, Entry, without
+from derive.core.nodes import Cases, Entry, names, without
 
 
 def apart(context: Context, product: Expr) -> Expr | None:
@@ -34,6 +34,28 @@ def apart(context: Context, product: Expr) -> Expr | None:
             root, slope = (S.Zero, 1) if base == entry else (S.One, -1)
             at_root, beyond = (inner.xreplace({entry: root + step}) for step in (0, 1))
             return _times(rest, at_root) + _times(rest, base, slope * (beyond - at_root).expand(deep=False))
+    return _over_others(context, product)
+
+
+def _over_others(context: Context, product: Expr) -> Expr | None:
+    """The same for a root or a sum below, which a term above has as a factor."""
+    factors = Mul.make_args(product)
+    poles = {
+        f.base for f in factors if f.is_Pow and f.exp.is_negative and not _entry_in(f.base) and names(f.base)
+    }
+    for factor in factors if poles else ():
+        terms = Add.make_args(context.unfolded(factor))
+        bases = {
+            f.as_base_exp()[0]
+            for term in terms
+            for f in Mul.make_args(term)
+            if f.as_base_exp()[1].is_positive
+        }
+        shared = [context.value(base) for base in bases & poles]
+        if len(terms) > 1 and any(
+            context.arithmetic.shifts.may_vanish(v.plain.node) and not v.best.exponent for v in shared
+        ):
+            return Add(*(_times(without(product, [factor]), term) for term in terms))
     return None
 
 

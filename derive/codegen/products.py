@@ -22,6 +22,7 @@ class Products:
         """The product, and the factors of its plain form."""
         powers = [(v.best if power < 0 or self._meets(v, power, powers) else v, power) for v, power in powers]
         factors, exponent = self._scaled(powers)
+        factors = merged(factors.items(), self._masks(powers, exponent))
         growth = max(value.growth_at(power) for value, power in powers)
         if growth and self.shifts.bounded(exponent, factors):
             growth = Growth.BOUNDED
@@ -45,6 +46,21 @@ class Products:
     def _scaled(self, powers: Powers) -> tuple[Monomial, Linear]:
         factors = merged(*(self._raised(value.factors, power) for value, power in powers))
         return factors, merged(*(times(value.exponent, power) for value, power in powers))
+
+    def _masks(self, powers: Powers, exponent: Linear) -> list[tuple[Term, Expr]]:
+        """A masked share wins over a division by a mixture of such, though their exponents do not cancel."""
+        divides = any(value.growth_at(power) == Growth.RECIPROCAL for value, power in powers)
+        if not divides or not any(term.node.op == ops.LOGADDEXP for term in exponent):
+            return []
+        shares = [
+            value
+            for value, n in powers
+            if n > 0 and not value.growth and self.shifts.has_peak(value.exponent)
+        ]
+        never = self.graph.constant(-S.Infinity)
+        return [
+            (self.graph.apply(ops.LESS, never, self.shifts.add(value.exponent)), S.One) for value in shares
+        ]
 
     def _raised(self, factors: Monomial, power: Expr) -> list[tuple[Term, Expr]]:
         if power.is_Integer:
@@ -83,6 +99,7 @@ class Products:
 
     def _joined(self, powers: Powers, beside: list[_Part]) -> list[_Part]:
         factors, exponent = self._scaled(powers)
+        factors = merged(factors.items(), self._masks(powers, exponent))
         weights = merged(factors.items(), [(term, power) for term, power, _ in beside])
         overflows = not self.shifts.bounded(exponent, weights)
         singular = any(value.singular and not value.growth for value, _ in powers)

@@ -10,7 +10,7 @@ from itertools import permutations
 from sympy import Add, Expr, Mul, exp, log
 
 from derive.codegen.kinks import one_sided
-from derive.core.elementary import Kept
+from derive.core.elementary import Kept, SteadyTanh, Tanh
 from derive.core.formula import Definition, Formula
 from derive.core.nodes import (
     Delta,
@@ -35,6 +35,8 @@ def restated(given: Formula, wrt: Sequence[str], derived: Formula, result: Expr)
     helpers = [d.body for d in derived.needed(names(result)) if d.name not in given.defined]
     formula = one_sided(given, wrt)
     formula = _bodies_changed(formula, _as_a_quotient)
+    if any(_drops_the_ones(derived, part) for body in (result, *helpers) for part in walk(body)):
+        formula = _bodies_changed(formula, lambda _, body: body.replace(Tanh, SteadyTanh))
     if len(wrt) > 1:
         formula = _bodies_changed(formula, _other_shares)
     if split := _split_differences(given, [result, *helpers]):
@@ -92,6 +94,17 @@ def _loose_names(expr: Expr, difference: _Difference) -> frozenset[str]:
 def _kept(expr: Expr, differences: set[_Difference]) -> Expr:
     changed = map_parts(expr, lambda part: _kept(part, differences))
     return Kept(changed) if _difference(expr) in differences else changed
+
+
+def _drops_the_ones(formula: Formula, expr: Expr) -> bool:
+    """Whether it is a difference of slopes 1 − tanh² that has become one of squares that are all nearly 1."""
+
+    def has_square(part: Expr) -> bool:
+        if part.is_Pow:
+            return part.exp == 2 and _unfolded(formula, part.base).func is Tanh
+        return (part.is_Mul or isinstance(part, Total)) and any(map(has_square, parts(part)))
+
+    return expr.is_Add and len(expr.args) > 1 and all(map(has_square, expr.args))
 
 
 def _as_a_quotient(formula: Formula, body: Expr) -> Expr:

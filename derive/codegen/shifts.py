@@ -96,6 +96,9 @@ class Shifts:
     def has_shift(self, linear: Linear) -> bool:
         return any(term.node in self._gaps for term in linear)
 
+    def has_peak(self, linear: Linear) -> bool:
+        return any(term.node.op == ops.PEAK for term in linear)
+
     def whole(self, linear: Linear, plain: Term) -> Linear:
         """A sum as one term of a later sum, so that its order is kept, unless it has a shift."""
         return linear if len(linear) == 1 or self.has_shift(linear) else {plain: S.One}

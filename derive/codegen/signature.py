@@ -80,7 +80,7 @@ class _Function:
         numbered = {
             size: n
             for size, n in self.formula.least_sizes().items()
-            if size in self.sizes and size in self._stepped
+            if size in self.sizes and size in self._stepped and n > 1
         }
         for size, least in (self.kernel.least_lengths() | numbered).items():
             length = self.variables.size(size)

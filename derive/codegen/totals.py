@@ -27,6 +27,7 @@ from derive.core.nodes import (
     Delta,
     Entry,
     Guard,
+    Inverse,
     Label,
     Product,
     Total,
@@ -78,6 +79,9 @@ def _spreads(bracket: Add, factors: Sequence[Expr], over: Indices) -> bool:
     if comparison(bracket):
         return False
     axes = free_indices(bracket)
+    others = frozenset().union(*(free_indices(factor) for factor in factors if factor != bracket))
+    if any(isinstance(term.as_coeff_Mul()[1], Inverse) for term in bracket.args):  # so that each is a solve
+        return not axes.isdisjoint(over) and not axes <= others
     arrays = [part for term in bracket.args for part in Mul.make_args(term) if not isinstance(part, Delta)]
     arrays += [factor for factor in factors if factor != bracket]
     return not axes.isdisjoint(over) and not any(axes <= free_indices(array) for array in arrays)

@@ -233,6 +233,10 @@ Minimum = _define(
 Kept = _define(
     "Kept", "", r"\left(%s\right)", lambda x: (S.One,), lambda x: x, lambda x: x, rewritten=lambda x: x,
 )
+SteadyTanh = _define(  # and with this, whose slope has no 1 that could cancel
+    "SteadyTanh", "", r"\tanh", lambda x: (Sech(x) ** 2,),
+    precise.tanh, lambda x: sympy.tanh(x), rewritten=Tanh,
+)
 # fmt: on
 
 BY_SPELLING = {spelling: function for function, row in ELEMENTARY.items() for spelling in row.spellings}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from sympy import Expr, S, log
 
-from derive.core.elementary import ELEMENTARY, Absolute
+from derive.core.elementary import ELEMENTARY, Absolute, Sign
 from derive.core.formula import Formula
 from derive.core.latex import Printer
 from derive.core.nodes import (
@@ -33,6 +33,8 @@ def caveats(formula: Formula, of: str, wrt: Sequence[str]) -> tuple[str, ...]:
     for part, summand in (found for body in bodies for found in _moving_parts(body, varying, body)):
         if (edge := edge_of(part)) is None or not is_smooth(summand, edge, len(wrt)):
             sentences += _sentences(part, printer, formula)
+        elif part.func is Sign:  # which is 0 there, and so equal to neither side
+            sentences.append(f"Where ${printer(edge)} = 0$, the derivative is the limit of the result.")
     return tuple(dict.fromkeys(sentences))
 
 
@@ -74,9 +76,10 @@ def _sentences(part: Expr, printer: Printer, formula: Formula) -> Iterator[str]:
     elif isinstance(part, Inverse | Determinant):
         yield f"The result holds only where ${printer(Determinant(part.args[0]))} \\neq 0$."
     elif isinstance(part, Largest):
-        yield f"No derivative exists where two entries tie for ${printer(part)}$. The result averages them."
+        tie = f"two entries tie for ${printer(part)}$"
+        yield f"There may be no derivative where {tie}. The result averages them."
     elif part.is_Pow and part.exp.is_Rational and 0 < part.exp < 1 and not _has_offset(part.base, formula):
-        yield f"The result does not hold where ${printer(part.base)} = 0$: the root has no derivative there."
+        yield f"The result may not hold where ${printer(part.base)} = 0$: the root has no derivative there."
 
 
 def conventions(formula: Formula, results: Iterable[Expr]) -> list[str]:

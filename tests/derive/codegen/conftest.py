@@ -3,6 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
+from derive import differentiate
 from derive.core import evaluator
 from derive.core.elementary import precise
 from derive.core.evaluator import Point
@@ -42,3 +43,17 @@ def reference(monkeypatch):
             ]
 
     return evaluate
+
+
+@pytest.fixture(params=["numpy", "code", "numba"])
+def generated(request):
+    """The derivative of a formula as a function, on each back end."""
+
+    def build(source, wrt, with_value=False):
+        d = differentiate(source, wrt=wrt)
+        if request.param != "code":
+            return d.lambdify(request.param, with_value)
+        exec(d.code(with_value), module := {})
+        return module["gradient"]
+
+    return build

@@ -1,6 +1,8 @@
 """Generated functions as their callers see them: keywords, checks, dtypes, memory and threads."""
 
+import inspect
 import os
+import pickle
 import subprocess
 import sys
 import tracemalloc
@@ -196,3 +198,44 @@ def test_a_gradient_builds_no_oversized_array(source, wrt):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 40 * matrix.nbytes
+
+
+@pytest.mark.parametrize("setting", ["XDG_CACHE_HOME", "NUMBA_CACHE_DIR"])
+def test_a_damaged_cache_is_made_anew(tmp_path, setting):
+    program = (
+        "import pathlib, sys\n"
+        "from derive import differentiate\n"
+        "from derive.runtime import fused\n"
+        "f = differentiate(r'L = \\sum_i x_i e^{x_i}', wrt='x').lambdify('numba')\n"
+        "def again(pattern, damage):\n"
+        "    files = list(pathlib.Path(sys.argv[1]).rglob(pattern))\n"
+        "    assert files and f(x=[0.0]) == 1\n"
+        "    list(map(damage, files))\n"
+        "    fused._compiled.cache_clear()\n"
+        "    assert f(x=[0.0]) == 1 and all(file.stat().st_size for file in files)\n"
+        "f(x=[0.0])\n"
+        "again('*.nbi', lambda file: file.write_bytes(b''))\n"
+        "again('*.nbc', lambda file: file.write_bytes(b''))\n"
+        "again('*.nb?', lambda file: (file.unlink(), file.mkdir()))  # which nobody can write\n"
+    )
+    subprocess.run(
+        [sys.executable, "-c", program, tmp_path], env={**os.environ, setting: str(tmp_path)}, check=True
+    )
+
+
+@pytest.mark.parametrize("backend", ["numpy", "numba"])
+def test_a_function_can_be_pickled(backend):
+    function = differentiate(r"L = \sum_i \tanh x_i", wrt="x").lambdify(backend)
+    copy = pickle.loads(pickle.dumps(function))
+    assert copy(x=[0.0]) == 1 and copy.__doc__ == function.__doc__
+    assert (
+        inspect.signature(copy) == inspect.signature(function) and "x" in inspect.signature(copy).parameters
+    )
+
+
+def test_masked_entries_are_refused(build):
+    gradient, x = build(r"L = \sum_n \sum_i x_{ni}^2", "x"), np.ma.array([[1.0, 2.0]], mask=[[0, 1]])
+    for masked in x, list(x):
+        with pytest.raises(ValueError, match="x has masked entries"):
+            gradient(x=masked)
+    assert gradient(x=np.ma.array([[1.0]])) == 2

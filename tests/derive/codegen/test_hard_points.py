@@ -177,6 +177,8 @@ def allowed_range(exact, inputs, dtype, random, least_logit):
     harm = 0 if is_tie else np.abs(np.array(rounded) - sides[0]).max(0)
     relative = 1e-3 if dtype is np.float32 else 1e-8
     slack = 30 * harm + relative * (np.abs(sides[0]) + largest / 100) + max(1e4 * float(info.tiny), 1e-70)
+    if largest < 1e-70:  # a loss that is constant only because its terms offset each other
+        slack += 4 * float(info.eps)
     if is_tie:  # six directions do not find every corner of the set of subgradients
         return np.minimum(low, -largest) - slack, np.maximum(high, largest) + slack
     return low - slack, high + slack

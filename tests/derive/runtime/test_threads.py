@@ -1,5 +1,7 @@
 import multiprocessing
 import os
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -42,3 +44,17 @@ def test_a_forked_child_can_spread_work(settings):
     child.start()
     child.join(20)
     assert child.exitcode == 0
+
+
+@pytest.mark.parametrize("before", ["", "work()"])
+def test_work_goes_on_after_the_main_thread_has_ended(before):
+    program = (
+        "import threading\n"
+        "from derive.runtime import threads\n"
+        "threads.thread_count = lambda: 2\n"
+        "work = lambda: print(threads.spread(lambda start, stop: stop - start, 4, 2))\n"
+        f"{before}\n"
+        "threading.Thread(target=lambda: (threading.main_thread().join(), work())).start()"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.stderr, done.stdout.count("[2, 2]")) == ("", 1 + bool(before))
