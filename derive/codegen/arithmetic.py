@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from sympy import Expr, S
 
@@ -181,8 +182,8 @@ class Arithmetic:
         """A product over an index, whose log is finite even where it underflows."""
         signs, size = [], body.best
         if not self.is_positive(size):
-            size = Value.of(self.graph.apply(ops.ABSOLUTE, body.plain))
-            signs = [Value.of(combined(self.graph.apply(ops.SIGN, body.plain)))]
+            size = self.function(ops.ABSOLUTE, [body])
+            signs = [Value.of(combined(self.function(ops.SIGN, [body]).plain))]
         scaled = self.times(*signs, self.exp(summed(self.log(size))))
         return replace(Value.of(combined(body.plain)), costly=scaled)
 
@@ -199,16 +200,15 @@ class Arithmetic:
         return found if scaled is arguments[0] else replace(result, costly=found)
 
     def chosen(self, condition: Term, then: Value, otherwise: Value) -> Value:
-        """One of two values, whose factors and exponents are chosen apart."""
-        branches = then.best, otherwise.best
-        factor = self.graph.apply(ops.WHERE, condition, *(self.mantissa(b).plain for b in branches))
-        exponent = self.graph.apply(ops.WHERE, condition, *(self.shifts.add(b.exponent) for b in branches))
-        result = Value.of(self.graph.apply(ops.WHERE, condition, then.plain, otherwise.plain))
-        growth = max(branch.growth for branch in branches)
-        singular = then.singular or otherwise.singular
-        return replace(
-            result, factors={factor: S.One}, exponent={exponent: S.One}, growth=growth, singular=singular
-        )
+        return self.either(partial(self.graph.apply, ops.WHERE, condition), then, otherwise)
+
+    def either(self, pick: Callable[[Term, Term], Term], *values: Value) -> Value:
+        """One of two values in each entry. Their factors and exponents are picked apart."""
+        factor = pick(*(self.mantissa(value.best).plain for value in values))
+        exponent = pick(*(self.shifts.add(value.best.exponent) for value in values))
+        result = Value.of(pick(*(value.plain for value in values)), any(value.singular for value in values))
+        growth = max(value.best.growth for value in values)
+        return replace(result, factors={factor: S.One}, exponent={exponent: S.One}, growth=growth)
 
     def linear_near_zero(self, x: Value, function: Value) -> Value:
         """A function that is x to rounding where x is tiny, and so is still known where x underflows."""

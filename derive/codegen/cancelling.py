@@ -12,7 +12,7 @@ from derive.codegen.fractions import degree
 from derive.codegen.terms import axes_of
 from derive.codegen.value import Growth, Value
 from derive.core.elementary import Erf, NormalCdf, Tanh
-from derive.core.nodes import Label, Total, free_indices, height, in_order, rename, without
+from derive.core.nodes import Label, Total, free_indices, in_order, rename, without
 
 _MOST_PAIRED = 8  # terms of a sum among which a cancelling pair is looked for
 
@@ -56,7 +56,7 @@ def _opened(context: Context, expr: Expr) -> Expr:
     if expr.is_Add or expr.is_Mul:
         return expr.func(*(_opened(context, part) for part in expr.args))
     body = context.unfolded(expr)
-    if body is not expr and body.is_Add and not height(body):
+    if body is not expr and body.is_Add:
         return _opened(context, body) if body.as_coeff_Add()[0] or _probabilities(context, body) else expr
     return expr
 

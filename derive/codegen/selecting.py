@@ -87,10 +87,12 @@ def by_place(context: Context, expr: Expr) -> Value | None:
     there, elsewhere = (_assuming(expr, condition, S(int(holds == is_equality))) for holds in (True, False))
     base, own = context.value(elsewhere), context.value(rename(there, {index: label}))
     graph, first = context.graph, first_of(index.size)
-    plain = graph.apply(
-        ops.PUT, base.plain, graph.whole(index - first), graph.whole(label - first), own.plain
+    places = graph.whole(index - first), graph.whole(label - first)
+    scaled = context.arithmetic.either(
+        lambda usual, placed: graph.apply(ops.PUT, usual, *places, placed), base, own
     )
-    return Value.of(plain, base.singular or own.singular)
+    result = Value.of(scaled.plain, scaled.singular)
+    return replace(result, costly=scaled) if base.best.exponent or own.best.exponent else result
 
 
 def _place(condition: Expr) -> tuple[Expr, Index, Expr] | None:

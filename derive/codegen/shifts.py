@@ -20,7 +20,18 @@ from derive.core.nodes import in_order
 Scaled = tuple[Monomial, Linear]  # factors times e^exponent
 
 _NEVER_NEGATIVE = ops.SQUARE, ops.ROOT, ops.ABSOLUTE, ops.SOFTPLUS, ops.EXP, ops.LENGTH
-_PASS_ON = ops.SUM, ops.RUNNING_SUM, ops.VIEW, ops.WINDOW, ops.WHERE, ops.ADD, ops.SUBTRACT, ops.NEGATE
+_PASS_ON = {
+    ops.SUM,
+    ops.RUNNING_SUM,
+    ops.VIEW,
+    ops.WINDOW,
+    ops.TAKE,
+    ops.WHERE,
+    ops.PUT,
+    ops.ADD,
+    ops.SUBTRACT,
+    ops.NEGATE,
+}
 
 
 class Gap(NamedTuple):
