@@ -36,14 +36,15 @@ class Balanced(Node):
 
 
 def balanced(formula: Formula, of: str, wrt: str, gradient: Definition) -> Definition:
-    """The gradient in a form that keeps its digits at saturation."""
+    """A derivative whose last variable is `wrt`, in a form that keeps its digits at saturation."""
     variable = formula.entries[wrt]
     indices = gradient.entry.indices[len(gradient.entry.indices) - len(variable.indices) :]
     # p − y is too common to slow down: rounding y would do as much harm, and 1 − p at a label is exact.
     moving = formula.downstream(wrt)
     main = [factor for factor in Mul.make_args(gradient.body) if not moving.isdisjoint(names(factor))]
     has_target = len(main) == 1 and any(moving.isdisjoint(names(term)) for term in Add.make_args(main[0]))
-    if has_target or any(delta.has(Label) for delta in gradient.body.atoms(Delta)):
+    has_label = any(delta.has(Label) for delta in gradient.body.atoms(Delta))
+    if indices == gradient.entry.indices and (has_target or has_label):
         return gradient
     for axis in range(len(indices)):
         shifting = _Shifting(formula, wrt, axis)

@@ -115,6 +115,8 @@ def _divides(first: Expr, second: Expr) -> bool:
 def _pair(context: Context, first: Expr, second: Expr) -> Value | None:
     """first + second, if that is first times 1 − share for a share that may be nearly 1."""
     share, arithmetic = -second / first, context.arithmetic
+    if share.as_coeff_Mul()[0] < 0 < -context.unfolded(-share).as_coeff_Mul()[0]:  # 1 + g, for g = −p
+        share = -context.unfolded(-share)
     rest = complements.of_any(context, share)
     if not rest and share.as_coeff_Mul()[0] > 0 and context.value(second).best.exponent:
         rest = complements.of_probability(context, share)

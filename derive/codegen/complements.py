@@ -32,6 +32,10 @@ def of_probability(context: Context, share: Expr) -> Value | None:
         return None
     if rest := context.arithmetic.complement(value):
         return rest
+    for total in (factor for factor in Mul.make_args(share) if isinstance(factor, Total)):
+        index, term = total.open()
+        if share * index.size == total and of_probability(context, term):  # a mean
+            return _unless_tiny(context, share, context.value(Total.over(1 - term, index) / index.size))
     if isinstance(share, Total) and (found := weighted_shares(context, share)):
         index, weight, shares = found
         return _unless_tiny(context, share, context.value(Total.over((1 - weight) * shares, index)))
@@ -41,12 +45,12 @@ def of_probability(context: Context, share: Expr) -> Value | None:
 def weighted_shares(context: Context, total: Total) -> tuple[Index, Expr, Expr] | None:
     """For Σ_k w_k p_k with a softmax p over k: k, w_k and p_k."""
     index, body = total.open()
-    shares = Mul(*(factor for factor in Mul.make_args(body) if context.value(factor).exponent))
-    weight = without(body, Mul.make_args(shares))
-    is_softmax = index in free_indices(weight) and context.arithmetic.runs_along(context.value(shares)) == {
-        index
-    }
-    return (index, weight, shares) if is_softmax else None
+    scaled = [factor for factor in Mul.make_args(body) if context.value(factor).exponent]
+    for factors in scaled, *([factor] for factor in scaled):
+        weight, shares = without(body, factors), Mul(*factors)
+        if index in free_indices(weight) and context.arithmetic.runs_along(context.value(shares)) == {index}:
+            return index, weight, shares
+    return None
 
 
 def of_any(context: Context, share: Expr) -> Value | None:
@@ -65,6 +69,8 @@ def of_any(context: Context, share: Expr) -> Value | None:
         return context.value(-Tanh(base.args[0] / 2))
     if isinstance(base, Erf) and abs(sign) == power == 1:
         return context.value(Erfc(sign * base.args[0]))
+    if isinstance(base, Erf) and (sign, power) == (1, 2):
+        return context.value(Erfc(base.args[0]) * Erfc(-base.args[0]))
     if isinstance(base, Cos | Cosh) and sign == power == 1:
         half = base.args[0] / 2
         return context.value(2 * Sin(half) ** 2 if isinstance(base, Cos) else -2 * Sinh(half) ** 2)

@@ -10,6 +10,7 @@ from itertools import permutations
 from sympy import Add, Expr, Mul, exp, log
 
 from derive.codegen.kinks import one_sided
+from derive.codegen.positions import is_inside
 from derive.core.elementary import Kept, SteadyTanh, Tanh
 from derive.core.formula import Definition, Formula
 from derive.core.nodes import (
@@ -123,9 +124,11 @@ def _other_shares(formula: Formula, expr: Expr) -> Expr:
     share = 1 - expr
     if not expr.is_Add or share.is_Add:
         return expr
-    if index := _softmax_axis(formula, share):
-        other = fresh(index.size)
-        return Total.over(Kept(1 - Delta(index, other)) * rename(share, {index: other}), other)
+    if isinstance(share, Entry) and (index := _softmax_axis(formula, own := formula.entries[share.name])):
+        places, other = dict(zip(own.indices, share.indices, strict=True)), fresh(index.size)
+        if is_inside(places[index], index.size) or places[index].is_Integer:
+            term = rename(own, places | {index: other})
+            return Total.over(Kept(1 - Delta(places[index], other)) * term, other)
     if isinstance(total := _unfolded(formula, share), Total):
         index, body = total.open()
         for factor in Mul.make_args(body):

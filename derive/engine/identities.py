@@ -103,7 +103,9 @@ class Identity:
         """Each way to take the pattern out of a product: what remains, and what goes in its place."""
         for base in powers:
             for sign, binding in _bindings(self._anchor, base, in_order(free_indices(self.pattern)), powers):
-                found = split_term(rename(self.pattern, binding))[1]
+                number, found = split_term(rename(self.pattern, binding))
+                if number != split_term(self.pattern)[0]:  # at these indices some of its factors cancel
+                    continue
                 if sign == -1:
                     if not (powers[base].is_Integer and found[-base].is_Integer):
                         continue
