@@ -104,13 +104,13 @@ class Identity:
         for base in powers:
             for sign, binding in _bindings(self._anchor, base, in_order(free_indices(self.pattern)), powers):
                 number, found = split_term(rename(self.pattern, binding))
-                if number != split_term(self.pattern)[0]:  # at these indices some of its factors cancel
-                    continue
                 if sign == -1:
                     if not (powers[base].is_Integer and found[-base].is_Integer):
                         continue
                     found = merge((base if b == -base else b, e) for b, e in found.items())
-                times = self._times(found, powers)
+                # At these indices, some of the pattern's factors may have cancelled.
+                is_whole = base in found and number == split_term(self.pattern)[0]
+                times = self._times(found, powers) if is_whole else None
                 if times is not None:
                     value = rename(self._unit_value, binding) * (sign ** self._powers[self._anchor])
                     rest = divide(powers.items(), found, times)

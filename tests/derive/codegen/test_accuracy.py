@@ -74,6 +74,11 @@ CASES = {
         {"z": single([30, 0]), "g": [2, 1]},
         [np.exp(-30), -np.exp(-30)],
     ),
+    "a mean of probabilities": (
+        r"L = \log(1 - \frac{1}{N} \sum_{i=1}^N \sigma(z_i))",
+        {"z": single([30, 31])},
+        [-SHARE, SHARE - 1],
+    ),
     "a saturated tanh": (r"L = \sum_i \tanh z_i", {"z": single([20, 0])}, [4 * np.exp(-40), 1]),
 }
 
@@ -88,6 +93,13 @@ def test_the_hessian_of_a_complement(generated):
     hessian = generated(SOFTMAX + r"L = \sum_i y_i \log(1 - p_i)", ["z", "z"])
     curvature = SHARE * (1 - SHARE) * np.array([[0, 0, 0], [0, 1, -1], [0, -1, 1]])
     assert_allclose(hessian(z=single([25, 0, -1]), y=single([1, 0, 0])), curvature, atol=1e-5)
+
+
+def test_the_hessian_of_a_complement_at_a_label():
+    hessian = differentiate(SOFTMAX + r"L = \log(1 - p_o)", wrt=["z", "z"]).lambdify()
+    assert hessian(z=single([25, 0, -1]), o=0)[1] == pytest.approx(
+        SHARE * (1 - SHARE) * np.array([0, 1, -1]), abs=1e-5
+    )
 
 
 def test_the_hessian_where_kinks_cancel():
