@@ -14,6 +14,7 @@ from derive.codegen.value import Growth, Value
 from derive.core.elementary import Erf, NormalCdf, Tanh
 from derive.core.nodes import Label, Total, free_indices, in_order, rename, without
 
+_DEEPEST_OPENED = 2  # definitions. Through a whole network, the expression would double with each layer
 _MOST_PAIRED = 8  # terms of a sum among which a cancelling pair is looked for
 
 
@@ -50,31 +51,30 @@ def added(context: Context, expr: Expr) -> Value:
     return result
 
 
-def _opened(context: Context, expr: Expr) -> Expr:
+def _opened(context: Context, expr: Expr, depth: int = _DEEPEST_OPENED) -> Expr:
     """With the names written out that stand for a sum with a constant or a probability in it."""
     expr = complements.recognised(expr)
     if expr.is_Add or expr.is_Mul:
-        return expr.func(*(_opened(context, part) for part in expr.args))
-    body = context.unfolded(expr)
-    if body is not expr and body.is_Add:
-        return _opened(context, body) if body.as_coeff_Add()[0] or _probabilities(context, body) else expr
+        return expr.func(*(_opened(context, part, depth) for part in expr.args))
+    body = context.unfolded(expr) if depth else expr
+    if body is not expr and body.is_Add and (body.as_coeff_Add()[0] or _probabilities(context, body)):
+        return _opened(context, body, depth - 1)
     return expr
 
 
 def _rest(context: Context, share: Expr) -> Value | None:
     """1 − share, if the share is known to lie between 0 and 1."""
-    if share.is_number or share.is_Add:
-        return None
-    value = context.value(share).best
-    is_bounded = context.arithmetic.is_positive(value) and not value.growth
-    return complements.of_probability(context, share) or (
-        complements.by_its_log(context, share) if is_bounded else None
-    )
+    if share not in context.rests and not share.is_number and not share.is_Add:
+        value, rest = context.value(share).best, complements.of_probability(context, share)
+        is_bounded = context.arithmetic.is_positive(value) and not value.growth
+        context.rests[share] = rest or (complements.by_its_log(context, share) if is_bounded else None)
+    return context.rests.get(share)
 
 
 def _probabilities(context: Context, expr: Expr) -> list[Expr]:
     """Each occurrence of one in the sums and products of the expression."""
-    if expr.is_Add or (expr.is_Mul and not complements.of_probability(context, expr)):
+    is_quotient = expr.is_Mul and any(factor.is_Pow and factor.exp.is_negative for factor in expr.args)
+    if expr.is_Add or (expr.is_Mul and not (is_quotient and complements.of_probability(context, expr))):
         return [share for part in expr.args for share in _probabilities(context, part)]
     return [expr] if _rest(context, expr) else []
 

@@ -20,6 +20,7 @@ class Context(ABC):
         self.formula, self.graph = formula, graph
         self.arithmetic = Arithmetic(graph)
         self.known: dict[str, tuple[Sequence[Index], Value]] = {}
+        self.rests: dict[Expr, Value | None] = {}  # 1 minus each share that was tried
         self.is_balanced = False  # whether `balancing` will put right the entry of a leading logit
 
     @abstractmethod

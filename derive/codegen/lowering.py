@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 from sympy import Expr, Mul, S, exp, log
 
@@ -83,6 +84,7 @@ def lower(formula: Formula, outputs: Sequence[Definition], shortcuts: bool) -> l
 def _logits(formula: Formula) -> set[str]:
     """The arrays in which −∞ may mask an entry: those that a summed exponential takes in linearly."""
 
+    @cache
     def linear(expr: Expr) -> set[str]:
         if isinstance(expr, Entry):
             body = formula.defined[expr.name].body if expr.name in formula.defined else S.One
