@@ -30,14 +30,21 @@ def running_peak(x: Any) -> Any:
 def linear_scan(gains: Any, terms: Any, backwards: bool) -> Any:
     """h[t] = gains[t] * h[t - 1] + terms[t] along the first axis, from 0, or with h[t + 1] if `backwards`."""
     way = slice(None, None, -1 if backwards else 1)
-    result = _scanned(gains[way], terms[way], np.multiply)
-    if np.isnan(result).any():  # a gain of 0 cuts off what came before, and any gain keeps a 0
-        result = _scanned(gains[way], terms[way], lambda a, b: np.where((a == 0) | (b == 0), 0, a * b))
-    return result[way].astype(terms.dtype, order="C")
+    result, before = np.empty(terms.shape, terms.dtype), 0.0
+    length = max(1, (1 << 16) // max(1, terms[:1].size))  # of a piece that stays in the cache
+    for piece in (slice(start, start + length) for start in range(0, len(terms), length)):
+        # If need be, a gain of 0 cuts off what came before, and any gain keeps a 0.
+        for times in np.multiply, lambda a, b: np.where((a == 0) | (b == 0), 0, a * b):
+            h = terms[way][piece].astype(np.float64)
+            h[0] += times(gains[way][piece.start], before)
+            if not np.isnan(_scanned(gains[way][piece], h, times)).any():
+                break
+        result[way][piece], before = h, h[-1]
+    return result
 
 
-def _scanned(gains: Any, terms: Any, times: Any) -> Any:
-    h = terms.astype(np.float64)
+def _scanned(gains: Any, h: Any, times: Any) -> Any:
+    """Turns the terms in h into the results."""
     if len(h) < 4 or h[0].size > 256:  # wide steps keep NumPy busy by themselves
         for t in range(1, len(h)):
             h[t] += times(gains[t], h[t - 1])

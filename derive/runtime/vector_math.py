@@ -114,11 +114,11 @@ def functions(real: Any) -> dict[str, Callable[..., Any]]:
     @_inlined
     def log(x: Any) -> Any:
         tiny = x < smallest
-        bits = _recast(x * lift if tiny else x)
+        bits = _recast(_select(tiny, x * lift, x))
         k = whole(whole(bits - _recast(root_half)) >> digits)
         fraction = _recast(whole(bits - (k << digits)))  # between 1/sqrt(2) and sqrt(2)
         s = (fraction - one) / (fraction + one)
-        power = real(np.int32(k)) - (real(digits) if tiny else zero)
+        power = real(np.int32(k)) - _select(tiny, real(digits), zero)
         small = _fma(s * s * s, _polynomial(s * s, atanh_series), power * ln2_low)
         result = _fma(power, ln2_high, _fma(two, s, small))
         result = _select(x < infinity, result, x)
@@ -128,7 +128,7 @@ def functions(real: Any) -> dict[str, Callable[..., Any]]:
     def log1p(x: Any) -> Any:
         rounded = one + x
         lost = (x - (rounded - one)) / rounded
-        return log(rounded) + (lost if lost == lost else zero)
+        return log(rounded) + _select(lost == lost, lost, zero)
 
     @_inlined
     def moderate_expm1(x: Any) -> Any:
@@ -137,7 +137,7 @@ def functions(real: Any) -> dict[str, Callable[..., Any]]:
 
     @_inlined
     def expm1(x: Any) -> Any:
-        return moderate_expm1(x) if abs(x) < flat else exp(x) - one
+        return _select(abs(x) < flat, moderate_expm1(x), exp(x) - one)
 
     @_inlined
     def tanh(x: Any) -> Any:
@@ -163,19 +163,19 @@ def functions(real: Any) -> dict[str, Callable[..., Any]]:
     @_inlined
     def power(base: Any, exponent: Any) -> Any:
         is_one = (base == one) | (base == -one) & (exponent == exponent)
-        size = one if is_one else exp(weighted(exponent, log(abs(base))))
+        size = _select(is_one, one, exp(weighted(exponent, log(abs(base)))))
         parity = exponent - two * np.floor(exponent / two)
         undefined = (parity > zero) & (base > -infinity)  # a root of a negative number
-        return (-size if parity == one else (nan if undefined else size)) if base < zero else size
+        return _select(base < zero, _select(parity == one, -size, _select(undefined, nan, size)), size)
 
     @_inlined
     def sigmoid(x: Any) -> Any:
         small = exp(-abs(x))  # softplus needs the same, so a loop with both computes it once
-        return (small if x < zero else one) / (one + small)
+        return _select(x < zero, small, one) / (one + small)
 
     @_inlined
     def softplus(x: Any) -> Any:
-        return (zero if x < zero else x) + log1p(exp(-abs(x)))
+        return _select(x < zero, zero, x) + log1p(exp(-abs(x)))
 
     @_inlined
     def logaddexp(a: Any, b: Any) -> Any:

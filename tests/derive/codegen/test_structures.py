@@ -80,6 +80,11 @@ def test_a_running_product_may_hold_zeros(generated):
     assert_allclose(generated(COMPOSITING, "alpha")(c=[1, 2, 4], alpha=[0.5, 1, 0.5]), [-1, 0, 0])
 
 
+def test_a_long_scan_carries_over_from_piece_to_piece():
+    gradient = differentiate(r"h_t = a_t h_{t-1} + x_t; L = \sum_{t=1}^T h_t", wrt="x").lambdify()
+    assert_allclose(gradient(a=np.ones(200_000, np.float32)), np.arange(200_000, 0, -1))
+
+
 def test_risk_sets_with_ties_and_huge_scores(generated):
     gradient = generated(COX, "eta")(d=[1, 1, 1], t=[2, 1, 2], eta=[-1000, 1000, -1000])
     assert_allclose(gradient, [0, 0, 0], atol=1e-12)
