@@ -119,6 +119,8 @@ class Arithmetic:
         linear = merged(*(value.linear.items() for value in values))
         singular = any(value.singular for value in values)
         result = replace(Value.of(self.shifts.add(linear), singular), linear=linear)
+        if all(value.exponent for value in values):  # the sum will be scaled in any case
+            values = [value.best for value in values]
         may_underflow = all(value.best.exponent for value in values)
         if any(value.costly and (value.costly.growth or may_underflow) for value in values):
             result = replace(result, costly=self.sum([value.best for value in values]))

@@ -201,28 +201,27 @@ class _Lowering(Context):
         return replace(rewritten.with_plain(result.plain), linear=linear)
 
     def _log(self, argument: Expr) -> Value:
-        """log(1 + x) and log |1 + x| keep the digits of a small x."""
-        value, graph = self.value(argument), self.graph
-        result, inner = self.arithmetic.log(value), complements.recognised(self.unfolded(argument))
+        """log(1 + x), log |1 + x| and the log of a probability keep their digits near 0."""
+        value, graph, arithmetic = self.value(argument), self.graph, self.arithmetic
+        result, inner = arithmetic.log(value), complements.recognised(self.unfolded(argument))
         inner = self.unfolded(inner.args[0]) if (is_size := inner.func is Absolute) else inner
-        if not result.costly and not inner.is_Add and (rest := complements.of_probability(self, argument)):
-            return replace(
-                result,
-                costly=self.arithmetic.linear_near_zero(
-                    self.arithmetic.times(self.value(S.NegativeOne), rest.best), result
-                ),
-            )
-        if not inner.is_Add or S.One not in inner.args or self.arithmetic.is_positive(value.best):
+        if result.costly:
             return result
-        x = self.plain(inner - 1)
-        near = graph.apply(ops.LOG1P, x)
-        if is_size or value.best.exponent:
-            is_small = graph.apply(ops.LESS, graph.apply(ops.ABSOLUTE, x), graph.constant(S.Half))
-            near = graph.apply(ops.WHERE, is_small, near, result.plain)
-        result = Value.of(near, singular=True)
-        if not (small := self.value(inner - 1).best).exponent:
+        if inner.is_Add and S.One in inner.args:
+            x = self.value(inner - 1)
+        elif rest := complements.of_probability(self, argument):
+            x = arithmetic.times(self.value(S.NegativeOne), rest.best)
+        else:
             return result
-        return replace(result, costly=self.arithmetic.linear_near_zero(small, result))
+        if inner.is_Add and not arithmetic.is_positive(value.best):
+            near = graph.apply(ops.LOG1P, x.plain)
+            if is_size or value.best.exponent:
+                is_small = graph.apply(ops.LESS, graph.apply(ops.ABSOLUTE, x.plain), graph.constant(S.Half))
+                near = graph.apply(ops.WHERE, is_small, near, result.plain)
+            result = Value.of(near, singular=True)
+        return (
+            replace(result, costly=arithmetic.linear_near_zero(x.best, result)) if x.best.exponent else result
+        )
 
     def _reduction(self, expr: Reduction) -> Value:
         index, body = expr.open()
