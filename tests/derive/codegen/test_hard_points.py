@@ -77,7 +77,7 @@ PENALTIES = [
     r"(\sqrt{1 + r_i^2} - 1)",
     r"\log(1 + r_i^2)",
     r"\log \cosh r_i",
-    r"(|r_i| + \log(1 + e^{-2 |r_i|}))",
+    r"(w_i |r_i| + \log(1 + e^{-2 |r_i|}))",  # whose own two slopes cancel near 0
     r"(\max(r_i, 0) - r_i y_i + \log(1 + e^{-|r_i|}))",
     r"(\min(r_i, 0) - \operatorname{log1p}(e^{-|r_i|}))",
     r"(\max(0, r_i) + \min(0, e^{r_i} - 1))",
