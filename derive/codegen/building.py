@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from typing import Any
 
-from derive.codegen.kernel import NUMBA, NUMPY
+from derive.codegen.kernel import NUMBA, NUMPY, Backend
 from derive.codegen.signature import function_source
 from derive.core.formula import Definition, Formula
 from derive.runtime.library import LIBRARY, Generated
@@ -18,13 +18,21 @@ def build_function(
     formula: Formula, outputs: Sequence[Definition], backend: str = "numpy"
 ) -> Callable[..., Any]:
     """A function of the formula's inputs, by keyword. It returns the one output, or a tuple of them."""
+    parts = function_source(formula, outputs, "gradient", "A derived function.", backend_named(backend))
+    return generated(parts, "gradient", backend)
+
+
+def backend_named(backend: str) -> Backend:
     if backend not in _BACKENDS:
         raise ValueError(f'backend must be "numpy" or "numba", not {backend!r}')
     if backend == "numba" and find_spec("numba") is None:
         raise ImportError('backend="numba" needs Numba: pip install numba')
-    parts = function_source(formula, outputs, "gradient", "A derived function.", _BACKENDS[backend])
+    return _BACKENDS[backend]
+
+
+def generated(parts: Sequence[str], name: str, backend: str) -> Callable[..., Any]:
     imports = ["from derive.runtime.fused import Fused"] if backend == "numba" else []
-    return Generated("\n\n".join([*imports, *_scipy(parts), *parts]), "gradient")
+    return Generated("\n\n".join([*imports, *_scipy(parts), *parts]), name)
 
 
 def module_source(formula: Formula, outputs: Sequence[Definition], name: str, doc: str) -> str:

@@ -11,7 +11,7 @@ from derive.codegen.lowering import lower
 from derive.codegen.numpy_text import Text, transposed
 from derive.codegen.positions import Clock, without_new_axes
 from derive.codegen.schedule import Stage, Step, schedule
-from derive.codegen.terms import ancestry
+from derive.codegen.terms import Node, ancestry
 from derive.codegen.variables import Variables
 from derive.core.formula import Definition, Formula
 from derive.core.nodes import Size, sort_key
@@ -57,16 +57,25 @@ class Kernel:
 
     def source(self, variables: Variables) -> tuple[list[str], list[str], list[str]]:
         """The definitions of its stages, its statements, and an expression for each output."""
-        arrays = [result.node for result in self.results]
-        steps: list[Step] = list(self.nodes)
-        functions = []
-        if self.backend:
-            scheduled, steps = schedule(self.nodes, arrays, self.backend.can_fuse), []
-            stages = [step for step in scheduled if isinstance(step, Stage)]
-            kept = [stage for stage in stages if self.backend.keeps(stage, stages)]
-            for step in scheduled:
-                steps += step.row_loops if isinstance(step, Stage) and step not in kept else [step]
-            functions = [self.backend.write_stage(stage, variables) for stage in kept]
-        body = numpy_source.statements(steps, arrays, variables, tuned=bool(self.backend))
+        functions, body = written(
+            self.nodes, [result.node for result in self.results], self.backend, variables
+        )
         returned = [transposed(Text(variables.node(node)), loops).code for node, loops in self.results]
         return functions, body, returned
+
+
+def written(
+    nodes: Sequence[Node], arrays: Sequence[Node], backend: Backend | None, variables: Variables
+) -> tuple[list[str], list[str]]:
+    """The definitions of the stages, and the statements, that compute these arrays."""
+    steps: list[Step] = list(nodes)
+    functions = []
+    if backend:
+        scheduled, steps = schedule(nodes, arrays, backend.can_fuse), []
+        stages = [step for step in scheduled if isinstance(step, Stage)]
+        kept = [stage for stage in stages if backend.keeps(stage, stages)]
+        for step in scheduled:
+            steps += step.row_loops if isinstance(step, Stage) and step not in kept else [step]
+        functions = [backend.write_stage(stage, variables) for stage in kept]
+    body = numpy_source.statements(steps, arrays, variables, tuned=bool(backend))
+    return functions, body

@@ -35,19 +35,25 @@ def function_source(
     formula: Formula, outputs: Sequence[Definition], name: str, doc: str, backend: Backend | None
 ) -> list[str]:
     """Top-level definitions, of which the last is the function `name`."""
-    _refuse_arbitrary(formula, outputs)
-    return _Function(formula, outputs, name, backend).definitions(doc)
+    refuse_arbitrary(formula, outputs)
+    return FunctionWriter(formula, outputs, name, backend).definitions(doc)
 
 
-class _Function:
+class FunctionWriter:
     def __init__(
-        self, formula: Formula, outputs: Sequence[Definition], name: str, backend: Backend | None
+        self,
+        formula: Formula,
+        outputs: Sequence[Definition],
+        name: str,
+        backend: Backend | None,
+        kernel: Kernel | None = None,
     ) -> None:
         self.formula, self.outputs, self.backend = formula, outputs, backend
-        self.kernel, self.variables = Kernel(formula, outputs, backend), Variables(name)
+        self.kernel, self.variables = kernel or Kernel(formula, outputs, backend), Variables(name)
         # An assumption on inputs that the kernel reads anyway is measured in the same pass over them.
         errors = {assumption: _relative_error(formula, assumption) for assumption in formula.assumptions}
-        self.inside = [a for a in errors if backend and names(errors[a].body) <= set(self.kernel.inputs)]
+        can_join = backend and not kernel
+        self.inside = [a for a in errors if can_join and names(errors[a].body) <= set(self.kernel.inputs)]
         if self.inside:
             self.kernel = Kernel(formula, [*outputs, *map(errors.__getitem__, self.inside)], backend)
         self.apart = {a: Kernel(formula, [errors[a]], backend) for a in errors if a not in self.inside}
@@ -207,7 +213,7 @@ def _is_fixed(size: Expr) -> bool:
     return bool(size.is_Integer or size.name.isdigit())
 
 
-def _refuse_arbitrary(formula: Formula, outputs: Sequence[Definition]) -> None:
+def refuse_arbitrary(formula: Formula, outputs: Sequence[Definition]) -> None:
     bodies = [definition.body for definition in (*formula.definitions, *outputs)]
     if unknown := sorted({function.name for body in bodies for function in body.atoms(Arbitrary)}):
         raise FormulaError(

@@ -33,7 +33,7 @@ class Path:
 
 
 class Graph:
-    def __init__(self, simplifier: Simplifier, of: str, wrt: str) -> None:
+    def __init__(self, simplifier: Simplifier, of: str, *wrt: str) -> None:
         self.simplifier, self.formula = simplifier, simplifier.formula
         self.output = self.formula.entries[of]
         self.active = _between(self.formula, of, wrt)
@@ -127,10 +127,10 @@ def _moved_by(definition: Definition, formula: Formula) -> set[str]:
     return {*direct, *filter(None, map(formula.start_of.get, direct))}
 
 
-def _between(formula: Formula, output: str, wrt: str) -> list[Definition]:
+def _between(formula: Formula, output: str, wrt: tuple[str, ...]) -> list[Definition]:
     """The definitions that carry a slope from the variable to the output, last one first."""
     sources = {definition.name: _moved_by(definition, formula) for definition in formula.needed([output])}
-    after, before, count = {wrt}, {output}, 0
+    after, before, count = {*wrt}, {output}, 0
     while count < (count := len(after) + len(before)):  # a recurrence takes more than one sweep
         for name in sources:
             after |= {name} if sources[name] & after else set()

@@ -42,7 +42,7 @@ _DEEPEST = 4  # functions inside each other
 _LONG = 14  # symbols in a matrix that is inverted, or in a term of a mixture
 
 
-def name_inner_parts(formula: Formula, of: str, wrt: str) -> Formula:
+def name_inner_parts(formula: Formula, of: str, *wrt: str) -> Formula:
     """Name each softmax inside a larger expression, each argument with a sum in it that is itself summed
     over, each deep nest and each long matrix. For a scalar output, running products become recurrences."""
     splitter = _Splitter(formula, wrt, not formula.entries[of].indices)
@@ -59,12 +59,12 @@ def name_inner_parts(formula: Formula, of: str, wrt: str) -> Formula:
 
 
 class _Splitter:
-    def __init__(self, formula: Formula, wrt: str, scans_products: bool) -> None:
+    def __init__(self, formula: Formula, wrt: tuple[str, ...], scans_products: bool) -> None:
         self.named = formula  # knows every name given so far
         self.done: list[Definition] = []
         self.recurrences: list[Recurrence] = []
         self.axes: dict[str, int] = {}  # of the recurrence that is being split
-        self._varying, self._scans_products = formula.downstream(wrt), scans_products
+        self._varying, self._scans_products = set().union(*map(formula.downstream, wrt)), scans_products
 
     def split_definition(self, definition: Definition) -> Definition:
         self._entry, count = definition.entry, len(self.done)
