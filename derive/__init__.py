@@ -6,11 +6,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from derive.derivation import Derivation, differentiate
     from derive.errors import FormulaError
+    from derive.layer import Layer, backward_pass
 
 __version__ = "0.1.0"
-__all__ = ["Derivation", "FormulaError", "differentiate"]
+__all__ = ["Derivation", "FormulaError", "Layer", "backward_pass", "differentiate"]
 
-_HOMES = {"Derivation": "derivation", "differentiate": "derivation", "FormulaError": "errors"}
+_HOMES = {
+    "Derivation": "derivation",
+    "differentiate": "derivation",
+    "FormulaError": "errors",
+    "Layer": "layer",
+    "backward_pass": "layer",
+}
 
 
 def __getattr__(name: str) -> Any:

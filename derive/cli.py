@@ -16,6 +16,7 @@ if TYPE_CHECKING:  # imported where they are used, so that --help and --version 
     from derive.catalogue import Item
     from derive.derivation import Derivation
     from derive.document import Document
+    from derive.layer import Layer
 
 EXAMPLES = r"""examples:
   python -m derive --format pdf                      the main report, as .tex and .pdf
@@ -23,8 +24,10 @@ EXAMPLES = r"""examples:
   python -m derive 'L = \log \sum_k e^{z_k}' --wrt z
   python -m derive loss.tex --wrt W --assume '\sum_i y_i = 1' -o gradient.html
   python -m derive cross-entropy --wrt z,z --format py
+  python -m derive layer.tex --backward --format torch -o layer.py
 """
-_SUFFIXES = {"text": ".txt", "tex": ".tex", "pdf": ".pdf", "html": ".html", "md": ".md", "py": ".py"}
+_SUFFIXES = {"text": ".txt", "tex": ".tex", "pdf": ".pdf", "html": ".html", "md": ".md"}
+_FRAMEWORKS = {"py": "numpy", "torch": "torch", "jax": "jax"}  # of each format that is code
 _MAIN_REPORT = "softmax-cross-entropy"
 
 
@@ -62,9 +65,18 @@ def _parser(program: str) -> argparse.ArgumentParser:
     what.add_argument("--all", action="store_true", help="write the main report and the whole catalogue")
     add = parser.add_argument
     add("--wrt", action="append", default=[], metavar="NAME", help="the variable; z,z gives the Hessian")
+    add(
+        "--backward",
+        action="store_true",
+        help="the gradients by all inputs, or by those in --wrt. Default: if several and no --wrt",
+    )
     add("--of", metavar="NAME", help="the definition to differentiate (default: the last)")
     add("--assume", action="append", default=[], metavar="LATEX", help="a linear constraint on an input")
-    add("--format", choices=_SUFFIXES, help="default: from the name after -o, else text; for reports, tex")
+    add(
+        "--format",
+        choices=[*_SUFFIXES, *_FRAMEWORKS],
+        help="default: from the name after -o, else text; for reports, tex",
+    )
     add("-o", "--output", type=Path, metavar="PATH", help="the file to write; for --all, the folder")
     add("--finer", action="store_true", help="show the finer steps in text, tex and pdf too")
     add("--fragment", action="store_true", help="tex or html to paste into another document")
@@ -81,8 +93,8 @@ def _run(options: argparse.Namespace) -> None:
     from derive import catalogue
 
     items = catalogue.items()
-    if options.source is None and (options.wrt or options.of or options.assume):
-        raise UsageError("--wrt, --of and --assume need a SOURCE")
+    if options.source is None and (options.wrt or options.of or options.assume or options.backward):
+        raise UsageError("--wrt, --backward, --of and --assume need a SOURCE")
     if options.list:
         print("\n".join(f"{name:24}{item.title}" for name, item in items.items()))
     elif options.source is None:
@@ -102,8 +114,8 @@ def _write_reports(items: list["Item"], options: argparse.Namespace) -> None:
     from derive.report import main_report
 
     format = _format(options, "tex")
-    if format == "py":
-        raise UsageError("--format py needs a SOURCE, such as cross-entropy")
+    if format in _FRAMEWORKS:
+        raise UsageError(f"--format {format} needs a SOURCE, such as cross-entropy")
     is_folder = not options.output or options.all or options.output.is_dir()
     folder = options.output or Path("reports")
     documents = {_MAIN_REPORT: main_report()} | {
@@ -123,33 +135,43 @@ def _derive_source(item: "Item | None", options: argparse.Namespace) -> None:
     format, path = _format(options, "text"), options.output
     if format == "pdf" and not path:
         path = Path(f"{item.name if item else 'derivation'}.pdf")
-    derivations = _derivations(item, options)
+    derived = _derived(item, options, format)
     if format != "text":
         write_utf8()
-    if format == "py" and path:
-        _write({path: sealed(derivations[0].code(), "py")}, options)
-    elif format == "py":
-        print(derivations[0].code(), end="")
-    elif path:
-        _write(_files(_page(item, derivations, format), path, format, options), options)
+    if format in _FRAMEWORKS:
+        code = derived[0].code() if isinstance(derived, list) else derived.code(_FRAMEWORKS[format])
+        if path:
+            _write({path: sealed(code, "py")}, options)
+        else:
+            print(code, end="")
+        return
+    document = (
+        _page(item, derived, format) if isinstance(derived, list) else derived.document(format == "html")
+    )
+    if path:
+        _write(_files(document, path, format, options), options)
     else:
-        document = _page(item, derivations, format)
         print(render(document, format, finer=options.finer, fragment=options.fragment).rstrip("\n"))
 
 
-def _derivations(item: "Item | None", options: argparse.Namespace) -> list["Derivation"]:
-    from derive.derivation import differentiate
-    from derive.meaning import read_formula
+def _derived(item: "Item | None", options: argparse.Namespace, format: str) -> "list[Derivation] | Layer":
+    from derive.derivation import differentiate, read_output
+    from derive.layer import backward_pass
 
     wrt = [name for text in options.wrt for name in re.split(r",(?![^{]*\})", text)]
-    if item:
+    is_backward = options.backward or format in ("torch", "jax")
+    if item and not is_backward:
         return item.derive(wrt, options.of, options.assume)
-    source = _source_text(options.source)
-    if not wrt:
-        wrt = list(read_formula(source)[0].inputs)
-        if len(wrt) > 1:
-            raise UsageError(f"say which variable with --wrt; the inputs are {', '.join(wrt)}")
-    return [differentiate(source, wrt, options.of, options.assume)]
+    source = item.source if item else _source_text(options.source)
+    assume = [item.assume, *options.assume] if item else options.assume
+    if not wrt and not is_backward:
+        formula, output = read_output(source, [], options.of, assume)
+        wrt = [name for name in formula.upstream(output) if name in formula.inputs]
+        if wrt[1:]:
+            wrt, is_backward = [], True
+    if is_backward:
+        return backward_pass(source, wrt or None, options.of, assume)
+    return [differentiate(source, wrt, options.of, assume)]
 
 
 def _source_text(source: str) -> str:

@@ -7,7 +7,7 @@ from sympy import Expr
 from derive import document
 from derive.core.formula import Definition, Formula
 from derive.core.latex import Printer
-from derive.core.nodes import Arbitrary, Guard, OneStep, free_indices, names
+from derive.core.nodes import Arbitrary, Entry, Guard, OneStep, Partial, free_indices, names
 from derive.core.ranges import is_derived
 from derive.document import Block, Bullets, Code, Document, Equations, Heading, Paragraph, Text, prose
 from derive.engine.checking import POINTS
@@ -28,15 +28,36 @@ def derivation_page(
         subject = f" for ${_bare(worked.symbol, worked.printer)}$" if len(derivations) > 1 else ""
         blocks += [Heading(prose(f"Steps{subject}")), *_steps(worked, shown)]
         blocks += [Heading(prose(f"Result{subject}")), *_result(worked)]
-    more = "(and at more, to reach further cases) " * any(d.body.has(Guard) for d in first.given.definitions)
+    blocks += _checks(first.given)
+    blocks += [Heading("NumPy code"), Code(code)] if code else []
+    return Document(title or prose(f"The derivative ${_bare(first.symbol, first.printer)}$"), blocks)
+
+
+def layer_page(worked: Worked, output: Entry, upstream: Entry, saved: str, code: str = "") -> Document:
+    """The page of a whole backward pass. `saved` says what its code keeps from the forward pass."""
+    blocks: list[Block] = [Heading("Given"), *_given(worked.given)]
+    if output.indices:
+        loss, arriving = worked.value.name, upstream.name
+        seed = (
+            f"The last line stands for all that comes after the layer: ${arriving}$ is the gradient of a "
+            f"loss ${loss}$ by ${output.name}$, which the backward pass is given."
+        )
+        blocks.append(Paragraph(prose(seed)))
+    blocks += [Heading("Steps"), *_steps(worked, []), Heading("Result"), *_result(worked)]
+    blocks += [Heading("What is saved"), Paragraph(prose(saved))] if saved else []
+    blocks += _checks(worked.given)
+    blocks += [Heading("NumPy code"), Code(code)] if code else []
+    return Document(prose(f"The backward pass of ${output.name}$"), blocks)
+
+
+def _checks(given: Formula) -> list[Block]:
+    more = "(and at more, to reach further cases) " * any(d.body.has(Guard) for d in given.definitions)
     checks = (
         f"Every step, finer ones included, was evaluated at up to {POINTS} random points of different sizes "
         f"{more}"
         "in 60-digit arithmetic, with each derivative taken by central differences. All agree to 12 digits."
     )
-    blocks += [Heading("Checks"), Paragraph(checks)]
-    blocks += [Heading("NumPy code"), Code(code)] if code else []
-    return Document(title or prose(f"The derivative ${_bare(first.symbol, first.printer)}$"), blocks)
+    return [Heading("Checks"), Paragraph(checks)]
 
 
 def _bare(derivative: Expr, printer: Printer) -> str:
@@ -47,12 +68,12 @@ def _given(formula: Formula) -> Iterator[Block]:
     printer = Printer(formula)
     yield Equations([printer.statement(definition) for definition in formula.definitions])
     shapes = [f"${name} \\in {_space(name, printer)}$" for name in formula.inputs]
-    yield Paragraph(prose(f"The {'inputs are' if len(shapes) > 1 else 'input is'} {_listed(shapes)}."))
+    yield Paragraph(prose(f"The {'inputs are' if len(shapes) > 1 else 'input is'} {in_words(shapes)}."))
     if sentences := list(_readings(printer)):
         yield Paragraph(prose(" ".join(sentences)))
     if formula.assumptions:
         yield Paragraph(
-            prose(f"We assume {_listed([f'${printer.statement(a)}$' for a in formula.assumptions])}.")
+            prose(f"We assume {in_words([f'${printer.statement(a)}$' for a in formula.assumptions])}.")
         )
 
 
@@ -78,11 +99,11 @@ def _readings(printer: Printer) -> Iterator[str]:
         yield f"Before its first step, ${name}$ is ${start}$."
     functions = {part.name for definition in formula.definitions for part in definition.body.atoms(Arbitrary)}
     if functions:
-        subject = _listed([f"${name}$" for name in sorted(functions)])
+        subject = in_words([f"${name}$" for name in sorted(functions)])
         yield f"{subject} may be any smooth function{'s' * (len(functions) > 1)}."
 
 
-def _listed(items: list[str]) -> str:
+def in_words(items: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
@@ -169,3 +190,9 @@ def _result(worked: Worked) -> Iterator[Block]:
         yield Equations(matrices)
     if notes := [*worked.conventions, *worked.caveats]:
         yield Bullets([prose(note) for note in notes])
+    inner, last = worked.symbol.of, worked.symbol.wrt.name
+    if isinstance(inner, Partial) and inner.wrt.name != last:
+        both = f"For the gradients by ${inner.wrt.name}$ and by ${last}$"
+        yield Paragraph(
+            prose(f"This is a mixed second derivative. {both}, use backward_pass, or --backward.")
+        )

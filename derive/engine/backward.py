@@ -1,8 +1,7 @@
 """The chain rule, applied from the output backwards through the graph of definitions."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import groupby
@@ -29,6 +28,7 @@ from derive.core.ranges import gap_of
 from derive.engine.factoring import tidy
 from derive.engine.helpers import (
     NAME_COST,
+    barred,
     new_name,
     repeated_part,
     share_in,
@@ -51,10 +51,11 @@ _REPEATED_SUM = 6  # and what the same sum twice does
 
 @dataclass
 class Pass:
-    """One differentiation: the formula with its new helpers, and the chains, which end in the result."""
+    """One differentiation: the formula with its new helpers, its chains, and the last one for each target."""
 
     formula: Formula
     chains: list[Chain]
+    results: list[Chain]
 
 
 @dataclass
@@ -66,28 +67,34 @@ class _Adjoint:
     value: Expr  # as later chains write it
 
 
-def backward(formula: Formula, of: str, wrt: str, varying: frozenset[str] = frozenset()) -> Pass:
-    split = name_inner_parts(formula, of, wrt)
-    return _Backward(split, of, wrt, varying).run(wrt, set(split.helpers - formula.helpers))
+def backward(
+    formula: Formula, of: str, targets: Sequence[str], varying: frozenset[str] = frozenset()
+) -> Pass:
+    """The targets are one name, or any number of inputs."""
+    split = name_inner_parts(formula, of, *targets)
+    return _Backward(split, of, targets, varying).run(set(split.helpers - formula.helpers))
 
 
 class _Backward:
-    def __init__(self, formula: Formula, of: str, wrt: str, varying: frozenset[str]) -> None:
-        self.formula, self.output = formula, formula.entries[of]
+    def __init__(self, formula: Formula, of: str, targets: Sequence[str], varying: frozenset[str]) -> None:
+        self.formula, self.output, self.targets = formula, formula.entries[of], targets
         self.simplifier = Simplifier(formula, varying)
         self.adjoints: dict[str, _Adjoint] = {}
         self.chains: list[Chain] = []
-        self.graph = Graph(self.simplifier, of, wrt)
+        self.graph = Graph(self.simplifier, of, *targets)
 
-    def run(self, wrt: str, inner_parts: set[str]) -> Pass:
-        active = self.graph.active
-        for recurrence, group in groupby((d.name for d in active), self.formula.recurrence_of.get):
+    def run(self, inner_parts: set[str]) -> Pass:
+        for recurrence, group in groupby((d.name for d in self.graph.active), self.formula.recurrence_of.get):
             if recurrence:
-                self._through_the_steps(recurrence, list(group), wrt)
+                self._through_the_steps(recurrence, list(group))
             else:
                 for name in group:
                     self._differentiate_by(name)
-        if wrt in self.formula.inputs and active:
+        results = [self._result(target, inner_parts) for target in self.targets]
+        return Pass(self.simplifier.formula, self.chains, results)
+
+    def _result(self, wrt: str, inner_parts: set[str]) -> Chain:
+        if wrt in self.formula.inputs and self.graph.active:
             self._differentiate_by(wrt)
         if wrt not in self.adjoints:
             self.chains.append(Chain(Partial(self.output, self.graph.target(wrt))))
@@ -95,13 +102,12 @@ class _Backward:
         elif (chain := self.adjoints[wrt].chain) and chain.named:
             self.chains.append(Chain(chain.start))
             self.chains[-1].go("name", "by the name above", chain.named.entry)
-        self._name_parts(self.chains[-1])
-        write_out_single_uses(self.chains[-1], self.simplifier.formula, inner_parts)
-        if any(
-            definition.body.has(Cases) and not self.formula.clock(definition.name) for definition in active
-        ):
-            self.chains[-1].go("cases", "as cases", with_zero_case(self.chains[-1].end))
-        return Pass(self.simplifier.formula, self.chains)
+        result = self.chains[-1]
+        self._name_parts(result)
+        write_out_single_uses(result, self.simplifier.formula, inner_parts)
+        if any(d.body.has(Cases) and not self.formula.clock(d.name) for d in self.graph.active):
+            result.go("cases", "as cases", with_zero_case(result.end))
+        return result
 
     def _name_parts(self, result: Chain) -> None:
         while found := share_in(self.simplifier.formula, result.end) or repeated_part(
@@ -112,12 +118,12 @@ class _Backward:
             result.go("name a part", f"writing ${self.simplifier.printer.statement(helper)}$", shorter)
             self.simplifier.simplify(result)
 
-    def _through_the_steps(self, recurrence: Recurrence, members: list[str], wrt: str) -> None:
+    def _through_the_steps(self, recurrence: Recurrence, members: list[str]) -> None:
         """The derivatives by the members, last one first, are a recurrence that runs the other way."""
         known, ahead = len(self.simplifier.formula.definitions), {}
         for place, name in enumerate(members):
             # One that reads an earlier step of itself or of a later member needs its name before its value.
-            if name == wrt or not moving_names(self.formula.defined[name].body).isdisjoint(
+            if name in self.targets or not moving_names(self.formula.defined[name].body).isdisjoint(
                 members[: place + 1]
             ):
                 indices = self.graph.target(name).indices
@@ -163,7 +169,10 @@ class _Backward:
             chain = self.adjoints[name].chain
             if chain and not chain.named and length(self.adjoints[name].value) > _SHORT:
                 helpers[name] = self._helper(name, [helper.name for helper, _ in helpers.values()])
-        if not helpers or share_in(self.simplifier.formula, written_out.end):  # which is the better name
+        # A share is the better name, but only the result gets it: until then the sums must not pile up.
+        if not helpers or (
+            height(written_out.end) <= 3 and share_in(self.simplifier.formula, written_out.end)
+        ):
             return written_out
         lengths = [length(helper.body) for helper, _ in helpers.values()]
         cost = _cost(written_out.end)
@@ -209,8 +218,7 @@ class _Backward:
         return Definition(helper, inside if guards else body), Mul(*guards, helper / scale)
 
     def _adjoint_name(self, name: str, others: Iterable[str] = ()) -> str:
-        simple = re.fullmatch(r"(\\[a-zA-Z]+|[a-zA-Z])((?:[_^]\{.*\})?)", name)
-        bar = [rf"\bar{{{simple[1]}}}{simple[2]}"] if simple and not self.output.indices else []
+        bar = [] if self.output.indices else barred(name)
         return new_name(self.simplifier.formula, bar, others)
 
     def _combine(self, target: Entry, paths: list[Path], values: dict[str, Expr]) -> Chain:

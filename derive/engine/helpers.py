@@ -1,5 +1,6 @@
 """Names for parts of an expression, where a teacher would introduce one."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -52,6 +53,17 @@ def new_name(formula: Formula, preferred: Iterable[str], others: Iterable[str] =
     return unused([*preferred, *"huvwgqABUVHRM"], _Taken(formula, others), "h")
 
 
+def barred(name: str) -> list[str]:
+    """The usual name for the gradient by this one, if it is a single letter."""
+    simple = re.fullmatch(r"(\\[a-zA-Z]+|[a-zA-Z])((?:[_^]\{.*\})?)", name)
+    return [rf"\bar{{{simple[1]}}}{simple[2]}"] if simple else []
+
+
+def gradient_name(formula: Formula, name: str, others: Iterable[str] = ()) -> str:
+    """A new name for the gradient by this one, however it is written."""
+    return new_name(formula, [*barred(name), rf"\bar{{{name}}}", rf"\text{{d{python_name(name)}}}"], others)
+
+
 def define(formula: Formula, body: Expr, preferred: Iterable[str], like: Entry | None = None) -> Definition:
     """A new name for `body`, with its axes in the order of `like`, or of an array in it."""
     entries = [part for part in (like, *walk(body)) if isinstance(part, Entry)]
@@ -80,10 +92,10 @@ def write_out_single_uses(work: Chain, formula: Formula, candidates: Iterable[st
             work.go("definition", f"definition of ${helper.name}$", helper.unfold(work.end))
 
 
-def used_helpers(formula: Formula, expr: Expr) -> list[Definition]:
-    """The helpers that a reader needs to understand `expr`, in order."""
+def used_helpers(formula: Formula, *results: Expr) -> list[Definition]:
+    """The helpers that a reader needs to understand the results, in order."""
     helpers = tuple(definition for definition in formula.definitions if definition.name in formula.helpers)
-    return replace(formula, definitions=helpers).needed(names(expr))
+    return replace(formula, definitions=helpers).needed(chain(*map(names, results)))
 
 
 def repeated_part(formula: Formula, expr: Expr) -> tuple[Definition, Expr] | None:

@@ -31,6 +31,12 @@ def test_the_only_input_needs_no_wrt(run):
     assert "2xⱼ" in run(r"L = \sum_i x_i^2")[1]
 
 
+@pytest.mark.parametrize("options", [[], ["--backward"], ["--backward", "--wrt", "z,y"]])
+def test_several_inputs_give_the_backward_pass(run, options):
+    status, out, _ = run(LOSS, *options)
+    assert status == 0 and "backward pass" in out and "∂loss/∂zⱼ" in out and "∂loss/∂y" in out
+
+
 @pytest.mark.parametrize("wrt", [["--wrt", "z,z"], ["--wrt", "z", "--wrt", "z"]])
 def test_hessian(run, wrt):
     assert "∂²L" in run("cross-entropy", *wrt)[1]
@@ -40,7 +46,8 @@ def test_hessian(run, wrt):
     ("arguments", "message"),
     [
         ([r"L = \sum_i x_j", "--wrt", "x"], "L = \\sum_i x_j\n" + " " * 17 + "^"),
-        ([LOSS], "the inputs are z, y"),
+        ([LOSS, "--backward", "--wrt", "p"], "real inputs"),
+        (["--backward"], "need a SOURCE"),
         ([LOSS, "--wrt", "w"], "depends on: z, y, p"),
         (["layernorm"], "--list"),
         (["missing/loss.tex"], "not a file"),

@@ -3,24 +3,27 @@
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from derive import functions
-from derive.derivation import differentiate
+from derive.layer import backward_pass
 
 Parameters = list[np.ndarray]  # W and b of each layer in turn
 Objective = Callable[[Parameters], tuple[float, Parameters]]
 
 MOMENTUM = 0.9
 
-# G is the gradient that arrives from the layers above.
-_ACTIVATION = r"L = \sum_{n=1}^{m} \sum_{j=1}^{H} G_{nj} \tanh(Z_{nj})"
+_LAYERS = {
+    "hidden": r"z_{nj} = \sum_d W_{jd} a_{nd} + b_j; h_{nj} = \tanh(z_{nj})",
+    "scores": r"z_{nj} = \sum_d W_{jd} a_{nd} + b_j",
+    "cost": r"p_{nc} = \frac{e^{z_{nc}}}{\sum_k e^{z_{nk}}}; J = -\frac{1}{m} \sum_{n=1}^{m} \log p_{n,y_n}",
+}
 
 
 @cache
-def activation_gradient() -> Callable[..., np.ndarray]:
-    return differentiate(_ACTIVATION, "Z").lambdify()
+def layer(name: str) -> Callable[..., Any]:
+    return backward_pass(_LAYERS[name]).lambdify()
 
 
 def initial_parameters(widths: Sequence[int], rng: np.random.Generator) -> Parameters:
@@ -32,30 +35,28 @@ def initial_parameters(widths: Sequence[int], rng: np.random.Generator) -> Param
     ]
 
 
-def _forward(parameters: Parameters, points: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    """What goes into each layer, and its scores."""
-    layers: list[tuple[np.ndarray, np.ndarray]] = []
+def _forward(parameters: Parameters, points: np.ndarray) -> tuple[np.ndarray, list[Callable[..., Any]]]:
+    """The scores, and the backward pass of each layer."""
+    a, pulls = points, []
     for W, b in zip(parameters[::2], parameters[1::2], strict=True):
-        a = np.tanh(layers[-1][1]) if layers else points
-        layers.append((a, a @ W.T + b))
-    return layers
+        a, pull = layer("scores" if W is parameters[-2] else "hidden")(W=W, a=a, b=b)
+        pulls.append(pull)
+    return a, pulls
 
 
 def logits(parameters: Parameters, points: np.ndarray) -> np.ndarray:
-    return _forward(parameters, points)[-1][1]
+    return _forward(parameters, points)[0]
 
 
 def cost_and_gradients(
     parameters: Parameters, points: np.ndarray, labels: np.ndarray
 ) -> tuple[float, Parameters]:
-    layers = _forward(parameters, points)
-    cost, dz = functions.cost_and_grad(layers[-1][1], labels)
-    gradients: Parameters = []
-    for depth in reversed(range(len(layers))):
-        dW, db, da = functions.linear_grads(dz, layers[depth][0], parameters[2 * depth])
-        gradients = [dW, db, *gradients]
-        if depth:
-            dz = activation_gradient()(G=da, Z=layers[depth - 1][1])
+    scores, pulls = _forward(parameters, points)
+    cost, pull = layer("cost")(z=scores, y=labels)
+    upstream, gradients = pull()["z"], list[np.ndarray]()
+    for pull in reversed(pulls):
+        found = pull(upstream)
+        upstream, gradients = found["a"], [found["W"], found["b"], *gradients]
     return cost, gradients
 
 

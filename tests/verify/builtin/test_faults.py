@@ -79,16 +79,25 @@ def test_a_softmax_that_overflows_fails_at_large_logits(monkeypatch):
     assert outcome.status == "FAIL" and "logits near -1000" in outcome.note
 
 
+def plant_in_layer(monkeypatch, name, factor):
+    layer = network.layer
+
+    def faulty(**inputs):
+        output, pull = layer(name)(**inputs)
+        return output, lambda upstream=1.0: pull(factor * upstream)
+
+    monkeypatch.setattr(network, "layer", lambda wanted: faulty if wanted == name else layer(wanted))
+
+
 @FACTORS
 def test_a_wrong_activation_gradient_fails_the_network_alone(monkeypatch, factor):
-    faulty = altered(network.activation_gradient(), lambda x: factor * x)
-    monkeypatch.setattr(network, "activation_gradient", lambda: faulty)
+    plant_in_layer(monkeypatch, "hidden", factor)
     checks = [check for experiment in training.experiments() for check in experiment.checks()]
     assert failures(checks, "backward pass") == ["two-layer network: backward pass"]
 
 
 def test_training_uphill_fails(monkeypatch):
-    plant(monkeypatch, "cost_and_grad", np.negative, 1)
+    plant_in_layer(monkeypatch, "cost", -1)
     assert len(failures(training.experiments()[0].checks())) == 3
 
 

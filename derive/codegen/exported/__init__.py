@@ -1,0 +1,1 @@
+"""Stand-alone modules for a whole layer, in NumPy, PyTorch and JAX."""

@@ -1,0 +1,79 @@
+"""A layer as a function that returns its output and `pull`, for NumPy and Numba."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from derive.codegen import operations as ops
+from derive.codegen.building import backend_named, generated
+from derive.codegen.kernel import written
+from derive.codegen.numpy_text import Text, transposed
+from derive.codegen.passes import Equations, Passes, detached
+from derive.codegen.signature import FunctionWriter, definition
+from derive.codegen.terms import Node, Operand, ancestry
+from derive.codegen.variables import Variables
+from derive.core.formula import Formula
+
+
+def build_layer(equations: Equations, backend: str) -> Callable[..., Any]:
+    formula, output, upstream, _ = equations
+    kernel = _LayerKernel(equations, backend_named(backend))
+    writer = FunctionWriter(_before(formula, upstream.name), [output], "layer", kernel.backend, kernel)
+    parts = writer.definitions("Returns the output, and a function from its gradient to those by the inputs.")
+    return generated(["from derive.runtime.pull import Pull", *parts], "layer", backend)
+
+
+def _before(formula: Formula, upstream: str) -> Formula:
+    """What is known before the upstream gradient is."""
+    later = formula.downstream(upstream)
+    return replace(
+        formula,
+        inputs={name: entry for name, entry in formula.inputs.items() if name not in later},
+        definitions=tuple(d for d in formula.definitions if d.name not in later),
+        recurrences=tuple(r for r in formula.recurrences if later.isdisjoint(r.axes)),
+    )
+
+
+class _LayerKernel(Passes):
+    """Its statements are the forward pass, and its one result holds the backward pass too."""
+
+    def source(self, variables: Variables) -> tuple[list[str], list[str], list[str]]:
+        output = self.output
+        stages, body = written(self.forward, [output.node, *self.saved], self.backend, variables)
+        saved = {node: variables.node(node) for node in self.saved}
+        kept = [
+            "dtype",
+            *map(variables.size, self.sizes),
+            *map(variables.input, self.inputs),
+            *saved.values(),
+        ]
+        function, result = variables.name("#backward", "_backward"), variables.name("#output", "output")
+        # The caller may write into the output before it calls `pull`.
+        shared = any(_memory(node) is _memory(output.node) for node in saved) and output.node.rank
+        body.append(f"{result} = {_array(output, variables)}{'.copy()' if shared else ''}")
+        pull = f"Pull({function}, {result}.shape, {', '.join(kept)})"
+        return [*stages, *self._backward(function, kept, saved, variables)], body, [f"{result}, {pull}"]
+
+    def _backward(
+        self, name: str, kept: list[str], saved: dict[Node, str], variables: Variables
+    ) -> list[str]:
+        copies = detached(self.backward, {node: f"#saved {word}" for node, word in saved.items()})
+        gradients = {word: Operand(copies[node], loops) for word, (node, loops) in self.gradients.items()}
+        arrays = [gradient.node for gradient in gradients.values()]
+        parameters = [*kept[: len(kept) - len(saved)], *(variables.node(copies[node]) for node in saved)]
+        stages, body = written(ancestry(arrays), arrays, self.backend, variables)
+        items = [
+            f'"{word}": {_array(gradient, variables)}{".copy()" * (not _memory(gradient.node).operands)}'
+            for word, gradient in gradients.items()
+        ]
+        body.append(f"return {{{', '.join(items)}}}")
+        return [*stages, definition(name, [variables.input(self.upstream), *parameters], body)]
+
+
+def _array(result: Operand, variables: Variables) -> str:
+    return transposed(Text(variables.node(result.node)), result.loops).code
+
+
+def _memory(node: Node) -> Node:
+    """The node whose array this one may show."""
+    return _memory(node.operands[0].node) if node.is_view and node.op != ops.WINDOW else node
