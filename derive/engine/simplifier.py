@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import reduce
 
-from sympy import Expr, S
+from sympy import Expr, S, exp
 
 from derive.core.formula import Assumption, Definition, Formula
 from derive.core.latex import Printer
@@ -177,7 +177,7 @@ class Simplifier:
         both_sides = Identity(S.One, S.One, "kinks cancel", "the two sides of the kink agree")
         yield from ((both_sides, result, True) for result in without_false_kinks(expr, self.formula))
         logistic = Identity(S.One, S.One, "logistic function", "recognise the logistic function")
-        if (result := with_logistic(tidy(expr))) != tidy(expr):
+        if (result := with_logistic(tidy(expr))).count(exp) < tidy(expr).count(exp):
             yield logistic, result, True
         reflection = Identity(S.One, S.One, "logistic function", r"as $\sigma(-x) = 1 - \sigma(x)$")
         if not any(gap_of(guard) is not None for guard in expr.atoms(Guard)):  # its 1 would become a count

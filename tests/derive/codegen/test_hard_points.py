@@ -92,7 +92,7 @@ PENALTIES = [
     r"r_i \Phi(r_i)",
     r"\tanh r_i",
     r"(1 - \cos r_i)",
-    r"(e^{r_i} - 1 - r_i)",
+    r"(e^{r_i} - 1 - w_i r_i)",  # likewise
     r"\log(\Phi(r_i + c) - \Phi(r_i))",
     r"\log(\sigma(r_i + c) - \sigma(r_i))",
     r"\log \Gamma(1 + r_i^2)",
