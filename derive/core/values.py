@@ -73,6 +73,8 @@ def meaning_of(expr: Expr) -> Meaning:
         return lambda point, place: point.of_matrix(_determinant, expr.args[0], place)
     if isinstance(expr, Inverse):
         return _inverse(expr)
+    if expr is S.Infinity:  # what cases take where none applies: an error only if that place is reached
+        return lambda point, place: _constant(expr)
     if not expr.args:
         constant = _constant(expr)
         return lambda point, place: constant

@@ -151,10 +151,12 @@ class Symbols:
             use.name.below != head.below for use in self.census.by_stem.get(head.stem, ())
         )
         is_output = not self.census.by_stem.get(head.stem)
+        groups = ({letter(piece) for piece in use.name.below} for use in self.census.in_statement(number))
+        paired = {name for group in groups if group & self.census.all_summed for name in group}  # x_{nd}
         found = set()
         for name in below:
             is_usual = name in self.census.all_summed or name in habits.INDICES
-            is_unusual = not variants and (is_read_elsewhere or is_output or len(below) > 1)
+            is_unusual = not variants and (is_read_elsewhere or is_output or len(below) > 1 or name in paired)
             is_usual &= not (variants and name in "klm" and name not in self.census.all_summed)
             is_missing = name in habits.ALWAYS_INDICES and len(below) < 3 and is_usual
             if ((is_usual or is_unusual) and name in on_the_right) or is_missing:

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from derive.errors import FormulaError
 from verify.notes.findings import Finding, Verdict
-from verify.notes.judging.proofs import is_proved
-from verify.notes.judging.verdicts import judge
-from verify.notes.meaning.outline import outline
+from verify.notes.judging.engine import is_proved
+from verify.notes.judging.judge import judge
 from verify.notes.reading.building import read_document
 from verify.notes.reading.document import Document, Member
 from verify.notes.reading.formulas import Formula
@@ -42,17 +41,16 @@ def check_document(source: Path | Text, given: Path | Text | None, macros: Seque
 
 def _judged(document: Document) -> Iterator[tuple[int, Finding]]:
     """The finding on each step, with its row."""
-    for step, judgement in judge(outline(document)):
-        if step.chain.given:
-            continue
-        left, right, message = step.left.member, step.right.member, judgement.message
-        proved = judgement.success is not None and is_proved(judgement.success)
+    for step in judge(document):
+        members, place, message = step.link.line.chain.members, step.link.place, step.message
+        left, right = members[place - 1], members[place]
+        proved = step.success is not None and is_proved(step.success)
         if proved:
-            message = message.replace(judgement.method, "proved for all sizes", 1)
-        repairs = dict.fromkeys(right.repairs + (left.repairs if step.place == 1 else ()))
+            message = "proved for all sizes" if step.success and step.success.formula.sizes else "proved"
+        repairs = dict.fromkeys(right.repairs + (left.repairs if place == 1 else ()))
         message += "".join(f" [{repair}]" for repair in repairs)
         latex = f"{left.latex} {'≈' if right.relation == 'approx' else '='} {right.latex}"
-        yield right.row, _finding(document, right, judgement.verdict, message, latex, proved)
+        yield right.row, _finding(document, right, step.verdict, message, latex, proved)
 
 
 def _finding(

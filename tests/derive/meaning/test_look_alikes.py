@@ -26,6 +26,11 @@ ELSE = r"\\ 0 & \text{else} \end{cases}"
         ("h_{t+1} = a h_t + x_t; L = h_T", "a x:4 h_0", lambda a, x, h_0: np.polyval([h_0, *x], a)),
         (r"G_t = r_t + c G_{t+1}; L = \sum_t G_t", "r:3 c", lambda r, c: r @ np.cumsum(c ** np.arange(3))),
         (r"\sum_n p_{u_n} q_{i_n}", "p:3 q:4 u:5<3 i:5<4", lambda p, q, u, i: p[u] @ q[i]),
+        (
+            r"\mu_d = \frac1N \sum_{n=1}^N x_{nd}; y_{nd} = x_{nd} - \mu_d",
+            "x:3,2",
+            lambda x: x - x.mean(0),
+        ),
         (r"f = [2 x_1, \dots, 2 x_n] y", "x:3 y:3", lambda x, y: 2 * x @ y),
     ],
 )

@@ -25,7 +25,7 @@ def test_text(run):
     status, output = run(TEXT)
     diagnostic, source, caret, summary = output.splitlines()
     assert status == 1
-    assert diagnostic.startswith("a.md:1:18: wrong: with a = ")
+    assert diagnostic.startswith("a.md:1:18: wrong: change `−2ab` to `2ab`; with a = ")
     assert source[caret.index("^") :].startswith("a^2 - 2")
     assert summary == "2 steps: 1 holds (1 proved), 0 conditional, 0 definition, 0 unchecked, 1 wrong"
 

@@ -48,7 +48,7 @@ def test_a_chain_continues_in_the_next_block(check):
 @pytest.mark.parametrize("mark", ["&", ",", r"\quad", r"\text{ if }"])
 def test_cases_however_the_condition_is_set_apart(equations, mark):
     cases = rf"\begin{{cases}} 2 x_i {mark} i = j \\ 0 {mark} i \neq j \end{{cases}}"
-    assert equations(r"\frac{\partial x_i^2}{\partial x_j} = " + cases)[0].proved
+    assert equations(r"\frac{\partial x_i^2}{\partial x_j} = " + cases)[0].verdict == "holds"
 
 
 def test_conditions_are_no_steps(check):

@@ -18,9 +18,9 @@ def test_a_true_step_is_proved(equations):
     assert (definition.verdict, step.verdict, step.proved, step.line) == ("definition", "holds", True, 2)
 
 
-def test_a_matrix_step_is_tested_and_not_proved(equations):
+def test_a_matrix_step_is_proved(equations):
     step = equations(r"J = \|X w - y\|^2", r"\nabla_w J = 2 X^T (X w - y)")[-1]
-    assert (step.verdict, step.proved) == ("holds", False)
+    assert (step.verdict, step.proved) == ("holds", True)
 
 
 @pytest.mark.parametrize(
@@ -46,12 +46,12 @@ def test_conditions(equations, lines, condition):
 @pytest.mark.parametrize(
     ("lines", "repair"),
     [
-        ([JACOBIAN + r" = p_i (\delta_{ij} + p_j)"], "`p_j` to `-p_j`"),
-        (["# The case i = j", JACOBIAN + r" = p_i (\delta_{ij} - p_i)"], "`p_i` to `p_j`"),
-        ([r"\frac{\partial}{\partial z_j} \sum_k e^{z_k} = e^{z_i}"], "`z_i` to `z_j`"),
-        ([r"J = \|X w - t\|^2", r"\nabla_w J = 2 X (X w - t)"], "`X` to `Xᵀ`"),
+        ([JACOBIAN + r" = p_i (\delta_{ij} + p_j)"], "`pⱼ` to `−pⱼ`"),
+        (["# The case i = j", JACOBIAN + r" = p_i (\delta_{ij} - p_i)"], "`pᵢ` to `pⱼ`"),
+        ([r"\frac{\partial}{\partial z_j} \sum_k e^{z_k} = e^{z_i}"], "`zᵢ` to `zⱼ`"),
+        ([r"J = \|X w - t\|^2", r"\nabla_w J = 2 X (X w - t)"], "transpose `X`"),
         ([r"J = \frac1m \sum_{n=1}^m x_n^2", r"\frac{\partial J}{\partial x_i} = 2 x_i"], "/m`"),
-        ([r"\frac{d}{dx} \frac{1}{1 + x} = -\frac{1}{1 + x}"], "^2`"),
+        ([r"\frac{d}{dx} \frac{1}{1 + x} = -\frac{1}{1 + x}"], "²`"),
     ],
 )
 def test_a_slip_comes_with_its_repair(equations, lines, repair):
@@ -62,7 +62,7 @@ def test_a_slip_comes_with_its_repair(equations, lines, repair):
 
 def test_the_counterexample_can_be_redone_by_hand(equations):
     message = equations(r"\frac{d}{dx} \log(1 + x) = \frac{1}{1 - x}")[0].message
-    x, left, right = map(float, re.match(r"with x = (.+?), .* is (.+?) and .* side (.+?);", message).groups())
+    x, left, right = map(float, re.search(r"with x = (.+?), .* is (.+?) and .* side (.+)$", message).groups())
     assert x == round(x, 1)
     assert math.isclose(left, 1 / (1 + x), rel_tol=1e-3)
     assert math.isclose(right, 1 / (1 - x), rel_tol=1e-3)
@@ -149,12 +149,10 @@ def test_a_superscript_for_a_subscript(equations):
     assert "`y^2` is probably a typo for `y_2`" in findings[-1].message
 
 
-@pytest.mark.parametrize(
-    ("exponent", "expected"), [("-z", ["holds", "definition"]), ("z", ["unchecked", "wrong"])]
-)
+@pytest.mark.parametrize(("exponent", "expected"), [("-z", ["holds"]), ("z", ["wrong"])])
 def test_a_solution_is_put_into_its_equation(equations, exponent, expected):
     findings = equations(r"\log \frac{p}{1 - p} = z + b", rf"p = \frac{{1}}{{1 + e^{{{exponent} - b}}}}")
-    assert verdicts(findings) == expected
+    assert [verdict for verdict in verdicts(findings) if verdict != "definition"] == expected
 
 
 def test_comments_silence_and_assume(equations):
@@ -169,3 +167,33 @@ def test_comments_silence_and_assume(equations):
     )
     assert verdicts(findings) == ["definition", "definition", "holds", "unchecked", "wrong"]
     assert [finding.silenced for finding in findings] == [False, False, False, True, False]
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        r"\frac{d}{dx} x \log x = \log x",
+        r"\sum_k w_k x_{i+k} = \sum_k w_k x_{i-k}",
+        r"\sqrt{x^2} = x",
+        r"\max(x, -5) = x",
+        r"10^{-20} x = 2 \cdot 10^{-20} x",
+    ],
+)
+def test_what_is_false_somewhere_does_not_hold(equations, claim):
+    assert equations(claim)[-1].verdict != "holds"
+
+
+def test_a_wrong_derivative_needs_no_repair_and_comes_with_the_right_one(equations):
+    step = equations(r"f(x) = \sin(x^3)", r"f'(x) = \cos(x^3)")[-1]
+    assert step.verdict == "wrong"
+    assert "3x² cos(x³)" in step.message
+
+
+def test_a_condition_is_not_lost_in_the_next_step(equations):
+    findings = equations(SOFTMAX, LOSS, GRADIENT + " = y_j p_j - y_j", GRADIENT + " = y_j (p_j - 1)")
+    assert verdicts(findings)[2:] == ["conditional", "conditional"]
+
+
+def test_a_layer_is_the_same_with_and_without_its_brackets(equations):
+    findings = equations("t = e^{z^{[L]}}", "z^{L} = [0, 1]", r"\sum_j t_j = 3.72")
+    assert findings[-1].verdict == "holds"

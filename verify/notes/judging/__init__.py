@@ -1,1 +1,1 @@
-"""From tests under many readings to one verdict, with its reasons."""
+"""From the tests of a step to its verdict and its message."""

@@ -1,128 +1,161 @@
-"""The words of a finding: conditions, counterexamples and repairs."""
+"""The words of a finding. One that is wrong leads with the fix, and ends with a small counterexample."""
 
-import numpy as np
+from collections.abc import Sequence
+from itertools import chain
 
-from verify.notes.judging.repairs import Repair, strangers
-from verify.notes.meaning.printing import show, show_entry, show_name
-from verify.notes.meaning.terms import bare
-from verify.notes.numeric.arrays import Value, data_of
-from verify.notes.numeric.readings import Choice, Reading, option
-from verify.notes.numeric.trial import Trial
-from verify.notes.numeric.world import Place, Sample
+from sympy import Expr
 
-_LONGEST_EDIT = 70
-_MOST_INPUTS = 24
+from derive.core.evaluator import Number
+from derive.core.latex import Printer
+from derive.core.nodes import Partial, free_indices
+from derive.document import unicode_math
+from derive.meaning.scripts import Evidence
+from derive.meaning.spelling import written
+from derive.syntax import tree
+from derive.syntax.tree import Node
+from verify.notes.judging.engine import right_derivative
+from verify.notes.judging.examining import Examination
+from verify.notes.judging.near_misses import NearMiss
+from verify.notes.judging.verdict import Role
+from verify.notes.scoping.outline import Line
+from verify.notes.testing.points import Draw
+from verify.notes.testing.slips import Slip
+from verify.notes.testing.trial import ROUNDING, Trial
+
+NAMING = "gives a name its meaning"
+STATEMENT = "states a fact, a condition or an equation to solve"
+PREMISE = "states a derivative that nothing in the document decides"
+TESTED = "tested at random numbers"
+_MOST_NUMBERS = 6  # in a counterexample
 
 
-def phrase(choice: Choice) -> str:
-    return option(choice).says.format(*(show_name(str(item)) for item in choice[1:]))
+def listed(names: Sequence[str]) -> str:
+    shown = [unicode_math(name) for name in names]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]])) if shown else ""
 
 
-def remarks(reading: Reading) -> str:
-    said = [
-        phrase(choice)
-        for choice in sorted(reading, key=str)
-        if option(choice).says and not option(choice).is_condition
+def holding(trial: Trial) -> str:
+    if facts := trial.setting.facts:
+        return f"follows from {_lines([fact.line for fact in facts])}; {TESTED}"
+    if not trial.setting.is_likely and (versions := trial.setting.versions):
+        return f"true with the definitions on {_lines([version.line for version in versions])}; {TESTED}"
+    if any(name.startswith(ROUNDING) for name in trial.hidden):
+        return "true to the digits printed"
+    return TESTED if trial.formula.inputs or trial.formula.sizes else "worked out to 10 digits"
+
+
+def repeating(source: Line) -> str:
+    return f"repeats {_lines([source])}"
+
+
+def _lines(lines: Sequence[Line]) -> str:
+    members = [line.chain.members[0] for line in lines]
+    numbers = sorted({member.source.locate(member.offset)[0] for member in members})
+    return f"line{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
+
+
+def untestable(is_vacuous: bool) -> str:
+    return (
+        "both sides vanish, as nothing links their names"
+        if is_vacuous
+        else "found no numbers at which both sides have a value"
+    )
+
+
+def undecided(examination: Examination) -> str:
+    main = examination.main
+    if main is None:
+        return examination.errors[0].reason if examination.errors else untestable(examination.is_vacuous)
+    if main.choices.doubts:
+        return main.choices.doubts[0].partition(";")[0]
+    if strangers := main.strangers:
+        return f"nothing links {listed(sorted(strangers)[:3])} to the other side"
+    if main.arbitrary:
+        return "it depends on a function that has no formula here"
+    return "false under the readings that were tried, but the document leaves others open"
+
+
+def wrong(examination: Examination, role: Role, miss: NearMiss) -> str:
+    trial = miss.trial or examination.main
+    parts = []
+    if miss.transposed:
+        parts.append(_of_transposes(*miss.transposed))
+    elif miss.trial and miss.slip:
+        parts.append(_of_slip(miss.trial, miss.slip))
+    if trial and isinstance(trial.left, Partial) and (formula := right_derivative(trial)):
+        parts.append(f"the derivative is `{unicode_math(formula)}`")
+    if role == "solution" or (trial and trial.gaps):
+        return "; ".join([*parts, "it does not follow from the equation before it"])
+    if trial is None:
+        return "; ".join([*parts, "the shapes of the two sides differ"])
+    return "; ".join([*(parts or ["the two sides differ"]), _counterexample(trial)])
+
+
+def raised_index(script: tree.Script) -> str:
+    name, number = _shown(script.base), getattr(script.sup, "text", "")
+    return f"`{name}^{number}` is probably a typo for `{name}_{number}`"
+
+
+def _of_transposes(old: Node, new: Node) -> str:
+    if isinstance(new, tree.Juxtaposition):
+        return f"swap `{_shown(new.items[1])}` and `{_shown(new.items[0])}`"
+    return (
+        f"transpose `{_shown(old)}`"
+        if isinstance(new, tree.Script) and new.sup == tree.Symbol("top")
+        else f"drop the transpose of `{_shown(new)}`"
+    )
+
+
+def _shown(node: Node) -> str:
+    name = written(node)
+    return unicode_math(Evidence.whole(name)) if name else "(…)"
+
+
+def _of_slip(trial: Trial, slip: Slip) -> str:
+    printer = Printer(trial.reading.formula)
+
+    def shown(expr: Expr) -> str:
+        own = {index: letter for letter, index in trial.letters.items()}
+        return f"`{unicode_math(printer.text(expr, printer.lettered(free_indices(expr)) | own))}`"
+
+    scaled = (
+        "flip the sign of the right side"
+        if slip.factor == -1
+        else f"multiply the right side by {shown(slip.factor)}"
+    )
+    if slip.old == slip.new:
+        return scaled
+    edit = f"drop {shown(slip.old)}" if slip.new == 1 else f"change {shown(slip.old)} to {shown(slip.new)}"
+    return edit if slip.factor == 1 else f"{edit}, and {scaled}"
+
+
+def _counterexample(trial: Trial) -> str:
+    draws = [Draw(0.2, 0.9, (2,), digits=1), Draw(-2, 2, (2, 3), digits=1)]
+    rows = chain(
+        *(trial.rows_at(draw, seed) for seed, draw in enumerate(draws)), trial.first_rows, trial.other_rows
+    )
+    row = next(row for row in rows if not row.agrees)
+    inputs = sorted(trial.inputs_of(trial.left) | trial.inputs_of(trial.right))
+    tables = {name: list(row.point.table(name).values()) for name in inputs}
+    sides = (
+        f"the left side is {_number(row.left, row.right)} and the right side {_number(row.right, row.left)}"
+    )
+    if sum(map(len, tables.values())) > _MOST_NUMBERS or trial.arbitrary or trial.gaps:
+        return f"at random numbers, {sides}"
+    given = [
+        f"{unicode_math(name)} = "
+        + (f"({', '.join(map(_number, values))})" if len(values) > 1 else _number(values[0]))
+        for name, values in tables.items()
     ]
-    return f" ({'; '.join(said)})" if said else ""
-
-
-def method(success: Trial) -> str:
-    if success.is_rounded:
-        return "agrees to the digits printed"
-    if not success.left.sources | success.right.sources:
-        return "computed"
-    return "tested at several sizes" if success.at_unequal_sizes else "tested at random numbers"
-
-
-def why_undecided(trial: Trial) -> str:
-    if trial.outcome != "differ":
-        return f"it could not be evaluated: {trial.reason}"
-    if trial.world.doubts:
-        return f"it could not be decided: {next(iter(trial.world.doubts))}"
-    if unknown := strangers(trial) or trial.left.unknowns or trial.left.sources - trial.right.sources:
-        return f"it depends on {', '.join(sorted(map(show_name, unknown)))}, which nothing here defines"
-    return "the sides differ as read here, but no one edit repairs them; it may be an equation to solve"
-
-
-def describe_repair(repair: Repair) -> str:
-    edit = repair.edit
-    old, new = show(edit.old), show(edit.new)
-    if edit.kind == "index" and edit.old.kind == "power" and edit.new.kind == "name":
-        return f"`{old}` is probably a typo for `{new}`"
-    where = "" if repair.side else " on the left"
-    if edit.kind == "sign" and len(old) > _LONGEST_EDIT:
-        return f"flipping the sign of `{old[:_LONGEST_EDIT]}…`{where} repairs it"
-    return f"changing `{old}`{where} to `{new}` repairs it"
-
-
-def counterexample(failure: Trial) -> str:
-    if failure.outcome == "misfit":
-        return f"the shapes do not fit: {failure.reason}"
-    trial = _smaller(failure) or failure
-    world = trial.world
-    facts = [f"{letter} = {len(world.axes['size', letter])}" for letter in sorted(world.sizes_as_numbers)]
-    letters = {*trial.claim.letters, *(letter for d in world.used for letter in d.letters)}
-    facts += [
-        f"{show_name(letter)} = {world.free_position(letter).value}"
-        for letter in list(world.free)
-        if letter in letters
+    given += [
+        f"{letter} = {row.place[index]}" for letter, index in trial.letters.items() if index in row.place
     ]
-    read = trial.left.inputs | trial.right.inputs
-    inputs = _inputs({place: value for place, value in read.items() if _matters(trial, place.label)})
-    facts += inputs[:_MOST_INPUTS] + ["…"] * (len(inputs) > _MOST_INPUTS)
-    functions = sorted(trial.left.unknowns | trial.right.unknowns)
-    facts += [f"an arbitrary smooth {show_name(label)}" for label in functions]
-    digits = 4
-    while digits < 10 and _shown(trial.left.value, digits) == _shown(trial.right.value, digits):
-        digits += 2
-    left, right = _shown(trial.left.value, digits), _shown(trial.right.value, digits)
-    sides = f"the left side is {left} and the right side {right}"
-    return f"with {', '.join(facts)}, {sides}" if facts else sides
+    return f"with {', '.join(given)}, {sides}" if given else sides
 
 
-def _matters(trial: Trial, label: str) -> bool:
-    """The value of an undefined loss does not, if the step uses only its derivatives."""
-    parts = trial.claim.parts
-    differentiated = sum(part.kind == "derivative" and bare(part.parts[0]).label == label for part in parts)
-    return not differentiated or differentiated < sum(part[:2] == ("name", label) for part in parts)
-
-
-def _smaller(failure: Trial) -> Trial | None:
-    """The same failure at the smallest size that shows it, and with inputs of one decimal."""
-    for reading in (failure.reading, failure.reading | {("size", 3)}):
-        for sample in (Sample(seed, is_signed=seed > 1, is_round=True) for seed in range(4)):
-            trial = Trial(failure.claim, reading, failure.terms)
-            if trial.run(sample).outcome == "differ":
-                return trial
-    return None
-
-
-def _inputs(inputs: dict[Place, float]) -> list[str]:
-    """Entries that make up a whole vector are shown as one."""
-    rows: dict[Place, dict[float, float]] = {}
-    for place, value in sorted(inputs.items()):
-        rows.setdefault(place._replace(subs=place.subs[:-1]), {})[place.subs[-1] if place.subs else -1] = (
-            value
-        )
-    facts = []
-    for (label, upper, subs), entries in rows.items():
-        above, below = list(map(str, upper)), list(map(str, subs))
-        if len(entries) > 1 and list(entries) == list(range(1, len(entries) + 1)):
-            values = ", ".join(f"{value:.3g}" for value in entries.values())
-            facts.append(f"{show_entry(label, above, below)} = ({values})")
-        else:
-            facts += [
-                f"{show_entry(label, above, below + [str(at)] * (at >= 0))} = {value:.3g}"
-                for at, value in entries.items()
-            ]
-    return facts
-
-
-def _shown(value: Value, digits: int) -> str:
-    def written(data: np.ndarray) -> str:
-        return (
-            f"({', '.join(map(written, data))})" if data.ndim else f"{round(float(data), 7) + 0:.{digits}g}"
-        )
-
-    return written(np.asarray(data_of(value)))
+def _number(value: Number, other: Number | None = None) -> str:
+    """With the digits that tell it from the other."""
+    digits = next(
+        (n for n in range(4, 12) if other is None or f"{float(value):.{n}g}" != f"{float(other):.{n}g}"), 12
+    )
+    return f"{float(value) + 0.0:.{digits}g}"

@@ -1,91 +1,158 @@
-"""Judge one claim: true, true under a condition, false, or undecided."""
+"""The steps of a chain, and what the form of each says that its author is doing."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
-from verify.notes.judging.edits import Edit
-from verify.notes.judging.fairness import Fairness
-from verify.notes.judging.repairs import Repair, find_repair, strangers
-from verify.notes.judging.search import search, search_around, search_leniently
-from verify.notes.meaning.terms import NONE, node, walk
-from verify.notes.numeric.claim import Claim
-from verify.notes.numeric.readings import Reading, conditions, option, strain
-from verify.notes.numeric.trial import Trial
+from derive.meaning import habits
+from derive.meaning.spelling import written
+from derive.syntax import tree
+from derive.syntax.tree import Node
+from verify.notes.findings import Verdict
+from verify.notes.judging.verdict import Role
+from verify.notes.scoping.context import Context, Fact
+from verify.notes.scoping.definitions import Version
+from verify.notes.scoping.forms import (
+    defined_name,
+    is_a_derivative,
+    is_number,
+    is_probability,
+    is_zero,
+    key_of,
+    stems_in,
+)
+from verify.notes.scoping.outline import Line
+from verify.notes.testing.trial import Trial
 
-_MOST_STRAIN = 1.5  # of a reading under which an edit counts as a repair
-_STRAIN_IN_A_DEFINITION = 0.78
-_STYLE_REACH = 4  # steps
-_FAR_FETCHED = 1.4  # a true reading with more strain than this loses to a repair
+_DOTS = tree.Symbol("dots")
+_LONGEST_SOLVING = 8  # equations between one to solve and its solution
+
+
+@dataclass(frozen=True)
+class Link:
+    """One `=` of a line: the member at `place`, and those that are equal to it so far and can be read."""
+
+    line: Line
+    start: int
+    place: int
+    context: Context
+
+    @cached_property
+    def earlier(self) -> list[Node]:
+        return [node for node in self.line.nodes[self.start : self.place] if node and node != _DOTS]
+
+    @property
+    def is_readable(self) -> bool:
+        return bool(self.earlier) and self.line.nodes[self.place] is not None
+
+    @property
+    def left(self) -> Node:
+        return self.earlier[-1]
+
+    @property
+    def right(self) -> Node:
+        node = self.line.nodes[self.place]
+        assert node is not None
+        return node
+
+    @property
+    def is_first(self) -> bool:
+        return self.place == self.start + 1
+
+    @property
+    def following(self) -> Node | None:
+        members, after = self.line.chain.members, self.place + 1
+        return self.line.nodes[after] if after < len(members) and members[after].relation == "=" else None
+
+    @property
+    def versions(self) -> list[Version]:
+        """The definitions that this line gives."""
+        return self.context.definitions.by_line[self.line]
+
+    @cached_property
+    def named(self) -> Node | None:
+        """The name that the step would give a meaning."""
+        if all(defined_name(node) or is_probability(node) for node in self.earlier):
+            return self.left
+        is_new = any(version.left is self.right for version in self.versions) and not self.is_defined(
+            self.right
+        )
+        return self.right if is_new else None
+
+    def is_defined(self, name: Node) -> bool:
+        spelling = defined_name(name)
+        if spelling is None or is_probability(name):
+            return name in self.context.results
+        key = next((version.key for version in self.versions if version.left is name), key_of(spelling))
+        return any(
+            v.line.number < self.line.number for v in self.context.definitions.candidates(key, self.line)
+        )
+
+    @cached_property
+    def is_alias(self) -> bool:
+        """Whether the left side is a name that was brought in for a derivative, as δ is."""
+        versions = self.context.needed_before([self.left], self.line) if self.named is self.left else []
+        own = versions[-1] if versions and stems_in(versions[-1].left) == stems_in(self.left) else None
+        return own is not None and is_a_derivative(own.body) and own.line.section == self.line.section
+
+    @cached_property
+    def equation(self) -> Fact | None:
+        """The equation just before, if the left side is one of its unknowns."""
+        spelling = written(self.left) if self.named is self.left else None
+        unknowns = {spelling.stem, re.sub(r"^\\hat\{(.*)\}$", r"\1", spelling.stem)} if spelling else set()
+        for fact in self.context.facts[:-3:-1]:
+            is_near = (
+                fact.line.section == self.line.section
+                and self.line.number - fact.line.number < _LONGEST_SOLVING
+            )
+            if is_near and unknowns & (stems_in(fact.left) | stems_in(fact.right)):
+                return fact
+        return None
+
+    @property
+    def is_anew(self) -> bool:
+        """Whether it names something for the first time, or with inputs that the old formula lacks."""
+        context, line = self.context, self.line
+        if self.named is None or self.equation or self.is_alias:
+            return False
+        if not self.is_defined(self.named):
+            return True
+        if is_number(self.right):  # a value of its own, unless the old formula has values to put in
+            old = context.definitions.needed([self.left], line, lambda v: v.line.number < line.number)
+            return not old or old[-1].is_value or not any(version.is_value for version in old)
+        defined = {version.key.stem for version in context.needed_before([self.right], line)}
+        known = context.inputs(self.left, line) | stems_in(context.results.get(self.left, self.left))
+        return not context.inputs(self.right, line) - defined <= known | habits.COUNTS
+
+    @cached_property
+    def role(self) -> Role:
+        left, right = self.left, self.right
+        if self.named is not None:
+            return "derivative" if self.is_alias else "naming"
+        if is_number(left) and is_number(right):
+            return "arithmetic"
+        if is_a_derivative(left) and not is_zero(right):
+            return "derivative"
+        return "lone" if self.is_first or is_number(left) or is_number(right) else "link"
 
 
 @dataclass
-class Result:
-    """What testing a claim showed.
-
-    With no success and no repair, it is for the caller to say what that means.
-    """
-
+class Judged:
+    link: Link
+    verdict: Verdict
+    message: str
     success: Trial | None = None
-    repair: Repair | None = None
-    failures: list[Trial] = field(default_factory=list)
-
-    @property
-    def plain_failure(self) -> Trial | None:
-        """A reading in which both sides are fully understood, are made of the same names, and differ."""
-        for trial in self.failures[:12]:
-            if (
-                trial.outcome == "differ"
-                and trial.can_convict
-                and not strangers(trial)
-                and not trial.left.unknowns
-            ):
-                return trial
-        return None
 
 
-def test(
-    claim: Claim, sides: tuple[int, ...], habit: Reading, accepts: Callable[[Edit], bool] | None = None
-) -> Result:
-    """`sides` are those that an edit may repair, and `accepts` says which edits count."""
-    found = search(claim, Fairness(claim), habit)
-    convicting = [trial for trial in found.failures if trial.can_convict]
-    if found.success:
-        return _against_rival(found.success, convicting, habit) if not accepts else Result(found.success)
-    most_strain = _STRAIN_IN_A_DEFINITION if accepts else _MOST_STRAIN
-    repair = find_repair(convicting, sides, accepts or (lambda edit: True), habit, most_strain)
-    if repair is None and (lenient := search_leniently(claim, found.failures)):
-        return Result(lenient)
-    result = Result(None, repair, found.failures)
-    failure = repair.failure if repair else result.plain_failure if sides else None
-    if failure and (cleared := search_around(failure)):
-        return _against_rival(cleared, convicting, habit) if not accepts else Result(cleared)
-    return result
-
-
-def _against_rival(success: Trial, failures: list[Trial], habit: Reading) -> Result:
-    """A reading or condition that makes part of the step trivial must not excuse a slip that one edit
-    mends."""
-    is_slippery = any(option(choice).is_slippery for choice in success.choices - (habit & {("one column",)}))
-    is_narrow = any(choice[0] in ("true class", "other class") for choice in success.reading)
-    if not is_slippery and not is_narrow:
-        return Result(success)
-    plain = [trial for trial in failures if is_slippery or trial.outcome == "differ"]
-    usual = frozenset(conditions(habit)) | (success.reading | habit) & {("rows",)}
-    checks_shapes = is_slippery and _follows_a_transpose(success.claim)
-    if checks_shapes and (repair := find_repair(plain, (1,), _adds_transpose, usual, 0)):
-        return Result(None, repair)
-    repair = find_repair(
-        plain, (1,), lambda edit: is_slippery or edit.kind in ("index", "sign", "exponent"), usual, 0
-    )
-    is_beaten = repair is not None and (not is_slippery or strain(success.reading - habit) > _FAR_FETCHED)
-    return Result(None if is_beaten else success, repair)
-
-
-def _follows_a_transpose(claim: Claim) -> bool:
-    """An author who has just written a transpose is not treating matrices as numbers."""
-    recent = claim.outline.steps[max(claim.step.number - _STYLE_REACH, 0) : claim.step.number]
-    return any(part.kind == "transpose" for step in recent for part in walk(step.right.term or NONE))
-
-
-def _adds_transpose(edit: Edit) -> bool:
-    return edit.new == node("transpose", edit.old)
+def links(line: Line, context: Context) -> Iterator[Link]:
+    """`≈` is judged only before a number. Any other relation starts the chain afresh."""
+    start = 0
+    for place, member in enumerate(line.chain.members[1:], 1):
+        node = line.nodes[place]
+        if member.relation not in ("=", ":=") and not (
+            member.relation == "approx" and node and is_number(node)
+        ):
+            start = place
+        elif node != _DOTS:
+            yield Link(line, start, place, context)

@@ -26,7 +26,6 @@ _NO_CASE = re.compile(
     r"|(?:1\}?|\{I\})(?:\\left)?(?:\\\{|[(\[]) *[a-z] *==? *[a-z]",  # an indicator
     re.DOTALL,
 )
-_TRUE_CLASS = re.compile(r"(?<![a-zA-Z])[a-zA-Z]_\{?[a-z,\d]+\}?\$? *= *[01](?![\d.]\d| *[-+/])")
 _HEADING = re.compile(rf"{marks.HEADING}(\d)([^{marks.HEADING}{marks.END_OF_HEADING}]{{0,500}})")
 _DIRECTIVE = re.compile(
     r"(?:<!--|[%#]|\.\.)\s*gradsteps:\s*(ignore|assume)\b([^\n]*?)(?:-->|$)", re.MULTILINE
@@ -121,7 +120,6 @@ class _Builder:
         for match in _HEADING.finditer(text):
             title = plain(match[2]).partition("\n")[0].rstrip("# ")
             document.sections.append(Heading(self.row(origins[match.start()]), int(match[1]), title))
-        document.one_hot_entries += [self.row(origins[match.start()]) for match in _TRUE_CLASS.finditer(text)]
 
     def obey(self, directive: re.Match[str], end_of_next_formula: int) -> None:
         row = self.row(directive.start())

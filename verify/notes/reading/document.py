@@ -61,7 +61,6 @@ class Document:
     unknown_macros: Counter[str] = field(default_factory=Counter)  # with the number of members that use each
     cases: list[Case] = field(default_factory=list)
     sections: list[Heading] = field(default_factory=list)
-    one_hot_entries: list[int] = field(default_factory=list)  # rows where something like `y_j = 1` stands
     ignored: set[int] = field(default_factory=set)  # rows
 
     @property

@@ -1,0 +1,62 @@
+r"""`dW` and `\bar{W}` as names for the derivative of the loss by W."""
+
+from dataclasses import replace
+
+from derive.meaning import habits
+from derive.meaning.spelling import bare, base_of, factors_of, is_transpose, written
+from derive.syntax import tree
+from derive.syntax.tree import Node
+from derive.syntax.vocabulary import GREEK
+from verify.notes.scoping.context import Context
+from verify.notes.scoping.forms import keys_in
+from verify.notes.scoping.outline import Line
+
+_SIGN = tree.Symbol("partial", "operator")
+_UNKNOWN_LOSS = tree.Symbol("unnamed loss", "text")
+
+
+def as_derivatives(left: Node, right: Node, line: Line, context: Context) -> tuple[Node, Node] | None:
+    """Both sides with such names written out, if the left side is one."""
+    variable = _variable(left)
+    if variable is None:
+        return None
+    is_barred = isinstance(base_of(left), tree.Accent)
+
+    def written_out(node: Node, loss: Node) -> Node:
+        if isinstance(node, tree.Script) and is_transpose(node.sup):
+            inner = replace(node, sup=None) if node.sub else node.base
+            return (
+                tree.Script(tree.Group("(", written_out(inner, loss)), None, node.sup)
+                if _variable(inner)
+                else node
+            )
+        own = _variable(node) if isinstance(base_of(node), tree.Accent) == is_barred else None
+        if own is None:
+            return tree.with_children(node, lambda child: written_out(child, loss))
+        return tree.Fraction(tree.Juxtaposition((_SIGN, loss)), tree.Juxtaposition((_SIGN, own)))
+
+    if written_out(right, _UNKNOWN_LOSS) != right:
+        return written_out(left, _UNKNOWN_LOSS), written_out(right, _UNKNOWN_LOSS)
+    losses = [
+        factors_of(version.left)[0]
+        for other in context.outline.lines[: line.number]
+        for version in context.definitions.by_line[other]
+        if bare(version.key.stem) in habits.LOSSES and not version.is_value
+    ]
+    needed = context.definitions.needed(losses[-1:], line, lambda version: version.is_readable)
+    depends = any(not keys_in(variable).isdisjoint(keys_in(version.body)) for version in needed)
+    return (written_out(left, losses[-1]), right) if depends else None
+
+
+def _variable(node: Node) -> Node | None:
+    """The W_1 of `dW_1`."""
+    if isinstance(node, tree.Script) and written(node):
+        base = _variable(node.base)
+        return base and replace(node, base=base)
+    if isinstance(node, tree.Accent) and node.kind == "bar":
+        return node.base
+    if isinstance(node, tree.Symbol) and node.font == "text" and node.name.startswith("d"):
+        name, _, accent = node.name[1:].partition("_")
+        symbol = tree.Symbol(name, "" if len(name) == 1 or name in GREEK.split() else "text")
+        return tree.Accent(accent, symbol) if accent else symbol if name else None
+    return None

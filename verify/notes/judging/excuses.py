@@ -1,0 +1,97 @@
+"""Why an author may have meant a step that is false as it stands."""
+
+import re
+from collections.abc import Sequence
+
+from derive.core.nodes import Size, names
+from derive.meaning import habits
+from verify.notes.judging.examining import Examination
+from verify.notes.judging.near_misses import NearMiss
+from verify.notes.judging.steps import Link
+from verify.notes.judging.verdict import Role
+from verify.notes.scoping.forms import is_a_derivative, is_zero
+from verify.notes.scoping.outline import derivatives_in
+from verify.notes.testing.conditions import Condition, holds_for_one_term
+from verify.notes.testing.trial import Trial, all_agree
+
+_HEDGES = re.compile(
+    r"approximat|ignor|neglect|dropp|\bdrop\b|up to a|absorb|incorrect|mistake|\bwrong\b|近似|忽略", re.I
+)
+_SUPPOSING = (
+    r"if|iff|when|whenever|suppose|assume|assuming|such that|solve|solving|requires?|satisf\w+|unless"
+    "|condition|not"
+)
+_ONE_TERM = "true only of a sum with one term; a sum over examples may have been dropped on purpose"
+_CONDITIONS = re.compile(rf"(\b({_SUPPOSING})\b|假设|若|如果)[^.\n]*\W*$", re.IGNORECASE)
+
+
+def excuse(
+    link: Link, role: Role, examination: Examination, miss: NearMiss, rescues: Sequence[Condition]
+) -> str:
+    """The reason to leave the step unchecked, or nothing."""
+    before, trial = link.line.chain.before, examination.main
+    is_slip = miss.slip is not None and miss.slip.is_telling
+    is_slip |= role == "derivative" and miss.transposed is not None
+    for rescue in rescues:
+        if not (rescue.case or is_slip):
+            return f"false in general, but true if {rescue.text}"
+    if _HEDGES.search(before[-200:]) or (role in ("lone", "solution") and _CONDITIONS.search(before[-120:])):
+        return "false as it stands, but the text may not mean it as an identity"
+    if _drops_a_constant(link, miss):
+        return "true up to a constant factor, which authors drop on purpose here"
+    if role == "derivative" and _inherits_a_slip(link, miss):
+        return "false, but it may only carry on the slip in an earlier step"
+    if trial is None:
+        return ""
+    if miss.slip and miss.slip.factor.has(Size) and not trial.letters and holds_for_one_term(trial):
+        return _ONE_TERM
+    if is_slip:
+        return ""
+    if role == "arithmetic" and _is_cut_off(trial):
+        return "true if the fraction is cut off"
+    if (
+        role in ("link", "derivative")
+        and is_a_derivative(link.right)
+        and is_a_derivative(link.left)
+        and _is_set_to_zero(link)
+    ):
+        return "both may be set to zero"
+    if role in ("link", "derivative") and holds_for_one_term(trial):
+        return _ONE_TERM
+    return (
+        "true on some branches only"
+        if role != "derivative" and trial.has_branches and all_agree(trial.first_rows)
+        else ""
+    )
+
+
+def _is_set_to_zero(link: Link) -> bool:
+    return any(node and is_zero(node) for node in link.line.nodes)
+
+
+def _drops_a_constant(link: Link, miss: NearMiss) -> bool:
+    """From what is set to zero, or a 1/m from a backward pass: authors differ on where that goes."""
+    slip, trial = miss.slip, miss.trial
+    if slip is None or trial is None or slip.kind not in ("factor", "lost factor", "extra factor"):
+        return False
+    is_count = any(part.has(Size) or names(part) & habits.COUNTS for part in (slip.factor, slip.old))
+    is_scaled = slip.kind == "factor" and _is_set_to_zero(link) and not is_a_derivative(link.left)
+    return is_scaled or (is_count and (bool(trial.reading.binding.found.unknown) or _is_set_to_zero(link)))
+
+
+def _is_cut_off(trial: Trial) -> bool:
+    return bool(trial.right.is_Integer) and all(
+        0 <= row.left - row.right < 1 and row.right > 9 for row in trial.first_rows
+    )
+
+
+def _inherits_a_slip(link: Link, miss: NearMiss) -> bool:
+    """Whether another derivative of the same thing went wrong before, in this way or an unknown one."""
+    own = {of for of, _ in derivatives_in(link.left)}
+    return any(
+        line is not link.line
+        and line.section == link.line.section
+        and own & {of for of, _ in derivatives_in(left)}
+        and (not miss.tells or (miss.slip is not None and (miss.slip.kind, miss.slip.factor) == edit))
+        for line, left, edit in link.context.slips
+    )

@@ -1,0 +1,126 @@
+"""Go through a document, and judge each step by what has been said before it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from derive.meaning.spelling import written
+from derive.syntax import tree
+from derive.syntax.tree import Node
+from verify.notes.judging import messages
+from verify.notes.judging.adjoints import as_derivatives
+from verify.notes.judging.examining import Examination
+from verify.notes.judging.learning import learn
+from verify.notes.judging.steps import Judged, Link, links
+from verify.notes.judging.verdict import Evidence, verdict
+from verify.notes.judging.weighing import weigh
+from verify.notes.reading.document import Document
+from verify.notes.scoping.context import Context, Fact
+from verify.notes.scoping.definitions import Definitions
+from verify.notes.scoping.forms import defined_name, is_number, stems_in
+from verify.notes.scoping.outline import outline
+from verify.notes.testing.retyping import with_a_script_lowered
+
+
+def judge(document: Document) -> Iterator[Judged]:
+    whole = outline(document)
+    context = Context(whole, Definitions(whole.lines))
+    for line in whole.lines:
+        judged: list[Judged] = []
+        for link in links(line, context):
+            judged.append(_judge(link, is_after_a_doubt=bool(judged) and judged[-1].verdict != "holds"))
+        learn(line, judged, context)
+        yield from (
+            step for step in judged if not (line.chain.assumed or line.chain.given or _is_aside(step))
+        )
+
+
+def _is_aside(step: Judged) -> bool:
+    """`$i = j$` or `$y_j = 1$` in running text."""
+    line = step.link.line
+    is_short = len(line.nodes) == 2 and all(node and _is_a_name_or_count(node) for node in line.nodes)
+    return is_short and not line.chain.displayed and step.verdict != "wrong"
+
+
+def _is_a_name_or_count(node: Node) -> bool:
+    if isinstance(node, tree.Sequence):
+        return all(map(_is_a_name_or_count, tree.children(node)))
+    if isinstance(node, tree.Script) and isinstance(node.sup, tree.Number):
+        return False
+    return bool(written(node)) or isinstance(node, tree.Number) or node == tree.Symbol("dots")
+
+
+def _judge(link: Link, is_after_a_doubt: bool) -> Judged:
+    line, context = link.line, link.context
+    if not link.is_readable:
+        return Judged(link, "unchecked", line.problems[link.place] or line.problems[link.start])
+    if line.chain.assumed or line.chain.given:
+        return Judged(link, "definition", messages.STATEMENT)
+    if source := context.repeated(link.left, link.right, line):
+        return Judged(link, "holds", messages.repeating(source))
+    if link.is_anew:
+        return _as_adjoint(link) or Judged(link, "definition", messages.NAMING)
+    if link.role == "lone" and not context.could_be_equal(link.left, link.right, line):
+        return Judged(link, "definition", messages.STATEMENT)
+    examination = _examination(link, link.left, link.right).run(link.role != "naming" or bool(link.equation))
+    if not examination.success and link.equation:
+        examination = _as_solution(link, link.equation, examination)
+    if not examination.success and is_after_a_doubt:
+        # The chain may go back to what it was before a slip, or past a member that was not understood.
+        members = [
+            member for member in link.earlier[-2:-4:-1] if not defined_name(member) or link.is_defined(member)
+        ]
+        others = (_examination(link, member, link.right).run(is_thorough=False) for member in members)
+        examination = next((other for other in others if other.success), examination)
+    judged = weigh(link, link.role, examination)
+    return judged if judged.verdict in ("holds", "conditional") else _as_raised_index(link) or judged
+
+
+def _as_raised_index(link: Link) -> Judged | None:
+    """`y^2 log p_2`, where `y_2` makes the step true."""
+    for right, raised in with_a_script_lowered(link.right):
+        if _examination(link, link.left, right).run(is_thorough=False).success:
+            evidence = Evidence(link.role, "differs", is_near_miss=True)
+            return Judged(link, verdict(evidence), messages.raised_index(raised))
+    return None
+
+
+def _examination(link: Link, left: Node, right: Node) -> Examination:
+    return Examination(
+        left, right, link.line, link.context, link.line.chain.members[link.place].relation == "approx"
+    )
+
+
+def _as_adjoint(link: Link) -> Judged | None:
+    sides = as_derivatives(link.left, link.right, link.line, link.context)
+    judged = weigh(link, "derivative", _examination(link, *sides).run()) if sides else None
+    return judged if judged and judged.verdict != "unchecked" else None
+
+
+def _as_solution(link: Link, equation: Fact, examination: Examination) -> Examination:
+    """`θ̂ = ...` after an equation for θ. It follows from the equation, or is one of its solutions."""
+    line, context = link.line, link.context
+    sides = equation.left, equation.right
+    unknown = _as_unknown(link.left, stems_in(sides[0]) | stems_in(sides[1]))
+    forward = examination if unknown == link.left else _examination(link, unknown, link.right).run()
+    for version in link.versions:
+        version.is_solution = equation.is_stationary or not forward.success
+    if not forward.success and not (
+        is_number(link.right) and len(stems_in(sides[0]) | stems_in(sides[1])) > 1
+    ):
+        versions = context.needed_before([*sides, link.right], line)
+        backward = _examination(link, *sides)
+        if backward.holds_under(
+            context.setting(sides, line, versions, [Fact(unknown, link.right, equation.line)]), []
+        ):
+            forward.success = backward.success
+    return forward
+
+
+def _as_unknown(name: Node, stems: frozenset[str]) -> Node:
+    """θ for θ̂ and θ*, unless the equation has θ̂ itself."""
+    if isinstance(name, tree.Accent) and name.kind == "hat" and not stems_in(name) <= stems:
+        return name.base
+    if isinstance(name, tree.Script):
+        base, sup = _as_unknown(name.base, stems), None if name.sup == tree.Symbol("*") else name.sup
+        return replace(name, base=base, sup=sup) if name.sub or sup else base
+    return name

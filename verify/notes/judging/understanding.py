@@ -1,0 +1,111 @@
+"""Whether every part of a false step was understood, so that it is wrong even with no repair in sight."""
+
+from derive.core.nodes import Entry, Partial, Total
+from derive.meaning import habits
+from derive.meaning.spelling import bare, letter
+from derive.syntax import tree
+from verify.notes.judging.examining import Examination
+from verify.notes.judging.steps import Link
+from verify.notes.judging.verdict import Role
+from verify.notes.scoping.definitions import Version
+from verify.notes.scoping.forms import is_number, uses_in
+from verify.notes.testing.trial import Trial
+
+_MOST_OPEN_CHOICES = 3  # more of them can combine in ways that are not tried
+
+
+def is_understood(link: Link, role: Role, examination: Examination) -> bool:
+    trial = examination.main
+    if trial is None or not is_plainly_read(trial, examination) or trial.strangers or trial.setting.omits:
+        return False
+    if any(_may_be_stale(version, link) for version in trial.setting.versions):
+        return False
+    if role == "derivative":
+        # A second formula, unlike the first, is often for another function that the text names in words.
+        return link.left not in link.context.results and _is_a_plain_derivative(link, trial)
+    if role == "link" and _loses_an_entry(trial):
+        return False
+    if role == "arithmetic":
+        left, right = trial.reading.equations[0].sides
+        return len(left.axes) == len(right.axes) and not trial.formula.sizes
+    # Of matrices much is said in words, and the chain rule is often written loosely.
+    has_matrices = any(kind.rank > 1 for kind in trial.reading.kinds.of_terms.values())
+    return not (
+        trial.arbitrary or trial.has(Partial) or (has_matrices and role == "link" and trial.formula.inputs)
+    )
+
+
+def is_plainly_read(trial: Trial, examination: Examination) -> bool:
+    """No doubtful notation, no stray index, no i or e that may be a number, and every reading was tried."""
+    open_choices = [choice for choice in trial.choices.met.values() if len(choice.fair) > 1]
+    scalars = {name for name, entry in trial.formula.inputs.items() if not entry.shape}
+    return not (
+        trial.choices.doubts
+        or "entrywise" in trial.choices.taken.values()  # the last resort, where the shapes did not fit
+        or trial.has_stray_labels
+        or scalars & {"i", "e"}
+        or len(open_choices) > _MOST_OPEN_CHOICES
+        or not examination.is_exhaustive
+        or examination.is_vacuous
+        or any(part.held for body in trial.bodies for part in body.atoms(Partial))
+        or _has_an_open_sum(examination)
+        or _has_a_vector_as_matrix(trial, examination)
+    )
+
+
+def _has_an_open_sum(examination: Examination) -> bool:
+    """Whether a sum over `j = i` has no upper bound: it may be that one term, or all from there on."""
+    parts = (*tree.walk(examination.left), *tree.walk(examination.right))
+    starts = (part.lower for part in parts if isinstance(part, tree.BigOperator) and part.upper is None)
+    relations = (start for start in starts if isinstance(start, tree.Relation))
+    return any(start.operators == ("=",) and letter(start.members[1]) for start in relations)
+
+
+def _has_a_vector_as_matrix(trial: Trial, examination: Examination) -> bool:
+    """Whether a bold small letter had to be read as a matrix for the shapes to fit."""
+    names = (name for side in (examination.left, examination.right) for name in uses_in(side))
+    small = {name.stem for name in names if name.is_bold and bare(name.stem).islower() and not name.below}
+    return any(len(entry.shape) > 1 for name, entry in trial.formula.inputs.items() if name in small)
+
+
+def _loses_an_entry(trial: Trial) -> bool:
+    """Whether a numbered entry such as z_2 is gone from the right side: the text may have fixed its value."""
+    left, right = (
+        {entry for entry in side.atoms(Entry) if entry.indices and all(i.is_Integer for i in entry.indices)}
+        for side in (trial.left, trial.right)
+    )
+    return bool(left - right)
+
+
+def _is_a_plain_derivative(link: Link, trial: Trial) -> bool:
+    if trial.has_dead_derivative or any(trial.vanishes(side) for side in ("left", "right")):
+        return False
+    if (
+        is_number(link.right)
+        and isinstance(getattr(trial.left, "of", trial.left), Entry)
+        and not trial.is_constant
+    ):
+        return False  # an equation to solve
+    unknown = trial.reading.binding.found.unknown
+    if any(body.has(Partial) for body in trial.bodies_of(trial.right)):
+        # A step of a backward pass, in which only the loss and the activations have no formula.
+        others = [
+            name for name in trial.arbitrary if name not in unknown and bare(name) not in habits.ACTIVATIONS
+        ]
+        return len(unknown) == 1 and not others and trial.has(Total)
+    return not trial.arbitrary
+
+
+def _may_be_stale(version: Version, link: Link) -> bool:
+    """Whether the text may have moved on from this definition: to another formula, or to another example."""
+    line, context = link.line, link.context
+    has_rivals = context.definitions.has_rivals(version, line)
+    if version.line.chain.given or version.line.chain.assumed:
+        return False
+    if version.is_value:
+        return has_rivals or version.line.section != line.section or not version.line.chain.displayed
+    between = context.outline.lines[version.line.number + 1 : line.number]
+    is_just_before = version.line.section == line.section and len(between) < 2
+    earlier = (v for v in context.definitions.candidates(version.key, line) if v.line.number < line.number)
+    is_replaced = any(v.line.number > version.line.number and not v.restates for v in earlier)
+    return has_rivals and (is_replaced or not is_just_before)

@@ -1,0 +1,161 @@
+"""Turn what the tests of a step found into the evidence for its verdict."""
+
+from sympy import Mul
+
+from derive.core.nodes import Arbitrary, Entry, Partial, names, walk
+from derive.meaning import habits
+from derive.meaning.choices import Misfit
+from derive.meaning.derivatives import HELD, LAYOUT
+from derive.meaning.spelling import bare
+from derive.syntax import tree
+from verify.notes.judging import messages
+from verify.notes.judging.examining import Examination
+from verify.notes.judging.excuses import excuse
+from verify.notes.judging.near_misses import find_near_miss
+from verify.notes.judging.steps import Judged, Link
+from verify.notes.judging.understanding import is_understood
+from verify.notes.judging.verdict import Evidence, Role, verdict
+from verify.notes.scoping.context import SHAPES
+from verify.notes.scoping.forms import has_derivative, is_number
+from verify.notes.testing.conditions import Case, Condition
+from verify.notes.testing.trial import Trial
+
+
+def weigh(link: Link, role: Role, examination: Examination) -> Judged:
+    if trial := examination.success:
+        if condition := _unusual_reading(examination, trial):
+            return _conditional(link, role, condition)
+        return Judged(link, verdict(Evidence(role, "agrees")), messages.holding(trial), trial)
+    main = examination.main
+    if main is None and not any(isinstance(error, Misfit) for error in examination.errors):
+        return _undecided(link, role, examination, Evidence(role, "unread"))
+    is_first_mention = role == "derivative" and link.left not in link.context.results
+    if main and is_first_mention and all(map(_is_premise, examination.candidates())):
+        return Judged(link, "definition", messages.PREMISE)
+    if main and role == "lone" and is_number(link.right) and not main.inputs_of(main.left):
+        role = "arithmetic" if any(version.is_value for version in main.setting.versions) else role
+    if role == "naming" and not (examination.asides or (main and not main.strangers)):
+        return _undecided(link, role, examination, Evidence(role, "differs"))
+    return _weigh_failure(link, role, examination)
+
+
+def _weigh_failure(link: Link, role: Role, examination: Examination) -> Judged:
+    rescues = list(examination.rescues())
+    for trial, condition in rescues:
+        if condition.counts or (condition.stated_by and link.context.says(condition.stated_by, link.line)):
+            message = f"{messages.holding(trial)}, given that {condition.text}"
+            return Judged(link, verdict(Evidence(role, "agrees")), message)
+    case = _open_case(link, examination.main) if examination.main else None
+    is_claim = role in ("link", "derivative") or (role == "lone" and has_derivative(link.left))
+    usual = next((c for _, c in rescues if c.fits and _is_fair(c, case, link) and is_claim), None)
+    if usual and usual.case in (None, case):
+        return _conditional(link, role, usual.text)
+    miss = find_near_miss(link, role, examination, case)
+    if usual and not miss.tells:  # a case that the text has not opened is less likely than a slip
+        return _conditional(link, role, usual.text)
+    if role == "naming" and not miss.tells and _solves(link, examination):
+        role = "solution"
+    understood = role == "solution" or is_understood(link, role, examination)
+    reason = excuse(link, role, examination, miss, [condition for _, condition in rescues])
+    evidence = Evidence(role, "differs", understood, miss.tells, bool(reason))
+    if verdict(evidence) != "wrong":
+        return _undecided(link, role, examination, evidence, reason)
+    link.context.slips.append((link.line, link.earlier[0], miss.slip and (miss.slip.kind, miss.slip.factor)))
+    return Judged(link, "wrong", messages.wrong(examination, role, miss))
+
+
+def _conditional(link: Link, role: Role, condition: str) -> Judged:
+    return Judged(link, verdict(Evidence(role, "agrees if")), f"true only if {condition}")
+
+
+def _undecided(
+    link: Link, role: Role, examination: Examination, evidence: Evidence, reason: str = ""
+) -> Judged:
+    if verdict(evidence) == "definition":
+        return Judged(link, "definition", messages.NAMING if role == "naming" else messages.STATEMENT)
+    return Judged(link, "unchecked", reason or messages.undecided(examination))
+
+
+def _unusual_reading(examination: Examination, trial: Trial) -> str:
+    """What the step took for granted, if anything. The chain rule holds in any layout."""
+    if number := _vector_read_as_a_number(trial):
+        return f"{messages.listed([number])} is a single number"
+    if has_derivative(examination.left) and has_derivative(examination.right):
+        return ""
+    taken, (left, right) = trial.choices.taken, trial.reading.equations[0].sides
+    is_turned = len(left.axes) == len(right.axes) == 1 and left.is_row != right.is_row and trial.has(Partial)
+    if is_turned or taken.get(LAYOUT) == "transposed" or taken.get(("Jacobian", None)) == "columns":
+        return "the derivative is laid out transposed"
+    if taken.get(HELD) == "others":
+        held = sorted({name for body in trial.bodies for part in body.atoms(Partial) for name in part.held})
+        return f"{messages.listed(held)} {'is' if len(held) == 1 else 'are'} held constant"
+    return ""
+
+
+def _vector_read_as_a_number(trial: Trial) -> str | None:
+    """The x of W x, where ∂/∂W holds only with one column in W, although the text uses transposes."""
+    left, is_among_matrices = trial.left, trial.choices.taken.get(SHAPES) == "usual"
+    if not (is_among_matrices and isinstance(left, Partial)) or trial.letters:
+        return None
+    if len(left.wrt.indices) != 1 or not bare(left.wrt.name).isupper():
+        return None
+    products = (part for d in trial.reading.formula.definitions for part in d.body.atoms(Mul))
+    factors = ([f for f in product.args if isinstance(f, Entry)] for product in products)
+    beside = (f for group in factors if left.wrt.name in {f.name for f in group} for f in group)
+    return min((f.name for f in beside if not f.indices and bare(f.name) in ("x", "a", "h")), default=None)
+
+
+def _is_premise(trial: Trial) -> bool:
+    """Whether it states the derivative of something of which nothing else is known."""
+    left = trial.left
+    while isinstance(left, Partial) and isinstance(left.of, Partial):
+        left = left.of
+    if not isinstance(left, Partial):
+        return False
+    direct = trial.reading.binding.found.unknown.get(left.of.name) if isinstance(left.of, Entry) else None
+    others = [
+        part for body in trial.bodies_of(trial.right) for part in walk(body) if isinstance(part, Partial)
+    ]
+    if direct is not None:
+        return left.wrt.name in direct or not any(names(part.of) == names(left.of) for part in others)
+    is_unlinked = names(left.of).isdisjoint(trial.formula.downstream(left.wrt.name))
+    return is_unlinked or (isinstance(left.of, Arbitrary) and not others)
+
+
+def _solves(link: Link, examination: Examination) -> bool:
+    """Whether it stands for the solution of a derivative that was set to zero, with that equation's names."""
+    equation = link.equation
+    trials = [trial for trial in examination.asides if trial.setting.facts == (equation,)]
+    if not (equation and equation.is_stationary and trials) or is_number(link.right) or trials[0].arbitrary:
+        return False
+    own, theirs = (
+        trials[0].inputs_of(expr) for expr in (trials[0].left - trials[0].right, trials[0].gaps[0][0])
+    )
+    is_next = equation is link.context.facts[-1] and link.line.number - equation.line.number < 3
+    return is_next and len(own) > 1 and own <= theirs and not trials[0].choices.doubts
+
+
+def _open_case(link: Link, trial: Trial) -> Case | None:
+    """The case, such as i = j, that the text has opened last."""
+    document, line = link.context.outline.document, link.line
+    letters = {*trial.letters, *trial.formula.labels}
+    cases = [case for case in document.cases if len(case.letters) == 2 and case.letters <= letters]
+    member = line.chain.members[link.place]
+    own = [case for case in cases if line.row <= case.row <= member.last_row]
+    earlier = [case for case in cases if document.heading_before(line.row) <= case.row < line.row]
+    return next(((case.letters, case.equal) for case in (*own[-1:], *earlier[-1:])), None)
+
+
+def _is_fair(condition: Condition, case: Case | None, link: Link) -> bool:
+    """A case of two indices must be mentioned in the document, or both must stand on the left."""
+    if condition.case in (None, case) or condition.case is None or len(condition.case[0]) == 1:
+        return True
+    letters = condition.case[0]
+    is_mentioned = any(other.letters == letters for other in link.context.outline.document.cases)
+    # k ≠ o, for a class o
+    is_off_the_class = not condition.case[1] and not letters <= habits.INDICES
+    return (
+        is_mentioned
+        or is_off_the_class
+        or all(tree.Symbol(letter) in tree.walk(link.earlier[0]) for letter in letters)
+    )

@@ -1,1 +1,0 @@
-"""Test a step at random numbers, under one reading of its notation."""

@@ -1,0 +1,317 @@
+"""Names defined anew: which of a name's definitions a step may mean."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from derive.errors import FormulaError
+from derive.meaning import habits
+from derive.meaning.binding import bind
+from derive.meaning.choices import Choices
+from derive.meaning.spelling import Written, bare, factors_of, letter, letters_in, terms_of
+from derive.meaning.statements import Defining, Statements
+from derive.syntax import tree
+from derive.syntax.tree import Node
+from verify.notes.scoping.forms import (
+    Key,
+    defined_name,
+    is_a_derivative,
+    is_number,
+    is_probability,
+    key_of,
+    keys_in,
+    stems_in,
+    uses_in,
+)
+from verify.notes.scoping.outline import Line
+
+MOST_DEFINITIONS = 60  # that one step may rest on
+
+
+@dataclass(eq=False)
+class Version:
+    """One definition of a name."""
+
+    key: Key
+    left: Node
+    body: Node
+    line: Line
+    is_solution: bool = False  # it holds at an optimum only
+    restates: bool = False  # it is the earlier version in another form, or a slip in that
+
+    def is_attached_to(self, line: Line) -> bool:
+        """Whether it follows that line to explain it: "where σ(z) = ..."."""
+        is_explained = line.chain.after.lower().lstrip(" ,.\n").startswith(("where", "with", "其中"))
+        return is_explained and 0 <= self.line.chain.formula - line.chain.formula <= 1
+
+    @cached_property
+    def is_value(self) -> bool:
+        return is_number(self.body)
+
+    @property
+    def is_general(self) -> bool:
+        return not (self.is_value or self.is_solution) and self.is_readable
+
+    @cached_property
+    def is_readable(self) -> bool:
+        try:
+            bind(Statements([Defining(self.left, self.body)]), Choices(lenient=True))
+        except FormulaError:
+            return False
+        return True
+
+    @cached_property
+    def stepped_letter(self) -> str | None:
+        """The t of `h_t = f(h_{t-1})`, or the l of `z^{[l]}`: one definition for every step or layer."""
+        name = defined_name(self.left)
+        marks = [mark.body for mark in name.above if isinstance(mark, tree.Group)] if name else []
+        layers = {letter(terms_of(mark)[0]) for mark in marks} - {"i", "j", "n", "L", None}
+        shifted = {
+            letter(terms_of(p)[0]) for use in uses_in(self.body) for p in use.below if isinstance(p, tree.Add)
+        }
+        own = {letter(terms_of(piece)[0]) for piece in name.below} if name else set()
+        return min(map(str, layers | (own & shifted - {None})), default=None)
+
+
+def versions_in(line: Line) -> Iterator[Version]:
+    """A name on the left is defined by the next member, and maybe by later ones. So is one at the end."""
+    relations = [member.relation for member in line.chain.members]
+    count = next(
+        (k for k, relation in enumerate(relations[1:], 1) if relation not in ("=", ":=")), len(relations)
+    )
+    nodes = line.nodes[:count]
+    if count == 1 and relations[1:2] == ["approx"] and line.nodes[1] and is_number(line.nodes[1]):
+        nodes = line.nodes[:2]
+    names = [defined_name(node) if node and not is_probability(node) else None for node in nodes]
+    for place, (left, name) in enumerate(zip(nodes, names, strict=True)):
+        leads = all(names[:place]) or (place == 1 and nodes[0] is not None and is_probability(nodes[0]))
+        if (
+            not (left and name)
+            or not (leads or place == len(nodes) - 1)
+            or (place and leads and place == len(nodes) - 1)
+        ):
+            continue
+        bodies = nodes[place + 1 :] if leads else nodes[place - 1 : place]
+        on_the_right = {
+            n for body in bodies if body for use in uses_in(body) for p in use.below for n in letters_in(p)
+        }
+        key = key_of(
+            name,
+            habits.INDICES
+            | {
+                n
+                for n in on_the_right
+                if n.islower() and len(n) == 1 and (len(name.below) > 1 or len(bare(name.stem)) == 1)
+            },
+        )
+        usable = [
+            b
+            for b in bodies
+            if b and b != tree.Symbol("dots") and not _is_update(name, key, left, b) and not is_probability(b)
+        ]
+        if (
+            name.stem == r"\delta"
+            and len(name.below) == 2
+            and any(isinstance(body, tree.Cases) for body in usable)
+        ):
+            continue  # the reader knows Kronecker's delta
+        if not leads and (
+            usable
+            and is_number(usable[0])
+            or (len(nodes) == 2 and relations[1] == "=" and not is_a_derivative(nodes[0] or left))
+        ):
+            continue
+        for number, body in enumerate(dict.fromkeys([*usable[:2], *usable[-1:]])):
+            yield Version(key, left, body, line, restates=number > 0)
+
+
+def _is_update(name: Written, key: Key, left: Node, body: Node) -> bool:
+    """`w = w - ...` gives no meaning to w that could be used."""
+    for use in uses_in(body):
+        is_shifted = any(
+            isinstance(getattr(p, "body", p), tree.Add)
+            for own in (use, name)
+            for p in (*own.below, *own.above)
+        )
+        if (
+            key_of(use).name == key.name
+            or (use.stem == key.stem and key.name == (key.stem,) and not use.above and _lists_entries(body))
+        ) and not is_shifted:
+            return True
+    return False
+
+
+def _lists_entries(body: Node) -> bool:
+    return any(isinstance(part, tree.Matrix | tree.Sequence) for part in tree.walk(body))
+
+
+class Definitions:
+    def __init__(self, lines: Iterable[Line]) -> None:
+        self.by_line: dict[Line, list[Version]] = {}
+        used = {"I"}
+        for line in lines:
+            *others, last = line.nodes
+            used.update(*(stems_in(node) for node in others if node))
+            # A name that ends a chain is its result, unless it is new.
+            is_result = line.chain.members[-1].relation == "=" and last is not None and stems_in(last) <= used
+            self.by_line[line] = [v for v in versions_in(line) if not (is_result and v.left is last)]
+            used.update(stems_in(last) if last and others else ())
+        self._by_stem: dict[str, list[Version]] = defaultdict(list)
+        for version in (version for versions in self.by_line.values() for version in versions):
+            self._by_stem[version.key.stem].append(version)
+
+    def candidates(self, key: Key, line: Line) -> list[Version]:
+        """The likeliest first: the last one so far, then earlier ones, then those that follow in the section.
+
+        A definition in the same formula, or in the sentence that goes on after it, comes before them all.
+        """
+        found = [v for v in self._by_stem.get(key.stem, ()) if v.key.covers(key) and v.line is not line]
+
+        def order(version: Version) -> tuple[bool | int, ...]:
+            other, is_later = version.line, version.line.number > line.number
+            is_attached = is_later and version.is_attached_to(line)
+            is_exact = version.key.name == key.name
+            return (
+                version.is_value or version.is_solution,
+                not is_exact,
+                not is_attached,
+                is_later,
+                version.restates,
+                abs(other.number - line.number),
+            )
+
+        return sorted(
+            (v for v in found if v.line.number < line.number or v.line.section == line.section), key=order
+        )
+
+    def needed(
+        self,
+        nodes: Iterable[Node],
+        line: Line,
+        allows: Callable[[Version], bool],
+        instead: Collection[Version] = (),
+    ) -> list[Version]:
+        """The definitions that the expressions rest on, with no name twice and no cycle."""
+        chosen: dict[tuple[str, ...], Version] = {}
+
+        def visit(key: Key, open_names: tuple[tuple[str, ...], ...]) -> None:
+            usable = [
+                v
+                for v in (*instead, *self.candidates(key, line))
+                if v.key.covers(key) and (v in instead or allows(v))
+            ]
+            for version in usable:
+                name = version.key.name
+                if name in chosen or name in open_names or len(open_names) + len(chosen) > MOST_DEFINITIONS:
+                    return
+                uses = keys_in(version.body)
+                if version.stepped_letter or not any(k.name in open_names for k in uses):
+                    for used in sorted(uses):
+                        visit(used, (*open_names, name))
+                    chosen[name] = version
+                    return
+
+        for key in sorted(frozenset().union(*map(keys_in, nodes))):
+            visit(key, ())
+        return list(chosen.values())
+
+    def has_rivals(self, version: Version, line: Line) -> bool:
+        """Whether the name has had another meaning so far."""
+        others = (other for other in self.candidates(version.key, line) if other.line.number < line.number)
+        return any(o.line is not version.line and not o.restates and o.body != version.body for o in others)
+
+    def rivals(self, versions: Iterable[Version], line: Line) -> Iterator[Version]:
+        """For each of these, the other definitions of its name that could be meant."""
+        for version in versions:
+            others = [
+                v
+                for v in self.candidates(version.key, line)
+                if v.key.name == version.key.name and v is not version
+            ]
+            bodies = {
+                v.body: v
+                for v in reversed(others)
+                if v.body != version.body and not v.is_value and v.is_readable
+            }
+            yield from list(bodies.values())[::-1][:2]
+
+
+def for_layers(versions: list[Version], sides: Iterable[Node]) -> tuple[list[Defining], frozenset[str]]:
+    """The definitions, with each that covers every layer written out for the layers that the step mentions.
+
+    Also the letters that then only tell names apart. A sum over the layers needs the definition as it is.
+    """
+    sides = list(sides)
+    letters = {letter for version in versions if (letter := version.stepped_letter)}
+    roots = [*sides, *(version.body for version in versions)]
+    binders = [part for root in roots for part in tree.walk(root) if isinstance(part, tree.BigOperator)]
+    letters -= {name for binder in binders for name in letters_in(binder.lower)}
+    definitions = {v.key.name: Defining(v.left, v.body) for v in versions if v.stepped_letter not in letters}
+    templates = [version for version in versions if version.stepped_letter in letters]
+    named = [*sides, *(definition.body for definition in definitions.values())]
+    layers = {_layer(use, version) for root in named for use in uses_in(root) for version in templates} - {
+        None
+    }
+    instances: dict[Node, Defining] = {}
+    for version in templates:
+        name = defined_name(version.left)
+        own = _layer(name, version) if name else None
+        for layer in sorted(filter(None, layers), key=str) if own else ():
+            assert own is not None
+            moved = {str(version.stepped_letter): (layer[0], layer[1] - own[1])}
+            left = _shifted(version.left, moved)
+            if (spelling := defined_name(left)) and (key_of(spelling).name not in definitions):
+                instances[factors_of(left)[0]] = Defining(left, _shifted(version.body, moved))
+    return [*definitions.values(), *instances.values()], frozenset(
+        letters | {layer[0] for layer in layers if layer}
+    )
+
+
+def _layer(name: Written, template: Version) -> tuple[str, int] | None:
+    """The l and the 1 of `W^{[l+1]}`, or of `h_{l+1}` if the template counts below."""
+    own = defined_name(template.left)
+    is_above = own is not None and any(template.stepped_letter in letters_in(mark) for mark in own.above)
+    scripts = (
+        [mark.body for mark in name.above if isinstance(mark, tree.Group)] if is_above else name.below[:1]
+    )
+    counted = [found for script in scripts if (found := _counted(script))]
+    is_like = not counted or counted[0][0] in (template.stepped_letter, "", "L", "T")
+    return (
+        counted[0]
+        if counted and is_like and (is_above or own is not None and name.stem == own.stem)
+        else None
+    )
+
+
+def _counted(node: Node) -> tuple[str, int] | None:
+    name, offset = "", 0
+    for term in terms_of(node):
+        digits = term.operand if isinstance(term, tree.Negate) else term
+        if isinstance(digits, tree.Number) and digits.text.isdigit():
+            offset += int(digits.text) * (1 if digits is term else -1)
+        elif letter(term) and not name:
+            name = str(letter(term))
+        else:
+            return None
+    return name, offset
+
+
+def _shifted(node: Node, moved: Mapping[str, tuple[str, int]], in_script: bool = False) -> Node:
+    counted = _counted(node) if in_script else None
+    if counted and counted[0] in moved:
+        name, offset = moved[counted[0]][0], moved[counted[0]][1] + counted[1]
+        number = tree.Number(str(abs(offset)))
+        if not name:
+            return number
+        symbol = tree.Symbol(name.lstrip("\\"))
+        return tree.Add((symbol, number if offset > 0 else tree.Negate(number))) if offset else symbol
+    if isinstance(node, tree.Script):
+        base = _shifted(node.base, moved, in_script)
+        return replace(
+            node,
+            base=base,
+            sub=node.sub and _shifted(node.sub, moved, True),
+            sup=node.sup and _shifted(node.sup, moved, isinstance(node.sup, tree.Group)),
+        )
+    return tree.with_children(node, lambda child: _shifted(child, moved, in_script))

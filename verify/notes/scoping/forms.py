@@ -1,0 +1,230 @@
+"""What can be told from the form of an expression alone."""
+
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+from derive.meaning import habits
+from derive.meaning.census import Census
+from derive.meaning.derivatives import starts_a_derivative
+from derive.meaning.functions import is_function
+from derive.meaning.spelling import (
+    Written,
+    arguments,
+    as_name,
+    base_of,
+    call_brackets,
+    factors_of,
+    is_transpose,
+    label,
+    letter,
+    letters_in,
+    terms_of,
+    written,
+)
+from derive.meaning.statements import Statements
+from derive.syntax import tree
+from derive.syntax.tree import Node
+from derive.syntax.vocabulary import FUNCTIONS
+
+CACHE_SIZE = 4096
+
+
+class Key(NamedTuple):
+    """What two mentions of one name have in common."""
+
+    stem: str
+    below: tuple[str, ...]  # labels; "" stands for an index
+    above: tuple[str, ...]
+
+    def covers(self, other: "Key") -> bool:
+        """Whether a definition with this key may be what `other` mentions."""
+        labels = tuple(filter(None, self.below))
+        is_entry = len(other.below) >= len(self.below) and (
+            labels or self.below or not any(t and not t.isdigit() and len(t) > 1 for t in other.below)
+        )
+        fits_below = other.below[: len(labels)] == labels if labels else bool(is_entry) or not other.below
+        fits_above = (
+            self.above == other.above
+            or (self.above == ("",) and len(other.above) < 2)
+            or (other.above == ("",) and not self.above)
+        )
+        return self.stem == other.stem and fits_below and fits_above
+
+    @property
+    def name(self) -> tuple[str, ...]:
+        """The same for `z` and `z_i`."""
+        return self.stem, *filter(None, self.below), *(f"^{mark}" for mark in self.above if mark)
+
+
+def key_of(name: Written, indices: frozenset[str] = habits.INDICES) -> Key:
+    def text(piece: Node) -> str:
+        first = letter(terms_of(piece)[0])
+        return "" if first in indices else label(piece) or ""
+
+    below = tuple(map(text, name.below))
+    if len(name.below) > 2 and any(below):  # a word
+        below = tuple(label(piece) or "" for piece in name.below)
+    marks = [
+        mark
+        for mark in name.above
+        if not (is_transpose(mark) or isinstance(mark, tree.Number | tree.Negate | tree.Fraction))
+    ]
+    above = tuple(
+        text(mark.body) if isinstance(mark, tree.Group) else label(mark) or ""
+        for mark in marks
+        if not letter(mark) or (name.stem.isupper() and (label(mark) or "").isupper())
+    )
+    return Key(name.stem, below, above)
+
+
+@lru_cache(CACHE_SIZE)
+def uses_in(node: Node) -> tuple[Written, ...]:
+    """The names in an expression, without the letters that are only its indices."""
+    census = Census(Statements(equations=[[node]]))
+    return tuple(dict.fromkeys(use.name for use in census.uses if not use.in_script or use.name.below))
+
+
+@lru_cache(CACHE_SIZE)
+def keys_in(node: Node) -> frozenset[Key]:
+    names = uses_in(node)
+    summed = {
+        name
+        for part in tree.walk(node)
+        if isinstance(part, tree.BigOperator)
+        for name in letters_in(part.lower)
+    }
+    unprimed = [replace(name, stem=name.stem.rstrip("'")) for name in names if name.stem.endswith("'")]
+    return frozenset(key_of(name, habits.INDICES | summed) for name in (*names, *unprimed))
+
+
+@lru_cache(CACHE_SIZE)
+def stems_in(node: Node) -> frozenset[str]:
+    """Those of its variables: not e, π or a known function."""
+    stems = {key.stem for key in keys_in(node)} - {"e", r"\pi"}
+    return frozenset(
+        stem for stem in stems if not (stem.startswith(r"\text") and is_function(stem[6:-1].lower()))
+    )
+
+
+@lru_cache(CACHE_SIZE)
+def has_derivative(node: Node) -> bool:
+    primed = (
+        call_brackets(after) and isinstance(item, tree.Prime)
+        for part in tree.walk(node)
+        for item, after in zip(factors_of(part), factors_of(part)[1:], strict=False)
+    )
+    return any(
+        starts_a_derivative(part) or (isinstance(part, tree.Prime) and bool(call_brackets(part)))
+        for part in tree.walk(node)
+    ) or any(primed)
+
+
+def has_matrix_marks(node: Node) -> bool:
+    """Whether it has a transpose or a name in bold."""
+    return any(is_transpose(part) or getattr(part, "font", "") == "bold" for part in tree.walk(node))
+
+
+def is_a_derivative(node: Node) -> bool:
+    """Whether the whole expression is one derivative."""
+    head, *rest = factors_of(node)
+    if isinstance(head, tree.Prime) or isinstance(getattr(head, "base", None), tree.Prime):
+        return len(rest) == 1 and bool(call_brackets(rest[0])) or (not rest and bool(call_brackets(head)))
+    is_closed = isinstance(head, tree.Fraction) and len(factors_of(head.numerator)) > 1
+    return (
+        starts_a_derivative(head)
+        and not any(map(starts_a_derivative, rest))
+        and not (is_closed and rest and not _are_arguments(rest))
+    )
+
+
+def _are_arguments(rest: list[Node]) -> bool:
+    return len(rest) == 1 and isinstance(rest[0], tree.Group) and all(map(written, arguments(rest[0])))
+
+
+def defined_name(left: Node) -> Written | None:
+    """The name, if the expression is one that a definition could have on its left."""
+    head, *rest = factors_of(left)
+    name = written(as_name(head) if rest else head)
+    if name is None or len(rest) > 1 or (rest and name.stem.endswith("'")):
+        return None
+    powers = [
+        m
+        for m in name.above
+        if is_transpose(m) or isinstance(m, tree.Number | tree.Negate | tree.Fraction | tree.Add)
+    ]
+    is_variance = (
+        powers == [tree.Number("2")] and name.stem in (r"\sigma", "s", r"\hat{\sigma}", "R", "S") and not rest
+    )
+    if (
+        powers
+        and not is_variance
+        or (name.stem == "e" and name.above)
+        or name.stem == r"\pi"
+        and not (rest or name.below)
+    ):
+        return None
+    if not rest:
+        return name
+    brackets = call_brackets(rest[0])
+    if brackets is None or brackets.bracket != "(" or getattr(rest[0], "sup", None):
+        return None
+    parameters = [part for part in arguments(brackets) if part != tree.Symbol("dots")]
+    are_names = all((own := written(part)) and not any(map(is_transpose, own.above)) for part in parameters)
+    is_fixed = name.stem[len(r"\text{") : -1] in (*FUNCTIONS.split(), "tr")
+    return name if are_names and len(set(parameters)) == len(parameters) and not is_fixed else None
+
+
+def is_probability(node: Node) -> bool:
+    """`p(y | x)` names one density by its arguments, and is no function that others could be put into."""
+    head, *rest = factors_of(node)
+    brackets = call_brackets(rest[0]) if len(rest) == 1 and written(as_name(head)) else None
+    inside = [] if brackets is None else [brackets.body, *tree.children(brackets.body)]
+    has_bar = any(isinstance(part, tree.Relation) for part in inside)
+    return bool(inside) and (
+        has_bar or getattr(base_of(head), "name", "") in ("P", "Pr", "E", "Var", "Cov", "var", "cov")
+    )
+
+
+def is_number(node: Node) -> bool:
+    return not stems_in(node) and not has_derivative(node)
+
+
+def is_zero(node: Node) -> bool:
+    return (
+        isinstance(node, tree.Number)
+        and not float(node.text)
+        or isinstance(node, tree.Accent)
+        and is_zero(node.base)
+    )
+
+
+def skeleton(node: Node) -> object:
+    """The form without its signs, numbers and scripts. Variants of one formula have the same."""
+    if isinstance(node, tree.Negate | tree.Script | tree.Group | tree.Accent | tree.Prime):
+        return skeleton(next(tree.children(node)))
+    if isinstance(node, tree.Symbol):
+        return node.name
+    parts = [part for part in map(skeleton, tree.children(node)) if part]
+    return parts[0] if len(parts) == 1 else tuple(sorted(map(str, parts)))
+
+
+def replaced(node: Node, changes: dict[Node, Node]) -> Node:
+    """With each of these expressions replaced, also where it is a run of factors."""
+    if node in changes:
+        return changes[node]
+    if isinstance(node, tree.Juxtaposition):
+        items = node.items
+        for start in range(len(items) - 1):
+            for end in range(min(len(items), start + 3), start + 1, -1):
+                if (new := changes.get(tree.Juxtaposition(items[start:end]))) is not None:
+                    before, after = (
+                        [replaced(tree.Juxtaposition(part) if len(part) > 1 else part[0], changes)]
+                        if part
+                        else []
+                        for part in (items[:start], items[end:])
+                    )
+                    return tree.Juxtaposition(
+                        tuple(f for part in (*before, new, *after) for f in factors_of(part))
+                    )
+    return tree.with_children(node, lambda child: replaced(child, changes))

@@ -1,0 +1,269 @@
+"""The conditions that authors state in words, or not at all."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import combinations
+from random import Random
+
+import numpy as np
+from sympy import Expr, exp, log
+
+from derive.core.elementary import Absolute, Sign
+from derive.core.nodes import Delta, Entry, Guard, Total, free_indices, names, walk
+from derive.document import unicode_math
+from derive.meaning import habits
+from derive.meaning.spelling import bare
+from verify.notes.testing.points import Draw, Shaper
+from verify.notes.testing.trial import Row, Trial, all_agree
+
+Case = tuple[frozenset[str], bool]  # two index letters, and whether they are equal
+
+_LABELS = ("y", "t", "Y", "T", "I")
+_SHARES = (*_LABELS, "p", "q", "pi", "P", "Q", "alpha", "gamma", "w")
+_SYMMETRIC_NAMES = ("Sigma", "S", "Lambda")
+SYMMETRIC = re.compile(
+    r"symmetr|symétri|sim[eé]tri|covarian|Hessian|positive.(semi.?)?definite|对称|對稱|対称|대칭|симметр",
+    re.I,
+)
+ORTHOGONAL = re.compile(r"orthogonal|orthonormal|rotation|unitary|正交|直交|직교|ортогонал", re.I)
+
+
+@dataclass(frozen=True)
+class Condition:
+    text: str
+    fits: bool  # whether it is an ordinary thing to take for granted, of names like these
+    shapers: Mapping[str, Shaper] = field(default_factory=dict)
+    counts: Mapping[str, Expr] = field(default_factory=dict)
+    selects: Callable[[Row], bool] = lambda row: True
+    stated_by: re.Pattern[str] | None = None
+    case: Case | None = None
+
+    def rows(self, trial: Trial, points: int) -> Iterator[Row]:
+        is_shaped = self.shapers or self.counts
+        found = (
+            trial.positive_rows(self.shapers, self.counts, points)
+            if is_shaped
+            else (trial.first_rows, trial.other_rows)
+        )
+        return (row for rows in found for row in rows if self.selects(row))
+
+    def rescues(self, trial: Trial) -> bool:
+        says_something = False
+        for row in self.rows(trial, 3):
+            if not row.agrees:
+                return False
+            says_something |= bool(trial.right.is_Number or abs(row.left) > row.slack)
+        return says_something
+
+
+def conditions(trial: Trial) -> Iterator[Condition]:
+    inputs = {
+        name: trial.formula.inputs[name]
+        for name in sorted(trial.inputs_of(trial.left) | trial.inputs_of(trial.right))
+    }
+    inputs = {name: entry for name, entry in inputs.items() if name not in trial.formula.labels}
+    yield from _counts(trial, inputs)
+    yield from _of_labels(trial, inputs)
+    yield from _index_cases(trial)
+    yield from _of_matrices(trial, inputs)
+    vectors = [name for name, entry in inputs.items() if entry.shape]
+    for name in vectors[:3]:
+        yield Condition(
+            f"{unicode_math(name)} has length 1",
+            False,
+            {name: lambda x, _: x / np.linalg.norm(x, axis=-1, keepdims=True)},
+        )
+    if vectors:
+        yield Condition("the data are centred", False, dict.fromkeys(vectors, lambda x, _: x - x.mean(0)))
+    for name in (name for name in inputs if bare(name) == "x" and ("0" in name or inputs[name].shape)):
+        yield Condition("the first feature is 1", False, {name: _with_first_one})
+
+
+def _with_first_one(values: np.ndarray, _: Random) -> np.ndarray:
+    changed = np.atleast_1d(values).copy()
+    changed[..., 0] = 1
+    return changed.reshape(values.shape)
+
+
+def _counts(trial: Trial, inputs: Mapping[str, Entry]) -> Iterator[Condition]:
+    """The n beside a sum with no bounds is the number of its terms."""
+    for name in (
+        name
+        for name, entry in inputs.items()
+        if not entry.shape and name in habits.COUNTS | {"C", "K", "D", "d", "k"}
+    ):
+        for size in trial.unnamed_sizes[:3]:
+            yield Condition(
+                f"{name} is the number of terms", True, counts={name: size}, stated_by=re.compile("")
+            )
+
+
+def _summing_to_one(axis: int) -> Shaper:
+    return lambda x, _: x / x.sum(axis, keepdims=True)
+
+
+def _drawn_from(values: list[float]) -> Shaper:
+    return lambda x, random: np.reshape([random.choice(values) for _ in range(x.size)], x.shape)
+
+
+def _one_hot(axis: int) -> Shaper:
+    return lambda x, _: (x == x.max(axis, keepdims=True)).astype(float)
+
+
+def _of_labels(trial: Trial, inputs: Mapping[str, Entry]) -> Iterator[Condition]:
+    for name, entry in inputs.items():
+        is_label, shown = bare(name) in _LABELS and not name.startswith("\\hat"), unicode_math(name)
+        is_label &= (
+            trial.has(exp, log)
+            or _is_in_a_power(trial, name)
+            or any(bare(other) in ("y", "p") for other in inputs if other != name)
+        )
+        axes = [-1, 0][: len(entry.shape)] if bare(name) in _SHARES else []
+        for axis in axes:
+            fits = bare(name) not in ("alpha", "gamma", "w")
+            yield Condition(f"Σ{shown} = 1", fits, {name: _summing_to_one(axis)})
+        if not is_label:
+            continue
+        if not entry.shape and "_" in name:
+            yield Condition(f"{shown} = 1", True, {name: lambda x, _: np.ones_like(x)})
+        for axis in axes:
+            yield Condition(f"{shown} is one-hot", True, {name: _one_hot(axis)})
+        for text, values in (("0 or 1", [0.0, 1.0]), ("−1 or 1", [-1.0, 1.0])):
+            yield Condition(
+                f"{shown} is {text}",
+                text == "0 or 1" and not entry.shape or _is_in_a_power(trial, name),
+                {name: _drawn_from(values)},
+            )
+        for letter, index in trial.letters.items() if len(entry.shape) == 1 else ():
+            for value, text in (
+                ((1, "the true class"), (0, "not the true class")) if index.size == entry.shape[0] else ()
+            ):
+
+                def selects(row: Row, name: str = name, index: Expr = index, value: int = value) -> bool:
+                    return index in row.place and row.point.table(name)[(row.place[index],)] == value
+
+                yield Condition(
+                    f"{letter} is {text}",
+                    True,
+                    {name: _one_hot(-1)},
+                    selects=selects,
+                    case=(frozenset([letter]), bool(value)),
+                )
+    for name, size in trial.formula.labels.items():
+        for letter, index in trial.letters.items():
+            is_general = any(part.has(index) and name in names(part) for part in trial.right.atoms(Delta))
+            is_case = (
+                index.size == size
+                and not trial.formula.inputs[name].shape
+                and not is_general
+                and letter != name
+            )
+            for is_same in (True, False) if is_case else ():
+
+                def is_class(
+                    row: Row, name: str = name, index: Expr = index, is_same: bool = is_same
+                ) -> bool:
+                    label = row.point.table(name)[()] + row.point.along(index.size).start
+                    return index in row.place and (row.place[index] == label) == is_same
+
+                yield Condition(
+                    f"{letter} {'=' if is_same else '≠'} {unicode_math(name)}",
+                    True,
+                    selects=is_class,
+                    case=(frozenset([letter, name]), is_same),
+                )
+
+
+def _is_in_a_power(trial: Trial, name: str) -> bool:
+    exponents = [
+        part.args[-1] for body in trial.bodies for part in walk(body) if part.is_Pow or part.func is exp
+    ]
+    return any(
+        isinstance(part, Entry) and part.name == name for exponent in exponents for part in walk(exponent)
+    )
+
+
+def _index_cases(trial: Trial) -> Iterator[Condition]:
+    for (first, i), (second, j) in combinations(trial.letters.items(), 2):
+        is_general = any(
+            free_indices(part) == {i, j} for part in walk(trial.right) if isinstance(part, Delta | Guard)
+        )
+        for is_same in (True, False) if i in trial.indices and j in trial.indices and not is_general else ():
+
+            def selects(row: Row, i: Expr = i, j: Expr = j, is_same: bool = is_same) -> bool:
+                return (row.place[i] == row.place[j]) == is_same
+
+            text = f"{first} {'=' if is_same else '≠'} {second}"
+            yield Condition(text, True, selects=selects, case=(frozenset([first, second]), is_same))
+
+
+def _symmetric(values: np.ndarray, _: Random) -> np.ndarray:
+    return (values + np.swapaxes(values, -1, -2)) / 2
+
+
+def _orthogonal(values: np.ndarray, _: Random) -> np.ndarray:
+    is_tall = values.shape[0] >= values.shape[1]
+    return np.linalg.qr(values)[0] if is_tall else np.linalg.qr(values.T)[0].T
+
+
+def _of_matrices(trial: Trial, inputs: Mapping[str, Entry]) -> Iterator[Condition]:
+    matrices = [name for name, entry in inputs.items() if len(entry.shape) == 2]
+    squares = [
+        name for name, entry in inputs.items() if len(entry.shape) > 1 and entry.shape[-1] == entry.shape[-2]
+    ]
+    for group in [*([name] for name in squares[:4]), *[squares] * (len(squares) > 1)]:
+        fits = all(bare(name) in _SYMMETRIC_NAMES or _is_in_a_form(trial, name) for name in group)
+        text = f"{' and '.join(map(unicode_math, group))} {'is' if len(group) == 1 else 'are'} symmetric"
+        yield Condition(text, fits, dict.fromkeys(group, _symmetric), stated_by=SYMMETRIC)
+    usual = [name for name in matrices if bare(name) in "UVQRP"]
+    for group in [*([name] for name in matrices[:3]), *[usual] * (len(usual) > 1)]:
+        yield Condition(
+            f"{' and '.join(map(unicode_math, group))} orthogonal",
+            False,
+            dict.fromkeys(group, _orthogonal),
+            stated_by=ORTHOGONAL,
+        )
+    for name in (name for name in matrices if bare(name) in ("D", "S", "Sigma", "Lambda", "W")):
+        shapers = {name: lambda x, _: x * np.eye(*x.shape)} | dict.fromkeys(usual, _orthogonal)
+        yield Condition(f"{unicode_math(name)} is diagonal", False, shapers)
+
+
+def _is_in_a_form(trial: Trial, name: str) -> bool:
+    """Whether it stands between a vector and the same vector, as in xᵀAx."""
+    for total in (part for body in trial.bodies for part in walk(body) if isinstance(part, Total)):
+        entries = total.atoms(Entry)
+        for matrix in (entry for entry in entries if entry.name == name):
+            ends = [
+                {
+                    e.name
+                    for e in entries
+                    if e.indices[-1:] == (index,) and e.name != name and len(e.indices) == 1
+                }
+                for index in matrix.indices[-2:]
+            ]
+            if ends[0] & ends[1]:
+                return True
+    return False
+
+
+def needs_positive_inputs(trial: Trial) -> bool:
+    """Whether the step is true of positive numbers, and has a root or a size that explains why."""
+    has_root = any(part.is_Pow and not part.exp.is_Integer for body in trial.bodies for part in walk(body))
+    return (
+        all_agree(trial.first_rows)
+        and not (trial.has(Guard) or trial.formula.labels)
+        and (has_root or trial.has(Absolute, Sign))
+    )
+
+
+def holds_for_one_term(trial: Trial) -> bool:
+    """Whether a sum is gone from the right side, and the step is true where that sum has one term."""
+    counts = [
+        sum(isinstance(part, Total) for body in trial.bodies_of(side) for part in walk(body))
+        for side in (trial.left, trial.right)
+    ]
+    tables = (trial.rows_at(Draw(0.2, 0.9, lengths)) for lengths in [(1, 2, 3), (2, 1, 3), (3, 2, 1)])
+    return counts[0] > counts[1] and any(
+        all_agree(rows) and any(abs(row.left) > row.slack for row in rows) for rows in tables
+    )

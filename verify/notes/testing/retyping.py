@@ -1,0 +1,114 @@
+"""The same step typed a little differently: with its numbers taken as rounded, or with a transpose moved."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from decimal import Decimal
+
+from derive.meaning.spelling import base_of, factors_of, is_transpose, side_by_side, written
+from derive.meaning.statements import Declaring, Defining, Statements
+from derive.syntax import tree
+from derive.syntax.tree import Node
+from verify.notes.scoping.forms import replaced, stems_in
+
+_TRANSPOSE = tree.Symbol("top")
+
+
+def with_rounding(statements: Statements, is_approximate: bool, may_be_rounded: bool) -> Statements | None:
+    """Each decimal plus an unknown multiple of its last digit, or None if no number can have been rounded."""
+    declared: list[Declaring] = []
+
+    def loosened(node: Node, is_result: bool = False) -> Node:
+        if isinstance(node, tree.Number):
+            digits = Decimal(node.text).as_tuple()
+            is_decimal = "." in node.text and (is_result or len(digits.digits) > 1)
+            is_rounded = is_approximate or (may_be_rounded and (len(node.text) > 2 or node.text == "0"))
+            if not (is_decimal or (is_result and is_rounded)) or len(declared) > 40:
+                return node
+            name = tree.Symbol(f"rounding {len(declared)}", "text")
+            declared.append(Declaring(name, tree.Symbol("R", "blackboard")))
+            units = 1 if is_result and is_decimal else 0.5  # a result may have been cut off
+            unit = tree.Number(f"{units}e{digits.exponent}")
+            unit = tree.Number("1e-3") if node.text == "0" and not is_approximate else unit
+            return tree.Group("{", tree.Add((node, tree.Multiply((unit, name), ("cdot",)))))
+        if isinstance(node, tree.Script):
+            return replace(
+                node,
+                base=loosened(node.base),
+                sup=node.sup and (node.sup if isinstance(node.sup, tree.Group) else loosened(node.sup)),
+            )
+        keeps = is_result and (
+            isinstance(node, tree.Negate | tree.Matrix | tree.Sequence | tree.Group) or _is_scientific(node)
+        )
+        return tree.with_children(node, lambda child: loosened(child, keeps))
+
+    (left, right), *facts = statements.equations
+    changed = replace(
+        statements,
+        definitions=[Defining(d.left, loosened(d.body)) for d in statements.definitions],
+        equations=[(loosened(left), loosened(right, True)), *facts],
+    )
+    return replace(changed, declarations=[*statements.declarations, *declared]) if declared else None
+
+
+def _is_scientific(node: Node) -> bool:
+    parts = list(tree.children(node))
+    return (
+        isinstance(node, tree.Multiply)
+        and isinstance(parts[-1], tree.Script)
+        and parts[-1].base == tree.Number("10")
+    )
+
+
+def with_a_transpose_moved(node: Node) -> Iterator[tuple[Node, Node, Node]]:
+    """Each whole expression with one factor transposed, or two swapped; and that part before and after."""
+    items = factors_of(node) if not isinstance(node, tree.Multiply) else node.operands
+    has_function = any(written(item) and not stems_in(item) for item in items)  # tr (AB) C may be one trace
+    for k, item in enumerate(items if len(items) > 1 else ()):
+        if k and getattr(base_of(items[k - 1]), "name", "") == "nabla":
+            continue  # a gradient is a row or a column at will
+        if isinstance(item, tree.Script) and is_transpose(item.sup):
+            new: Node | None = replace(item, sup=None) if item.sub else item.base
+        elif (
+            written(item)
+            or isinstance(item, tree.Group | tree.Fraction)
+            and any(map(written, tree.walk(item)))
+        ):
+            new = tree.Script(
+                item if written(item) else tree.Group("(", item),
+                None,
+                _TRANSPOSE,
+                start=item.start,
+                end=item.end,
+            )
+        else:
+            new = None
+        if new:
+            yield _with_items(node, [*items[:k], new, *items[k + 1 :]]), item, new
+        if k and not (has_function or isinstance(items[k - 1], tree.Number)):
+            swapped = [item, items[k - 1]]
+            yield (
+                _with_items(node, [*items[: k - 1], *swapped, *items[k + 1 :]]),
+                side_by_side(swapped[::-1]),
+                tree.Juxtaposition(tuple(swapped)),
+            )
+    if not isinstance(node, tree.Script) or not written(node):
+        for child in tree.children(node):
+            for changed, old, edited in with_a_transpose_moved(child):
+                yield _with_child(node, child, changed), old, edited
+
+
+def with_a_script_lowered(node: Node) -> Iterator[tuple[Node, tree.Script]]:
+    """The expression with `y_2` for `y^2`, where another name in it has that number below; and the `y^2`."""
+    scripts = [part for part in tree.walk(node) if isinstance(part, tree.Script)]
+    below = {script.sub for script in scripts if isinstance(script.sub, tree.Number)}
+    for script in scripts:
+        if script.sup in below and script.sub is None and written(script.base):
+            yield replaced(node, {script: replace(script, sub=script.sup, sup=None)}), script
+
+
+def _with_child(node: Node, old: Node, new: Node) -> Node:
+    return tree.with_children(node, lambda child: new if child is old else child)
+
+
+def _with_items(node: Node, items: list[Node]) -> Node:
+    return replace(node, operands=tuple(items)) if isinstance(node, tree.Multiply) else side_by_side(items)

@@ -1,0 +1,282 @@
+"""One reading of a step, and its two sides compared at points."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations, islice, tee
+from random import Random
+
+from sympy import Expr, Rational
+
+from derive.core.elementary import ELEMENTARY
+from derive.core.evaluator import Number, Place, Point, Undefined
+from derive.core.formula import Definition, Formula
+from derive.core.nodes import (
+    Arbitrary,
+    Cases,
+    Entry,
+    Guard,
+    Index,
+    Partial,
+    Size,
+    free_indices,
+    height,
+    in_order,
+    names,
+    walk,
+)
+from derive.meaning import habits
+from derive.meaning.choices import Choices
+from derive.meaning.reading import Reading
+from derive.meaning.spelling import bare
+from verify.notes.scoping.context import Setting
+from verify.notes.testing.points import Draw, Outside, Shaper, draw_point
+
+ROUNDING = r"\text{rounding "  # starts the name of an input that stands for the digits that a number lacks
+_MOST_PLACES = 10
+_MOST_LOOPS = 8
+_POSITIVE = (
+    Draw(0.2, 0.9, (2, 3)),
+    Draw(0.05, 0.3, (3, 2)),
+    Draw(1.2, 3, (2, 3, 4)),
+    Draw(0.2, 2.5, (3,)),
+    Draw(0.2, 2.5, (4, 2, 3)),
+)
+
+
+@dataclass(frozen=True)
+class Row:
+    """The two sides at one place of one point."""
+
+    point: Point
+    place: Place
+    left: Number
+    right: Number
+    slack: Number
+
+    def matches(self, value: Number) -> bool:
+        return abs(self.left - value) <= 1e-10 * max(abs(self.left), abs(value)) + self.slack
+
+    @property
+    def agrees(self) -> bool:
+        return self.matches(self.right)
+
+
+class Rows:
+    """Worked out as they are asked for, since one that differs settles most questions."""
+
+    def __init__(self, source: Iterator[Row]) -> None:
+        (self._start,) = tee(source, 1)
+
+    def __iter__(self) -> Iterator[Row]:
+        return copy(self._start)
+
+    def __bool__(self) -> bool:
+        return next(iter(self), None) is not None
+
+
+class Trial:
+    def __init__(self, setting: Setting, choices: Choices, reading: Reading) -> None:
+        self.setting, self.choices, self.reading = setting, choices, reading
+        equation, *facts = reading.equations
+        self.left, self.right = (side.entry for side in equation.sides)
+        self.letters = equation.letters
+        self.indices = in_order({*free_indices(self.left), *free_indices(self.right)})
+        self.gaps = [
+            (gap := fact.sides[0].entry - fact.sides[1].entry, in_order(free_indices(gap))) for fact in facts
+        ]
+        # As definitions, the sides lend the formula their sizes and labels.
+        sides = [self.left, self.right, *(gap for gap, _ in self.gaps)]
+        extra = [
+            Definition(Entry(f"side {k}", *in_order(free_indices(side))), side)
+            for k, side in enumerate(sides)
+        ]
+        self.formula: Formula = replace(reading.formula, definitions=(*reading.formula.definitions, *extra))
+        self.hidden = [
+            name
+            for name in self.formula.inputs
+            if name in reading.binding.found.hidden or name.startswith(ROUNDING)
+        ]
+
+    @cached_property
+    def bodies(self) -> list[Expr]:
+        """The sides, and the definitions that they use."""
+        return [definition.body for definition in self.formula.needed(["side 0", "side 1"])]
+
+    def bodies_of(self, expr: Expr) -> list[Expr]:
+        return [expr, *(definition.body for definition in self.formula.needed(names(expr)))]
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether the left side is the same everywhere."""
+        rows = [*self.first_rows, *islice(self.other_rows, 4)]
+        return not self.inputs_of(self.left) or all(row.matches(rows[0].left) for row in rows)
+
+    def inputs_of(self, expr: Expr) -> set[str]:
+        used = names(expr).union(*(names(definition.body) for definition in self.formula.needed(names(expr))))
+        return {name for name in used if name in self.formula.inputs and name not in self.hidden}
+
+    @cached_property
+    def newcomers(self) -> set[str]:
+        """The inputs that only the right side has."""
+        found = self.inputs_of(self.right) - self.inputs_of(self.left) - self._counts
+        return found - self._written[0]
+
+    @cached_property
+    def strangers(self) -> set[str]:
+        """The inputs that only one side has, other than those that a derivative may lose."""
+        lost = set() if self.left.has(Partial) else self.inputs_of(self.left) - self.inputs_of(self.right)
+        return self.newcomers | (lost - self._counts - self._written[1])
+
+    @cached_property
+    def _written(self) -> list[set[str]]:
+        """The names on each side as it was typed, before SymPy has cancelled any."""
+        _, equation = self.reading.binding.equations[0]
+        return [{term.detail for term in side.walk() if term.op == "name"} for side in equation.operands]
+
+    @cached_property
+    def has_stray_labels(self) -> bool:
+        """Whether a letter that was read as a class number may be a loose index, or a real variable."""
+        return any(bare(name) in habits.INDICES | {"x", "z", "w"} for name in self.formula.labels)
+
+    def vanishes(self, side: str) -> bool:
+        return all(abs(getattr(row, side)) <= row.slack for row in self.first_rows)
+
+    @cached_property
+    def _counts(self) -> set[str]:
+        """Inputs that may be the length of an axis."""
+        return set(habits.COUNTS) if self.unnamed_sizes else set()
+
+    @property
+    def is_rounded(self) -> bool:
+        return any(name.startswith(ROUNDING) for name in self.hidden)
+
+    def has(self, *kinds: type) -> bool:
+        return any(body.has(*kinds) for body in self.bodies)
+
+    @cached_property
+    def has_branches(self) -> bool:
+        parts = [part for body in self.bodies for part in walk(body) if names(part)]
+        return any(
+            isinstance(p, Guard | Cases) or (p.func in ELEMENTARY and ELEMENTARY[p.func].kink) for p in parts
+        )
+
+    def rows_at(self, draw: Draw, seed: int = 0) -> Rows:
+        """Empty if the point is outside the domain."""
+        return Rows(self._rows(draw, seed))
+
+    def _rows(self, draw: Draw, seed: int) -> Iterator[Row]:
+        if self._loops > _MOST_LOOPS:
+            return
+        try:
+            point = draw_point(self.formula, draw, seed, self.hidden, self.gaps)
+            for place in self._places(point):
+                with suppress(Outside):
+                    left, right = point.value(self.left, place), point.value(self.right, place)
+                    yield Row(point, place, left, right, self._slack(point, place, bool(draw.shapers)))
+        except (Undefined, OverflowError, RecursionError):  # the last, of a slope that rests on itself
+            return
+
+    @cached_property
+    def _loops(self) -> int:
+        return max(len(d.entry.indices) + height(d.body) for d in self.formula.definitions)
+
+    def _places(self, point: Point) -> list[dict[Index, int]]:
+        """A few, among which each two indices are both equal and different."""
+        places = list(point.places(self.indices))
+        Random(0).shuffle(places)
+        patterns = {tuple(a == b for a, b in combinations(place.values(), 2)): place for place in places}
+        chosen = list(patterns.values())[:_MOST_PLACES]
+        is_literal = not self.formula.inputs or any(index.size.is_Integer for index in self.indices)
+        return [*chosen, *(place for place in places if place not in chosen)][
+            : 50 if is_literal else max(len(chosen), 4)
+        ]
+
+    def _slack(self, point: Point, place: Place, is_shaped: bool) -> Number:
+        """What differences, floats and rounded numbers can account for."""
+        noise = 1e-9 if self.gaps else 1e-12 if is_shaped else 1e-19 if self.has(Partial) else 1e-45
+        rounded = (Entry(name) for name in self.hidden if name.startswith(ROUNDING))
+        return noise + sum(
+            abs(point.value(Partial(self.left - self.right, entry), place)) for entry in rounded
+        )
+
+    def positive_rows(
+        self,
+        shapers: Mapping[str, Shaper] | None = None,
+        counts: Mapping[str, Expr] | None = None,
+        wanted: int = 1,
+    ) -> Iterator[Rows]:
+        """At up to `wanted` points whose inputs are all positive, where logs and roots have values."""
+        for seed, draw in enumerate(_POSITIVE[:3] if self.gaps else _POSITIVE):
+            if rows := self.rows_at(replace(draw, shapers=shapers or {}, counts=counts or {}), seed):
+                yield rows
+                if not (wanted := wanted - 1):
+                    return
+            if not self.formula.inputs and not self.formula.sizes:
+                return
+
+    @cached_property
+    def first_rows(self) -> Rows:
+        return next(self.positive_rows(), Rows(iter(())))
+
+    @cached_property
+    def other_rows(self) -> Rows:
+        """At points of both signs and other sizes, on every branch."""
+        return Rows(self._other_rows() if self.formula.inputs or self.formula.sizes else iter(()))
+
+    def _other_rows(self) -> Iterator[Row]:
+        lengths = (3, 2, 4) if self._loops < 4 and len(self.formula.sizes) < 5 else (3, 2)
+        draws = [Draw(-1.5, 1.5, lengths)]
+        if any(part.is_Pow and not part.exp.is_Integer for body in self.bodies for part in walk(body)):
+            draws.append(Draw(-2, -0.2, (2,)))
+        if self.has_branches:
+            far = 3 * max(
+                [2, *(abs(float(n)) for body in self.bodies for n in body.atoms(Rational) if abs(n) < 1e6)]
+            )
+            draws += [Draw(-size, size, (2,)) for size in (0.5, 2, far, far, 4, far, 2)]
+            draws += [Draw(far / 2, far, (2,)), Draw(-far, -far / 2, (2,))]
+        count = 0
+        for seed, draw in enumerate(
+            [*draws, Draw(0.1, 0.8, lengths), *[Draw(1.1, 3, (3,))] * (not self.gaps)], 10
+        ):
+            if count and seed - 10 >= len(draws):
+                return
+            for row in self._rows(draw, seed):
+                if abs(row.left) < 1e12:
+                    count += seed == 10 or seed - 10 >= len(draws)
+                    yield row
+
+    @property
+    def agrees(self) -> bool:
+        return bool(self.first_rows) and all_agree(self.first_rows) and all_agree(self.other_rows)
+
+    @property
+    def is_vacuous(self) -> bool:
+        """Whether the sides agree only because both vanish, for lack of a link between some names."""
+        is_plain_zero = self.right.is_Number or self.left.is_Number or not (self.gaps or self.has(Partial))
+        return (not is_plain_zero or self.has_dead_derivative and self.right != 0) and all(
+            abs(row.left) <= row.slack for row in (*self.first_rows, *self.other_rows)
+        )
+
+    @cached_property
+    def has_dead_derivative(self) -> bool:
+        """Whether something is differentiated by a name that it does not depend on, as far as we can see."""
+        partials = [part for body in self.bodies for part in walk(body) if isinstance(part, Partial)]
+        return any(
+            names(part.of) and names(part.of).isdisjoint(self.formula.downstream(part.wrt.name))
+            for part in partials
+        )
+
+    @cached_property
+    def arbitrary(self) -> set[str]:
+        return {part.name for body in self.bodies for part in body.atoms(Arbitrary)}
+
+    @property
+    def unnamed_sizes(self) -> list[Size]:
+        return [size for size in self.formula.sizes if not size.named and size.length is None]
+
+
+def all_agree(rows: Iterable[Row]) -> bool:
+    return all(row.agrees for row in rows)
