@@ -2,11 +2,13 @@
 
 from derive.core.nodes import Entry, Partial, Total
 from derive.meaning import habits
+from derive.meaning.derivatives import LAYOUT
 from derive.meaning.spelling import bare, letter
 from derive.syntax import tree
 from verify.notes.judging.examining import Examination
 from verify.notes.judging.steps import Link
 from verify.notes.judging.verdict import Role
+from verify.notes.scoping.context import SHAPES
 from verify.notes.scoping.definitions import Version
 from verify.notes.scoping.forms import is_number, uses_in
 from verify.notes.testing.trial import Trial
@@ -41,7 +43,7 @@ def is_plainly_read(trial: Trial, examination: Examination) -> bool:
     scalars = {name for name, entry in trial.formula.inputs.items() if not entry.shape}
     return not (
         trial.choices.doubts
-        or "entrywise" in trial.choices.taken.values()  # the last resort, where the shapes did not fit
+        or trial.choices.taken.keys() - {SHAPES, LAYOUT}  # the likeliest reading made no sense
         or trial.has_stray_labels
         or scalars & {"i", "e"}
         or len(open_choices) > _MOST_OPEN_CHOICES
