@@ -16,6 +16,13 @@ NO_ALARM = {
     "letters in new use": [r"y = \sigma(z)", "z = w x + b", "z = x y", r"\frac{\partial z}{\partial x} = y"],
     "a count named k": [r"\sum_i \frac{1}{k} = \frac{k}{k}"],
     "an upright trace": [r"A, B, C \in \mathbb{R}^{n \times n}", r"\rm{tr}\;(AB)C = \rm{tr}\;C(AB)"],
+    "a brace for a remark": [r"(a - b)^2 = (a - b)(a - b) = a^2 - \underbrace{a b - b a}_{equal} + b^2"],
+    "the case k = i": [
+        r"\frac{\partial e^{x_{kl}}}{\partial x_{ij}} = \frac{\partial e^{x_{il}}}{\partial x_{ij}}"
+    ],
+    "an operator named D": [
+        r"\mathbf{D} \frac{u}{s} = \frac{s \mathbf{D} u - u \mathbf{D} s}{s^2} = \frac{u}{s}"
+    ],
     "symmetric": [r"y = X^T w", "A^T = A"],
     "idempotent": ["H^2 = H"],
     "same optimum": [r"\min_w \frac12 \|X w - y\|^2 = \min_w \|X w - y\|^2"],

@@ -21,6 +21,7 @@ _SUPPOSING = (
     r"if|iff|when|whenever|suppose|assume|assuming|such that|solve|solving|requires?|satisf\w+|unless"
     "|condition|not"
 )
+_BRACED = re.compile(r"-\s*\\(under|over)brace")
 _ONE_TERM = "true only of a sum with one term; a sum over examples may have been dropped on purpose"
 _CONDITIONS = re.compile(rf"(\b({_SUPPOSING})\b|假设|若|如果)[^.\n]*\W*$", re.IGNORECASE)
 
@@ -37,6 +38,9 @@ def excuse(
             return f"false in general, but true if {rescue.text}"
     if _HEDGES.search(before[-200:]) or (role in ("lone", "solution") and _CONDITIONS.search(before[-120:])):
         return "false as it stands, but the text may not mean it as an identity"
+    sides = link.line.chain.members[link.place - 1 : link.place + 1]
+    if any(_BRACED.search(side.latex) for side in sides):
+        return "a brace after a minus may or may not stand for brackets"
     if _drops_a_constant(link, miss):
         return "true up to a constant factor, which authors drop on purpose here"
     if role == "derivative" and _inherits_a_slip(link, miss):

@@ -25,7 +25,7 @@ def is_understood(link: Link, role: Role, examination: Examination) -> bool:
     if role == "derivative":
         # A second formula, unlike the first, is often for another function that the text names in words.
         return link.left not in link.context.results and _is_a_plain_derivative(link, trial)
-    if role == "link" and _loses_an_entry(trial):
+    if role == "link" and (_loses_an_entry(trial) or (trial.vanishes("left") and trial.formula.inputs)):
         return False
     if role == "arithmetic":
         left, right = trial.reading.equations[0].sides
@@ -50,15 +50,17 @@ def is_plainly_read(trial: Trial, examination: Examination) -> bool:
         or not examination.is_exhaustive
         or examination.is_vacuous
         or any(part.held for body in trial.bodies for part in body.atoms(Partial))
-        or _has_an_open_sum(examination)
+        or _has_an_open_sum(trial, examination)
         or _has_a_vector_as_matrix(trial, examination)
     )
 
 
-def _has_an_open_sum(examination: Examination) -> bool:
-    """Whether a sum over `j = i` has no upper bound: it may be that one term, or all from there on."""
+def _has_an_open_sum(trial: Trial, examination: Examination) -> bool:
+    """Whether a sum names no index where several could be meant, or starts at `j = i` and has no end."""
     parts = (*tree.walk(examination.left), *tree.walk(examination.right))
-    starts = (part.lower for part in parts if isinstance(part, tree.BigOperator) and part.upper is None)
+    starts = [part.lower for part in parts if isinstance(part, tree.BigOperator) and part.upper is None]
+    if None in starts and len(trial.letters) > 1:
+        return True
     relations = (start for start in starts if isinstance(start, tree.Relation))
     return any(start.operators == ("=",) and letter(start.members[1]) for start in relations)
 
@@ -88,6 +90,8 @@ def _is_a_plain_derivative(link: Link, trial: Trial) -> bool:
         and not trial.is_constant
     ):
         return False  # an equation to solve
+    if len(trial.indices) > 2 and not trial.letters:
+        return False  # of a matrix by a matrix, which authors abbreviate
     unknown = trial.reading.binding.found.unknown
     if any(body.has(Partial) for body in trial.bodies_of(trial.right)):
         # A step of a backward pass, in which only the loss and the activations have no formula.

@@ -45,13 +45,16 @@ def _weigh_failure(link: Link, role: Role, examination: Examination) -> Judged:
         if condition.counts or (condition.stated_by and link.context.says(condition.stated_by, link.line)):
             message = f"{messages.holding(trial)}, given that {condition.text}"
             return Judged(link, verdict(Evidence(role, "agrees")), message)
-    case = _open_case(link, examination.main) if examination.main else None
+    cases = _open_cases(link, examination.main) if examination.main else []
+    case = cases[-1] if cases else None
     is_claim = role in ("link", "derivative") or (role == "lone" and has_derivative(link.left))
     usual = next((c for _, c in rescues if c.fits and _is_fair(c, case, link) and is_claim), None)
-    if usual and usual.case in (None, case):
+    if usual and usual.case in (None, *cases):
         return _conditional(link, role, usual.text)
     miss = find_near_miss(link, role, examination, case)
-    if usual and not miss.tells:  # a case that the text has not opened is less likely than a slip
+    # A case that the text has not opened is less likely than a slip, unless that is one of its indices.
+    is_the_case = case is None and miss.slip is not None and miss.slip.kind == "index"
+    if usual and (not miss.tells or (is_the_case and usual.case and len(usual.case[0]) == 2)):
         return _conditional(link, role, usual.text)
     if role == "naming" and not miss.tells and _solves(link, examination):
         role = "solution"
@@ -128,6 +131,8 @@ def _solves(link: Link, examination: Examination) -> bool:
     trials = [trial for trial in examination.asides if trial.setting.facts == (equation,)]
     if not (equation and equation.is_stationary and trials) or is_number(link.right) or trials[0].arbitrary:
         return False
+    if any(isinstance(part, tree.Add) for part in tree.walk(link.left)):
+        return False  # x_{k+1} is the next guess, and no solution
     own, theirs = (
         trials[0].inputs_of(expr) for expr in (trials[0].left - trials[0].right, trials[0].gaps[0][0])
     )
@@ -135,15 +140,17 @@ def _solves(link: Link, examination: Examination) -> bool:
     return is_next and len(own) > 1 and own <= theirs and not trials[0].choices.doubts
 
 
-def _open_case(link: Link, trial: Trial) -> Case | None:
-    """The case, such as i = j, that the text has opened last."""
+def _open_cases(link: Link, trial: Trial) -> list[Case]:
+    """The cases, such as i = j, that the text has opened: the last for each two indices, in order."""
     document, line = link.context.outline.document, link.line
     letters = {*trial.letters, *trial.formula.labels}
-    cases = [case for case in document.cases if len(case.letters) == 2 and case.letters <= letters]
-    member = line.chain.members[link.place]
-    own = [case for case in cases if line.row <= case.row <= member.last_row]
-    earlier = [case for case in cases if document.heading_before(line.row) <= case.row < line.row]
-    return next(((case.letters, case.equal) for case in (*own[-1:], *earlier[-1:])), None)
+    rows = range(document.heading_before(line.row), line.chain.members[link.place].last_row + 1)
+    found: dict[frozenset[str], bool] = {}
+    for case in document.cases:
+        if len(case.letters) == 2 and case.letters <= letters and case.row in rows:
+            found.pop(case.letters, None)
+            found[case.letters] = case.equal
+    return list(found.items())
 
 
 def _is_fair(condition: Condition, case: Case | None, link: Link) -> bool:

@@ -93,7 +93,10 @@ def draw_point(
             )
             values = np.array([random.choice(classes) for _ in range(values.size)], float).reshape(shape)
         if name in draw.shapers:
-            values = draw.shapers[name](values, random)
+            with np.errstate(all="ignore"):
+                values = draw.shapers[name](values, random)
+            if not np.isfinite(values).all():
+                raise Undefined("zeros cannot be scaled to 1")
         arrays[name] = (
             values * 0 + (empty.length(draw.counts[name]) if name in draw.counts else 0)
             if name in zeros or name in draw.counts
