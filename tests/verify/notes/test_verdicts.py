@@ -34,6 +34,7 @@ def test_a_matrix_step_is_proved(equations):
             [r"S = \sum_k e^{z_k}", r"q_i = e^{z_i} / S", r"\frac{\partial q_i}{\partial z_i} = q_i"],
             "held constant",
         ),
+        (["# i = k, j = l", r"\frac{\partial x_{kl}^2}{\partial x_{ij}} = 2 x_{ij}"], " and "),
         ([r"\frac{\partial x^T A x}{\partial x} = 2 A x"], "A is symmetric"),
     ],
 )

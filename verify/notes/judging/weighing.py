@@ -17,7 +17,7 @@ from verify.notes.judging.understanding import is_understood
 from verify.notes.judging.verdict import Evidence, Role, verdict
 from verify.notes.scoping.context import SHAPES
 from verify.notes.scoping.forms import has_derivative, is_number
-from verify.notes.testing.conditions import Case, Condition
+from verify.notes.testing.conditions import Case, Condition, in_all_cases
 from verify.notes.testing.trial import Trial
 
 
@@ -51,6 +51,8 @@ def _weigh_failure(link: Link, role: Role, examination: Examination) -> Judged:
     usual = next((c for _, c in rescues if c.fits and _is_fair(c, case, link) and is_claim), None)
     if usual and usual.case in (None, *cases):
         return _conditional(link, role, usual.text)
+    if examination.main and is_claim and (joint := in_all_cases(examination.main, cases)):
+        return _conditional(link, role, joint.text)
     miss = find_near_miss(link, role, examination, case)
     # A case that the text has not opened is less likely than a slip, unless that is one of its indices.
     is_the_case = case is None and miss.slip is not None and miss.slip.kind == "index"

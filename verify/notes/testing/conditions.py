@@ -198,6 +198,14 @@ def _index_cases(trial: Trial) -> Iterator[Condition]:
             yield Condition(text, True, selects=selects, case=(frozenset([first, second]), is_same))
 
 
+def in_all_cases(trial: Trial, cases: list[Case]) -> Condition | None:
+    """Several cases at once, such as i = k and j ≠ l, if the step is true there."""
+    own = [condition for condition in _index_cases(trial) if condition.case in cases]
+    text = " and ".join(condition.text for condition in own)
+    joint = Condition(text, True, selects=lambda row: all(condition.selects(row) for condition in own))
+    return joint if len(own) > 1 and joint.rescues(trial) else None
+
+
 def _symmetric(values: np.ndarray, _: Random) -> np.ndarray:
     return (values + np.swapaxes(values, -1, -2)) / 2
 
