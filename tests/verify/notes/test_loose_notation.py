@@ -23,6 +23,7 @@ NO_ALARM = {
     "an operator named D": [
         r"\mathbf{D} \frac{u}{s} = \frac{s \mathbf{D} u - u \mathbf{D} s}{s^2} = \frac{u}{s}"
     ],
+    "an integral": [r"a = \int \nabla_t \exp(-E(t, x)) dx = -\int \nabla_t E(t, x) \exp(-E(t, x)) dx"],
     "symmetric": [r"y = X^T w", "A^T = A"],
     "idempotent": ["H^2 = H"],
     "same optimum": [r"\min_w \frac12 \|X w - y\|^2 = \min_w \|X w - y\|^2"],

@@ -27,7 +27,12 @@ def judge(document: Document) -> Iterator[Judged]:
     for line in whole.lines:
         judged: list[Judged] = []
         for link in links(line, context):
-            judged.append(_judge(link, is_after_a_doubt=bool(judged) and judged[-1].verdict != "holds"))
+            try:
+                judged.append(_judge(link, is_after_a_doubt=bool(judged) and judged[-1].verdict != "holds"))
+            except RecursionError:
+                judged.append(
+                    Judged(link, "unchecked", "its definitions rest on themselves, or nest too deeply")
+                )
         learn(line, judged, context)
         yield from (
             step for step in judged if not (line.chain.assumed or line.chain.given or _is_aside(step))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from derive.core.nodes import Arbitrary, Partial, Total, free_indices, names
+from derive.meaning.operations import OPAQUE
 from derive.meaning.spelling import written
 from derive.syntax import tree
 from derive.syntax.tree import Node
@@ -60,6 +61,8 @@ def _tells(link: Link, role: Role, trial: Trial, slip: Slip) -> bool:
         and slip.kind == "index"
     ):
         return False
+    if any(name.startswith(OPAQUE) for name in trial.arbitrary):
+        return False  # how far an integral or an expectation reaches is not known
     if slip.kind == "index" and _moves_our_index(trial, slip):
         return False
     if role in ("link", "derivative"):

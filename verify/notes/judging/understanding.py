@@ -51,6 +51,7 @@ def is_plainly_read(trial: Trial, examination: Examination) -> bool:
         or examination.is_vacuous
         or any(part.held for body in trial.bodies for part in body.atoms(Partial))
         or _has_an_open_sum(trial, examination)
+        or _may_have_a_binomial(examination)
         or _has_a_vector_as_matrix(trial, examination)
     )
 
@@ -63,6 +64,13 @@ def _has_an_open_sum(trial: Trial, examination: Examination) -> bool:
         return True
     relations = (start for start in starts if isinstance(start, tree.Relation))
     return any(start.operators == ("=",) and letter(start.members[1]) for start in relations)
+
+
+def _may_have_a_binomial(examination: Examination) -> bool:
+    """Whether a column of two stands in a sum."""
+    parts = (*tree.walk(examination.left), *tree.walk(examination.right))
+    summed = (inner for part in parts if isinstance(part, tree.BigOperator) for inner in tree.walk(part))
+    return any(isinstance(part, tree.Matrix) and len(list(tree.children(part))) == 2 for part in summed)
 
 
 def _has_a_vector_as_matrix(trial: Trial, examination: Examination) -> bool:
@@ -90,8 +98,9 @@ def _is_a_plain_derivative(link: Link, trial: Trial) -> bool:
         and not trial.is_constant
     ):
         return False  # an equation to solve
-    if len(trial.indices) > 2 and not trial.letters:
-        return False  # of a matrix by a matrix, which authors abbreviate
+    untyped = set(trial.indices) - set(trial.letters.values())
+    if len(untyped) > 2 or (untyped and trial.letters):
+        return False  # axes that the author may not have meant, or has abbreviated
     unknown = trial.reading.binding.found.unknown
     if any(body.has(Partial) for body in trial.bodies_of(trial.right)):
         # A step of a backward pass, in which only the loss and the activations have no formula.

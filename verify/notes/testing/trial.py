@@ -176,7 +176,7 @@ class Trial:
                 with suppress(Outside):
                     left, right = point.value(self.left, place), point.value(self.right, place)
                     yield Row(point, place, left, right, self._slack(point, place, bool(draw.shapers)))
-        except (Undefined, OverflowError, RecursionError):  # the last, of a slope that rests on itself
+        except (Undefined, OverflowError):
             return
 
     @cached_property
