@@ -24,6 +24,14 @@ NO_ALARM = {
         r"\mathbf{D} \frac{u}{s} = \frac{s \mathbf{D} u - u \mathbf{D} s}{s^2} = \frac{u}{s}"
     ],
     "an integral": [r"a = \int \nabla_t \exp(-E(t, x)) dx = -\int \nabla_t E(t, x) \exp(-E(t, x)) dx"],
+    "a number in front": [r"(2) (3 + 4) \cdot 5 = 15 + 20"],
+    "one branch": [r"\operatorname{ReLU}'(x) = 1"],
+    "a prime for each variable": ["u = 5 x + 1", "((5 x + 1)^3)' = (u^3)'"],
+    "direct and total": [
+        "u = x^3",
+        "v = x + u",
+        r"\frac{dv}{dx} = \frac{\partial v}{\partial x} + \frac{\partial v}{\partial u} \frac{du}{dx}",
+    ],
     "symmetric": [r"y = X^T w", "A^T = A"],
     "idempotent": ["H^2 = H"],
     "same optimum": [r"\min_w \frac12 \|X w - y\|^2 = \min_w \|X w - y\|^2"],

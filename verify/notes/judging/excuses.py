@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 
 from derive.core.nodes import Size, names
 from derive.meaning import habits
+from verify.notes.judging.ambiguities import ambiguity
 from verify.notes.judging.examining import Examination
 from verify.notes.judging.near_misses import NearMiss
 from verify.notes.judging.steps import Link
@@ -21,7 +23,7 @@ _SUPPOSING = (
     r"if|iff|when|whenever|suppose|assume|assuming|such that|solve|solving|requires?|satisf\w+|unless"
     "|condition|not"
 )
-_BRACED = re.compile(r"-\s*\\(under|over)brace")
+_ONE_BRANCH = "true on some branches only"
 _ONE_TERM = "true only of a sum with one term; a sum over examples may have been dropped on purpose"
 _CONDITIONS = re.compile(rf"(\b({_SUPPOSING})\b|假设|若|如果)[^.\n]*\W*$", re.IGNORECASE)
 
@@ -38,9 +40,8 @@ def excuse(
             return f"false in general, but true if {rescue.text}"
     if _HEDGES.search(before[-200:]) or (role in ("lone", "solution") and _CONDITIONS.search(before[-120:])):
         return "false as it stands, but the text may not mean it as an identity"
-    sides = link.line.chain.members[link.place - 1 : link.place + 1]
-    if any(_BRACED.search(side.latex) for side in sides):
-        return "a brace after a minus may or may not stand for brackets"
+    if reason := ambiguity(link):
+        return reason
     if _drops_a_constant(link, miss):
         return "true up to a constant factor, which authors drop on purpose here"
     if role == "derivative" and _inherits_a_slip(link, miss):
@@ -49,6 +50,9 @@ def excuse(
         return ""
     if miss.slip and miss.slip.factor.has(Size) and not trial.letters and holds_for_one_term(trial):
         return _ONE_TERM
+    rows = chain(trial.first_rows, trial.other_rows)
+    if trial.has_branches and trial.right.is_Number and any(row.agrees for row in rows):
+        return _ONE_BRANCH
     if is_slip:
         return ""
     if role == "arithmetic" and _is_cut_off(trial):
@@ -62,11 +66,7 @@ def excuse(
         return "both may be set to zero"
     if role in ("link", "derivative") and holds_for_one_term(trial):
         return _ONE_TERM
-    return (
-        "true on some branches only"
-        if role != "derivative" and trial.has_branches and all_agree(trial.first_rows)
-        else ""
-    )
+    return _ONE_BRANCH if role != "derivative" and trial.has_branches and all_agree(trial.first_rows) else ""
 
 
 def _is_set_to_zero(link: Link) -> bool:

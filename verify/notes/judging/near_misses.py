@@ -61,6 +61,8 @@ def _tells(link: Link, role: Role, trial: Trial, slip: Slip) -> bool:
         and slip.kind == "index"
     ):
         return False
+    if slip.kind != "factor" and slip.old != slip.new and slip.factor not in (1, -1):
+        return False  # two edits can turn one formula into many another
     if any(name.startswith(OPAQUE) for name in trial.arbitrary):
         return False  # how far an integral or an expectation reaches is not known
     if slip.kind == "index" and _moves_our_index(trial, slip):

@@ -1,6 +1,6 @@
 """Whether every part of a false step was understood, so that it is wrong even with no repair in sight."""
 
-from derive.core.nodes import Entry, Partial, Total
+from derive.core.nodes import Entry, Partial, Total, free_indices
 from derive.meaning import habits
 from derive.meaning.derivatives import LAYOUT
 from derive.meaning.spelling import bare, letter
@@ -98,8 +98,11 @@ def _is_a_plain_derivative(link: Link, trial: Trial) -> bool:
         and not trial.is_constant
     ):
         return False  # an equation to solve
+    if isinstance(trial.left, Partial) and any(index.is_Add for index in trial.left.wrt.indices):
+        return False  # by x_{k+m}, whose m is often that of a sum inside
     untyped = set(trial.indices) - set(trial.letters.values())
-    if len(untyped) > 2 or (untyped and trial.letters):
+    own = free_indices(trial.left.wrt) if isinstance(trial.left, Partial) else frozenset()
+    if len(untyped) > 2 or (untyped - own and trial.letters):
         return False  # axes that the author may not have meant, or has abbreviated
     unknown = trial.reading.binding.found.unknown
     if any(body.has(Partial) for body in trial.bodies_of(trial.right)):

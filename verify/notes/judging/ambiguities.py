@@ -1,0 +1,44 @@
+"""Forms that have a second meaning, which the reader does not offer, and so raise no alarm."""
+
+import re
+
+from derive.meaning.spelling import factors_of, terms_of
+from derive.syntax import tree
+from derive.syntax.tree import Node
+from verify.notes.judging.steps import Link
+from verify.notes.scoping.forms import stems_in
+from verify.notes.scoping.outline import derivatives_in
+
+_BRACED = re.compile(r"-\s*\\(under|over)brace")
+
+
+def ambiguity(link: Link) -> str:
+    """The second meaning, or nothing."""
+    sides = link.left, link.right
+    if any(_BRACED.search(side.latex) for side in link.line.chain.members[link.place - 1 : link.place + 1]):
+        return "a brace after a minus may or may not stand for brackets"
+    if link.is_first and _starts_with_a_label(link.left):
+        return "the number in brackets may be the number of the equation"
+    if any(map(_is_a_total_derivative, sides)):
+        return "∂ may stand for the direct dependence alone in one place, and for all of it in another"
+    if stems_in(link.left) != stems_in(link.right) and any(map(_has_a_primed_bracket, sides)):
+        return "a prime on a bracket does not say which variable it is for"
+    return ""
+
+
+def _starts_with_a_label(node: Node) -> bool:
+    term = terms_of(node)[0]
+    first, *rest = factors_of(term.operands[0] if isinstance(term, tree.Multiply) else term)
+    is_bracketed = isinstance(first, tree.Group) and first.bracket == "("
+    return bool(rest) and is_bracketed and getattr(getattr(first, "body", None), "text", "").isdigit()
+
+
+def _is_a_total_derivative(node: Node) -> bool:
+    """∂f/∂x + ∂f/∂u ∂u/∂x."""
+    terms = [[of for of, _ in derivatives_in(term)] for term in terms_of(node)]
+    return any(len(own) == 1 and len(other) > 1 and own[0] in other for own in terms for other in terms)
+
+
+def _has_a_primed_bracket(node: Node) -> bool:
+    primes = (part for part in tree.walk(node) if isinstance(part, tree.Prime))
+    return any(isinstance(next(tree.children(prime)), tree.Group) for prime in primes)
