@@ -80,9 +80,9 @@ def _tells(link: Link, role: Role, trial: Trial, slip: Slip) -> bool:
 
 def _moves_our_index(trial: Trial, slip: Slip) -> bool:
     """Whether the index is one that the author, who wrote whole arrays, never typed."""
-    untyped = set(trial.indices) - set(trial.letters.values())
     is_chain_rule = trial.right.has(Partial) and not trial.letters
-    return is_chain_rule or (names(slip.old) == names(slip.new) and bool(free_indices(slip.new) & untyped))
+    is_untyped = bool(free_indices(slip.new) & trial.untyped)
+    return is_chain_rule or (names(slip.old) == names(slip.new) and is_untyped)
 
 
 def _is_solved(link: Link, trial: Trial) -> bool:

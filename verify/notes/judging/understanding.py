@@ -100,9 +100,8 @@ def _is_a_plain_derivative(link: Link, trial: Trial) -> bool:
         return False  # an equation to solve
     if isinstance(trial.left, Partial) and any(index.is_Add for index in trial.left.wrt.indices):
         return False  # by x_{k+m}, whose m is often that of a sum inside
-    untyped = set(trial.indices) - set(trial.letters.values())
     own = free_indices(trial.left.wrt) if isinstance(trial.left, Partial) else frozenset()
-    if len(untyped) > 2 or (untyped - own and trial.letters):
+    if len(trial.untyped) > 2 or (trial.untyped - own and trial.letters):
         return False  # axes that the author may not have meant, or has abbreviated
     unknown = trial.reading.binding.found.unknown
     if any(body.has(Partial) for body in trial.bodies_of(trial.right)):
@@ -117,9 +116,9 @@ def _is_a_plain_derivative(link: Link, trial: Trial) -> bool:
 def _may_be_stale(version: Version, link: Link) -> bool:
     """Whether the text may have moved on from this definition: to another formula, or to another example."""
     line, context = link.line, link.context
-    has_rivals = context.definitions.has_rivals(version, line)
     if version.line.chain.given or version.line.chain.assumed:
         return False
+    has_rivals = context.definitions.has_rivals(version, line)
     if version.is_value:
         return has_rivals or version.line.section != line.section or not version.line.chain.displayed
     between = context.outline.lines[version.line.number + 1 : line.number]

@@ -157,7 +157,7 @@ def _open_cases(link: Link, trial: Trial) -> list[Case]:
 
 def _is_fair(condition: Condition, case: Case | None, link: Link) -> bool:
     """A case of two indices must be mentioned in the document, or both must stand on the left."""
-    if condition.case in (None, case) or condition.case is None or len(condition.case[0]) == 1:
+    if condition.case is None or condition.case == case or len(condition.case[0]) == 1:
         return True
     letters = condition.case[0]
     is_mentioned = any(other.letters == letters for other in link.context.outline.document.cases)

@@ -141,6 +141,11 @@ class Trial:
         """Whether a letter that was read as a class number may be a loose index, or a real variable."""
         return any(bare(name) in habits.INDICES | {"x", "z", "w"} for name in self.formula.labels)
 
+    @property
+    def untyped(self) -> set[Index]:
+        """The indices of whole arrays, for which the author wrote no letter."""
+        return set(self.indices) - set(self.letters.values())
+
     def vanishes(self, side: str) -> bool:
         return all(abs(getattr(row, side)) <= row.slack for row in self.first_rows)
 
