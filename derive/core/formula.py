@@ -1,7 +1,7 @@
 """A formula: a graph of named definitions over inputs, with what the user assumes about those inputs."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 from sympy import Expr, Mul
@@ -71,12 +71,21 @@ class Recurrence:
 
 
 @dataclass(frozen=True)
+class Notation:
+    """How the user wrote a formula, which its page follows."""
+
+    in_matrices: frozenset[str] = frozenset()  # the definitions that use a whole vector or matrix
+    by_rows: frozenset[str] = frozenset()  # the matrices that are used row by row, as x is in wᵀxₙ
+
+
+@dataclass(frozen=True)
 class Formula:
     inputs: Mapping[str, Entry]  # each input by name, with indices that give its shape
     definitions: tuple[Definition, ...]  # each uses inputs, earlier definitions and those of its recurrence
     assumptions: tuple[Assumption, ...] = ()
     helpers: frozenset[str] = frozenset()  # defined names that the user did not write
     recurrences: tuple[Recurrence, ...] = ()  # the definitions of each stand together
+    notation: Notation = field(default=Notation(), compare=False)
 
     @cached_property
     def defined(self) -> dict[str, Definition]:
@@ -135,6 +144,7 @@ class Formula:
             tuple(Assumption(change(a.left), change(a.right), a.on) for a in self.assumptions),
             self.helpers,
             self.recurrences,
+            self.notation,
         )
 
     def needed(self, roots: Iterable[str]) -> list[Definition]:
