@@ -4,40 +4,48 @@ If adding a number to all the logits changes nothing, their gradient sums to 0. 
 leads by far is a difference of nearly equal terms, however it is written. Minus the sum of the others is not.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
 
-from sympy import Add, Expr, Mul, S, exp, log
+from sympy import Add, Expr, Mul, S, Symbol, exp
 
 from derive.codegen import operations as ops
 from derive.codegen.context import Context
-from derive.codegen.positions import is_inside
+from derive.codegen.invariance import Invariance
 from derive.codegen.value import Value
 from derive.core.formula import Definition, Formula
+from derive.core.names import unused
 from derive.core.nodes import (
     Delta,
     Entry,
-    Index,
     Label,
     Largest,
     Node,
-    Reduction,
-    Total,
     free_indices,
+    fresh,
     in_order,
     names,
-    parts,
-    rename,
+    opened,
+    rewrite,
     without,
 )
 
 
 class Balanced(Node):
-    """`Balanced(gradient, share)` is the gradient, which sums to 0 along the axis of the softmax `share`."""
+    """`Balanced(gradient, share)` is the gradient, which sums to 0 along the axis of `share`. That is a
+    softmax, or the logits less their maximum."""
+
+
+class _Levelled(Node):
+    """`_Levelled(gradient, logits, axis)` is the gradient by a temperature. If the largest logit along the
+    axis is taken from all, nothing changes, but the leader has no term in it."""
 
 
 def balanced(formula: Formula, of: str, wrt: str, gradient: Definition) -> Definition:
     """A derivative whose last variable is `wrt`, in a form that keeps its digits at saturation."""
     variable = formula.entries[wrt]
+    if not variable.indices:
+        return Definition(gradient.entry, _by_a_temperature(formula, of, wrt, gradient.body))
     indices = gradient.entry.indices[len(gradient.entry.indices) - len(variable.indices) :]
     # p − y is too common to slow down: rounding y would do as much harm, and 1 − p at a label is exact.
     moving = formula.downstream(wrt)
@@ -47,121 +55,74 @@ def balanced(formula: Formula, of: str, wrt: str, gradient: Definition) -> Defin
     if indices == gradient.entry.indices and (has_target or has_label):
         return gradient
     for axis in range(len(indices)):
-        shifting = _Shifting(formula, wrt, axis)
-        if shifting.change(formula.entries[of]) != _NONE or not (share := shifting.share(indices)):
+        shifting = Invariance(formula, wrt, axis)
+        if not shifting.holds_for(of):
             continue
-        return Definition(gradient.entry, Balanced(gradient.body, share))
+        if share := shifting.share(indices):
+            return Definition(gradient.entry, Balanced(gradient.body, share))
+        if gradient.body.has(Largest):
+            return Definition(gradient.entry, Balanced(gradient.body, _lead(variable.at(*indices), axis)))
     return gradient
+
+
+def _lead(logit: Entry, axis: int) -> Expr:
+    other = fresh(logit.shape[axis])
+    row = logit.at(*logit.indices[:axis], other, *logit.indices[axis + 1 :])
+    return logit - Largest.over(row, other)
+
+
+def _by_a_temperature(formula: Formula, of: str, scale: str, gradient: Expr) -> Expr:
+    exponents = [part.args[0] for d in formula.definitions for part in opened(d.body) if part.func is exp]
+    scaled = {name for exponent in exponents if scale in names(exponent) for name in names(exponent)}
+    assumed = {name for a in formula.assumptions for name in names(a.left) | names(a.right)}
+    for name in sorted(scaled - formula.downstream(scale) - assumed - formula.recurrence_of.keys()):
+        for axis in range(len(formula.entries[name].indices)):
+            if Invariance(formula, name, axis).holds_for(of):
+                return _Levelled(gradient, Symbol(name), S(axis))
+    return gradient
+
+
+def levelled(formula: Formula, outputs: Sequence[Definition]) -> tuple[Formula, list[Definition]]:
+    """With each array that an output asks it for replaced by the array less its maximum."""
+    asked = {output.body.args[1].name: output.body.args[2] for output in outputs if _is_levelled(output)}
+    outputs = [Definition(o.entry, o.body.args[0]) if _is_levelled(o) else o for o in outputs]
+    for name, axis in asked.items():
+        logits = formula.entries[name]
+        lead = Definition(Entry(unused([name], formula.entries, "z"), *logits.indices), _lead(logits, axis))
+
+        def moved(part: Expr, old: str = name, new: Entry = lead.entry) -> Expr | None:
+            return new.at(*part.indices) if isinstance(part, Entry) and part.name == old else None
+
+        definitions = [Definition(d.entry, rewrite(d.body, moved)) for d in formula.definitions]
+        definitions.insert(next((k + 1 for k, d in enumerate(definitions) if d.name == name), 0), lead)
+        formula = replace(formula, definitions=tuple(definitions))
+        outputs = [Definition(output.entry, rewrite(output.body, moved)) for output in outputs]
+    return formula, list(outputs)
+
+
+def _is_levelled(output: Definition) -> bool:
+    return isinstance(output.body, _Levelled)
 
 
 def lowered(context: Context, expr: Balanced) -> Value:
     graph, (gradient, share) = context.graph, map(context.value, expr.args)
-    softmax, along = context.arithmetic.softmax(share), list(context.arithmetic.runs_along(share))
-    term = graph.viewed(gradient.plain)
-    if (
-        not softmax
-        or len(along) != 1
-        or not share.axes <= term.axes
-        or term.node.is_view
-        or not term.node.operands
-    ):
+    if softmax := context.arithmetic.softmax(share):
+        along, excess = list(context.arithmetic.runs_along(share)), softmax.excess
+        (exponent,) = (factor.args[0] for factor in expr.args[1].args if factor.func is exp)
+    elif expr.args[1].is_Add:
+        (exponent,) = (part for part in expr.args[1].args if isinstance(part, Entry))
+        along, excess = list(share.axes - free_indices(expr.args[1] - exponent)), graph.constant(0)
+    else:
         return gradient
-    (exponent,) = (factor.args[0] for factor in expr.args[1].args if factor.func is exp)
+    term = graph.viewed(gradient.plain)
+    if len(along) != 1 or not share.axes <= term.axes or term.node.is_view or not term.node.operands:
+        return gradient
     logits = Mul(*filter(free_indices, Mul.make_args(exponent)))
     rows, outputs = in_order(share.axes.difference(along)), in_order(term.axes - share.axes)
     arrays = [
         graph.arranged(term, outputs + rows + along),
         graph.arranged(context.plain(logits), rows + along),
         graph.arranged(context.plain(without(exponent, Mul.make_args(logits))), []),
-        graph.arranged(softmax.excess, rows),
+        graph.arranged(excess, rows),
     ]
     return Value.of(graph.call(ops.BALANCED, arrays, outputs + rows + along))
-
-
-class _Change(NamedTuple):
-    """A value becomes value + `added`, or value · e^`raised`."""
-
-    added: Expr = S.Zero
-    raised: Expr = S.Zero
-
-
-_NONE = _Change()
-
-
-class _Shifting:
-    """What happens to expressions when a number is added to all the entries along one axis of an array."""
-
-    def __init__(self, formula: Formula, name: str, axis: int) -> None:
-        self.formula, self.name, self.axis = formula, name, axis
-        self.moving = formula.downstream(name)
-        self._defined: dict[str, _Change | None] = {}
-        self._sums: list[Total] = []  # of exponentials
-
-    def share(self, indices: tuple[Index, ...]) -> Expr | None:
-        """A softmax along the axis, if one was met."""
-        for total in self._sums:
-            own, term = total.open()
-            logits = [entry for entry in term.atoms(Entry) if entry.name == self.name]
-            if (
-                len(logits) == 1
-                and logits[0].indices[self.axis] == own
-                and {*logits[0].indices} == free_indices(term)
-            ):
-                letters = dict(zip(logits[0].indices, indices, strict=True))
-                return rename(term, letters) / rename(total, letters)
-        return None
-
-    def change(self, expr: Expr) -> _Change | None:
-        """None if it is not of either kind."""
-        if self.moving.isdisjoint(names(expr)):
-            return _NONE
-        if isinstance(expr, Entry):
-            return self._of_entry(expr)
-        index, body = expr.open() if isinstance(expr, Reduction) else (None, expr)
-        found = [self.change(part) for part in ([body] if index else parts(expr))]
-        changes = [change for change in found if change]
-        if len(changes) < len(found):
-            return None
-        if all(change == _NONE for change in changes):
-            return _NONE
-        added, raised = zip(*changes, strict=True)
-        if index and index not in free_indices(added[0] + raised[0]):
-            if isinstance(expr, Total) and not added[0]:
-                self._sums += [expr] if body.func is exp else []
-                return changes[0]
-            return changes[0] if isinstance(expr, Largest) else None
-        if expr.is_Add:
-            return (
-                _Change(added=Add(*added))
-                if not any(raised)
-                else changes[0]
-                if len(set(changes)) == 1
-                else None
-            )
-        if expr.is_Mul and not any(added):
-            return _Change(raised=Add(*raised))
-        if expr.is_Mul and changes.count(_NONE) == len(changes) - 1:
-            return _Change(added=Mul(*(shift or part for shift, part in zip(added, expr.args, strict=True))))
-        if expr.is_Pow and not added[0] and changes[1] == _NONE:
-            return _Change(raised=raised[0] * expr.exp)
-        if expr.func is exp and not raised[0]:
-            return _Change(raised=added[0])
-        return _Change(added=raised[0]) if expr.func is log and not added[0] else None
-
-    def _of_entry(self, entry: Entry) -> _Change | None:
-        if entry.name in self.formula.recurrence_of or not all(
-            map(is_inside, entry.indices, self.formula.entries[entry.name].shape)
-        ):
-            return None
-        if entry.name == self.name:
-            return _Change(
-                added=Entry("#shift", *entry.indices[: self.axis], *entry.indices[self.axis + 1 :])
-            )
-        definition = self.formula.defined[entry.name]
-        if entry.name not in self._defined:
-            self._defined[entry.name] = self.change(definition.body)
-        change, letters = (
-            self._defined[entry.name],
-            dict(zip(definition.entry.indices, entry.indices, strict=True)),
-        )
-        return change and _Change(*(rename(part, letters) for part in change))

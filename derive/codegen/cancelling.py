@@ -3,7 +3,7 @@
 from dataclasses import replace
 from itertools import permutations
 
-from sympy import Expr, Mul, S, sqrt
+from sympy import Expr, Mul, S, exp, sqrt
 
 from derive.codegen import complements, normal
 from derive.codegen import operations as ops
@@ -11,11 +11,12 @@ from derive.codegen.context import Context
 from derive.codegen.fractions import degree
 from derive.codegen.terms import axes_of
 from derive.codegen.value import Growth, Value
-from derive.core.elementary import Erf, NormalCdf, Tanh
-from derive.core.nodes import Label, Total, free_indices, in_order, rename, without
+from derive.core.elementary import Absolute, Erf, NormalCdf, Sigmoid, Tanh
+from derive.core.nodes import Label, Largest, Total, free_indices, in_order, rename, without
 
 _DEEPEST_OPENED = 2  # definitions. Through a whole network, the expression would double with each layer
 _MOST_PAIRED = 8  # terms of a sum among which a cancelling pair is looked for
+_LESS_THE_START = {exp: lambda u: exp(u) - 1, Sigmoid: lambda u: Tanh(u / 2) / 2}  # f(u) − f(0)
 
 
 def added(context: Context, expr: Expr) -> Value:
@@ -34,6 +35,7 @@ def added(context: Context, expr: Expr) -> Value:
             both := _pair(context, first, second)
             or _without_own_term(context, first, second)
             or _less_its_mean(context, first, second)
+            or _less_its_plain_mean(context, first, second)
         ):
             values.append(both)
             terms = [term for term in terms if term not in (first, second)]
@@ -180,4 +182,26 @@ def _less_its_mean(context: Context, first: Expr, second: Expr) -> Value | None:
                 assert softmax
                 plain = context.graph.shortcut(left.plain, careful.plain, ops.Trouble.TINY, softmax.excess)
                 return context.arithmetic.times(context.value(scale), careful.with_plain(plain))
+    return None
+
+
+def _less_its_plain_mean(context: Context, first: Expr, second: Expr) -> Value | None:
+    """first + second, if that is a multiple of f(u_i) − Σ_k f(u_k) / N. Where every u_k is small, f(0) would
+    round their differences away, so it is taken from all the terms first."""
+    for factor in Mul.make_args(second):
+        if not isinstance(total := context.unfolded(factor), Total):
+            continue
+        index, body = total.open()
+        function, scale = context.unfolded(body), -without(second, [factor]) * index.size
+        if function.func not in _LESS_THE_START:
+            continue
+        for own in in_order(free_indices(first) - free_indices(total)):
+            if own.size == index.size and first == Mul(*Mul.make_args(scale), rename(body, {index: own})):
+                reach = context.plain(Largest.over(Absolute(function.args[0]), index))
+                is_small = context.graph.apply(ops.LESS, reach, context.graph.constant(1))
+                sides = map(context.plain, (_LESS_THE_START[function.func](*function.args), body))
+                moved = context.hold(context.graph.apply(ops.WHERE, is_small, *sides))
+                centred = rename(moved, {index: own}) - Total.over(moved, index) / index.size
+                usual = context.arithmetic.sum([context.value(first), context.value(second)])
+                return usual.with_plain(context.plain(scale * context.hold(context.plain(centred))))
     return None

@@ -46,8 +46,9 @@ def weighted_shares(context: Context, total: Total) -> tuple[Index, Expr, Expr] 
     """For Σ_k w_k p_k with a softmax p over k: k, w_k and p_k."""
     index, body = total.open()
     scaled = [factor for factor in Mul.make_args(body) if context.value(factor).exponent]
-    for factors in scaled, *([factor] for factor in scaled):
-        weight, shares = without(body, factors), Mul(*factors)
+    bases = [factor.base for factor in scaled if factor.is_Pow and factor.exp.is_Integer and factor.exp > 1]
+    for shares in Mul(*scaled), *scaled, *bases:
+        weight = body / shares if shares in bases else without(body, Mul.make_args(shares))
         if index in free_indices(weight) and context.arithmetic.runs_along(context.value(shares)) == {index}:
             return index, weight, shares
     return None

@@ -54,6 +54,7 @@ from derive.core.nodes import (
 
 def lower(formula: Formula, outputs: Sequence[Definition], shortcuts: bool) -> list[Operand]:
     """For each output, a new array and the output's axis that runs along each of its own."""
+    formula, outputs = balancing.levelled(formula, outputs)
     formula = formula.map(_without_brackets)
     outputs = [Definition(output.entry, _without_brackets(output.body)) for output in outputs]
     lowering = _Lowering(formula, graph := Graph(formula.inputs, shortcuts))

@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import permutations
 
-from sympy import Add, Expr, Mul, exp, log
+from sympy import Add, Expr, Mul, S, exp, log
 
 from derive.codegen.kinks import one_sided
 from derive.codegen.positions import is_inside
-from derive.core.elementary import Kept, SteadyTanh, Tanh
+from derive.core.elementary import BoxCox, Kept, SteadyTanh, Tanh
 from derive.core.formula import Definition, Formula
 from derive.core.nodes import (
     Delta,
@@ -36,6 +36,8 @@ def restated(given: Formula, wrt: Sequence[str], derived: Formula, result: Expr)
     helpers = [d.body for d in derived.needed(names(result)) if d.name not in given.defined]
     formula = one_sided(given, wrt)
     formula = _bodies_changed(formula, _as_a_quotient)
+    moving = set().union(*map(given.downstream, wrt))
+    formula = _bodies_changed(formula, lambda _, body: _as_box_cox(body, moving))
     if any(_drops_the_ones(derived, part) for body in (result, *helpers) for part in walk(body)):
         formula = _bodies_changed(formula, lambda _, body: body.replace(Tanh, SteadyTanh))
     if len(wrt) > 1:
@@ -106,6 +108,35 @@ def _drops_the_ones(formula: Formula, expr: Expr) -> bool:
         return (part.is_Mul or isinstance(part, Total)) and any(map(has_square, parts(part)))
 
     return expr.is_Add and len(expr.args) > 1 and all(map(has_square, expr.args))
+
+
+def _as_box_cox(expr: Expr, moving: set[str]) -> Expr:
+    """(x^c − 1)/c as one function, where the derivative is by c."""
+    expr = map_parts(expr, lambda part: _as_box_cox(part, moving))
+    for below, above in permutations(expr.args, 2) if expr.is_Mul else ():
+        is_divisor = below.is_Pow and below.exp == -1 and not moving.isdisjoint(names(below))
+        if is_divisor and (found := _over_its_exponent(above, below.base)) is not None:
+            return without(expr, [below, above]) * found
+    return expr
+
+
+def _over_its_exponent(expr: Expr, c: Expr) -> Expr | None:
+    """expr / c, if it is a multiple of x^(kc) − 1 or a sum of such."""
+    if isinstance(expr, Total):
+        index, body = expr.open()
+        found = _over_its_exponent(body, c)
+        return None if found is None else Total.over(found, index)
+    for factor in expr.args if expr.is_Mul else ():
+        if (found := _over_its_exponent(factor, c)) is not None:
+            return without(expr, [factor]) * found
+    number, power = expr.as_coeff_Add()
+    if number == 0 or not ((power := -power / number).is_Pow or power.func is exp):
+        return None
+    base, exponent = power.as_base_exp()
+    rate = next(
+        (ratio for ratio in (exponent / c, -(-exponent / c)) if names(ratio).isdisjoint(names(c))), None
+    )
+    return None if rate is None else -number * BoxCox(S.Zero, base**rate, c)
 
 
 def _as_a_quotient(formula: Formula, body: Expr) -> Expr:

@@ -8,7 +8,7 @@ import mpmath
 import sympy
 from sympy import Expr, Function, S, exp, log, pi, sqrt
 
-from derive.core.nodes import Guard
+from derive.core.nodes import Cases, Guard
 
 # The reference evaluator's numbers: enough digits for two nested central differences.
 precise = mpmath.mp.clone()
@@ -65,6 +65,23 @@ def _with_poles(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _polygamma(order: Any, x: Any) -> Any:
     return _with_poles(precise.psi)(int(order), x) if precise.isint(order) and order >= 0 else precise.nan
+
+
+def _box_cox(kummer: Callable[..., Any], n: Any, logarithm: Any, c: Any) -> Any:
+    return logarithm ** (n + 1) * kummer(n + 1, n + 2, c * logarithm) / (n + 1)
+
+
+def _box_cox_in_pieces(n: Expr, x: Expr, c: Expr) -> Expr:
+    """A series near c log x = 0, and integration by parts elsewhere."""
+    far = (x**c - 1) / c
+    if n == 0:
+        return far
+    for k in range(1, n + 1):
+        far = (x**c * log(x) ** k - k * far) / c
+    series = S.Zero
+    for k in reversed(range(14)):
+        series = series * c * log(x) + 1 / (sympy.factorial(k) * (n + k + 1))
+    return Cases(Guard(Absolute(c * log(x)), S.Half, "<"), log(x) ** (n + 1) * series, far)
 
 
 # fmt: off
@@ -236,6 +253,15 @@ Kept = _define(
 SteadyTanh = _define(  # and with this, whose slope has no 1 that could cancel
     "SteadyTanh", "", r"\tanh", lambda x: (Sech(x) ** 2,),
     precise.tanh, lambda x: sympy.tanh(x), rewritten=Tanh,
+)
+# And with this for (x^c − 1)/c, whose slope by c would be a difference of nearly equal terms. It is the
+# integral of t^(c−1) log^n t from 1 to x, for a whole number n, so that its slopes are in the family.
+BoxCox: Any = _define(
+    "BoxCox", "", r"B_{%s}\left(%s, %s\right)",
+    lambda n, x, c: (S.Zero, x ** (c - 1) * log(x) ** n, BoxCox(n + 1, x, c)),
+    lambda n, x, c: _box_cox(precise.hyp1f1, n, precise.log(x), c),
+    lambda n, x, c: _box_cox(lambda a, b, u: sympy.hyper([a], [b], u), n, log(x), c),
+    rewritten=_box_cox_in_pieces,
 )
 # fmt: on
 

@@ -79,6 +79,26 @@ CASES = {
         {"z": single([30, 31])},
         [-SHARE, SHARE - 1],
     ),
+    "the temperature of a saturated softmax": (
+        r"p_i = \frac{e^{z_i/t}}{\sum_k e^{z_k/t}}; L = \sum_i p_i^2",
+        {"t": 2.0, "z": [100, 6]},
+        -47 * np.exp(-47),
+    ),
+    "logits less their maximum": (
+        r"r_i = z_i - \max_k z_k; L = \sum_i e^{2 r_i}",
+        {"z": single([20, 0])},
+        [-2 * np.exp(-40), 2 * np.exp(-40)],
+    ),
+    "slopes less their mean": (
+        r"r_i = z_i - \frac{1}{N} \sum_{k=1}^N z_k; L = \sum_i e^{r_i}",
+        {"z": single([1e-9, -1e-9])},
+        [1e-9, -1e-9],
+    ),
+    "Box-Cox by its exponent": (
+        r"L = \frac{1}{c} \sum_i (x_i^c - 1)",
+        {"c": single(1e-6), "x": single([2, 1])},
+        np.log(2) ** 2 / 2,
+    ),
     "a saturated tanh": (r"L = \sum_i \tanh z_i", {"z": single([20, 0])}, [4 * np.exp(-40), 1]),
 }
 

@@ -77,7 +77,7 @@ PENALTIES = [
     r"(\sqrt{1 + r_i^2} - 1)",
     r"\log(1 + r_i^2)",
     r"\log \cosh r_i",
-    r"(w_i |r_i| + \log(1 + e^{-2 |r_i|}))",  # whose own two slopes cancel near 0
+    r"(|r_i| + \log(1 + e^{-2 |r_i|}))",
     r"(\max(r_i, 0) - r_i y_i + \log(1 + e^{-|r_i|}))",
     r"(\min(r_i, 0) - \operatorname{log1p}(e^{-|r_i|}))",
     r"(\max(0, r_i) + \min(0, e^{r_i} - 1))",
@@ -92,7 +92,7 @@ PENALTIES = [
     r"r_i \Phi(r_i)",
     r"\tanh r_i",
     r"(1 - \cos r_i)",
-    r"(e^{r_i} - 1 - w_i r_i)",  # likewise
+    r"(e^{r_i} - 1 - r_i)",
     r"\log(\Phi(r_i + c) - \Phi(r_i))",
     r"\log(\sigma(r_i + c) - \sigma(r_i))",
     r"\log \Gamma(1 + r_i^2)",
@@ -187,8 +187,7 @@ def allowed_range(exact, inputs, dtype, random, least_logit):
 def failures(seed, backends, reference):
     random = Random(seed)
     source, may_mask = random_loss(random)
-    # By c, (1 − q^c)/c has two terms of its own that cancel to first order near q = 1.
-    wrt = "c" if "c}" in source and "}{c}" not in source and random.random() < 0.3 else "z"
+    wrt = "c" if "c}" in source and random.random() < 0.3 else "z"
     # The terms of a plain sum have weights of 1, which only the reference knows of: rounding them counts too.
     d, plain = (differentiate(text, wrt=wrt) for text in (source, source.replace("w_i ", "")))
     dtype = random.choice([np.float32, np.float64])

@@ -5,7 +5,7 @@ import pytest
 from sympy import Integer
 
 from derive.codegen import build_function, module_source
-from derive.core.elementary import ELEMENTARY, Arcosh, Gamma, LogGamma, Polygamma, precise
+from derive.core.elementary import ELEMENTARY, Arcosh, BoxCox, Gamma, LogGamma, Polygamma, precise
 from derive.core.evaluator import Point, Undefined
 from derive.core.formula import Definition, Formula
 from derive.core.nodes import Entry, Index, Partial, Size
@@ -18,7 +18,7 @@ POINT = Point(FORMULA, {INDEX.size: 1}, {name: {(1,): precise.mpf(x)} for name, 
 
 
 def called(function):
-    special = {Arcosh: [1 + A], Polygamma: [Integer(3), A]}
+    special = {Arcosh: [1 + A], Polygamma: [Integer(3), A], BoxCox: [Integer(2), A, B]}
     return function(*special.get(function, [A, B][: ELEMENTARY[function].arity]))
 
 
