@@ -31,6 +31,7 @@ _LEXEME = re.compile(
 )
 _NAME = re.compile(r"[^\W\d_](?:[\w-]|\\_)*")
 _UPRIGHT_NAME = re.compile(r"[^\W\d_](?:[^\W_]|\\_|\\,)*")
+_BARE_TAG = re.compile(r"\s*\w")  # `\tag 6`
 _ARGUMENT_START = re.compile(r"\*?\s*(?:\[\w*\])?\{")
 _BINDER = r"(?:\\?arg\s*(?:\\[, ])?)?\\?(?:max|min|lim)"
 _OPERATOR = re.compile(rf"\s*(?:{_BINDER}|\{{\s*(?:{_BINDER}|\\\w+\*?\{{{_BINDER}\}})\s*\}})")
@@ -125,7 +126,8 @@ class _Tokenizer:
         elif lexeme == r"\substack":
             self.stack_end = self.braces.get(self.source.find("{", self.position), 0)
         elif lexeme in known.IGNORED_WITH_ARGUMENT:
-            self.argument()
+            if self.argument() is None and (bare := _BARE_TAG.match(self.source, self.position)):
+                self.position = bare.end() if lexeme == r"\tag" else self.position
         elif lexeme in known.GAPS_WITH_ARGUMENT:
             self.argument()
             self.emit("break", "gap")

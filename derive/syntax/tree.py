@@ -7,30 +7,56 @@ wherever they stood in the source.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
-from operator import is_
-from typing import Any, Literal
+from dataclasses import dataclass, field, fields
+from functools import wraps
+from typing import Any, Literal, TypeVar
 
 Font = Literal["", "bold", "blackboard", "calligraphic", "text", "operator"]
 ITEM, SLICE, PI = "[]", ":", "np.pi"
+_T = TypeVar("_T")
 
 
-@dataclass(frozen=True)
+def remembered(function: Callable[["Node"], _T]) -> Callable[["Node"], _T]:
+    """Keep the result on the node. A cache by equality would hand out parts that stand elsewhere."""
+    key = function.__qualname__
+
+    @wraps(function)
+    def once(node: "Node") -> _T:
+        known = node.__dict__
+        if key not in known:
+            known[key] = function(node)
+        return known[key]
+
+    return once
+
+
+@dataclass(frozen=True, eq=False)
 class Node:
     """Any piece of a formula. It was read from `source[start:end]`."""
 
-    start: int = field(default=0, compare=False, repr=False, kw_only=True)
-    end: int = field(default=0, compare=False, repr=False, kw_only=True)
+    start: int = field(default=0, repr=False, kw_only=True)
+    end: int = field(default=0, repr=False, kw_only=True)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (type(other) is type(self) and _contents(self) == _contents(other))
+
+    @remembered
+    def __hash__(self) -> int:
+        return hash((type(self), _contents(self)))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what is remembered: another process hashes text otherwise."""
+        return {own.name: getattr(self, own.name) for own in fields(self)}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Number(Node):
     """An unsigned decimal, as typed: `2`, `0.50`, `1e-5`."""
 
     text: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Symbol(Node):
     r"""A name, without its backslash.
 
@@ -46,14 +72,14 @@ class Symbol(Node):
     font: Font = ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Text(Node):
     r"""Words that are no name: `\text{by the chain rule}`."""
 
     words: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Accent(Node):
     r"""`\hat{y}`; also "bar", "tilde", "vec", "dot", "ddot", "check", "mathring".
 
@@ -64,7 +90,7 @@ class Accent(Node):
     base: Node
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Script(Node):
     """A subscript, a superscript or both, in either order.
 
@@ -76,21 +102,21 @@ class Script(Node):
     sup: Node | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Prime(Node):
     r"""`f'` or `f^{\prime}`. Two primes nest."""
 
     base: Node
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Entrywise(Node):
     r"""An exponent that acts on each entry: that of `A^{\odot 2}` or `A**2`."""
 
     exponent: Node
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class NamedCall(Node):
     r"""What can only be a call: `np.sum(x, axis=0)`, `x.mean()`, `x[0]`, `n!`, `\binom{n}{k}`.
 
@@ -102,7 +128,7 @@ class NamedCall(Node):
     keywords: tuple[tuple[str, Node], ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Restricted(Node):
     r"""`\left. base \right|_{to}`: taken at a point, or with some names held constant."""
 
@@ -110,7 +136,7 @@ class Restricted(Node):
     to: Node
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Group(Node):
     r"""Brackets, named by the opening one: "(", "[", "{" (`\{`), "|", "||" (a norm), "<" (`\langle`)."""
 
@@ -118,7 +144,7 @@ class Group(Node):
     body: Node
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fraction(Node):
     r"""`\frac{a}{b}`. A derivative is a Fraction too, of Juxtapositions that begin with "partial"."""
 
@@ -126,7 +152,7 @@ class Fraction(Node):
     denominator: Node
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Root(Node):
     r"""`\sqrt{x}` or `\sqrt[degree]{x}`."""
 
@@ -134,7 +160,7 @@ class Root(Node):
     degree: Node | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class BigOperator(Node):
     r"""A binder: "sum", "prod", "int", and, with a subscript, "max", "min", "argmax", "argmin", "lim".
 
@@ -147,7 +173,7 @@ class BigOperator(Node):
     body: Node
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Juxtaposition(Node):
     r"""Items side by side, whether they multiply or apply: `y \log \sigma(z)_i` has the four items
     `y`, `\log`, `\sigma` and `(z)_i`."""
@@ -155,7 +181,7 @@ class Juxtaposition(Node):
     items: tuple[Node, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Multiply(Node):
     """Operands with signs between: "cdot", "times", "*", "/", "odot", "oslash", "circ", "otimes", and a
     program's ".*", "./" and "@"."""
@@ -164,21 +190,21 @@ class Multiply(Node):
     operators: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Negate(Node):
     """A minus sign and the term after it."""
 
     operand: Node
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Add(Node):
     """`a - b + c` has the terms a, Negate(b) and c."""
 
     terms: tuple[Node, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Relation(Node):
     r"""Members with a relation between each pair.
 
@@ -190,59 +216,76 @@ class Relation(Node):
     operators: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sequence(Node):
     """Items between commas, or between semicolons inside brackets."""
 
     items: tuple[Node, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Either(Node):
     """Conditions with "or" between them. Those with "and" are a Sequence."""
 
     options: tuple[Node, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Matrix(Node):
     """A matrix environment. Rows may differ in length."""
 
     rows: tuple[tuple[Node, ...], ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Cases(Node):
     """Pairs of a value and its condition. The "if" is dropped, and "otherwise" is None."""
 
     rows: tuple[tuple[Node, Node | None], ...]
 
 
-def children(node: Node) -> Iterator[Node]:
+@remembered
+def _contents(node: Node) -> tuple[Any, ...]:
+    names: tuple[str, ...] = node.__match_args__
+    return tuple([getattr(node, name) for name in names])
+
+
+@remembered
+def children(node: Node) -> tuple[Node, ...]:
     """The nodes directly below `node`."""
-    return _nodes_in(tuple(vars(node).values()))
+    return tuple(_nodes_in(_contents(node)))
 
 
-def walk(node: Node) -> Iterator[Node]:
+@remembered
+def walk(node: Node) -> tuple[Node, ...]:
     """`node` and everything below it, parents first."""
-    pending = [node]
+    pending, found = [node], []
     while pending:
-        node = pending.pop()
-        yield node
-        pending.extend(reversed(list(children(node))))
+        found.append(node := pending.pop())
+        pending += children(node)[::-1]
+    return tuple(found)
+
+
+@remembered
+def parts_of(node: Node) -> frozenset[Node]:
+    """`node` and everything below it, to look things up in."""
+    return frozenset(walk(node))
 
 
 def with_children(node: Node, change: Callable[[Node], Node]) -> Node:
-    """`node` with each node directly below it changed."""
+    """`node` with each node directly below it changed. What stays equal is kept, with what it remembers."""
+    old = children(node)
+    new = tuple(map(change, old))
+    if new == old:
+        return node
+    pending = (before if before == after else after for before, after in zip(old, new, strict=True))
 
     def changed(value: Any) -> Any:
         if isinstance(value, tuple):
-            new = tuple(map(changed, value))
-            return value if all(map(is_, new, value)) else new
-        return change(value) if isinstance(value, Node) else value
+            return tuple(map(changed, value))
+        return next(pending) if isinstance(value, Node) else value
 
-    parts = {name: new for name, old in vars(node).items() if (new := changed(old)) is not old}
-    return replace(node, **parts) if parts else node
+    return type(node)(*changed(_contents(node)), start=node.start, end=node.end)
 
 
 def _nodes_in(values: tuple[object, ...]) -> Iterator[Node]:

@@ -58,7 +58,7 @@ _KINDS = {
     "relation": _spellings(
         {
             "=": "= ＝ ==",
-            ":=": r":= \coloneqq \equiv \triangleq \doteq ≔ ≡ ≜",
+            ":=": r":= \coloneqq \equiv \triangleq \doteq ≔ ≡ ≜ ≝",
             "approx": r"\approx \simeq \cong ≈",
             "neq": r"\neq \ne \not= != ≠",
             "<": r"< \lt \ll",
