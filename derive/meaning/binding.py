@@ -35,6 +35,10 @@ class Binding:
         """Whether a matrix of this name, I or I_n, is the identity, and not, say, an image."""
         if not _IDENTITY.fullmatch(name) or self.symbols.is_users(name):
             return False
+        if name == "I" and 2 in self.symbols.evidence.counts.get(name, ()):
+            key, place = ("identity", None), self.found.first_use[name]
+            if self.symbols.choices.pick(key, place, "identity", ["array"]) == "array":
+                return False
         return all(_IDENTITY.fullmatch(other) for other in self.found.first_use if bare(other) == "I")
 
 
@@ -49,7 +53,7 @@ def bind(statements: Statements, choices: Choices) -> Binding:
     named |= {
         part.name
         for definition in statements.definitions
-        for part in list(tree.walk(definition.head))[:3]
+        for part in tree.walk(definition.head)[:3]
         if isinstance(part, tree.Symbol)
     }
     words = Words(statements.roots(), named, is_function, choices)
@@ -74,7 +78,7 @@ def bind(statements: Statements, choices: Choices) -> Binding:
         raise FormulaError("there is no definition to differentiate: each function here is only called")
     choices.offers_loose = True
     ordered = scope.found.extra | {name: definitions[name] for name in symbols.defined if name in definitions}
-    scope.found.unknown = define_unknowns(ordered, [equation for _, equation in equations])
+    scope.found.unknown = define_unknowns(ordered, [equation for _, equation in equations], choices)
     lengths = {name: list(map(scope.term, declared.axes)) for name, declared in symbols.declared.items()}
     return Binding(symbols, scope.found, ordered, equations, lengths, statements.is_program)
 

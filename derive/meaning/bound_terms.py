@@ -47,7 +47,9 @@ class BoundTerm:
     @property
     def numbers(self) -> tuple["BoundTerm", ...]:
         """The terms that stand in it as bounds or indices."""
-        letters = self.detail.letters if isinstance(self.detail, Range) else ()
+        if self.op != "reduce":
+            return self.places
+        letters = self.detail.letters
         return *(bound for letter in letters for bound in (letter.low, letter.high) if bound), *self.places
 
     def walk(self) -> Iterator["BoundTerm"]:

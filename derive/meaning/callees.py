@@ -157,8 +157,10 @@ def lists_its_variables(mention: Mention, brackets: tree.Group, scope: Scope) ->
 
 def outgrows_its_definition(mention: Mention, defined: Defined, brackets: tree.Group, scope: Scope) -> bool:
     """After `softmax(x_i) = ...`, which tells only of x, `softmax(Z)` is the usual one."""
-    if mention.name not in scope.symbols.evidence.entry_functions or not mention.name.startswith(r"\text"):
+    if not mention.name.startswith(r"\text"):
         return False
+    if mention.name not in scope.symbols.evidence.entry_functions:
+        return len(mention.indices) < len(defined.mention.indices) and is_function(bare(mention.name).lower())
     own, given = written((defined.statement.parameters or [Node()])[0]), written(brackets.body)
     is_same_array = own and given and own.stem == given.stem
     return not is_same_array and is_function(bare(mention.name).lower())

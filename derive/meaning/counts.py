@@ -16,7 +16,7 @@ def with_bounds_written(statements: Statements) -> Statements:
     """The same statements, with each sum's bounds where `\\sum_{i=1}^n` has them."""
     nodes = [node for root in statements.roots() for node in tree.walk(root)]
     binders = [node for node in nodes if isinstance(node, tree.BigOperator)]
-    if DOTS in nodes:
+    if any(DOTS in tree.parts_of(root) for root in statements.roots()):
         statements = without_ellipses(statements)
     if any(_is_chain(binder.lower) for binder in binders):
         below = (node.sub for node in nodes if isinstance(node, tree.Script))
@@ -85,6 +85,8 @@ def _moved_by(bound: Node, step: int) -> Node:
 
 def _with_count(node: Node, free: frozenset[str]) -> Node:
     r"""The N of `\frac{1}{N} \sum_i` becomes the bound of the sum."""
+    if letters_in(node).isdisjoint(free):
+        return node
     node = tree.with_children(node, lambda child: _with_count(child, free))
     if isinstance(node, tree.Fraction):
         total, below = node.numerator, [node.denominator]

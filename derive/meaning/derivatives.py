@@ -3,15 +3,14 @@ r"""Derivatives as notes write them: `\frac{\partial f}{\partial x}`, `\nabla_x 
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TypeGuard
 
 from derive.meaning.bound_terms import BoundTerm, Scope
 from derive.meaning.choices import refuse
 from derive.meaning.mentions import scripted
 from derive.meaning.nabla import gradient
 from derive.meaning.partials import (
-    HELD,
     HIGHEST_ORDER,
-    LAYOUT,
     SlopeNotation,
     by_arguments,
     by_variables,
@@ -35,8 +34,6 @@ from derive.meaning.spelling import (
 )
 from derive.syntax import tree
 from derive.syntax.tree import Node
-
-__all__ = ["HELD", "LAYOUT", "derivative", "starts_a_derivative"]
 
 Factor = Callable[[deque[Node], Scope], BoundTerm]
 
@@ -68,6 +65,12 @@ def derivative(rest: deque[Node], scope: Scope, factor: Factor) -> BoundTerm | N
     rest.popleft()
     if is_primed:
         return with_primes(head, rest, scope)
+    if (
+        isinstance(head, tree.Restricted)
+        and isinstance(head.base, tree.Fraction)
+        and _is_an_equation(head.to)
+    ):
+        return _at_a_point(head.base, head.to, scope)
     if isinstance(head, tree.Restricted):
         names = [
             scope.term(item) for item in (head.to.items if isinstance(head.to, tree.Sequence) else [head.to])
@@ -88,6 +91,21 @@ def derivative(rest: deque[Node], scope: Scope, factor: Factor) -> BoundTerm | N
     if sub is None:
         raise refuse("a differential is not supported", head)
     return by_variables(operand, [sub] * (1 + bool(sup)), SlopeNotation(_sign(head)), head, scope)
+
+
+def _is_an_equation(node: Node) -> TypeGuard[tree.Relation]:
+    return isinstance(node, tree.Relation) and node.operators == ("=",)
+
+
+def _at_a_point(slope: tree.Fraction, point: tree.Relation, scope: Scope) -> BoundTerm:
+    r"""`\left.\frac{df}{dx}\right|_{x = a}` is f′(a)."""
+    (_, *above), (_, *below) = factors_of(slope.numerator), factors_of(slope.denominator)
+    variable, value = point.members
+    parameters = parameters_of(above[0], scope) if above else None
+    is_call = len(above) == 1 or (len(above) == 2 and above[1] == tree.Group("(", variable))
+    if below != [variable] or parameters != [variable] or not is_call:
+        raise refuse("a derivative at a given point is not supported in this form", slope)
+    return by_arguments(above[0], [value], [0], SlopeNotation("d"), scope)
 
 
 def _by_places(head: Node, rest: deque[Node], scope: Scope) -> BoundTerm | None:
@@ -135,6 +153,9 @@ def _fraction(
     brackets = call_brackets(rest[0]) if rest else None
     if brackets and len(above) == 1 and _is_a_point(above[0], brackets, scope):
         return scripted(_at(above[0], brackets, below, slope, scope), rest.popleft(), scope)
+    may_act = brackets is not None and brackets is rest[0] and brackets.bracket == "["
+    if may_act and scope.choices.pick(("operator", node), node, "no", ["yes"]) == "yes":
+        return by_variables(rest.popleft(), below, slope, node, scope)  # ∂f/∂x [...] for ∂/∂x [...]
     return by_variables(side_by_side(above), below, slope, node, scope)
 
 

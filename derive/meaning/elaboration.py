@@ -6,6 +6,7 @@ from math import prod
 
 from sympy import Expr, S
 
+from derive.core.contents import has
 from derive.core.formula import Definition
 from derive.core.nodes import (
     Cases,
@@ -37,6 +38,8 @@ from derive.meaning.ordering import Ordered
 
 LARGEST_LITERAL = 6  # a larger number as a size is derived and checked as a symbol, which keeps checks small
 LARGEST_IN_NOTES = 40  # whose worked numbers need the real size
+
+_NOT_REAL = tuple(map(type, (S.ComplexInfinity, S.NaN, S.ImaginaryUnit)))
 
 Indices = Mapping[Letter, Index]
 
@@ -87,9 +90,7 @@ class Elaborator:
     def value(self, term: BoundTerm, indices: Indices) -> Array:
         """The value of a term, with these indices for its letters."""
         value = self._value(term, indices)
-        if term.op in ("divide", "power", "root", "function") and value.entry.has(
-            S.ComplexInfinity, S.NaN, S.ImaginaryUnit
-        ):
+        if term.op in ("divide", "power", "root", "function") and has(value.entry, *_NOT_REAL):
             raise refuse("this divides by zero, or has no real value", term.node)
         return value
 

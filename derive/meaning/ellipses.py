@@ -16,19 +16,25 @@ def without_ellipses(statements: Statements) -> Statements:
     """Each run of terms with dots becomes a sum, a product or a vector, over a letter that is not in use."""
     taken = set().union(*map(letters_in, statements.roots()))
     spare = [name for name in "ijklrsuv" if name not in taken]
-    return statements.map(lambda node: _without_dots(_with_general_entries(node, spare[::-1]), spare))
+
+    def general(node: Node) -> Node:
+        has_dots = DOTS in tree.parts_of(node)
+        return _without_dots(_with_general_entries(node, spare[::-1]), spare) if has_dots else node
+
+    return statements.map(general)
 
 
 def _without_dots(node: Node, spare: list[str]) -> Node:
     r"""`x_1 + \dots + x_n` is a sum, and `x_1 \cdots x_n` a product."""
-    node = tree.with_children(
-        node, lambda child: _without_dots(child, spare[1:] if _has_dots(node) else spare)
-    )
+    if DOTS not in tree.parts_of(node):
+        return node
+    inner = spare[1:] if _has_dots(node) else spare
+    node = tree.with_children(node, lambda child: _without_dots(child, inner))
     if not _has_dots(node):
         return node
-    parts = list(tree.children(node))
     if isinstance(node, tree.Multiply) and not set(node.operators) <= {"cdot", "times"}:
         return node
+    parts = _without_middle_term(tree.children(node))
     at = next(k for k, part in enumerate(parts) if part in (DOTS, tree.Negate(DOTS)))
     if not spare or at in (0, len(parts) - 1):
         raise refuse("an ellipsis needs a first and a last term; write a sum", parts[at])
@@ -51,6 +57,16 @@ def _without_dots(node: Node, spare: list[str]) -> Node:
     if len(rest) == 1 or not isinstance(node, tree.Add):
         return _without_dots(side_by_side([factor for part in rest for factor in factors_of(part)]), spare)
     return _without_dots(replace(node, terms=tuple(rest)), spare)
+
+
+def _without_middle_term(parts: Sequence[Node]) -> Sequence[Node]:
+    r"""The x_i of `x_1 + \dots + x_i + \dots + x_n` only shows the pattern."""
+    for at in range(2, len(parts) - 2):
+        if parts[at - 1] == parts[at + 1] == DOTS:
+            patterns = {_common(parts[at - 2], parts[k], DOTS, set()) for k in (at, at + 2)}
+            if len(patterns) == 1 and None not in patterns:
+                return _without_middle_term([*parts[:at], *parts[at + 2 :]])
+    return parts
 
 
 def _has_dots(node: Node) -> bool:
@@ -118,17 +134,16 @@ def _common(first: Node, last: Node, index: Node, ends: set[tuple[Node, Node]]) 
     if isinstance(first, tree.Number):
         ends.add((first, last))
         return index
-    old, other = list(tree.children(first)), list(tree.children(last))
+    old, other = tree.children(first), tree.children(last)
     if len(old) != len(other) or _form(first) != _form(last):
         return None
     new = {id(a): _common(a, b, index, ends) for a, b in zip(old, other, strict=True)}
     return None if None in new.values() else tree.with_children(first, lambda child: new[id(child)] or child)
 
 
-def _form(node: Node) -> tuple[object, ...]:
+def _form(node: Node) -> Node:
     """All of a node but the nodes below it."""
-    words = (value for name, value in vars(node).items() if isinstance(value, str) or name == "operators")
-    return type(node), *words
+    return tree.with_children(node, lambda child: Node())
 
 
 def _instance(pattern: Node, index: Node, value: int) -> Node:

@@ -146,6 +146,8 @@ def _special_symbol(node: Node, base: Node, scope: Scope) -> BoundTerm | None:
         return None
     if base.name == "1" or _is_identity(base, sub, scope):
         length = [scope.term(sub)] if sub and size_name(sub) in scope.symbols.sizes else []
+        if sub in (tree.Number("0"), tree.Number("1")) or (sub and letter(sub) in scope.letters):
+            scope.choices.doubt("this may pick out some entries only; give it a name", node)
         value = apply("ones" if base.name == "1" else "identity", node, *length)
         return raised(value, sup, scope) if sup else value
     if base.name == "e" and base.font in ("", "text") and sup and not sub and not _is_users_e(sup, scope):

@@ -8,6 +8,7 @@ def _set(words: str) -> frozenset[str]:
 INDICES = _set("i j k l m n t")  # on the left side of a definition
 ALWAYS_INDICES = _set("i j k")  # where a sum binds them nearby, they are no part of a name
 TAKE_LABELS = _set("d W U b")  # as d_k and W_k do
+CONSTANTS = _set("a b c k C K")  # of which notes may say that the derivative is 0
 CLASS_NUMBERS = _set("y")
 COUNTS = _set("N n m M B")  # the 1/N before a sum is over its N terms
 COEFFICIENTS = _set("t n m")  # numbers, where they stand before a row or a matrix
@@ -31,4 +32,6 @@ SOMETIMES_FUNCTIONS = _set(
 ACTIVATIONS = _set("f g h phi varphi psi sigma a act")  # of an array, they act on each entry
 
 LABEL_WORDS = _set("in out old new max min ref pos neg reg eps")  # and not runs of letters
-NEVER_NAMES = _set("and or if for where when then else otherwise such with True False None inf nan")
+NEVER_NAMES = _set(
+    "and or if for where when then else otherwise such with True False None inf nan argmax argmin lim"
+)

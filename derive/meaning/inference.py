@@ -28,6 +28,8 @@ from derive.meaning.kinds import (
 from derive.meaning.operations import OPERATIONS
 from derive.meaning.spelling import bare
 
+SHAPES = ("shapes", None)  # the key of the choice between the usual shapes and plainer ones
+NUMBERS = "numbers"  # never offered: no name has an axis that no index shows, as if each had length 1
 _MOST_STATES = 200  # that are followed at any one place, the least unusual first
 _MOST_IN_NOTES = 16  # which are read many times over
 _WAYS_OUT_OF_A_TIE = {
@@ -69,6 +71,7 @@ class _Search:
             binding.found.bold,
             known,
         )
+        self.binding = binding
         self.defined, self.hidden = binding.definitions, binding.found.hidden
         self.counts: dict[str, set[int]] = defaultdict(set)
         self.takes = [1 if isinstance(s, Bound) else len(s.operands) + len(s.numbers) for s in program]
@@ -83,9 +86,9 @@ class _Search:
         self.has_rows = any(isinstance(step, BoundTerm) and is_row_times_weights(step) for step in program)
         has_products = any(isinstance(step, BoundTerm) and step.op in ("product", "dot") for step in program)
         has_products &= not any(isinstance(step, BoundTerm) and step.op == "entrywise" for step in program)
-        self.habit = self.symbols.choices.pick(
-            ("shapes", None), program[-1].node, "usual", ["scalars"] * has_products
-        )
+        choices = self.symbols.choices
+        self.habit = choices.pick(SHAPES, program[-1].node, "usual", ["scalars"] * has_products)
+        self.has_no_arrays = choices.taken.get(SHAPES) == NUMBERS
 
     def run(self) -> Kinds:
         serial, most = count(), _MOST_IN_NOTES if self.symbols.choices.lenient else _MOST_STATES
@@ -129,7 +132,8 @@ class _Search:
         if name is None:
             assert isinstance(step, BoundTerm)
             if (at, operands) not in self.results:
-                self.results[at, operands] = _rule(step, operands)
+                is_idle = self.has_no_arrays and step.op == "transpose" and operands[0] == SCALAR
+                self.results[at, operands] = [(SCALAR, 0)] if is_idle else _rule(step, operands)
             for kind, cost in self.results[at, operands]:
                 yield (at + 1, (*rest, *[kind] * (step.op != "equation")), names), cost, (kind, None)
             return
@@ -148,6 +152,8 @@ class _Search:
                 yield (at + 1, (*rest, kind), kept), cost, (kind, whole)
 
     def _fixed(self, name: str) -> Kind | None:
+        if self.has_no_arrays and name not in self.hidden:
+            return Kind(max(self.counts[name]))
         if declared := self.symbols.declared.get(name):
             return Kind(declared.indices + len(declared.axes), declared.is_row)
         known = self.known.get(name)
@@ -189,6 +195,8 @@ class _Search:
         elif self.bold and name not in self.defined and not is_capital and len(word) == 1:
             vector += UNLIKELY  # where others are bold
         matrix += UNLIKELY * (word in habits.BIASES)
+        if name.startswith("I_") and self.binding.is_identity(name):
+            scalar, matrix = STRANGE, 0
         row = vector + (SLIGHT if self.has_rows else STRANGE)
         options = [(Kind(indices), scalar), (Kind(indices + 1), vector), (Kind(indices + 1, True), row)]
         return (

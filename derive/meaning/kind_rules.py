@@ -138,6 +138,8 @@ def matrix_product(term: BoundTerm, kinds: Sequence[Kind]) -> Options:
 def side_by_side(term: BoundTerm, kinds: Sequence[Kind]) -> Options:
     """In notes, two vectors side by side are multiplied entry by entry."""
     is_loose = term.detail and kinds[0] == kinds[1] and kinds[0].rank == 1
+    is_loose = is_loose and not all(operand.op == "transpose" for operand in term.operands)
+    is_loose = is_loose and not has_habit(last_factor(term.operands[0]), habits.DATA_MATRICES)
     return [(kinds[0], ODD)] if is_loose else matrix_product(term, kinds)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from derive.meaning import habits
-from derive.meaning.bound_terms import BoundTerm, Scope
+from derive.meaning.bound_terms import BoundTerm, Scope, apply
 from derive.meaning.choices import refuse
 from derive.meaning.partials import SlopeNotation, by_arguments, by_variables, parameters_of
 from derive.meaning.spelling import arguments, as_name, base_of, factors_of, stem, written
@@ -18,6 +18,13 @@ def gradient(operator: Node, operand: Node, order: int, scope: Scope) -> BoundTe
         rest[0] if len(rest) == 1 and isinstance(rest[0], tree.Group) and written(as_name(head)) else None
     )
     given = arguments(brackets) if brackets else parameters_of(operand, scope) or []
+    parameters = parameters_of(head, scope) or []
+    are_coordinates = all((name := written(p)) and not name.is_bold for p in parameters) and not any(
+        stem(p) in (r"\theta", "w") for p in parameters
+    )
+    if order == 1 and len(given) == len(parameters) > 1 and are_coordinates and _is_defined(head, scope):
+        slopes = (by_arguments(head, given, [k], SlopeNotation("nabla"), scope) for k in range(len(given)))
+        return apply("list", operator, *slopes)
     if len(given) != 1:
         return by_variables(
             operand,
@@ -34,6 +41,11 @@ def gradient(operator: Node, operand: Node, order: int, scope: Scope) -> BoundTe
     if brackets and given != parameters_of(head, scope):
         return by_arguments(head, given, [0] * order, SlopeNotation("nabla"), scope)
     return by_variables(operand, given * order, SlopeNotation("nabla"), operator, scope)
+
+
+def _is_defined(head: Node, scope: Scope) -> bool:
+    mention = scope.symbols.mention(as_name(head), scope.letters)
+    return mention is not None and mention.name in scope.symbols.defined
 
 
 def _likely_variable(operator: Node, operand: Node, scope: Scope) -> Node:

@@ -106,6 +106,9 @@ def _offset(place: BoundTerm) -> tuple[Letter | None, int]:
 
 def _add_recurrence(ordered: Ordered, uses: dict[str, list[BoundTerm]], binding: Binding) -> None:
     definitions = binding.definitions
+    for slope in (term for name in uses for term in definitions[name].body.walk() if term.op == "partial"):
+        if any(term.op == "name" and term.detail in uses for term in slope.walk()):
+            raise refuse("a recurrence cannot use a derivative of its own steps", slope.node)
     clocks = {
         name: letter
         for name, terms in uses.items()

@@ -11,7 +11,8 @@ from derive.syntax import tree
 from derive.syntax.tree import Node
 
 HIGHEST_ORDER = 2  # the evaluator has the digits for two nested differences
-LAYOUT, HELD = ("layout", None), ("held", None)  # the keys of two choices that a document keeps to
+# The keys of choices that a document keeps to.
+LAYOUT, JACOBIAN, HELD = ("layout", None), ("Jacobian", None), ("held", None)
 
 
 class SlopeNotation(NamedTuple):

@@ -92,7 +92,7 @@ def _trailing_sums(node: Node) -> list[tree.BigOperator]:
     if isinstance(node, tree.BigOperator):
         return [node, *_trailing_sums(node.body)] if node.kind == "sum" and node.lower else []
     if isinstance(node, tree.Negate | tree.Juxtaposition | tree.Multiply):
-        return _trailing_sums(list(tree.children(node))[-1])
+        return _trailing_sums(tree.children(node)[-1])
     return []
 
 

@@ -6,6 +6,7 @@ from functools import partial
 
 from sympy import Expr
 
+from derive.core.contents import atoms
 from derive.core.formula import Definition, Formula
 from derive.core.names import python_name, unused_letter
 from derive.core.nodes import Entry, Index, Size, rename
@@ -80,7 +81,7 @@ def read(statements: Statements, choices: Choices, known: Mapping[str, Kind] | N
 
 
 def _resized(expr: Expr, final: Mapping[Expr, Expr]) -> Expr:
-    indices = {index: Index(index.name, final[index.size]) for index in expr.atoms(Index)}
+    indices = {index: Index(index.name, final[index.size]) for index in atoms(expr, Index)}
     return expr.xreplace({**final, **indices})
 
 

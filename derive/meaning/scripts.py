@@ -185,6 +185,8 @@ class Sorter:
             return name.labels_below
         if spells_a_word(below, bound) and len(below) not in evidence.counts.get(name.stem, ()):
             return len(below)
+        if name.stem in evidence.sizes and not any(moving):
+            return len(below)
         for count in range(len(below), 0, -1):
             whole = spelled(name.stem, below[:count], marks)
             is_named = (

@@ -12,6 +12,7 @@ from derive.syntax.tree import Node
 _NOT_NAMES = ("top", "dots", "infty", "cdot", "*", "+", "-", "'", "1", ",", ".", ";", "times", "circ")
 
 
+@tree.remembered
 def stem(node: Node) -> str | None:
     """The name of a letter or word with its accents and primes. Bold and arrows only decorate."""
     match node:
@@ -63,6 +64,7 @@ def _is_multiple(node: Node) -> bool:
     )
 
 
+@tree.remembered
 def letter(node: Node) -> str | None:
     """The spelling of a node that could be an index."""
     base = node.base if isinstance(node, tree.Prime) else node
@@ -70,10 +72,16 @@ def letter(node: Node) -> str | None:
     return stem(node) if is_letter else None
 
 
-def letters_in(node: Node | None) -> set[str]:
-    return {name for part in tree.walk(node) if (name := letter(part))} if node else set()
+def letters_in(node: Node | None) -> frozenset[str]:
+    return _letters_in(node) if node else frozenset()
 
 
+@tree.remembered
+def _letters_in(node: Node) -> frozenset[str]:
+    return frozenset(filter(None, map(letter, tree.walk(node))))
+
+
+@tree.remembered
 def label(node: Node) -> str | None:
     """The text of a script that only tells names apart: the `1` of `W_1`, the `L-1` of `a^{[L-1]}`."""
     match node:
@@ -112,6 +120,7 @@ class Written:
     labels_below: int = 0  # how many pieces are labels for certain, as the 1 of `(W_1)_{ij}` is
 
 
+@tree.remembered
 def written(node: Node) -> Written | None:
     if name := stem(node):
         return Written(name, is_bold=any(map(_shows_bold, tree.walk(node))))

@@ -97,11 +97,15 @@ class Statements:
         yield from (side for sides in self.equations for side in sides)
 
     def map(self, change: Callable[[Node], Node]) -> "Statements":
+        def changed(node: Node) -> Node:
+            new = change(node)
+            return node if new == node else new
+
         return replace(
             self,
-            definitions=[Defining(change(d.left), change(d.body)) for d in self.definitions],
-            declarations=[Declaring(change(d.name), d.space) for d in self.declarations],
-            equations=[[change(side) for side in sides] for sides in self.equations],
+            definitions=[Defining(changed(d.left), changed(d.body)) for d in self.definitions],
+            declarations=[Declaring(changed(d.name), d.space) for d in self.declarations],
+            equations=[[changed(side) for side in sides] for sides in self.equations],
         )
 
 
@@ -152,7 +156,7 @@ def _words_in(node: Node) -> set[str]:
 
 def _left_side(name: str, body: Node) -> Node:
     r"""The name, with the indices that are free in the body: f_i for `e^{z_i} / \sum_j e^{z_j}`."""
-    head, parts = tree.Symbol(name, "text", start=body.start), list(tree.walk(body))
+    head, parts = tree.Symbol(name, "text", start=body.start), tree.walk(body)
     binders = [part for part in parts if isinstance(part, tree.BigOperator)]
     if any(binder.lower is None for binder in binders):
         return head

@@ -11,7 +11,7 @@ from sympy import Basic, Expr
 
 from derive.core import nodes
 from derive.core.evaluator import Number, Point
-from derive.core.formula import Assumption, Formula
+from derive.core.formula import Assumption, Formula, Notation
 from derive.core.names import python_name
 from derive.core.nodes import Entry, Total
 from derive.core.sampling import sample_points
@@ -22,6 +22,7 @@ from derive.meaning.choices import Choices, Misfit, only_reading, refuse
 from derive.meaning.evidence import spelled
 from derive.meaning.from_sympy import as_tree
 from derive.meaning.functions import SPELLINGS
+from derive.meaning.kinds import SCALAR
 from derive.meaning.reading import Equality, Reading, read
 from derive.meaning.spelling import bare, label, letter, unbracketed, written
 from derive.meaning.statements import Statements, is_remark, sort_statements
@@ -60,10 +61,21 @@ def read_formula(
             raise error from None
     with _pointing_into(assumed_text):
         assumptions = tuple(map(partial(_assumption, reading.formula), reading.equations, equations))
-    formula = replace(reading.formula, assumptions=assumptions)
+    formula = replace(reading.formula, assumptions=assumptions, notation=_notation(reading))
     used = {name for other in formula.defined for name in formula.uses(other) if name != other}
     written_order = [name for name in reading.binding.symbols.defined if name in formula.defined]
     return formula, ([name for name in written_order if name not in used] or written_order)[-1]
+
+
+def _notation(reading: Reading) -> Notation:
+    arrays = [
+        (name, term)
+        for name, definition in reading.binding.definitions.items()
+        for term in definition.body.walk()
+        if term.op == "name" and reading.kinds.of_terms.get(term, SCALAR).rank
+    ]
+    rows = (term.detail for _, term in arrays if any(place.op == "letter" for place in term.places))
+    return Notation(frozenset(name for name, _ in arrays), frozenset(rows))
 
 
 def _only_reading(statements: Statements) -> Reading:

@@ -100,7 +100,8 @@ class Symbols:
                 head = written(statements.definitions[number].head)
                 indices = indices.union(*map(letters_in, (*head.below, *head.above) if head else ()))
             else:
-                indices = indices | habits.ALWAYS_INDICES.intersection(self._subscript_letters(number))
+                below = (piece for use in self.census.in_statement(number) for piece in use.name.below)
+                indices = indices | (habits.ALWAYS_INDICES & frozenset().union(*map(letters_in, below)))
             lengths += [
                 part for part in terms_of(binder.upper or _ONE) if letters_in(part).isdisjoint(indices)
             ]

@@ -1,12 +1,18 @@
 """What is differentiated but never defined, such as the loss of a backward pass, is an arbitrary function."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
+from itertools import takewhile
 
+from derive.meaning import habits
 from derive.meaning.bound_terms import Bound, BoundTerm, Letter, apply
-from derive.meaning.choices import refuse
+from derive.meaning.choices import Choices, refuse
+
+ENTRYWISE = ("entrywise", None)  # the key of the choice whether y_i depends on x_i alone
 
 
-def define_unknowns(definitions: dict[str, Bound], equations: Iterable[BoundTerm]) -> dict[str, list[str]]:
+def define_unknowns(
+    definitions: dict[str, Bound], equations: Sequence[BoundTerm], choices: Choices
+) -> dict[str, list[str]]:
     """Add their definitions, and return for each what it depends on directly.
 
     That is each name that it is differentiated by, except those that reach it through another of them.
@@ -19,8 +25,19 @@ def define_unknowns(definitions: dict[str, Bound], equations: Iterable[BoundTerm
     for of, wrt in (term.operands for term in terms if term.op == "partial"):
         while of.op == "partial":
             of = of.operands[0]
+        inside = {term.detail: term for term in of.walk() if term.op == "name"}
+        if len(inside) == 1 and all(term.op != "arbitrary" for term in of.walk()):  # the p of ∂ log p / ∂z
+            (of,) = inside.values()
         if of.op == "name" and of.detail not in definitions and of.detail != wrt.detail:
             variables.setdefault(of.detail, {})[wrt.detail] = wrt
+    is_said_to_vanish = any(side.op == "constant" for equation in equations for side in equation.operands)
+    for name, by in list(variables.items()):
+        may_be_constant = name in habits.CONSTANTS and not counts[name] and is_said_to_vanish
+        if (
+            may_be_constant
+            and choices.pick(("constant", name), [*by.values()][0].node, "no", ["yes"]) == "yes"
+        ):
+            del variables[name]
     found: dict[str, list[str]] = {}
     while waiting := [name for name in variables if name not in found]:
         name = next((name for name in waiting if variables[name].keys().isdisjoint(waiting)), waiting[0])
@@ -32,10 +49,35 @@ def define_unknowns(definitions: dict[str, Bound], equations: Iterable[BoundTerm
             variable for variable in sources if not any(variable in names for names in sources.values())
         ]
         letters = tuple(Letter(letter, node) for letter in "ijkl"[: counts[name]])
-        operands = [BoundTerm("name", (), node, variable) for variable in found[name]]
-        operands += [BoundTerm("letter", (), node, letter) for letter in letters]
+        own = [BoundTerm("letter", (), node, letter) for letter in letters]
+        places = {variable: _shared_places(name, variable, terms, own) for variable in found[name]}
+        if not any(places.values()) or choices.pick(ENTRYWISE, node, "no", ["yes"]) == "no":
+            places = {}
+        operands = [*(BoundTerm("name", (), node, v, places.get(v, ())) for v in found[name]), *own]
         definitions[name] = Bound(name, letters, apply("arbitrary", node, *operands, detail=(name, 0)), node)
     return found
+
+
+def _shared_places(
+    name: str, variable: str, terms: list[BoundTerm], own: list[BoundTerm]
+) -> tuple[BoundTerm, ...]:
+    """For ∂y_i/∂w_{ij}, the i: y_i may depend on row i alone."""
+    of, wrt = next(
+        (
+            t.operands
+            for t in terms
+            if t.op == "partial" and [o.detail for o in t.operands] == [name, variable]
+        ),
+        (None, None),
+    )
+    if of is None or wrt is None:
+        return ()
+    letters = {
+        place.detail: letter for place, letter in zip(of.places, own, strict=False) if place.op == "letter"
+    }
+    return tuple(
+        letters[place.detail] for place in takewhile(lambda place: place.detail in letters, wrt.places)
+    )
 
 
 def upstream(name: str, definitions: Mapping[str, Bound]) -> set[str]:

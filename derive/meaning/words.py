@@ -74,6 +74,27 @@ def _with_head(node: Node, head: Node) -> Node:
     return head
 
 
+@tree.remembered
+def _standing_alone(node: Node) -> frozenset[str]:
+    """The letters that somewhere stand outside any run."""
+    if isinstance(node, tree.Symbol):
+        return frozenset([node.name])
+    parts = [part for part in tree.children(node) if part is not sub_of(node)]
+    if isinstance(node, tree.Juxtaposition):
+        parts = []
+        for run in runs(node.items):
+            is_prefix = run[-1] is not node.items[-1] and name_of(run[0]) in _PREFIXES
+            inner = run if len(run) == 1 and not is_prefix else tree.children(run[-1])
+            parts += [part for part in inner if len(run) == 1 or part is not base_of(run[-1])]
+    return frozenset().union(*map(_standing_alone, parts))
+
+
+@tree.remembered
+def _summed(node: Node) -> frozenset[str]:
+    binders = (part for part in tree.walk(node) if isinstance(part, tree.BigOperator))
+    return frozenset().union(*(letters_in(binder.lower) for binder in binders))
+
+
 class Words:
     """Joins the runs that are words, by what the whole text shows."""
 
@@ -86,29 +107,14 @@ class Words:
     ) -> None:
         """`named` holds the names that the text defines, or that the caller asks for."""
         self.named, self.is_function, self.choices = named, is_function, choices
-        self.alone: set[str] = set()  # letters that somewhere stand outside any run
-        self.summed: set[str] = set()
-        for node in nodes:
-            self._note_letters(node)
-
-    def _note_letters(self, node: Node) -> None:
-        if isinstance(node, tree.Juxtaposition):
-            for run in runs(node.items):
-                is_prefix = run[-1] is not node.items[-1] and name_of(run[0]) in _PREFIXES
-                for part in run if len(run) == 1 and not is_prefix else tree.children(run[-1]):
-                    if len(run) == 1 or part is not base_of(run[-1]):
-                        self._note_letters(part)
-        elif isinstance(node, tree.Symbol):
-            self.alone.add(node.name)
-        else:
-            if isinstance(node, tree.BigOperator):
-                self.summed |= letters_in(node.lower)
-            for child in tree.children(node):
-                if not (isinstance(node, tree.Script) and child is node.sub):
-                    self._note_letters(child)
+        roots = list(nodes)
+        self.alone = frozenset().union(*map(_standing_alone, roots))
+        self.summed = frozenset().union(*map(_summed, roots))
 
     def joined(self, node: Node) -> Node:
         """The same syntax, with each word as one symbol: `loss` for l, o, s, s."""
+        if not _may_have_words(node):
+            return node
         if isinstance(node, tree.Script):  # a subscript is a run of indices
             node = _with_label_words(self._with_labels_before_commas(node))
             return tree.with_children(node, lambda part: part if part is node.sub else self.joined(part))
@@ -214,8 +220,20 @@ class Words:
         return rest in self.alone and self.choices.pick(("word", word), prefix, ways) == "word"
 
 
+@tree.remembered
+def _may_have_words(node: Node) -> bool:
+    """Whether it has letters with no space between them, or a d or a Δ."""
+    if isinstance(node, tree.Symbol):
+        return node.name in _PREFIXES
+    has_run = isinstance(node, tree.Juxtaposition) and any(len(run) > 1 for run in runs(node.items))
+    is_quotient = isinstance(node, tree.Multiply) and node.operators[0] == "/"
+    return has_run or is_quotient or any(map(_may_have_words, tree.children(node)))
+
+
 def _with_label_words(node: tree.Script) -> tree.Script:
-    """The words in `x^{max}` and `W^{xh}` are labels."""
+    """The words in `x^{max}`, `W^{xh}` and `w_{{scaled}_j}` are labels."""
+    if isinstance(below := node.sub, tree.Script) and below.sub and _is_label_word(_letters(below.base)):
+        node = replace(node, sub=tree.Sequence((_as_word(below.base), below.sub), start=below.start))
     if node.sup and (above := _letters(node.sup)):
         base = base_of(node)
         is_weight = isinstance(base, tree.Symbol) and base.name in habits.WEIGHT_MATRICES | {"U"}
@@ -229,7 +247,11 @@ def _letters(node: Node) -> str:
     if not isinstance(node, tree.Juxtaposition) or not all(isinstance(n, tree.Symbol) for n in node.items):
         return ""
     text = "".join(map(_text, node.items))
-    return text if len(text) == len(node.items) == node.end - node.start and text.isalpha() else ""
+    return (
+        text
+        if len(text) == len(node.items) == node.items[-1].end - node.items[0].start and text.isalpha()
+        else ""
+    )
 
 
 def _is_label_word(text: str) -> bool:

@@ -17,7 +17,7 @@ from derive.meaning.array_algebra import Array, Site
 from derive.meaning.choices import refuse
 from derive.meaning.kinds import SCALAR, SLIGHT
 from derive.meaning.operations.table import Operators
-from derive.meaning.partials import HELD
+from derive.meaning.partials import HELD, JACOBIAN
 from derive.meaning.spelling import bare
 from derive.meaning.unknowns import upstream
 
@@ -74,7 +74,7 @@ def _partial(site: Site, of: Array, wrt: Array) -> Array:
     is_jacobian = bool(of.axes and wrt.axes)
     if is_jacobian and site.kind.rank == len(of.axes):  # only its diagonal
         return array_algebra.entrywise(site, lambda a, b: Partial(a, b, *_held(site, a, b)), (of, wrt))
-    layout = is_jacobian and site.choices.pick(("Jacobian", None), site.term.node, "rows", ["columns"])
+    layout = is_jacobian and site.choices.pick(JACOBIAN, site.term.node, "rows", ["columns"])
     is_flipped = layout == "columns" or (len(wrt.axes) == 2 and site.term.detail.is_transposed)
     axes = (*of.axes, *wrt.axes)
     slope = Partial(of.entry, wrt.entry, *_held(site, of.entry, wrt.entry))
