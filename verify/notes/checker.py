@@ -14,6 +14,7 @@ from verify.notes.reading.building import read_document
 from verify.notes.reading.document import Document, Member
 from verify.notes.reading.formulas import Formula
 from verify.notes.reading.pages import Page, Text
+from verify.notes.wording import plain
 
 
 @dataclass
@@ -70,7 +71,8 @@ def _finding(
         verdict=verdict,
         proved=proved,
         latex=latex,
-        message=message,
+        message=plain(message),
         silenced=silenced,
         source_line=place.source.lines[line - 1],
+        worded=message,
     )

@@ -23,6 +23,7 @@ class Finding:
     message: str
     silenced: bool = False
     source_line: str = field(default="", repr=False)
+    worded: str = field(default="", repr=False)  # the message with its formulas in LaTeX: see `wording`
 
     @property
     def place(self) -> str:

@@ -13,7 +13,7 @@ REPORTS = sorted((Path(__file__).parents[3] / "reports").glob("*.tex"))
 # The checker does not follow every step of these, but must find nothing wrong.
 PARTLY_READ = {
     "attention.tex", "causal-attention.tex", "convolution.tex", "deep-network.tex", "huber.tex",
-    "recurrent-network.tex", "word2vec.tex", "embeddings.tex", "layers.md", "logistic.md", "softmax.md",
+    "recurrent-network.tex", "word2vec.tex", "embeddings.tex", "logistic.md", "softmax.md",
 }  # fmt: skip
 
 

@@ -2,11 +2,11 @@
 
 import re
 
-from derive.meaning.spelling import factors_of, terms_of
+from derive.meaning.spelling import base_of, call_brackets, factors_of, name_of, terms_of
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.judging.steps import Link
-from verify.notes.scoping.forms import stems_in
+from verify.notes.scoping.forms import has_derivative, stems_in
 from verify.notes.scoping.outline import derivatives_in
 
 _BRACED = re.compile(r"-\s*\\(under|over)brace")
@@ -23,7 +23,17 @@ def ambiguity(link: Link) -> str:
         return "∂ may stand for the direct dependence alone in one place, and for all of it in another"
     if stems_in(link.left) != stems_in(link.right) and any(map(_has_a_primed_bracket, sides)):
         return "a prime on a bracket does not say which variable it is for"
+    if any(map(_is_a_constant, terms_of(link.right))) and not has_derivative(link.left):
+        return "its constant may take up what is missing"
     return ""
+
+
+def _is_a_constant(term: Node) -> bool:
+    """`C`, `C(β)` or `const`."""
+    head, *rest = factors_of(term)
+    return name_of(base_of(head)).startswith(("const", "Const")) or (
+        name_of(base_of(head)) == "C" and all(map(call_brackets, rest))
+    )
 
 
 def _starts_with_a_label(node: Node) -> bool:
@@ -41,4 +51,4 @@ def _is_a_total_derivative(node: Node) -> bool:
 
 def _has_a_primed_bracket(node: Node) -> bool:
     primes = (part for part in tree.walk(node) if isinstance(part, tree.Prime))
-    return any(isinstance(next(tree.children(prime)), tree.Group) for prime in primes)
+    return any(isinstance(tree.children(prime)[0], tree.Group) for prime in primes)

@@ -1,27 +1,34 @@
 """Try a step under the readings that the document leaves open. Nothing is decided here."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, islice
 
 from derive.core.nodes import Partial
 from derive.errors import FormulaError
-from derive.meaning.choices import Misfit, readings
+from derive.meaning.binding import bind
+from derive.meaning.choices import Choices, Misfit, readings
+from derive.meaning.inference import NUMBERS, SHAPES
+from derive.meaning.kinds import UNLIKELY
+from derive.meaning.partials import JACOBIAN
 from derive.meaning.reading import read
+from derive.meaning.unknowns import ENTRYWISE
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.scoping.context import Context, Setting
-from verify.notes.scoping.forms import has_derivative, has_matrix_marks, is_number, stems_in
+from verify.notes.scoping.forms import has_derivative, has_matrix_marks, is_number, is_zero, stems_in
 from verify.notes.scoping.outline import Line, derivatives_in
-from verify.notes.testing.conditions import Case, Condition, conditions, needs_positive_inputs
+from verify.notes.testing.conditions import POSITIVE, Case, Condition, conditions, needs_positive_inputs
 from verify.notes.testing.retyping import with_a_transpose_moved, with_rounding
 from verify.notes.testing.slips import Slip, find_slip, find_slip_on_the_left
-from verify.notes.testing.trial import Trial
+from verify.notes.testing.trial import Trial, all_agree
 
 _MOST_READINGS = 8  # of one set of statements, after the likeliest
 _MOST_TRANSPOSES = 10
 _MOST_DROPPED = 4
+_MOST_EXHAUSTED = 4  # sets of statements
 _CHANGE_NAMES = ("superscript", "subscript", "word", "prime")  # the topics of choices that do
 
 
@@ -39,44 +46,79 @@ class Examination:
         self.errors: list[FormulaError] = []
         self.is_exhaustive = True  # whether every reading that differs in one choice was tried
         self.is_vacuous = False
+        self._started: dict[Setting, Iterator[Trial | None]] = {}
         self._settled, self._known = context.choices_at(line), context.kinds_at(line)
 
-    def run(self, is_thorough: bool = True) -> "Examination":
+    def glance(self) -> "Examination":
+        """Try the likeliest reading, with and without the definitions."""
+        self._try_settings(2)
+        return self
+
+    def run(self, other_readings: int = _MOST_READINGS) -> "Examination":
         """Stop at the first reading that makes the step true. The likeliest ones come first."""
-        started: dict[Setting, Iterator[Trial | None]] = {}
-        for setting in islice(
-            self.context.settings(self.left, self.right, self.line), None if is_thorough else 2
-        ):
-            started[setting] = self._trials(setting)
-            if self.confirms(islice(started[setting], 1)):
-                return self
+        if self._try_settings(None):
+            return self
+        likeliest = self._started[self._likely[0]]
+        if not self._is_hopeless() and self.confirms(islice(likeliest, other_readings)):
+            return self
+        if self._is_refused_by_declarations() and self._start(self._undeclared()):
+            return self
+        if not self._is_unreadable:
+            stated = self.context.as_stated(self.left, self.right, self.line)
+            facts = self.context.with_facts(self.left, self.right, self.line)
+            any(self.holds_under(setting, self.asides) for setting in chain(filter(None, [stated]), facts))
+        return self
+
+    def _is_refused_by_declarations(self) -> bool:
+        return not self.failures and bool(self.errors and self._likely[0].statements.declarations)
+
+    def _undeclared(self) -> Setting:
+        """A shape that was declared for another use of the name may have lapsed."""
+        setting = self._likely[0]
+        return replace(setting, statements=replace(setting.statements, declarations=()), omits=True)
+
+    def exhaust(self) -> bool:
+        """Before an alarm: whether any reading that is left makes the step true."""
+        return any(map(self.confirms, list(self._started.values())[:_MOST_EXHAUSTED]))
+
+    def _try_settings(self, count: int | None) -> bool:
+        settings = islice(self.context.settings(self.left, self.right, self.line), count)
+        if any(self._start(setting) or self._is_unreadable for setting in settings):
+            return bool(self.success)
         if not any(trial.setting.is_likely and not trial.setting.omits for trial in self.failures):
-            for setting in self._without_one(
-                max(list(started)[:2], key=lambda setting: len(setting.versions))
-            ):
-                started[setting] = self._trials(setting)
-                count = len(self.failures)
-                if self.confirms(islice(started[setting], 1)):
-                    return self
-                if len(self.failures) > count:
+            for setting in self._without_one(max(list(self._started)[:2], key=lambda s: len(s.versions))):
+                before = len(self.failures)
+                if self._start(setting):
+                    return True
+                if len(self.failures) > before:
                     self.failures.insert(0, self.failures.pop())
                     break
-        likely = [setting for setting in started if setting.is_likely and not setting.omits] or list(started)[
-            :1
-        ]
-        if any(self.confirms(islice(self._trials(s), 3)) for s in map(self._rounded, likely[::-1]) if s):
-            return self
-        if not is_thorough:
-            return self
-        if not self._is_hopeless() and self.confirms(started[likely[0]]):
-            return self
-        stated = self.context.as_stated(self.left, self.right, self.line)
-        for setting in chain(
-            filter(None, [stated]), self.context.with_facts(self.left, self.right, self.line)
-        ):
-            if self.holds_under(setting, self.asides):
-                break
-        return self
+        rounded = filter(None, map(self._rounded, self._likely[::-1]))
+        return any(self.confirms(islice(self._trials(setting), 3)) for setting in rounded)
+
+    def _start(self, setting: Setting) -> bool:
+        self._started[setting] = self._trials(setting)
+        return self.confirms(islice(self._started[setting], 1))
+
+    @property
+    def _likely(self) -> list[Setting]:
+        return [s for s in self._started if s.is_likely and not s.omits] or list(self._started)[:1]
+
+    @property
+    def _is_unreadable(self) -> bool:
+        """Whether the step is refused for a reason that its definitions have no part in."""
+        if self.failures or not self.errors or isinstance(self.errors[0], Misfit):
+            return False
+        return self._refusal_alone == self.errors[0].reason
+
+    @cached_property
+    def _refusal_alone(self) -> str | None:
+        alone = self.context.setting((self.left, self.right), self.line, [])
+        try:
+            bind(alone.statements, Choices(self._settled, lenient=True))
+        except FormulaError as error:
+            return error.reason
+        return None
 
     def _without_one(self, whole: Setting) -> Iterator[Setting]:
         """The definitions do not fit together. Leave out each in turn, the least needed first."""
@@ -114,10 +156,15 @@ class Examination:
                 (self.failures if failures is None else failures).extend([trial] * bool(trial.first_rows))
             elif trial.is_vacuous:
                 self.is_vacuous = True
-            elif not self._hides_a_dependence(trial):
+            elif not (self._hides_a_dependence(trial) or self._is_true_of_zeros(trial)):
                 self.success = trial
                 return True
         return False
+
+    def _is_true_of_zeros(self, trial: Trial) -> bool:
+        """A name may have started at 0, but algebra in letters is not about that."""
+        has_zeros = any(is_zero(version.body) for version in trial.setting.versions)
+        return has_zeros and not is_number(self.right) and stems_in(self.left) == stems_in(self.right)
 
     def _hides_a_dependence(self, trial: Trial) -> bool:
         """A derivative holds without some definitions only as a case of the chain rule."""
@@ -125,6 +172,8 @@ class Examination:
             trial.setting.omits and trial.has(Partial) and any(not t.setting.omits for t in self.failures)
         ):
             return False
+        if ENTRYWISE in trial.choices.taken:
+            return True
         return not (any(derivatives_in(self.left)) and has_derivative(self.right))
 
     @property
@@ -132,24 +181,54 @@ class Examination:
         """The failure under the likeliest reading, with all the definitions that could be read."""
         likely = [trial for trial in self.failures if trial.setting.is_likely]
         complete = [trial for trial in likely if not trial.setting.omits] or likely
-        return min(complete, key=lambda trial: (bool(trial.strangers), not trial.is_rounded), default=None)
+
+        def order(trial: Trial) -> tuple[bool, ...]:
+            return bool(trial.strangers), self._departs(trial), trial.has_loose_ends, not trial.is_rounded
+
+        return min(complete, key=order, default=None)
+
+    def _departs(self, trial: Trial) -> bool:
+        return len(trial.choices.taken) > len(self._settled)
+
+    @cached_property
+    def as_numbers(self) -> Trial | None:
+        """The step with each array as one number, if it is false then.
+
+        It is then false whichever axes meet in its products, which loose matrix notation leaves open.
+        """
+        main = self.main
+        if main and not any(kind.rank for kind in main.reading.kinds.of_terms.values()):
+            return None
+        for setting in [main.setting] if main else [*self._likely, *self._started][:3]:
+            choices = Choices({SHAPES: NUMBERS}, lenient=True)
+            with suppress(FormulaError):
+                trial = Trial(setting, choices, read(replace(setting.statements, declarations=()), choices))
+                return trial if trial.first_rows and not trial.agrees else None
+        return None
 
     def _is_hopeless(self) -> bool:
         """Whether one side has names of its own, which no other reading would take from it."""
         may_rename = any(topic in _CHANGE_NAMES for trial in self.failures for topic, _ in trial.choices.met)
         return bool(self.failures) and not may_rename and all(trial.newcomers for trial in self.failures)
 
+    @property
+    def _fair_failures(self) -> list[Trial]:
+        """Those beside the main one that the author could have meant."""
+        main = self.main
+        if main is None:
+            return []
+        slipped = {line for line, _, _ in self.context.slips}
+        others = [t for t in self.failures if t is not main and not (t.newcomers or t.has_dead_derivative)]
+        others = [t for t in others if not any(v.restates and v.line in slipped for v in t.setting.versions)]
+        return [t for t in others if not (t.setting.omits and t.has(Partial) and not main.setting.omits)]
+
     def candidates(self) -> list[Trial]:
         """The failures that are worth explaining: the likeliest, and the next."""
         main = self.main
         if main is None:
             return []
-        slipped = {line for line, _, _ in self.context.slips}
-        others = [t for t in self.failures if t is not main and not t.newcomers]
-        others = [t for t in others if not any(v.restates and v.line in slipped for v in t.setting.versions)]
-        fair = [t for t in others if not (t.setting.omits and t.has(Partial) and not main.setting.omits)]
         distinct: dict[object, Trial] = {}
-        for trial in fair:
+        for trial in self._fair_failures:
             distinct.setdefault((trial.left, trial.right, trial.reading.formula.definitions), trial)
 
         def order(trial: Trial) -> tuple[int, bool]:
@@ -157,35 +236,55 @@ class Examination:
 
         return [main, *sorted(distinct.values(), key=order)[:2]]
 
-    def rescues(self) -> Iterator[tuple[Trial, Condition]]:
-        for trial in self.candidates()[:2]:
-            if needs_positive_inputs(trial):
-                yield trial, Condition("its numbers are positive", True)
-            yield from ((trial, condition) for condition in conditions(trial) if condition.rescues(trial))
+    def rescues(self, is_wanted: Callable[[Condition], bool]) -> Iterator[tuple[Trial, Condition]]:
+        for trial in self.candidates():
+            if is_wanted(POSITIVE) and needs_positive_inputs(trial):
+                yield trial, POSITIVE
+            yield from ((trial, c) for c in conditions(trial) if is_wanted(c) and c.rescues(trial))
 
-    def slip(self, case: Case | None, is_first: bool) -> tuple[Trial, Slip] | None:
+    def slip(
+        self, kinds: Sequence[str], case: Case | None, is_first: bool, is_wanted: Callable[[Trial], bool]
+    ) -> tuple[Trial, Slip] | None:
         """The edit that makes it true, under a condition that the document or the names suggest."""
-        for trial in (
-            trial
-            for trial in [*self.candidates(), *self.asides[:2]]
-            if len(trial.newcomers) < 2 or trial.gaps
-        ):
-            usual = [c for c in conditions(trial) if c.fits and c.case in (None, case)]
-            usual.sort(key=lambda condition: not condition.case)
-            for condition in [None, *usual[:2]] if trial is self.main else [None]:
+        for trial in filter(is_wanted, self._explainable()):
+            if len(trial.newcomers) > 1 and not trial.gaps:
+                continue
+            is_main = trial is self.main
+            usual = [c for c in conditions(trial) if c.fits and c.case in (None, case)] if is_main else []
+            for condition in [None, *sorted(usual, key=lambda condition: not condition.case)[:2]]:
                 rows = list(
                     islice(condition.rows(trial, 2), 12)
                     if condition
                     else chain(trial.first_rows, islice(trial.other_rows, 8))
                 )
-                if all(row.agrees for row in rows):
+                if all_agree(rows):
                     continue
                 may_be_left = (
-                    is_first and not condition and trial is self.main and not trial.left.has(Partial)
+                    is_first and (is_main or trial.right == 0) and not (condition or trial.left.has(Partial))
                 )
-                if slip := find_slip(trial, rows) or (may_be_left and find_slip_on_the_left(trial, rows)):
+                if slip := find_slip(trial, rows, kinds) or (
+                    may_be_left and find_slip_on_the_left(trial, rows)
+                ):
                     return trial, slip
+        for trial in (
+            t for t in (*self._fair_failures, *self.asides) if is_wanted(t) and len(t.newcomers) < 2
+        ):
+            if slip := find_slip(
+                trial, list(chain(trial.first_rows, islice(trial.other_rows, 8))), ("factor",)
+            ):
+                return trial, slip
         return None
+
+    def _explainable(self) -> Iterator[Trial]:
+        yield from (*self.candidates(), *self.asides[:2])
+        if self._is_loosely_shaped and self.as_numbers:
+            yield self.as_numbers
+
+    @property
+    def _is_loosely_shaped(self) -> bool:
+        """Whether the shapes fit only by force, or not at all."""
+        main = self.main
+        return main is None or main.reading.kinds.cost >= UNLIKELY or self._departs(main)
 
     def transposed(self) -> tuple[Node, Node] | None:
         """The factor whose transpose, or the pair whose swap, makes a step in matrices true."""
@@ -210,17 +309,28 @@ class Examination:
         else:
             may_help = not main.newcomers and any(kind.rank for kind in main.reading.kinds.of_terms.values())
             may_help &= any(len(entry.shape) > 1 for entry in main.formula.entries.values())
+        if not may_help or self.as_numbers:
+            return None
         whole = tree.Script(tree.Group("(", self.right), None, tree.Symbol("top"))
         edits = sorted(
             with_a_transpose_moved(self.right), key=lambda edit: isinstance(edit[2], tree.Juxtaposition)
         )
-        for right, old, new in [*edits[: _MOST_TRANSPOSES - 1], (whole, self.right, whole)] * may_help:
+        for right, old, new in [*edits[: _MOST_TRANSPOSES - 1], (whole, self.right, whole)]:
             edited = replace(
                 setting,
                 statements=replace(
                     setting.statements, equations=[(setting.statements.equations[0][0], right)]
                 ),
             )
-            if Examination(self.left, right, self.line, self.context).holds_under(edited, []):
-                return old, new
+            other = Examination(self.left, right, self.line, self.context)
+            if other.holds_under(edited, []) and other.success:
+                return None if _has_no_settled_layout(other.success, self.right) else (old, new)
         return None
+
+
+def _has_no_settled_layout(trial: Trial, right: Node) -> bool:
+    """Nobody has said whether an unknown function gives rows or columns, or how a Jacobian lies."""
+    has_slopes = has_derivative(right) and (
+        JACOBIAN in trial.choices.met or tree.Symbol("dots") in tree.parts_of(right)
+    )
+    return bool(trial.unknown_maps or trial.choices.doubts or has_slopes)

@@ -20,6 +20,8 @@ from verify.notes.scoping.forms import defined_name, is_number, stems_in
 from verify.notes.scoping.outline import outline
 from verify.notes.testing.retyping import with_a_script_lowered
 
+_FEW_READINGS = 2  # of what may be no claim at all
+
 
 def judge(document: Document) -> Iterator[Judged]:
     whole = outline(document)
@@ -66,7 +68,11 @@ def _judge(link: Link, is_after_a_doubt: bool) -> Judged:
         return _as_adjoint(link) or Judged(link, "definition", messages.NAMING)
     if link.role == "lone" and not context.could_be_equal(link.left, link.right, line):
         return Judged(link, "definition", messages.STATEMENT)
-    examination = _examination(link, link.left, link.right).run(link.role != "naming" or bool(link.equation))
+    examination = _examination(link, link.left, link.right)
+    if link.role == "naming" and not link.equation:
+        examination.glance()
+    else:
+        examination.run(_FEW_READINGS) if link.role in ("naming", "lone") else examination.run()
     if not examination.success and link.equation:
         examination = _as_solution(link, link.equation, examination)
     if not examination.success and is_after_a_doubt:
@@ -74,8 +80,11 @@ def _judge(link: Link, is_after_a_doubt: bool) -> Judged:
         members = [
             member for member in link.earlier[-2:-4:-1] if not defined_name(member) or link.is_defined(member)
         ]
-        others = (_examination(link, member, link.right).run(is_thorough=False) for member in members)
-        examination = next((other for other in others if other.success), examination)
+        for other in (_examination(link, member, link.right).glance() for member in members):
+            if other.success or (other.main and not examination.main):
+                examination = other
+            if other.success:
+                break
     judged = weigh(link, link.role, examination)
     return judged if judged.verdict in ("holds", "conditional") else _as_raised_index(link) or judged
 
@@ -83,7 +92,7 @@ def _judge(link: Link, is_after_a_doubt: bool) -> Judged:
 def _as_raised_index(link: Link) -> Judged | None:
     """`y^2 log p_2`, where `y_2` makes the step true."""
     for right, raised in with_a_script_lowered(link.right):
-        if _examination(link, link.left, right).run(is_thorough=False).success:
+        if _examination(link, link.left, right).glance().success:
             evidence = Evidence(link.role, "differs", is_near_miss=True)
             return Judged(link, verdict(evidence), messages.raised_index(raised))
     return None

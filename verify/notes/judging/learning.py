@@ -3,13 +3,14 @@
 import re
 
 from derive.core.nodes import Partial
-from derive.meaning.derivatives import LAYOUT
+from derive.meaning.inference import SHAPES
+from derive.meaning.partials import LAYOUT
 from derive.meaning.spelling import bare, written
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.judging import messages
 from verify.notes.judging.steps import Judged
-from verify.notes.scoping.context import SHAPES, Context, Fact
+from verify.notes.scoping.context import Context, Fact
 from verify.notes.scoping.forms import (
     defined_name,
     has_derivative,
@@ -87,10 +88,10 @@ def _note_result(left: Node, result: Node, is_premise: bool, line: Line, context
     """What a derivative or a probability was said to be."""
     if is_zero(result) or not (is_a_derivative(left) or is_probability(left)):
         return
+    if is_probability(left):
+        context.densities.define(left, result)
     whole = replaced(result, context.results)
-    context.results[left] = tree.Group(
-        "{", whole if sum(1 for _ in tree.walk(whole)) < _LARGEST_RESULT else result
-    )
+    context.results[left] = tree.Group("{", whole if len(tree.walk(whole)) < _LARGEST_RESULT else result)
     if not is_a_derivative(left) or has_derivative(result):
         return
     of, by = next(derivatives_in(left), (None, left))

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from itertools import chain
 
-from sympy import Expr
+from sympy import Expr, Tuple
 
 from derive.core.evaluator import Number
 from derive.core.latex import Printer
-from derive.core.nodes import Partial, free_indices
+from derive.core.nodes import Partial, free_indices, in_order
 from derive.document import unicode_math
 from derive.meaning.scripts import Evidence
 from derive.meaning.spelling import written
@@ -21,6 +21,7 @@ from verify.notes.scoping.outline import Line
 from verify.notes.testing.points import Draw
 from verify.notes.testing.slips import Slip
 from verify.notes.testing.trial import ROUNDING, Trial
+from verify.notes.wording import quoted
 
 NAMING = "gives a name its meaning"
 STATEMENT = "states a fact, a condition or an equation to solve"
@@ -83,7 +84,7 @@ def wrong(examination: Examination, role: Role, miss: NearMiss) -> str:
     elif miss.trial and miss.slip:
         parts.append(_of_slip(miss.trial, miss.slip))
     if trial and isinstance(trial.left, Partial) and (formula := right_derivative(trial)):
-        parts.append(f"the derivative is `{unicode_math(formula)}`")
+        parts.append(f"the derivative is {quoted(formula)}")
     if role == "solution" or (trial and trial.gaps):
         return "; ".join([*parts, "it does not follow from the equation before it"])
     if trial is None:
@@ -92,37 +93,38 @@ def wrong(examination: Examination, role: Role, miss: NearMiss) -> str:
 
 
 def raised_index(script: tree.Script) -> str:
-    name, number = _shown(script.base), getattr(script.sup, "text", "")
+    name, number = unicode_math(_latex(script.base)), getattr(script.sup, "text", "")
     return f"`{name}^{number}` is probably a typo for `{name}_{number}`"
 
 
 def _of_transposes(old: Node, new: Node) -> str:
     if isinstance(new, tree.Juxtaposition):
-        return f"swap `{_shown(new.items[1])}` and `{_shown(new.items[0])}`"
+        return f"swap {quoted(_latex(new.items[1]))} and {quoted(_latex(new.items[0]))}"
     return (
-        f"transpose `{_shown(old)}`"
+        f"transpose {quoted(_latex(old))}"
         if isinstance(new, tree.Script) and new.sup == tree.Symbol("top")
-        else f"drop the transpose of `{_shown(new)}`"
+        else f"drop the transpose of {quoted(_latex(new))}"
     )
 
 
-def _shown(node: Node) -> str:
+def _latex(node: Node) -> str:
     name = written(node)
-    return unicode_math(Evidence.whole(name)) if name else "(…)"
+    return Evidence.whole(name) if name else r"(\dots)"
 
 
 def _of_slip(trial: Trial, slip: Slip) -> str:
     printer = Printer(trial.reading.formula)
+    letters = {index: letter for letter, index in trial.letters.items()}
+    for index in in_order(
+        free_indices(Tuple(slip.old, slip.new, slip.factor, slip.term or 1)) - letters.keys()
+    ):
+        letters[index] = printer.letter(index.size, letters.values())
 
     def shown(expr: Expr) -> str:
-        own = {index: letter for letter, index in trial.letters.items()}
-        return f"`{unicode_math(printer.text(expr, printer.lettered(free_indices(expr)) | own))}`"
+        return quoted(printer.text(expr, letters))
 
-    scaled = (
-        "flip the sign of the right side"
-        if slip.factor == -1
-        else f"multiply the right side by {shown(slip.factor)}"
-    )
+    part = "the right side" if slip.term is None else shown(slip.term)
+    scaled = f"flip the sign of {part}" if slip.factor == -1 else f"multiply {part} by {shown(slip.factor)}"
     if slip.old == slip.new:
         return scaled
     edit = f"drop {shown(slip.old)}" if slip.new == 1 else f"change {shown(slip.old)} to {shown(slip.new)}"

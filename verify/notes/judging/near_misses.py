@@ -1,10 +1,11 @@
 """Whether a false step is nearly true, which shows that it was meant as an identity."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
-from derive.core.nodes import Arbitrary, Partial, Total, free_indices, names
+from derive.core.nodes import Arbitrary, Cases, Partial, Total, free_indices, names
 from derive.meaning.operations import OPAQUE
-from derive.meaning.spelling import written
+from derive.meaning.spelling import terms_of, written
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.judging.examining import Examination
@@ -14,7 +15,7 @@ from verify.notes.judging.verdict import Role
 from verify.notes.scoping.forms import has_derivative, is_number, is_zero, skeleton
 from verify.notes.testing.conditions import Case
 from verify.notes.testing.points import Draw
-from verify.notes.testing.slips import Slip, shares_terms
+from verify.notes.testing.slips import TELLING, WEAK, Slip, shares_terms
 from verify.notes.testing.trial import Trial, all_agree
 
 _SHORTEST_REWRITE = 12  # nodes; a shorter second formula for a name is likelier a variant
@@ -31,14 +32,17 @@ class NearMiss:
 def find_near_miss(link: Link, role: Role, examination: Examination, case: Case | None) -> NearMiss:
     if role == "arithmetic" and examination.main and not examination.main.formula.sizes:
         return NearMiss()
-    trial, slip = examination.slip(case, link.is_first) or (None, None)
+    trial, slip = examination.slip(TELLING, case, link.is_first, partial(_may_tell, link, role)) or (
+        None,
+        None,
+    )
     if trial and slip and _tells(link, role, trial, slip):
         return NearMiss(True, trial, slip)
     main = examination.main
-    is_open = role != "naming" and (slip is None or slip.kind == "order")
+    is_open = role != "naming" and slip is None
     if is_open and _may_lack_a_transpose(link, role, main) and (transposed := examination.transposed()):
         return NearMiss(True, transposed=transposed)
-    if main is None or not is_plainly_read(main, examination):
+    if main is None or main.has_dead_derivative or not is_plainly_read(main, examination):
         return NearMiss(False, trial, slip)
     if role in ("link", "derivative"):
         return NearMiss(not main.newcomers and _is_between_equals(link, examination), trial, slip)
@@ -50,39 +54,66 @@ def find_near_miss(link: Link, role: Role, examination: Examination, case: Case 
     return NearMiss(is_identity, trial, slip)
 
 
-def _tells(link: Link, role: Role, trial: Trial, slip: Slip) -> bool:
-    is_by_value = any(version.is_value for version in trial.setting.versions)
-    if not slip.is_telling or is_by_value or (trial.has_stray_labels and not slip.is_coarse):
-        return False
-    if not slip.is_coarse and (
-        trial.choices.doubts
-        or not trial.setting.is_likely
-        or trial.right.has(Arbitrary)
-        and slip.kind == "index"
+def explained(miss: NearMiss, link: Link, examination: Examination, case: Case | None) -> NearMiss:
+    """With any edit that repairs a step, which is known to be false without one."""
+    if (
+        miss.slip
+        or miss.transposed
+        or (link.role == "arithmetic" and not (examination.main and examination.main.formula.sizes))
     ):
+        return miss
+    trial, slip = examination.slip((*TELLING, *WEAK), case, link.is_first, lambda trial: True) or (None, None)
+    return replace(miss, trial=trial, slip=slip)
+
+
+def _may_tell(link: Link, role: Role, trial: Trial) -> bool:
+    """Whether a repair under this reading would show anything."""
+    if any(version.is_value for version in trial.setting.versions) or trial.is_inconsistent:
         return False
-    if slip.kind != "factor" and slip.old != slip.new and slip.factor not in (1, -1):
-        return False  # two edits can turn one formula into many another
-    if any(name.startswith(OPAQUE) for name in trial.arbitrary):
-        return False  # how far an integral or an expectation reaches is not known
-    if slip.kind == "index" and _moves_our_index(trial, slip):
+    if trial.has_dead_derivative or (trial.gaps and trial.left.has(Partial)):
         return False
     if role in ("link", "derivative"):
         return True
-    if not trial.setting.is_likely or slip.kind == "lost factor":
+    if not trial.setting.is_likely:
         return False
     if role == "naming":
-        return _is_solved(link, trial) or _is_rewritten(link, trial, slip)
-    is_variant = skeleton(link.left) == skeleton(link.right)
+        return _is_solved(link, trial) or _is_rewritten(link, trial)
+    is_variant = skeleton(link.left) == skeleton(link.right) and len(terms_of(link.left)) == len(
+        terms_of(link.right)
+    )
     has_a_value = any(is_number(side) and not is_zero(side) for side in (link.left, link.right))
     return not (is_variant or has_a_value or is_zero(link.right) and not trial.setting.facts)
 
 
-def _moves_our_index(trial: Trial, slip: Slip) -> bool:
+def _tells(link: Link, role: Role, trial: Trial, slip: Slip) -> bool:
+    is_loosely_read = trial.has_stray_labels or trial.choices.doubts
+    if not slip.is_telling or (is_loosely_read and not slip.is_coarse):
+        return False
+    if not trial.setting.is_likely and slip.kind in ("exponent", "index"):
+        return False
+    if (is_number(link.right) or trial.gaps) and slip.kind == "lost factor":
+        return False  # any value is that far from any other
+    if trial.setting.facts and is_number(link.right) and not is_zero(link.right):
+        return False
+    if slip.is_double and len(tree.walk(link.right)) < _SHORTEST_REWRITE:
+        return False  # two edits can turn a short formula into many another
+    if slip.kind != "factor" and any(name.startswith(OPAQUE) for name in trial.arbitrary):
+        return False  # how far an integral or an expectation reaches is not known
+    is_loose_chain_rule = trial.right.has(Partial) and not trial.letters
+    if slip.kind == "index" and (
+        trial.right.has(Arbitrary) or trial.has(Cases) or is_loose_chain_rule or moves_our_index(trial, slip)
+    ):
+        return False
+    if role in ("link", "derivative"):
+        return True
+    if role == "naming" and not _is_solved(link, trial):
+        return slip.factor == 1 and slip.kind != "lost factor"
+    return slip.kind != "lost factor"
+
+
+def moves_our_index(trial: Trial, slip: Slip) -> bool:
     """Whether the index is one that the author, who wrote whole arrays, never typed."""
-    is_chain_rule = trial.right.has(Partial) and not trial.letters
-    is_untyped = bool(free_indices(slip.new) & trial.untyped)
-    return is_chain_rule or (names(slip.old) == names(slip.new) and is_untyped)
+    return names(slip.old) == names(slip.new) and bool(free_indices(slip.new) & trial.untyped)
 
 
 def _is_solved(link: Link, trial: Trial) -> bool:
@@ -93,7 +124,7 @@ def _is_solved(link: Link, trial: Trial) -> bool:
     )
 
 
-def _is_rewritten(link: Link, trial: Trial, slip: Slip) -> bool:
+def _is_rewritten(link: Link, trial: Trial) -> bool:
     """A second formula that differs from the first in one sign only is a variant, as ascent is of descent.
 
     One of another form, which a sign would make equal to the first, was meant to be the same.
@@ -101,14 +132,13 @@ def _is_rewritten(link: Link, trial: Trial, slip: Slip) -> bool:
     own = next((version for version in trial.setting.versions if version.left == link.left), None)
     if (
         own is None
+        or own.stepped_letter
         or link.context.definitions.has_rivals(own, link.line)
         or own.line.section != link.line.section
     ):
         return False
-    is_long = sum(1 for _ in tree.walk(link.right)) >= _SHORTEST_REWRITE
-    return (
-        is_long and skeleton(own.body) != skeleton(link.right) and slip.kind != "factor" and slip.factor == 1
-    )
+    is_long = len(tree.walk(link.right)) >= _SHORTEST_REWRITE
+    return is_long and skeleton(own.body) != skeleton(link.right)
 
 
 def _may_lack_a_transpose(link: Link, role: Role, trial: Trial | None) -> bool:
@@ -126,7 +156,7 @@ def _is_between_equals(link: Link, examination: Examination) -> bool:
     """Whether the members before and after it agree."""
     after = link.following
     return after is not None and bool(
-        Examination(examination.left, after, link.line, link.context).run(False).success
+        Examination(examination.left, after, link.line, link.context).glance().success
     )
 
 

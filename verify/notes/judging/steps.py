@@ -58,7 +58,7 @@ class Link:
 
     @property
     def is_first(self) -> bool:
-        return self.place == self.start + 1
+        return len(self.earlier) == 1
 
     @property
     def following(self) -> Node | None:

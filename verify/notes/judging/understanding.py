@@ -2,13 +2,13 @@
 
 from derive.core.nodes import Entry, Partial, Total, free_indices
 from derive.meaning import habits
-from derive.meaning.derivatives import LAYOUT
+from derive.meaning.inference import SHAPES
+from derive.meaning.partials import LAYOUT
 from derive.meaning.spelling import bare, letter
 from derive.syntax import tree
 from verify.notes.judging.examining import Examination
 from verify.notes.judging.steps import Link
 from verify.notes.judging.verdict import Role
-from verify.notes.scoping.context import SHAPES
 from verify.notes.scoping.definitions import Version
 from verify.notes.scoping.forms import is_number, uses_in
 from verify.notes.testing.trial import Trial
@@ -18,7 +18,11 @@ _MOST_OPEN_CHOICES = 3  # more of them can combine in ways that are not tried
 
 def is_understood(link: Link, role: Role, examination: Examination) -> bool:
     trial = examination.main
-    if trial is None or not is_plainly_read(trial, examination) or trial.strangers or trial.setting.omits:
+    if trial is None or not is_plainly_read(trial, examination) or trial.setting.omits:
+        return False
+    if trial.strangers or trial.lone_functions:
+        return False
+    if trial.setting.is_local:
         return False
     if any(_may_be_stale(version, link) for version in trial.setting.versions):
         return False
@@ -45,6 +49,7 @@ def is_plainly_read(trial: Trial, examination: Examination) -> bool:
         trial.choices.doubts
         or trial.choices.taken.keys() - {SHAPES, LAYOUT}  # the likeliest reading made no sense
         or trial.has_stray_labels
+        or trial.is_inconsistent
         or scalars & {"i", "e"}
         or len(open_choices) > _MOST_OPEN_CHOICES
         or not examination.is_exhaustive
@@ -70,7 +75,7 @@ def _may_have_a_binomial(examination: Examination) -> bool:
     """Whether a column of two stands in a sum."""
     parts = (*tree.walk(examination.left), *tree.walk(examination.right))
     summed = (inner for part in parts if isinstance(part, tree.BigOperator) for inner in tree.walk(part))
-    return any(isinstance(part, tree.Matrix) and len(list(tree.children(part))) == 2 for part in summed)
+    return any(isinstance(part, tree.Matrix) and len(tree.children(part)) == 2 for part in summed)
 
 
 def _has_a_vector_as_matrix(trial: Trial, examination: Examination) -> bool:

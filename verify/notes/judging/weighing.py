@@ -5,20 +5,23 @@ from sympy import Mul
 from derive.core.nodes import Arbitrary, Entry, Partial, names, walk
 from derive.meaning import habits
 from derive.meaning.choices import Misfit
-from derive.meaning.derivatives import HELD, LAYOUT
-from derive.meaning.spelling import bare
+from derive.meaning.inference import SHAPES
+from derive.meaning.partials import HELD, JACOBIAN, LAYOUT
+from derive.meaning.spelling import bare, letters_in
+from derive.meaning.unknowns import ENTRYWISE
 from derive.syntax import tree
 from verify.notes.judging import messages
 from verify.notes.judging.examining import Examination
 from verify.notes.judging.excuses import excuse
-from verify.notes.judging.near_misses import find_near_miss
+from verify.notes.judging.near_misses import explained, find_near_miss
 from verify.notes.judging.steps import Judged, Link
 from verify.notes.judging.understanding import is_understood
 from verify.notes.judging.verdict import Evidence, Role, verdict
-from verify.notes.scoping.context import SHAPES
-from verify.notes.scoping.forms import has_derivative, is_number
+from verify.notes.scoping.forms import has_derivative, is_number, uses_in
 from verify.notes.testing.conditions import Case, Condition, in_all_cases
 from verify.notes.testing.trial import Trial
+
+_ROWS_BEFORE, _ROWS_AFTER = 15, 4  # within which a case may be mentioned, also across a heading
 
 
 def weigh(link: Link, role: Role, examination: Examination) -> Judged:
@@ -40,15 +43,17 @@ def weigh(link: Link, role: Role, examination: Examination) -> Judged:
 
 
 def _weigh_failure(link: Link, role: Role, examination: Examination) -> Judged:
-    rescues = list(examination.rescues())
-    for trial, condition in rescues:
-        if condition.counts or (condition.stated_by and link.context.says(condition.stated_by, link.line)):
-            message = f"{messages.holding(trial)}, given that {condition.text}"
-            return Judged(link, verdict(Evidence(role, "agrees")), message)
+    def is_given(condition: Condition) -> bool:
+        return bool(condition.stated_by and link.context.says(condition.stated_by, link.line))
+
+    for trial, condition in examination.rescues(is_given):
+        message = f"{messages.holding(trial)}, given that {condition.text}"
+        return Judged(link, verdict(Evidence(role, "agrees")), message)
     cases = _open_cases(link, examination.main) if examination.main else []
     case = cases[-1] if cases else None
     is_claim = role in ("link", "derivative") or (role == "lone" and has_derivative(link.left))
-    usual = next((c for _, c in rescues if c.fits and _is_fair(c, case, link) and is_claim), None)
+    ordinary = examination.rescues(lambda c: is_claim and c.fits and _is_fair(c, case, link))
+    usual = next((condition for _, condition in ordinary), None)
     if usual and usual.case in (None, *cases):
         return _conditional(link, role, usual.text)
     if examination.main and is_claim and (joint := in_all_cases(examination.main, cases)):
@@ -61,7 +66,12 @@ def _weigh_failure(link: Link, role: Role, examination: Examination) -> Judged:
     if role == "naming" and not miss.tells and _solves(link, examination):
         role = "solution"
     understood = role == "solution" or is_understood(link, role, examination)
-    reason = excuse(link, role, examination, miss, [condition for _, condition in rescues])
+    if verdict(evidence := Evidence(role, "differs", understood, miss.tells)) != "wrong":
+        return _undecided(link, role, examination, evidence)
+    if examination.exhaust():
+        return weigh(link, link.role, examination)
+    miss = explained(miss, link, examination, case)
+    reason = excuse(link, role, examination, miss)
     evidence = Evidence(role, "differs", understood, miss.tells, bool(reason))
     if verdict(evidence) != "wrong":
         return _undecided(link, role, examination, evidence, reason)
@@ -85,11 +95,16 @@ def _unusual_reading(examination: Examination, trial: Trial) -> str:
     """What the step took for granted, if anything. The chain rule holds in any layout."""
     if number := _vector_read_as_a_number(trial):
         return f"{messages.listed([number])} is a single number"
+    if trial.choices.taken.get(ENTRYWISE) == "yes":
+        unknown = trial.reading.binding.found.unknown
+        name = next(name for name in unknown if trial.formula.entries[name].shape)
+        shown, of = messages.listed([name]), messages.listed(unknown[name])
+        return f"each entry of {shown} depends on its own part of {of} alone"
     if has_derivative(examination.left) and has_derivative(examination.right):
         return ""
     taken, (left, right) = trial.choices.taken, trial.reading.equations[0].sides
     is_turned = len(left.axes) == len(right.axes) == 1 and left.is_row != right.is_row and trial.has(Partial)
-    if is_turned or taken.get(LAYOUT) == "transposed" or taken.get(("Jacobian", None)) == "columns":
+    if is_turned or taken.get(LAYOUT) == "transposed" or taken.get(JACOBIAN) == "columns":
         return "the derivative is laid out transposed"
     if taken.get(HELD) == "others":
         held = sorted({name for body in trial.bodies for part in body.atoms(Partial) for name in part.held})
@@ -156,15 +171,16 @@ def _open_cases(link: Link, trial: Trial) -> list[Case]:
 
 
 def _is_fair(condition: Condition, case: Case | None, link: Link) -> bool:
-    """A case of two indices must be mentioned in the document, or both must stand on the left."""
+    """A case of two indices must be mentioned nearby, or stand on two names on the left."""
     if condition.case is None or condition.case == case or len(condition.case[0]) == 1:
         return True
-    letters = condition.case[0]
-    is_mentioned = any(other.letters == letters for other in link.context.outline.document.cases)
+    letters, line = condition.case[0], link.line
+    rows = range(line.row - _ROWS_BEFORE, line.chain.members[-1].last_row + _ROWS_AFTER)
+    is_mentioned = any(
+        other.letters == letters and other.row in rows for other in link.context.outline.document.cases
+    )
     # k ≠ o, for a class o
     is_off_the_class = not condition.case[1] and not letters <= habits.INDICES
-    return (
-        is_mentioned
-        or is_off_the_class
-        or all(tree.Symbol(letter) in tree.walk(link.earlier[0]) for letter in letters)
-    )
+    scripts = [frozenset().union(*map(letters_in, name.below)) for name in uses_in(link.earlier[0])]
+    are_apart = letters <= letters_in(link.earlier[0]) and not any(letters <= own for own in scripts)
+    return is_mentioned or is_off_the_class or are_apart

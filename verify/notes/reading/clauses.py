@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from derive.syntax import Token
 from derive.syntax.statements import OPERATORS, continues, has_relation, with_depths
@@ -89,7 +90,7 @@ def _are_digit_groups(before: Token, after: Token) -> bool:
 def _extends(tokens: list[Token], separators: set[str], piece: list[Token], is_left_side: bool) -> bool:
     if tokens[-1].kind in OPERATORS or (piece[0].kind == "relation" and "so" not in separators):
         return True
-    if not separators <= _LAYOUT:
+    if not separators <= _LAYOUT or [token.text for token in piece] == ["dots"]:
         return False
     if piece[0][:2] == ("sign", "-") and is_left_side:
         return False
@@ -103,7 +104,11 @@ def _extends(tokens: list[Token], separators: set[str], piece: list[Token], is_l
 def _is_aside(piece: list[Token]) -> bool:
     relations = {token.text for token in piece if token.kind == "relation"}
     bracketed = piece[0][:2] == ("open", "(") and piece[-1].kind == "close"
-    is_short = len(piece) <= 3 or piece[0].kind == "word" and not relations
+    outside = [
+        token for before, token in pairwise([piece[0], *piece]) if "script" not in (before.kind, token.kind)
+    ]
+    is_case = [token.kind for token in outside] == ["letter", "relation", "letter"]  # j_1 = j_2
+    is_short = len(piece) <= 3 or is_case or piece[0].kind == "word" and not relations
     return (
         is_short
         or bool(relations)

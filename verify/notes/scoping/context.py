@@ -3,21 +3,34 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from derive.errors import FormulaError
 from derive.meaning import habits
 from derive.meaning.choices import Key as ChoiceKey
+from derive.meaning.inference import SHAPES
 from derive.meaning.kinds import Kind
 from derive.meaning.scripts import Evidence
-from derive.meaning.spelling import base_of, factors_of, is_transpose, letters_in, written
+from derive.meaning.spelling import base_of, factors_of, is_transpose, letters_in, stem, written
 from derive.meaning.statements import Declaring, Defining, Statements
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.scoping.definitions import Definitions, Version, for_layers
-from verify.notes.scoping.forms import has_derivative, is_number, key_of, keys_in, replaced, stems_in
+from verify.notes.scoping.densities import Densities
+from verify.notes.scoping.forms import (
+    Key,
+    calls_in,
+    has_derivative,
+    is_number,
+    key_of,
+    keys_in,
+    replaced,
+    stems_in,
+    uses_in,
+)
 from verify.notes.scoping.outline import Line, Outline, derivatives_in
+from verify.notes.scoping.ties import as_components, as_entries, through_variables
 
-SHAPES = ("shapes", None)
 _MOST_RIVALS = 3
 _MOST_FACTS = 3
 _FACT_LIFE = 12  # equations
@@ -41,6 +54,7 @@ class Setting:
     versions: tuple[Version, ...] = ()
     facts: tuple[Fact, ...] = ()
     omits: bool = False  # some name in it has a definition that is left out
+    is_local: bool = False  # it leaves out the definitions of other sections, which may have lapsed
     is_likely: bool = True  # and not only possible: it may confirm a step, and fault one too
 
 
@@ -54,6 +68,7 @@ class Context:
     premises: dict[Node, dict[Node, Node]] = field(default_factory=dict)
     # what each left side that is no name was said to be
     results: dict[Node, Node] = field(default_factory=dict)
+    densities: Densities = field(default_factory=Densities)
     stated: dict[tuple[Node, Node], Line] = field(default_factory=dict)  # each equation, both ways round
     # the left side, and the kind of edit
     slips: list[tuple[Line, Node, object]] = field(default_factory=list)
@@ -90,7 +105,7 @@ class Context:
 
     def settings(self, left: Node, right: Node, line: Line) -> Iterator[Setting]:
         """Those with fewer statements first. A step that holds under any of them holds."""
-        sides = left, right
+        sides = self.densities.written_out(left), self.densities.written_out(right)
         is_calculus = any(map(has_derivative, sides))
         variables = {key.name for side in sides for _, by in derivatives_in(side) for key in keys_in(by)}
 
@@ -98,7 +113,7 @@ class Context:
             is_in_force = version.line.number < line.number or (
                 version.is_attached_to(line) and version.key.name not in variables
             )
-            return is_in_force and version.is_readable and not (version.is_value or version.is_solution)
+            return is_in_force and version.is_general and not self.definitions.has_lapsed(version, line)
 
         def is_usable(version: Version) -> bool:
             is_at_a_point = version.is_value or version.is_solution or version.line.number > line.number
@@ -113,7 +128,21 @@ class Context:
         )
         if usual and not is_calculus and stems_in(left) == stems_in(right):
             yield self.setting(sides, line, [], omits=True)
-        yield self.setting(sides, line, usual, omits=omits)
+        yield (whole := self.setting(sides, line, usual, omits=omits))
+        outputs = {of for side in sides for of, _ in derivatives_in(side) if of}
+        slopes = {key.name for of in outputs if written(of) for key in keys_in(of)}
+        local = self.definitions.needed(
+            sides, line, lambda v: is_general(v) and (_is_near(v, line) or v.key.name in slopes)
+        )
+        if is_calculus and len(local) < len(usual):
+            yield replace(self.setting(sides, line, local, omits=omits), is_local=True)
+        if others := self._other_forms(sides, outputs, usual, line):
+            versions = self.definitions.needed(sides, line, is_general, others)
+            yield (whole := self.setting(sides, line, versions, omits=omits))
+        if components := as_components(whole.statements):
+            yield replace(whole, statements=components)
+        if entries := as_entries(whole.statements):
+            yield replace(whole, statements=entries, is_likely=False)
         earlier = self.definitions.needed(sides, line, lambda v: is_usable(v) and v.line.number < line.number)
         if set(earlier) - set(usual):
             yield replace(
@@ -131,6 +160,15 @@ class Context:
             yield self.setting(sides, line, direct, omits=True)
         if usual and (is_calculus or stems_in(left) != stems_in(right)):
             yield self.setting(sides, line, [], omits=True)
+
+    def _other_forms(
+        self, sides: Sequence[Node], outputs: set[Node], usual: list[Version], line: Line
+    ) -> list[Version]:
+        """The formulas that chains of definitions end with, and h_θ where the text calls plain h."""
+        lasts = self.definitions.last_forms(usual)
+        roots = [*sides, *(version.body for version in (*usual, *lasts))]
+        called = (use for root in roots for use in calls_in(root) if use.brackets or use.node in outputs)
+        return [*filter(None, (self.definitions.labelled(use, line) for use in called)), *lasts]
 
     def repeated(self, left: Node, right: Node, line: Line) -> Line | None:
         """The line that has stated just this, if no name in it has been defined anew since."""
@@ -152,15 +190,15 @@ class Context:
         """False if each side has a name that nothing links to the other. That needs no reading."""
         if has_derivative(left) or has_derivative(right) or self.as_stated(left, right, line):
             return True
+        left, right = self.densities.written_out(left), self.densities.written_out(right)
         defined = {
             version.key.stem for version in self.definitions.needed((left, right), line, lambda version: True)
         }
-        ours, theirs = self.inputs(left, line), self.inputs(right, line)
-        only_left, only_right = (
-            ours - theirs - defined - habits.COUNTS,
-            theirs - ours - defined - habits.COUNTS,
+        ours, theirs = (
+            {name.lower() for name in self.inputs(side, line) - defined - habits.COUNTS}
+            for side in (left, right)
         )
-        return not (only_left and only_right) or bool(self._facts_about(left, right, line))
+        return not (ours - theirs and theirs - ours) or bool(self._facts_about(left, right, line))
 
     def as_stated(self, left: Node, right: Node, line: Line) -> Setting | None:
         """With the earlier results put in, right or not: a slip is wrong once, where it enters."""
@@ -185,7 +223,9 @@ class Context:
             about = stems_in(fact.left) | stems_in(fact.right)
             is_near = fact.line.section == line.section and line.number - fact.line.number < _FACT_LIFE
             is_lasting = fact.line.chain.assumed or fact.line.chain.given or len(about) == 1
-            if about and ((is_near and own <= about) or ((is_near or is_lasting) and about <= stems)):
+            if about and (
+                (is_near and own - habits.COUNTS <= about) or ((is_near or is_lasting) and about <= stems)
+            ):
                 found.setdefault((fact.left, fact.right), fact)
         return list(found.values())[:_MOST_FACTS]
 
@@ -206,7 +246,16 @@ class Context:
     ) -> Setting:
         equations = [sides, *((fact.left, fact.right) for fact in facts)]
         nodes = [side for equation in equations for side in equation]
+        roots = [*nodes, *(version.body for version in versions)]
+        uppers = (
+            part.upper for root in roots for part in tree.walk(root) if isinstance(part, tree.BigOperator)
+        )
+        counts = {Key(name, (), ()) for upper in uppers for name in letters_in(upper)}
+        omits |= any(version.key in counts and not version.is_value for version in versions)
+        versions = [version for version in versions if version.key not in counts]
         definitions, labels = for_layers(versions, nodes)
+        definitions = [Defining(own.left, self.densities.written_out(own.body)) for own in definitions]
+        definitions = through_variables(definitions, [by for node in nodes for _, by in derivatives_in(node)])
         defined = {version.key.stem for version in versions}
         for name in dict.fromkeys(
             of for node in nodes for of, _ in derivatives_in(node) if of in self.premises
@@ -223,7 +272,12 @@ class Context:
                 defined |= {version.key.stem for version in more}
         nodes += [node for definition in definitions for node in (definition.left, definition.body)]
         names = {key.name for node in nodes for key in keys_in(node)}
-        declared = [declaration for name, (declaration, _) in self.declarations.items() if name in names]
+        taken = defined | {use.stem for node in nodes for use in uses_in(node) if use.is_bold}
+        declared = [
+            replace(declaration, space=_apart_from(taken, declaration.space))
+            for name, (declaration, _) in self.declarations.items()
+            if name in names
+        ]
         squares = [
             Evidence.whole(replace(own, above=())) + "^2"
             for node in nodes
@@ -251,6 +305,19 @@ class Context:
         lines = self.outline.lines[max(0, line.number - 30) : line.number + 1]
         texts = [other.chain.before for other in lines if other.section == line.section]
         return any(pattern.search(text) for text in (*texts, line.chain.after[:200]))
+
+
+def _is_near(version: Version, line: Line) -> bool:
+    """Whether it stands in the same section, was given, or defines a function."""
+    chain = version.line.chain
+    return version.line.section == line.section or chain.given or chain.assumed or bool(version.parameters)
+
+
+def _apart_from(taken: set[str], space: Node) -> Node:
+    r"""The length h of `\mathbb{R}^h` is not the vector h."""
+    if isinstance(space, tree.Symbol) and stem(space) in taken:
+        return tree.Symbol(f"length {space.name}", "text", start=space.start)
+    return tree.with_children(space, partial(_apart_from, taken))
 
 
 def _from_premises(name: Node, slopes: dict[Node, Node]) -> Defining:

@@ -4,18 +4,34 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
+from operator import itemgetter
 
 from derive.errors import FormulaError
 from derive.meaning import habits
 from derive.meaning.binding import bind
+from derive.meaning.census import Use
 from derive.meaning.choices import Choices
-from derive.meaning.spelling import Written, bare, factors_of, letter, letters_in, terms_of
+from derive.meaning.ordering import in_working_order
+from derive.meaning.spelling import (
+    Written,
+    bare,
+    factors_of,
+    letter,
+    letters_in,
+    side_by_side,
+    stem,
+    terms_of,
+)
 from derive.meaning.statements import Defining, Statements
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.scoping.forms import (
     Key,
+    calls_in,
     defined_name,
+    differentiated,
+    has_derivative,
     is_a_derivative,
     is_number,
     is_probability,
@@ -46,6 +62,12 @@ class Version:
         return is_explained and 0 <= self.line.chain.formula - line.chain.formula <= 1
 
     @cached_property
+    def parameters(self) -> frozenset[Key]:
+        """Those of `f(x, y) = ...`. What x means elsewhere is nothing to a call of f."""
+        given = Defining(self.left, self.body).parameters or ()
+        return frozenset(key for part in given if stem(part) for key in keys_in(part))
+
+    @cached_property
     def is_value(self) -> bool:
         return is_number(self.body)
 
@@ -56,7 +78,7 @@ class Version:
     @cached_property
     def is_readable(self) -> bool:
         try:
-            bind(Statements([Defining(self.left, self.body)]), Choices(lenient=True))
+            in_working_order(bind(Statements([Defining(self.left, self.body)]), Choices(lenient=True)))
         except FormulaError:
             return False
         return True
@@ -110,11 +132,8 @@ def versions_in(line: Line) -> Iterator[Version]:
             for b in bodies
             if b and b != tree.Symbol("dots") and not _is_update(name, key, left, b) and not is_probability(b)
         ]
-        if (
-            name.stem == r"\delta"
-            and len(name.below) == 2
-            and any(isinstance(body, tree.Cases) for body in usable)
-        ):
+        has_test = any(isinstance(part, tree.Cases | tree.Relation) for b in usable for part in tree.walk(b))
+        if name.stem == r"\delta" and len(name.below) == 2 and has_test:
             continue  # the reader knows Kronecker's delta
         if not leads and (
             usable
@@ -124,6 +143,19 @@ def versions_in(line: Line) -> Iterator[Version]:
             continue
         for number, body in enumerate(dict.fromkeys([*usable[:2], *usable[-1:]])):
             yield Version(key, left, body, line, restates=number > 0)
+
+
+def _implied(line: Line) -> Iterator[Version]:
+    """`∂f/∂x = ∂/∂x (...)` shows what f is."""
+    first, second, *_ = [*line.nodes, None]
+    if not (first and second and line.chain.members[1].relation == "="):
+        return
+    (of, by), (body, other) = differentiated(first), differentiated(second)
+    name = defined_name(of) if of else None
+    if not (of and name and body and by == other) or defined_name(body) or has_derivative(body):
+        return
+    if name.stem not in stems_in(body) and not is_probability(of):
+        yield Version(key_of(name), of, body, line)
 
 
 def _is_update(name: Written, key: Key, left: Node, body: Node) -> bool:
@@ -158,14 +190,24 @@ class Definitions:
             self.by_line[line] = [v for v in versions_in(line) if not (is_result and v.left is last)]
             used.update(stems_in(last) if last and others else ())
         self._by_stem: dict[str, list[Version]] = defaultdict(list)
-        for version in (version for versions in self.by_line.values() for version in versions):
-            self._by_stem[version.key.stem].append(version)
+        for line, versions in self.by_line.items():
+            versions += [
+                v for v in _implied(line) if not any(o.is_general for o in self._by_stem[v.key.stem])
+            ]
+            for version in versions:
+                self._by_stem[version.key.stem].append(version)
+        self._candidates: dict[tuple[Key, Line], list[Version]] = {}
 
     def candidates(self, key: Key, line: Line) -> list[Version]:
         """The likeliest first: the last one so far, then earlier ones, then those that follow in the section.
 
         A definition in the same formula, or in the sentence that goes on after it, comes before them all.
         """
+        if (key, line) not in self._candidates:
+            self._candidates[key, line] = self._ranked(key, line)
+        return self._candidates[key, line]
+
+    def _ranked(self, key: Key, line: Line) -> list[Version]:
         found = [v for v in self._by_stem.get(key.stem, ()) if v.key.covers(key) and v.line is not line]
 
         def order(version: Version) -> tuple[bool | int, ...]:
@@ -195,31 +237,56 @@ class Definitions:
         """The definitions that the expressions rest on, with no name twice and no cycle."""
         chosen: dict[tuple[str, ...], Version] = {}
 
-        def visit(key: Key, open_names: tuple[tuple[str, ...], ...]) -> None:
-            usable = [
-                v
-                for v in (*instead, *self.candidates(key, line))
-                if v.key.covers(key) and (v in instead or allows(v))
-            ]
+        def visit(key: Key, user: Node, open_names: tuple[tuple[str, ...], ...]) -> None:
+            usable = chain(
+                (v for v in instead if v.key.covers(key)), filter(allows, self.candidates(key, line))
+            )
             for version in usable:
                 name = version.key.name
                 if name in chosen or name in open_names or len(open_names) + len(chosen) > MOST_DEFINITIONS:
                     return
                 uses = keys_in(version.body)
+                if all(use.brackets for use in calls_in(user) if use.name.stem == key.stem):
+                    uses -= version.parameters
                 if version.stepped_letter or not any(k.name in open_names for k in uses):
                     for used in sorted(uses):
-                        visit(used, (*open_names, name))
+                        visit(used, version.body, (*open_names, name))
                     chosen[name] = version
                     return
 
-        for key in sorted(frozenset().union(*map(keys_in, nodes))):
-            visit(key, ())
+        for key, user in sorted(((key, node) for node in nodes for key in keys_in(node)), key=itemgetter(0)):
+            visit(key, user, ())
         return list(chosen.values())
+
+    def has_lapsed(self, version: Version, line: Line) -> bool:
+        """Whether it is from another section, and its name has been given a value since."""
+        if version.line.section == line.section or version.parameters:
+            return False
+        since = (
+            v for v in self.candidates(version.key, line) if version.line.number < v.line.number < line.number
+        )
+        return any(v.is_value and v.key == version.key and v.line.section == line.section for v in since)
 
     def has_rivals(self, version: Version, line: Line) -> bool:
         """Whether the name has had another meaning so far."""
         others = (other for other in self.candidates(version.key, line) if other.line.number < line.number)
         return any(o.line is not version.line and not o.restates and o.body != version.body for o in others)
+
+    def labelled(self, use: Use, line: Line) -> Version | None:
+        """`J_{CE} = ...` as a definition of plain J, if it is the last of that letter."""
+        if use.name.below or use.name.above:
+            return None
+        earlier = [v for v in self._by_stem.get(use.name.stem, ()) if v.line.number < line.number]
+        last = next((v for v in reversed(earlier) if not v.restates), None)
+        if last is None or not last.is_general or not last.key.below or not all(last.key.below):
+            return None
+        plain = side_by_side([use.node, *factors_of(last.left)[1:]])
+        return Version(key_of(use.name), plain, last.body, last.line)
+
+    def last_forms(self, versions: Iterable[Version]) -> list[Version]:
+        """For each that a chain goes on from, the formula that it ends with."""
+        lasts = ([v for v in self.by_line[own.line] if v.left is own.left][-1] for own in versions)
+        return [version for version in lasts if version.restates and version.is_general]
 
     def rivals(self, versions: Iterable[Version], line: Line) -> Iterator[Version]:
         """For each of these, the other definitions of its name that could be meant."""

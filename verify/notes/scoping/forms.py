@@ -1,17 +1,19 @@
 """What can be told from the form of an expression alone."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
 from derive.meaning import habits
-from derive.meaning.census import Census
+from derive.meaning.census import Census, Use
 from derive.meaning.derivatives import starts_a_derivative
 from derive.meaning.functions import is_function
 from derive.meaning.spelling import (
     Written,
     arguments,
     as_name,
+    bare,
     base_of,
     call_brackets,
     factors_of,
@@ -19,6 +21,7 @@ from derive.meaning.spelling import (
     label,
     letter,
     letters_in,
+    side_by_side,
     terms_of,
     written,
 )
@@ -54,7 +57,12 @@ class Key(NamedTuple):
     @property
     def name(self) -> tuple[str, ...]:
         """The same for `z` and `z_i`."""
-        return self.stem, *filter(None, self.below), *(f"^{mark}" for mark in self.above if mark)
+        return _name(self)
+
+
+@lru_cache(CACHE_SIZE)
+def _name(key: Key) -> tuple[str, ...]:
+    return key.stem, *filter(None, key.below), *(f"^{mark}" for mark in key.above if mark)
 
 
 def key_of(name: Written, indices: frozenset[str] = habits.INDICES) -> Key:
@@ -79,10 +87,15 @@ def key_of(name: Written, indices: frozenset[str] = habits.INDICES) -> Key:
 
 
 @lru_cache(CACHE_SIZE)
-def uses_in(node: Node) -> tuple[Written, ...]:
-    """The names in an expression, without the letters that are only its indices."""
+def calls_in(node: Node) -> tuple[Use, ...]:
+    """Each name in an expression with the brackets after it, without the letters that are only indices."""
     census = Census(Statements(equations=[[node]]))
-    return tuple(dict.fromkeys(use.name for use in census.uses if not use.in_script or use.name.below))
+    return tuple(use for use in census.uses if not use.in_script or use.name.below)
+
+
+@lru_cache(CACHE_SIZE)
+def uses_in(node: Node) -> tuple[Written, ...]:
+    return tuple(dict.fromkeys(use.name for use in calls_in(node)))
 
 
 @lru_cache(CACHE_SIZE)
@@ -125,6 +138,7 @@ def has_matrix_marks(node: Node) -> bool:
     return any(is_transpose(part) or getattr(part, "font", "") == "bold" for part in tree.walk(node))
 
 
+@tree.remembered
 def is_a_derivative(node: Node) -> bool:
     """Whether the whole expression is one derivative."""
     head, *rest = factors_of(node)
@@ -138,10 +152,21 @@ def is_a_derivative(node: Node) -> bool:
     )
 
 
+def differentiated(node: Node) -> tuple[Node | None, Node | None]:
+    """The f and the ∂x of `∂f/∂x` and of `∂/∂x f`."""
+    head, *rest = factors_of(node)
+    if not (isinstance(head, tree.Fraction) and is_a_derivative(node)):
+        return None, None
+    sign, *above = factors_of(head.numerator)
+    of = side_by_side([*above, *rest]) if (above or rest) and not isinstance(sign, tree.Script) else None
+    return of.body if isinstance(of, tree.Group) and of.bracket in "([{" else of, head.denominator
+
+
 def _are_arguments(rest: list[Node]) -> bool:
     return len(rest) == 1 and isinstance(rest[0], tree.Group) and all(map(written, arguments(rest[0])))
 
 
+@tree.remembered
 def defined_name(left: Node) -> Written | None:
     """The name, if the expression is one that a definition could have on its left."""
     head, *rest = factors_of(left)
@@ -181,9 +206,19 @@ def is_probability(node: Node) -> bool:
     brackets = call_brackets(rest[0]) if len(rest) == 1 and written(as_name(head)) else None
     inside = [] if brackets is None else [brackets.body, *tree.children(brackets.body)]
     has_bar = any(isinstance(part, tree.Relation) for part in inside)
-    return bool(inside) and (
-        has_bar or getattr(base_of(head), "name", "") in ("P", "Pr", "E", "Var", "Cov", "var", "cov")
+    name = getattr(base_of(head), "name", "")
+    is_an_error = (
+        head == tree.Symbol("E") and brackets is not None and all(map(_is_a_parameter, arguments(brackets)))
     )
+    return bool(inside) and (
+        has_bar or (name in ("P", "Pr", "E", "Var", "Cov", "var", "cov") and not is_an_error)
+    )
+
+
+def _is_a_parameter(node: Node) -> bool:
+    """The w of E(w), which is no random variable."""
+    name = written(node)
+    return name is not None and (name.is_bold or bare(name.stem) in habits.PARAMETERS | {"W", "a", "b"})
 
 
 def is_number(node: Node) -> bool:
@@ -199,20 +234,23 @@ def is_zero(node: Node) -> bool:
     )
 
 
+@tree.remembered
 def skeleton(node: Node) -> object:
     """The form without its signs, numbers and scripts. Variants of one formula have the same."""
     if isinstance(node, tree.Negate | tree.Script | tree.Group | tree.Accent | tree.Prime):
-        return skeleton(next(tree.children(node)))
+        return skeleton(tree.children(node)[0])
     if isinstance(node, tree.Symbol):
         return node.name
     parts = [part for part in map(skeleton, tree.children(node)) if part]
     return parts[0] if len(parts) == 1 else tuple(sorted(map(str, parts)))
 
 
-def replaced(node: Node, changes: dict[Node, Node]) -> Node:
+def replaced(node: Node, changes: Mapping[Node, Node]) -> Node:
     """With each of these expressions replaced, also where it is a run of factors."""
     if node in changes:
         return changes[node]
+    if not any(factors_of(old)[0] in tree.parts_of(node) for old in changes):
+        return node
     if isinstance(node, tree.Juxtaposition):
         items = node.items
         for start in range(len(items) - 1):

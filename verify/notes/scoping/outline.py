@@ -3,22 +3,26 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from derive.errors import FormulaError
-from derive.meaning import habits
 from derive.meaning.choices import Choices
 from derive.meaning.functions import is_function
-from derive.meaning.spelling import base_of, call_brackets, factors_of, letter, letters_in, terms_of, written
+from derive.meaning.spelling import (
+    base_of,
+    call_brackets,
+    factors_of,
+    letters_in,
+    side_by_side,
+    written,
+)
 from derive.meaning.words import Words, runs, whole_word
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.reading.document import Chain, Document
+from verify.notes.scoping.notation import Notation
 
 _PRIMED_TRANSPOSE = re.compile(r"[A-Z]\}?(?:'|\^\{?\\prime\}?) ?(?:\\\w+\{)?[A-Za-z](?![a-z(])")
-_LAYERS = ("l", "L", r"\ell")
-
-Marks = dict[tuple[str, str], str]  # a name and the letter above it: the bracket that it goes without
 
 
 @dataclass(eq=False)
@@ -52,12 +56,12 @@ def outline(document: Document) -> Outline:
         for chain in chains
         if isinstance(head := _left_head(chain), tree.Symbol) and len(chain.members) > 1
     }
-    named |= _spelled_words(nodes)
+    named |= _spelled_words(nodes) | _variable_words(nodes)
     named |= {f"d{word}" for word in named if len(word) > 1}
-    marks = _counting_marks(nodes)
+    notation = Notation(nodes)
     rows = document.headings
     lines = [
-        _line(chain, named, marks, number, bisect_right(rows, chain.members[0].row))
+        _line(chain, named, notation, number, bisect_right(rows, chain.members[0].row))
         for number, chain in enumerate(chains)
     ]
     primes = sum(bool(_PRIMED_TRANSPOSE.search(member.latex)) for chain in chains for member in chain.members)
@@ -79,6 +83,14 @@ def _spelled_words(nodes: list[Node]) -> set[str]:
         for run in groups
         if re.search("[a-z]{3}", word := whole_word(tree.Juxtaposition(tuple(run))) or "")
     }
+
+
+def _variable_words(nodes: list[Node]) -> set[str]:
+    r"""The `xmu` of `\frac{\partial L}{\partial xmu}`: nobody differentiates by such a product."""
+    fractions = (part for root in nodes for part in tree.walk(root) if isinstance(part, tree.Fraction))
+    below = (factors_of(fraction.denominator) for fraction in fractions)
+    words = (whole_word(side_by_side(rest)) for sign, *rest in below if _is_sign(sign) and rest)
+    return {word for word in words if word and word.isalpha() and word.islower() and word[0] != "d"}
 
 
 def _left_head(chain: Chain) -> Node | None:
@@ -108,38 +120,7 @@ def _defined_word(chain: Chain) -> str | None:
     return word if is_spelled and not has_power and len(set(word) & right) < 2 else None
 
 
-def _counting_marks(nodes: list[Node]) -> Marks:
-    """The names and letters for which `a^l` or `w^{k-1}` counts layers or steps, and is no power."""
-    scripts = [part for root in nodes for part in tree.walk(root) if isinstance(part, tree.Script)]
-    square = {letter(s.sup.body) for s in scripts if isinstance(s.sup, tree.Group) and s.sup.bracket == "["}
-    found = {}
-    for node in (script for script in scripts if script.sup):
-        first, *rest = terms_of(node.sup or node)
-        try:
-            name, mark = written(node), letter(first)
-        except FormulaError:
-            continue
-        if not (name and mark and name.stem != "e") or not all(
-            isinstance(p, tree.Number | tree.Negate) for p in rest
-        ):
-            continue
-        is_vector = name.is_bold and not name.stem.isupper()
-        if mark in _LAYERS or (
-            mark in habits.INDICES - {"t", "n", "m"} and (is_vector or (name.is_bold and rest))
-        ):
-            found[name.stem, mark] = "[" if mark in square else "("
-    return found
-
-
-def _with_marks(node: Node, marks: Marks) -> Node:
-    node = tree.with_children(node, lambda child: _with_marks(child, marks))
-    if not (isinstance(node, tree.Script) and node.sup and (name := written(node))):
-        return node
-    bracket = marks.get((name.stem, letter(terms_of(node.sup)[0]) or ""))
-    return replace(node, sup=tree.Group(bracket, node.sup, start=node.sup.start)) if bracket else node
-
-
-def _line(chain: Chain, named: set[str], marks: Marks, number: int, section: int) -> Line:
+def _line(chain: Chain, named: set[str], notation: Notation, number: int, section: int) -> Line:
     typed = [member.node for member in chain.members]
     words = Words(filter(None, typed), named, is_function, Choices(lenient=True))
     line = Line(chain, [], [], number, section)
@@ -147,7 +128,7 @@ def _line(chain: Chain, named: set[str], marks: Marks, number: int, section: int
         node, problem = None, member.problem
         try:
             if member.node:
-                node = words.joined(_with_marks(member.node, marks) if marks else member.node)
+                node = words.joined(notation.plain(member.node))
                 for part in tree.walk(node):
                     written(part)  # refuses names that cannot be spelled
         except FormulaError as error:

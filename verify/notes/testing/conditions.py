@@ -57,6 +57,9 @@ class Condition:
         return says_something
 
 
+POSITIVE = Condition("its numbers are positive", True)
+
+
 def conditions(trial: Trial) -> Iterator[Condition]:
     inputs = {
         name: trial.formula.inputs[name]
@@ -117,7 +120,7 @@ def _of_labels(trial: Trial, inputs: Mapping[str, Entry]) -> Iterator[Condition]
         is_label &= (
             trial.has(exp, log)
             or _is_in_a_power(trial, name)
-            or any(bare(other) in ("y", "p") for other in inputs if other != name)
+            or any(other.startswith(r"\hat") or bare(other) == "p" for other in trial.formula.entries)
         )
         axes = [-1, 0][: len(entry.shape)] if bare(name) in _SHARES else []
         for axis in axes:

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import cycle, product
+from math import prod
 from random import Random
 
 import numpy as np
 from sympy import Expr
 
+from derive.core.contents import atoms, has
 from derive.core.elementary import precise
 from derive.core.evaluator import Number, Point, Table, Undefined
 from derive.core.formula import Formula
@@ -44,79 +47,75 @@ class Draw:
     counts: Mapping[str, Expr] = field(default_factory=dict)  # inputs that are the length of an axis
 
 
-def draw_point(
-    formula: Formula, draw: Draw, seed: int, zeros: Sequence[str] = (), gaps: Sequence[Gap] = ()
-) -> Point:
-    """Raises Undefined if the facts cannot be met from there."""
-    random, least = Random(seed), formula.least_sizes()
-    free = [size for size in formula.sizes if size.length is None]
-    # Two sums over j that nothing else sizes are as long as each other.
-    kinds = list(dict.fromkeys(size if size.named else size.letters for size in free))
-    turns = {
-        size: draw.lengths[kinds.index(size if size.named else size.letters) % len(draw.lengths)]
-        for size in free
-    }
-    sizes = {
-        size: int(size.name) if size.name.isdigit() else max(turns[size], least.get(size, 0)) for size in free
-    }
-    empty = Point(formula, sizes, {})
-    if any(empty.length(size) < 1 for size in formula.sizes):
-        raise Undefined("an axis has no entries")
-    if (
-        sum(np.prod([empty.length(size) for size in entry.shape]) for entry in formula.entries.values())
-        > MOST_ENTRIES
-    ):
-        raise Undefined("the arrays are too large")
-    bodies = [definition.body for definition in formula.definitions]
-    is_inverted = any(body.has(Inverse, Determinant) for body in bodies)
-    tests = [guard for body in bodies for guard in body.atoms(Guard) if guard.relation in ("=", "neq")]
-    arrays = {}
-    for name, entry in formula.inputs.items():
-        shape = tuple(empty.length(size) for size in entry.shape)
-        values = np.array(
-            [round(random.uniform(draw.low, draw.high), draw.digits) for _ in range(int(np.prod(shape)))]
-        ).reshape(shape)
-        if is_inverted and len(shape) > 1 and entry.shape[-1] == entry.shape[-2]:
-            values = values + np.eye(shape[-1]) * abs(draw.high) * shape[-1]  # far from singular
-        tested = [
-            float(side)
-            for guard in tests
-            if name in names(guard)
-            for side in guard.args[:2]
-            if side.is_Number
+class Sampler:
+    """Draws points of one formula. The inputs in `zeros` are 0, and the `gaps` are closed."""
+
+    def __init__(self, formula: Formula, zeros: Sequence[str], gaps: Sequence[Gap]) -> None:
+        self.formula, self.zeros, self.gaps = formula, zeros, gaps
+        bodies = [definition.body for definition in formula.definitions]
+        self._least = formula.least_sizes()
+        self._is_inverted = any(has(body, Inverse, Determinant) for body in bodies)
+        self._tests = [g for body in bodies for g in atoms(body, Guard) if g.relation in ("=", "neq")]
+
+    def point(self, draw: Draw, seed: int) -> Point:
+        """Raises Undefined if the facts cannot be met from there."""
+        formula, random = self.formula, Random(seed)
+        empty = Point(formula, self._sizes(draw), {})
+        if any(empty.length(size) < 1 for size in formula.sizes):
+            raise Undefined("an axis has no entries")
+        if sum(prod(map(empty.length, entry.shape)) for entry in formula.entries.values()) > MOST_ENTRIES:
+            raise Undefined("the arrays are too large")
+        arrays = {name: self._array(name, empty, draw, random) for name in formula.inputs}
+        point = _point(empty, arrays)
+        fixed = {*self.zeros, *formula.labels, *draw.counts}
+        return _meeting(point, arrays, self.gaps, fixed) if self.gaps else point
+
+    def _sizes(self, draw: Draw) -> dict[Size, int]:
+        """Two sums over j that nothing else sizes are as long as each other."""
+        free = {
+            size: size if size.named else size.letters for size in self.formula.sizes if size.length is None
+        }
+        turns = dict(zip(dict.fromkeys(free.values()), cycle(draw.lengths)))
+        return {
+            size: int(size.name) if size.name.isdigit() else max(turns[kind], self._least.get(size, 0))
+            for size, kind in free.items()
+        }
+
+    def _array(self, name: str, empty: Point, draw: Draw, random: Random) -> np.ndarray:
+        axes = self.formula.inputs[name].shape
+        shape = tuple(map(empty.length, axes))
+        if name in self.zeros or name in draw.counts:
+            return np.full(shape, float(empty.length(draw.counts[name]) if name in draw.counts else 0))
+        classes = self._classes(name, empty)
+        numbers = [
+            random.choice(classes) if classes else round(random.uniform(draw.low, draw.high), draw.digits)
+            for _ in range(prod(shape))
         ]
-        if name in formula.labels or any(name in names(guard) for guard in tests):
-            classes = (
-                range(empty.length(formula.labels[name]))
-                if name in formula.labels
-                else sorted({*tested, 1.0} if len(set(tested)) > 1 else {*tested, 0.0, 1.0})
-            )
-            values = np.array([random.choice(classes) for _ in range(values.size)], float).reshape(shape)
+        values = np.array(numbers, float).reshape(shape)
+        if self._is_inverted and len(shape) > 1 and axes[-1] == axes[-2]:
+            values = values + np.eye(shape[-1]) * abs(draw.high) * shape[-1]  # far from singular
         if name in draw.shapers:
             with np.errstate(all="ignore"):
                 values = draw.shapers[name](values, random)
             if not np.isfinite(values).all():
                 raise Undefined("zeros cannot be scaled to 1")
-        arrays[name] = (
-            values * 0 + (empty.length(draw.counts[name]) if name in draw.counts else 0)
-            if name in zeros or name in draw.counts
-            else values
-        )
-    point = _point(formula, sizes, arrays)
-    return _meeting(point, arrays, gaps, {*zeros, *formula.labels, *draw.counts}) if gaps else point
+        return values
+
+    def _classes(self, name: str, empty: Point) -> Sequence[float]:
+        """The few values of an input that picks an entry, or that is tested for equality."""
+        if name in self.formula.labels:
+            return range(empty.length(self.formula.labels[name]))
+        tests = [guard for guard in self._tests if name in names(guard)]
+        tested = {float(side) for guard in tests for side in guard.args[:2] if side.is_Number}
+        return sorted(tested | ({1.0} if len(tested) > 1 else {0.0, 1.0})) if tests else ()
 
 
-def _point(formula: Formula, sizes: Mapping[Size, int], arrays: Mapping[str, np.ndarray]) -> Point:
-    empty = Point(formula, sizes, {})
-
+def _point(like: Point, arrays: Mapping[str, np.ndarray]) -> Point:
     def table(name: str) -> Table:
-        places = empty.places(formula.inputs[name].indices)
-        return {
-            tuple(place.values()): precise.mpf(value)
-            for place, value in zip(places, arrays[name].ravel().tolist(), strict=True)
-        }
+        positions = product(*map(like.along, like.formula.inputs[name].shape))
+        return dict(zip(positions, map(precise.mpf, arrays[name].ravel().tolist()), strict=True))
 
-    return FencedPoint(formula, sizes, {name: table(name) for name in arrays})
+    return FencedPoint(like.formula, like.sizes, {name: table(name) for name in arrays})
 
 
 def _meeting(start: Point, arrays: dict[str, np.ndarray], gaps: Sequence[Gap], fixed: set[str]) -> Point:
@@ -134,7 +133,7 @@ def _meeting(start: Point, arrays: dict[str, np.ndarray], gaps: Sequence[Gap], f
             name: part.reshape(arrays[name].shape)
             for name, part in zip(moving, np.split(values, cuts[:-1]), strict=True)
         }
-        return _point(formula, start.sizes, arrays | moved)
+        return _point(start, arrays | moved)
 
     def residuals(values: np.ndarray) -> np.ndarray:
         point = at(values)

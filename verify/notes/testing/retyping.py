@@ -51,7 +51,7 @@ def with_rounding(statements: Statements, is_approximate: bool, may_be_rounded: 
 
 
 def _is_scientific(node: Node) -> bool:
-    parts = list(tree.children(node))
+    parts = tree.children(node)
     return (
         isinstance(node, tree.Multiply)
         and isinstance(parts[-1], tree.Script)

@@ -8,8 +8,9 @@ from functools import cached_property
 from itertools import combinations, islice, tee
 from random import Random
 
-from sympy import Expr, Rational
+from sympy import Add, Expr, Rational
 
+from derive.core.contents import atoms, has
 from derive.core.elementary import ELEMENTARY
 from derive.core.evaluator import Number, Place, Point, Undefined
 from derive.core.formula import Definition, Formula
@@ -24,15 +25,17 @@ from derive.core.nodes import (
     free_indices,
     height,
     in_order,
+    moving_names,
     names,
     walk,
 )
 from derive.meaning import habits
 from derive.meaning.choices import Choices
+from derive.meaning.operations import OPAQUE
 from derive.meaning.reading import Reading
 from derive.meaning.spelling import bare
 from verify.notes.scoping.context import Setting
-from verify.notes.testing.points import Draw, Outside, Shaper, draw_point
+from verify.notes.testing.points import Draw, Outside, Sampler, Shaper
 
 ROUNDING = r"\text{rounding "  # starts the name of an input that stands for the digits that a number lacks
 _MOST_PLACES = 10
@@ -127,7 +130,7 @@ class Trial:
     @cached_property
     def strangers(self) -> set[str]:
         """The inputs that only one side has, other than those that a derivative may lose."""
-        lost = set() if self.left.has(Partial) else self.inputs_of(self.left) - self.inputs_of(self.right)
+        lost = set() if has(self.left, Partial) else self.inputs_of(self.left) - self.inputs_of(self.right)
         return self.newcomers | (lost - self._counts - self._written[1])
 
     @cached_property
@@ -154,12 +157,12 @@ class Trial:
         """Inputs that may be the length of an axis."""
         return set(habits.COUNTS) if self.unnamed_sizes else set()
 
-    @property
+    @cached_property
     def is_rounded(self) -> bool:
         return any(name.startswith(ROUNDING) for name in self.hidden)
 
     def has(self, *kinds: type) -> bool:
-        return any(body.has(*kinds) for body in self.bodies)
+        return any(has(body, *kinds) for body in self.bodies)
 
     @cached_property
     def has_branches(self) -> bool:
@@ -176,13 +179,17 @@ class Trial:
         if self._loops > _MOST_LOOPS:
             return
         try:
-            point = draw_point(self.formula, draw, seed, self.hidden, self.gaps)
+            point = self._sampler.point(draw, seed)
             for place in self._places(point):
                 with suppress(Outside):
                     left, right = point.value(self.left, place), point.value(self.right, place)
                     yield Row(point, place, left, right, self._slack(point, place, bool(draw.shapers)))
         except (Undefined, OverflowError):
             return
+
+    @cached_property
+    def _sampler(self) -> Sampler:
+        return Sampler(self.formula, self.hidden, self.gaps)
 
     @cached_property
     def _loops(self) -> int:
@@ -203,9 +210,8 @@ class Trial:
         """What differences, floats and rounded numbers can account for."""
         noise = 1e-9 if self.gaps else 1e-12 if is_shaped else 1e-19 if self.has(Partial) else 1e-45
         rounded = (Entry(name) for name in self.hidden if name.startswith(ROUNDING))
-        return noise + sum(
-            abs(point.value(Partial(self.left - self.right, entry), place)) for entry in rounded
-        )
+        gap = Add(self.left, -self.right, evaluate=False) if self.is_rounded else None
+        return noise + sum(abs(point.value(Partial(gap, entry), place)) for entry in rounded)
 
     def positive_rows(
         self,
@@ -238,7 +244,7 @@ class Trial:
             draws.append(Draw(-2, -0.2, (2,)))
         if self.has_branches:
             far = 3 * max(
-                [2, *(abs(float(n)) for body in self.bodies for n in body.atoms(Rational) if abs(n) < 1e6)]
+                [2, *(abs(float(n)) for body in self.bodies for n in atoms(body, Rational) if abs(n) < 1e6)]
             )
             draws += [Draw(-size, size, (2,)) for size in (0.5, 2, far, far, 4, far, 2)]
             draws += [Draw(far / 2, far, (2,)), Draw(-far, -far / 2, (2,))]
@@ -260,7 +266,9 @@ class Trial:
     @property
     def is_vacuous(self) -> bool:
         """Whether the sides agree only because both vanish, for lack of a link between some names."""
-        is_plain_zero = self.right.is_Number or self.left.is_Number or not (self.gaps or self.has(Partial))
+        is_plain_zero = (
+            self.right.is_Number or self.left.is_Number or not (self.gaps or self.has_dead_derivative)
+        )
         return (not is_plain_zero or self.has_dead_derivative and self.right != 0) and all(
             abs(row.left) <= row.slack for row in (*self.first_rows, *self.other_rows)
         )
@@ -276,7 +284,38 @@ class Trial:
 
     @cached_property
     def arbitrary(self) -> set[str]:
-        return {part.name for body in self.bodies for part in body.atoms(Arbitrary)}
+        return {part.name for body in self.bodies for part in atoms(body, Arbitrary)}
+
+    @cached_property
+    def unknown_maps(self) -> set[str]:
+        """The functions without a formula, other than what is only differentiated and the activations."""
+        losses = self.reading.binding.found.unknown
+        return {
+            name
+            for name in self.arbitrary - losses.keys()
+            if name.startswith(OPAQUE)
+            or bare(name) not in habits.ACTIVATIONS
+            or bare(name) in ("phi", "varphi", "psi")
+        }
+
+    @cached_property
+    def lone_functions(self) -> set[str]:
+        """Those without a formula that only the right side calls."""
+        left = {call.name for body in self.bodies_of(self.left) for call in atoms(body, Arbitrary)}
+        return self.arbitrary - left
+
+    @cached_property
+    def is_inconsistent(self) -> bool:
+        """Whether one name was read in two ways: as a class and a number, or as two kinds of function."""
+        calls = {(call.name, len(call.orders)) for body in self.bodies for call in atoms(body, Arbitrary)}
+        numbers = frozenset().union(*map(moving_names, self.bodies))
+        return len(calls) > len(self.arbitrary) or any(
+            bare(name) != "y" for name in numbers & self.formula.labels.keys()
+        )
+
+    @property
+    def has_loose_ends(self) -> bool:
+        return bool(self.strangers or self.lone_functions or self.choices.doubts or self.unknown_maps)
 
     @property
     def unnamed_sizes(self) -> list[Size]:

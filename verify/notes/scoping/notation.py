@@ -1,0 +1,124 @@
+"""Other ways to write an index or a number, turned into the one that the reader knows."""
+
+import re
+from dataclasses import replace
+
+from derive.errors import FormulaError
+from derive.meaning import habits
+from derive.meaning.spelling import items, letter, name_of, side_by_side, terms_of, written
+from derive.syntax import tree
+from derive.syntax.tree import Node
+
+_LAYERS = ("l", "L", r"\ell")
+_DOTS, _SMALL_T = tree.Symbol("dots"), tree.Symbol("t")
+
+Marks = dict[tuple[str, str], str]  # a name and the letter above it: the bracket that it goes without
+
+
+class Notation:
+    """What the document as a whole shows of how it writes."""
+
+    def __init__(self, nodes: list[Node]) -> None:
+        scripts = [part for root in nodes for part in tree.walk(root) if isinstance(part, tree.Script)]
+        self._marks, self._labels = _counting_marks(scripts), _label_runs(scripts)
+        raised = [script for script in scripts if script.sup == _SMALL_T]
+        count = sum(tree.walk(root).count(_SMALL_T) for root in nodes)
+        on_capitals = any(name_of(script.base).isupper() for script in raised)
+        self._transposes_with_t = on_capitals and len(raised) > 0.9 * count
+
+    def plain(self, root: Node) -> Node:
+        bounds = (part.lower for part in tree.walk(root) if isinstance(part, tree.BigOperator) and part.lower)
+        upright = any(
+            getattr(part, "font", "") == "text" for bound in bounds for part in tree.walk(bound)[:2]
+        )
+
+        def changed(node: Node) -> Node:
+            node = tree.with_children(node, changed)
+            match node:
+                case tree.Symbol(name, "text") if upright and len(name) == 1:  # \sum_{\mathrm{i} = 1}
+                    return replace(node, font="")
+                case tree.Juxtaposition((tree.Number(text) as number, last)) if last == _DOTS and "." in text:
+                    return number
+                case tree.Juxtaposition():
+                    return _with_square_indices(node)
+                case tree.Script():
+                    return self._with_plain_scripts(node)
+            return node
+
+        return changed(root)
+
+    def _with_plain_scripts(self, node: tree.Script) -> Node:
+        if node.sub in self._labels or _is_a_word(node.sub):
+            assert node.sub is not None
+            word = "".join(map(name_of, tree.walk(node.sub)))
+            node = replace(node, sub=tree.Symbol(word, "text", start=node.start))
+        if node.sup == _SMALL_T and self._transposes_with_t:
+            return replace(node, sup=tree.Symbol("top", start=node.sup.start))
+        name = written(node) if self._marks and node.sup else None
+        bracket = name and node.sup and self._marks.get((name.stem, letter(terms_of(node.sup)[0]) or ""))
+        return (
+            replace(node, sup=tree.Group(bracket, node.sup, start=node.start))
+            if bracket and node.sup
+            else node
+        )
+
+
+def _label_runs(scripts: list[tree.Script]) -> set[Node]:
+    """The `bt` of `p_{bt,i}`, which is then one label in `y_{bt}` too."""
+    firsts = (s.sub.items[0] for s in scripts if isinstance(s.sub, tree.Sequence) and letter(s.sub.items[-1]))
+    runs = (run for run in firsts if isinstance(run, tree.Juxtaposition) and all(map(letter, run.items)))
+    return {run for run in runs if not set(map(letter, run.items)) <= habits.INDICES}
+
+
+def _is_a_word(node: Node | None) -> bool:
+    """`scaled` or `neg-sample`, but not the indices `ijkl`."""
+    words = [items(getattr(term, "operand", term)) for term in terms_of(node)] if node else []
+    texts = ["".join(name_of(piece) if len(name_of(piece)) == 1 else "?" for piece in word) for word in words]
+    is_long = sum(map(len, texts)) > 4 and not isinstance(node, tree.Sequence)
+    return is_long and all(text.isalpha() and len(text) > 2 and re.search("[aeou]", text) for text in texts)
+
+
+def _with_square_indices(node: tree.Juxtaposition) -> Node:
+    """`x[k + 1]` is `x_{k+1}`."""
+    found: list[Node] = []
+    for item in node.items:
+        name = written(found[-1]) if found else None
+        is_entry = (
+            name and not name.above and name.stem.lstrip("\\").islower() and found[-1].end == item.start
+        )
+        if is_entry and isinstance(item, tree.Group) and item.bracket == "[" and _is_a_place(item.body):
+            found[-1] = tree.Script(found[-1], item.body, None, start=found[-1].start, end=item.end)
+        else:
+            found.append(item)
+    return side_by_side(found) if len(found) < len(node.items) else node
+
+
+def _is_a_place(node: Node) -> bool:
+    def is_count(piece: Node) -> bool:
+        first, *rest = terms_of(piece)
+        numbers = all(isinstance(getattr(term, "operand", term), tree.Number) for term in rest)
+        return numbers and letter(first) in habits.INDICES
+
+    return not isinstance(node, tree.Juxtaposition) and all(map(is_count, items(node)))
+
+
+def _counting_marks(scripts: list[tree.Script]) -> Marks:
+    """The names and letters for which `a^l` or `w^{k-1}` counts layers or steps, and is no power."""
+    square = {letter(s.sup.body) for s in scripts if isinstance(s.sup, tree.Group) and s.sup.bracket == "["}
+    found = {}
+    for node in (script for script in scripts if script.sup):
+        first, *rest = terms_of(node.sup or node)
+        try:
+            name, mark = written(node), letter(first)
+        except FormulaError:
+            continue
+        if not (name and mark and name.stem != "e") or not all(
+            isinstance(p, tree.Number | tree.Negate) for p in rest
+        ):
+            continue
+        is_vector = name.is_bold and not name.stem.isupper()
+        if mark in _LAYERS or (
+            mark in habits.INDICES - {"t", "n", "m"} and (is_vector or (name.is_bold and rest))
+        ):
+            found[name.stem, mark] = "[" if mark in square else "("
+    return found

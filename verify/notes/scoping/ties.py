@@ -1,0 +1,109 @@
+"""Ties between names that authors leave unsaid: w_{ij} is an entry of W, and θ_0 one of θ."""
+
+from collections import defaultdict
+from dataclasses import replace
+from functools import reduce
+from itertools import product
+
+from derive.meaning import habits
+from derive.meaning.spelling import Written, bare, factors_of, letter, side_by_side, stem, written
+from derive.meaning.statements import Declaring, Defining, Statements
+from derive.syntax import tree
+from derive.syntax.tree import Node
+from verify.notes.scoping.forms import calls_in, replaced, stems_in, uses_in
+
+_MOST_COMPONENTS = 6
+
+
+def as_entries(statements: Statements) -> Statements | None:
+    """With `W_{ij}` for `w_{ij}`, and `X_i` for `x_i` or `x^{(i)}`, where only the capital stands whole."""
+    uses = [use for root in statements.roots() for use in uses_in(root)]
+    defined = {name.stem for own in statements.definitions if (name := written(own.head))}
+    capitals = {bare(use.stem) for use in uses if not use.below and bare(use.stem)[0].isupper()}
+    small = {use.stem for use in uses if _indices_of(use) and bare(use.stem).islower()} - defined
+    small = {name for name in small if name.lstrip("\\").capitalize() in capitals}
+
+    def capital(node: Node) -> Node:
+        name = written(node)
+        if not (name and name.stem in small and (indices := _indices_of(name))):
+            return tree.with_children(node, capital)
+        powers = [mark for mark in name.above if not isinstance(mark, tree.Group)]
+        entry = tree.Script(
+            tree.Symbol(bare(name.stem).capitalize(), start=node.start), side_by_side(indices), None
+        )
+        return reduce(lambda base, power: tree.Script(base, None, power, start=node.start), powers, entry)
+
+    return statements.map(capital) if small else None
+
+
+def _indices_of(name: Written) -> list[Node]:
+    indices = [*(mark.body for mark in name.above if isinstance(mark, tree.Group)), *name.below]
+    return indices if all(letter(index) in habits.INDICES for index in indices) else []
+
+
+def through_variables(definitions: list[Defining], variables: list[Node]) -> list[Defining]:
+    """After `J = log(w x)` and `z = w x`, ∂J/∂z takes J as log(z)."""
+    wanted = {name.stem for variable in variables if (name := written(variable))}
+    for own in definitions:
+        name = written(own.left)
+        if name is None or name.stem not in wanted or written(own.body) or not stems_in(own.body):
+            continue
+        indices = [piece for piece in name.below if letter(piece) in habits.INDICES]
+        renamings = (
+            [{indices[0]: tree.Symbol(other)} for other in habits.INDICES] if len(indices) == 1 else [{}]
+        )
+        names = {replaced(own.body, new): replaced(own.left, new) for new in renamings}
+        definitions = [
+            d if d.left == own.left else Defining(d.left, replaced(d.body, names)) for d in definitions
+        ]
+    return definitions
+
+
+def as_components(statements: Statements) -> Statements | None:
+    """With θ declared as the vector of θ_0, θ_1 and θ_2."""
+    uses = [use for root in statements.roots() for use in calls_in(root) if not use.brackets]
+    numbers: dict[str, set[int]] = defaultdict(set)
+    for entry in (use.name for use in uses if use.name.below):
+        text = getattr(entry.below[0], "text", "") if len(entry.below) == 1 and not entry.is_bold else ""
+        numbers[entry.stem].add(int(text) if text.isdigit() else -1)
+    whole = {use.name.stem: use for use in uses if not use.name.below}
+    defined = {name.stem for own in statements.definitions if (name := written(own.head)) and name.below}
+    vectors = {
+        name: own
+        for name, own in numbers.items()
+        if name in whole.keys() - defined and 1 < len(own) <= _MOST_COMPONENTS
+        if sorted(own) in (list(range(len(own))), list(range(1, len(own) + 1)))
+    }
+    if not vectors:
+        return None
+
+    def of_the_vector(definition: Defining) -> Defining:
+        """f(θ) for f(θ_0, θ_1)."""
+        stems = {own.stem if (own := written(part)) else "" for part in definition.parameters or ()}
+        if len(stems) != 1 or not stems <= vectors.keys():
+            return definition
+        vector = tree.Group("(", _unscripted(whole[stems.pop()].node))
+        return Defining(side_by_side([factors_of(definition.left)[0], vector]), definition.body)
+
+    kept = [of_the_vector(d) for d in statements.definitions if stem(d.left) not in vectors]
+    spaces = [
+        Declaring(
+            _unscripted(whole[name].node),
+            tree.Script(tree.Symbol("R", "blackboard"), None, tree.Number(str(len(own)))),
+        )
+        for name, own in vectors.items()
+    ]
+    kept += [
+        Defining(
+            tree.Script(vector, tree.Number(str(number)), None),
+            tree.NamedCall(tree.ITEM, (vector, tree.Number(str(number - min(own))))),
+        )
+        for name, own in vectors.items()
+        for vector, number in product([_unscripted(whole[name].node)], sorted(own))
+    ]
+    others = [declaration for declaration in statements.declarations if stem(declaration.name) not in vectors]
+    return replace(statements, definitions=kept, declarations=[*others, *spaces])
+
+
+def _unscripted(node: Node) -> Node:
+    return node.base if isinstance(node, tree.Script) else node
