@@ -29,7 +29,7 @@ def is_understood(link: Link, role: Role, examination: Examination) -> bool:
     if role == "derivative":
         # A second formula, unlike the first, is often for another function that the text names in words.
         return link.left not in link.context.results and _is_a_plain_derivative(link, trial)
-    if role == "link" and (_loses_an_entry(trial) or (trial.vanishes("left") and trial.formula.inputs)):
+    if role == "link" and (_loses_an_entry(link) or (trial.vanishes("left") and trial.formula.inputs)):
         return False
     if role == "arithmetic":
         left, right = trial.reading.equations[0].sides
@@ -85,11 +85,11 @@ def _has_a_vector_as_matrix(trial: Trial, examination: Examination) -> bool:
     return any(len(entry.shape) > 1 for name, entry in trial.formula.inputs.items() if name in small)
 
 
-def _loses_an_entry(trial: Trial) -> bool:
+def _loses_an_entry(link: Link) -> bool:
     """Whether a numbered entry such as z_2 is gone from the right side: the text may have fixed its value."""
     left, right = (
-        {entry for entry in side.atoms(Entry) if entry.indices and all(i.is_Integer for i in entry.indices)}
-        for side in (trial.left, trial.right)
+        {(use.stem, use.below) for use in uses_in(side) if any(isinstance(p, tree.Number) for p in use.below)}
+        for side in (link.left, link.right)
     )
     return bool(left - right)
 
