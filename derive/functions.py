@@ -211,17 +211,17 @@ def _cost_and_grad_rows(z: Any, y: Any, m_float: Any) -> Any:
         excess = small + ties
     log_total = log1p(excess)
     p = np.divide(exps, total[:, None], out=exps)
-    t2 = np.subtract(shifted, log_total[:, None], out=shifted)
-    t5 = row_dots(y, t2)
-    if any_not_finite(t5):
-        t5 = summed(weighted(y, t2), (1,))
-    loss = -t5
-    t6 = loss.sum()
+    t3 = np.subtract(shifted, log_total[:, None], out=shifted)
+    t6 = row_dots(y, t3)
+    if any_not_finite(t6):
+        t6 = summed(weighted(y, t3), (1,))
+    loss = -t6
+    t1 = loss.sum()
     t7 = row_sums(y)
     t8 = np.multiply(t7[:, None], p, out=p)
     t9 = np.subtract(t8, y, out=t8)
     gradient = np.divide(t9, m_float, out=t9)
-    return t6, gradient
+    return t1, gradient
 
 
 @np.errstate(all="ignore")
@@ -232,8 +232,8 @@ def _cost_and_grad(z: Any, y: Any) -> Any:
     m, C = z.shape
     dtype = z.dtype.type
     m_float = dtype(m)
-    t6, gradient = _cost_and_grad_rows(m, C, z, y, m_float)
-    J = t6 / m_float
+    t1, gradient = _cost_and_grad_rows(m, C, z, y, m_float)
+    J = t1 / m_float
     return J, gradient
 
 
@@ -270,15 +270,15 @@ def _one_hot_cost_and_grad_rows(z: Any, y: Any, m_float: Any) -> Any:
         excess = small + ties
     log_total = log1p(excess)
     p = np.divide(exps, total[:, None], out=exps)
-    t2 = np.subtract(shifted, log_total[:, None], out=shifted)
-    t5 = row_dots(y, t2)
-    if any_not_finite(t5):
-        t5 = summed(weighted(y, t2), (1,))
-    loss = -t5
-    t6 = loss.sum()
+    t3 = np.subtract(shifted, log_total[:, None], out=shifted)
+    t6 = row_dots(y, t3)
+    if any_not_finite(t6):
+        t6 = summed(weighted(y, t3), (1,))
+    loss = -t6
+    t1 = loss.sum()
     t7 = np.subtract(p, y, out=p)
     gradient = np.divide(t7, m_float, out=t7)
-    return t6, gradient
+    return t1, gradient
 
 
 @np.errstate(all="ignore")
@@ -289,8 +289,8 @@ def _one_hot_cost_and_grad(z: Any, y: Any) -> Any:
     m, C = z.shape
     dtype = z.dtype.type
     m_float = dtype(m)
-    t6, gradient = _one_hot_cost_and_grad_rows(m, C, z, y, m_float)
-    J = t6 / m_float
+    t1, gradient = _one_hot_cost_and_grad_rows(m, C, z, y, m_float)
+    J = t1 / m_float
     return J, gradient
 
 

@@ -23,12 +23,12 @@ from derive.core.nodes import (
     Node,
     free_indices,
     fresh,
-    in_order,
     names,
     opened,
     rewrite,
-    without,
 )
+
+_FAR_AHEAD = S.One / 500  # the others' share beside a leader's
 
 
 class Balanced(Node):
@@ -106,23 +106,27 @@ def _is_levelled(output: Definition) -> bool:
 
 def lowered(context: Context, expr: Balanced) -> Value:
     graph, (gradient, share) = context.graph, map(context.value, expr.args)
+    apply, quick = graph.apply, graph.viewed(gradient.plain)
     if softmax := context.arithmetic.softmax(share):
-        along, excess = list(context.arithmetic.runs_along(share)), softmax.excess
-        (exponent,) = (factor.args[0] for factor in expr.args[1].args if factor.func is exp)
+        gap, along = softmax.gap, context.arithmetic.runs_along(share)
     elif expr.args[1].is_Add:
-        (exponent,) = (part for part in expr.args[1].args if isinstance(part, Entry))
-        along, excess = list(share.axes - free_indices(expr.args[1] - exponent)), graph.constant(0)
+        gap, along = (
+            share.plain,
+            share.axes - free_indices(next(part for part in expr.args[1].args if part.is_Mul)),
+        )
     else:
         return gradient
-    term = graph.viewed(gradient.plain)
-    if len(along) != 1 or not share.axes <= term.axes or term.node.is_view or not term.node.operands:
+    if len(along) != 1 or not share.axes <= quick.axes:
         return gradient
-    logits = Mul(*filter(free_indices, Mul.make_args(exponent)))
-    rows, outputs = in_order(share.axes.difference(along)), in_order(term.axes - share.axes)
-    arrays = [
-        graph.arranged(term, outputs + rows + along),
-        graph.arranged(context.plain(logits), rows + along),
-        graph.arranged(context.plain(without(exponent, Mul.make_args(logits))), []),
-        graph.arranged(excess, rows),
-    ]
-    return Value.of(graph.call(ops.BALANCED, arrays, outputs + rows + along))
+    zero = graph.constant(0)
+    # Only a leader's gap is 0.
+    others = graph.reduce(ops.SUM, [apply(ops.CHOOSE, gap, zero, quick, zero)], along, name="others")
+    if softmax:
+        is_far = apply(ops.LESS, softmax.excess, graph.constant(_FAR_AHEAD))
+    else:
+        is_far = apply(
+            ops.SAME, graph.reduce(ops.SUM, [apply(ops.SAME, gap, zero)], along), graph.constant(1)
+        )
+    bar = apply(ops.WHERE, is_far, zero, graph.constant(1))
+    careful = apply(ops.CHOOSE, gap, bar, quick, apply(ops.NEGATE, others))
+    return Value.of(graph.shortcut(quick, careful, ops.Trouble.TINY, softmax.excess) if softmax else careful)

@@ -12,7 +12,18 @@ from derive.codegen.fractions import degree
 from derive.codegen.terms import axes_of
 from derive.codegen.value import Growth, Value
 from derive.core.elementary import Absolute, Erf, NormalCdf, Sigmoid, Tanh
-from derive.core.nodes import Label, Largest, Total, free_indices, in_order, rename, without
+from derive.core.nodes import (
+    Cases,
+    Delta,
+    Index,
+    Label,
+    Largest,
+    Total,
+    free_indices,
+    in_order,
+    rename,
+    without,
+)
 
 _DEEPEST_OPENED = 2  # definitions. Through a whole network, the expression would double with each layer
 _MOST_PAIRED = 8  # terms of a sum among which a cancelling pair is looked for
@@ -174,6 +185,11 @@ def _less_its_mean(context: Context, first: Expr, second: Expr) -> Value | None:
         places = [*in_order(free_indices(first) - free_indices(total)), *first.atoms(Label)]
         for own in (place for place in places if place.size == index.size):
             if first == Mul(*Mul.make_args(scale), rename(weight, {index: own})):
+                is_product = not free_indices(weight) <= free_indices(share)
+                if is_product and free_indices(own) <= free_indices(share):
+                    return context.value(
+                        -scale * Total.over(_less_one(context, share, index, own) * weight, index)
+                    )
                 mean = context.hold(context.plain(Total.over(share * weight, index)))
                 quick = context.hold(Value.of(context.plain(weight - mean), singular=True))
                 left = context.value(rename(quick, {index: own}))
@@ -183,6 +199,13 @@ def _less_its_mean(context: Context, first: Expr, second: Expr) -> Value | None:
                 plain = context.graph.shortcut(left.plain, careful.plain, ops.Trouble.TINY, softmax.excess)
                 return context.arithmetic.times(context.value(scale), careful.with_plain(plain))
     return None
+
+
+def _less_one(context: Context, share: Expr, index: Index, own: Expr) -> Expr:
+    """p_k − δ(k, own). With it, w_own − Σ_k p_k w_k is one matrix product, in which nothing cancels."""
+    delta = Delta(index, own)
+    both = share - delta if own.has(Label) else Cases(delta, -context.hold(context.plain(1 - share)), share)
+    return context.hold(context.plain(both))
 
 
 def _less_its_plain_mean(context: Context, first: Expr, second: Expr) -> Value | None:

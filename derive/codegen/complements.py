@@ -58,13 +58,14 @@ def of_any(context: Context, share: Expr) -> Value | None:
     """1 − share, if its form shows how to do better than to subtract."""
     sign, factor = context.unfolded(share).as_coeff_Mul()
     base, power = factor.as_base_exp()
-    base = context.unfolded(base)
+    number, base = context.unfolded(base).as_coeff_Mul()  # as in 1 − z²/900, for z = 30 tanh x
+    sign, base = sign * number**power if power.is_Integer or number == 1 else S.Zero, context.unfolded(base)
     if isinstance(base, Tanh) and (sign, power) in ((1, 1), (-1, 1), (1, 2)):
         x = 2 * sign * base.args[0]
         exact = context.value(2 * Sigmoid(-x) if power == 1 else 4 * Sigmoid(x) * Sigmoid(-x))
         if power == 1:
             return exact
-        plain = context.graph.apply(ops.SECH_SQUARED, context.plain(base.args[0]), context.plain(factor.base))
+        plain = context.graph.apply(ops.SECH_SQUARED, context.plain(base.args[0]), context.plain(base))
         return exact.with_plain(plain)
     if isinstance(base, Sigmoid) and (sign, power) == (2, 1):
         return context.value(-Tanh(base.args[0] / 2))

@@ -139,7 +139,9 @@ class Graph:
             return self.apply(node.op, *term.operands)
         if node.op == ops.POSITIONS and inside:
             return self.viewed(self.whole(term.indices[0] - first_of(node.shape[0])))
-        if all(is_whole(index) and affine(index) for index in term.indices):
+        # A product may exist only in blocks of rows, and those can give a diagonal only by its positions.
+        is_diagonal = node.is_dense_product and len(set(term.indices)) < node.rank
+        if not is_diagonal and all(is_whole(index) and affine(index) for index in term.indices):
             axes = dict.fromkeys(axis for index in term.indices for axis in in_order(free_indices(index)))
             return self._strided(term, list(axes))
         return self._gathered(term)

@@ -1,5 +1,6 @@
 """The code that computes some outputs of a formula from inputs that have been checked."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -7,26 +8,28 @@ from sympy import Expr
 
 from derive.codegen import numba_source, numpy_source
 from derive.codegen import operations as ops
+from derive.codegen.fleeting import Span, fleeting_spans, spanning
+from derive.codegen.fusing import Roles, roles
 from derive.codegen.lowering import lower
-from derive.codegen.numpy_text import Text, transposed
-from derive.codegen.positions import Clock, without_new_axes
-from derive.codegen.schedule import Stage, Step, schedule
-from derive.codegen.terms import Node, ancestry
+from derive.codegen.numpy_text import Text, block, transposed
+from derive.codegen.schedule import schedule, with_inlined
+from derive.codegen.stages import Stage, Step
+from derive.codegen.terms import Node, ancestry, sizes_of
 from derive.codegen.variables import Variables
 from derive.core.formula import Definition, Formula
-from derive.core.nodes import Size, sort_key
+
+_LONGEST_COLUMN = 1024
 
 
 class Backend(NamedTuple):
     write_stage: Callable[[Stage, Variables], str]  # the source that defines a stage's function
     keeps: Callable[[Stage, Sequence[Stage]], bool]  # if not, the stage's nodes run one by one
-    shortcuts: bool
-    can_fuse: Callable[[ops.Operation], bool] = lambda op: True
+    # Inside a compiled loop a careful form costs little, so it takes no shortcuts.
+    is_compiled: bool
 
 
-NUMPY = Backend(numpy_source.stage_function, numpy_source.pays_in_blocks, shortcuts=True)
-# Inside a fused loop the careful form costs little, and a branch would stop it from vectorising.
-NUMBA = Backend(numba_source.stage_function, lambda stage, stages: True, False, numba_source.can_fuse)
+NUMPY = Backend(numpy_source.stage_function, numpy_source.pays_in_blocks, is_compiled=False)
+NUMBA = Backend(numba_source.stage_function, numba_source.is_worth_compiling, is_compiled=True)
 
 
 class Kernel:
@@ -34,17 +37,12 @@ class Kernel:
 
     def __init__(self, formula: Formula, outputs: Sequence[Definition], backend: Backend | None) -> None:
         self.backend = backend
-        self.results = lower(formula, outputs, shortcuts=bool(backend and backend.shortcuts))
+        self.results = lower(formula, outputs, shortcuts=bool(backend and not backend.is_compiled))
         self.nodes = ancestry(result.node for result in self.results)
         used = {node.detail for node in self.nodes if node.op in (ops.INPUT, ops.LABELS)}
         self.inputs = [name for name in formula.inputs if name in used]
-        lengths = dict.fromkeys(size for node in self.nodes for size in node.sizes)
-        sizes = (
-            size for length in lengths for size in sorted(without_new_axes(length).atoms(Size), key=sort_key)
-        )
-        self.sizes = [
-            size for size in dict.fromkeys(sizes) if not isinstance(size, Clock) and not size.name.isdigit()
-        ]
+        self.sizes = sizes_of(self.nodes)
+        self.spans = fleeting_spans(self.nodes, [result.node for result in self.results], is_forward=False)
 
     def least_lengths(self) -> dict[Expr, int]:
         """How long each axis must be for the positions that the formula picks from it."""
@@ -58,24 +56,50 @@ class Kernel:
     def source(self, variables: Variables) -> tuple[list[str], list[str], list[str]]:
         """The definitions of its stages, its statements, and an expression for each output."""
         functions, body = written(
-            self.nodes, [result.node for result in self.results], self.backend, variables
+            self.nodes, [result.node for result in self.results], self.spans, self.backend, variables
         )
         returned = [transposed(Text(variables.node(node)), loops).code for node, loops in self.results]
         return functions, body, returned
 
 
 def written(
-    nodes: Sequence[Node], arrays: Sequence[Node], backend: Backend | None, variables: Variables
+    nodes: Sequence[Node],
+    arrays: Sequence[Node],
+    spans: Sequence[Span],
+    backend: Backend | None,
+    variables: Variables,
 ) -> tuple[list[str], list[str]]:
     """The definitions of the stages, and the statements, that compute these arrays."""
-    steps: list[Step] = list(nodes)
-    functions = []
-    if backend:
-        scheduled, steps = schedule(nodes, arrays, backend.can_fuse), []
-        stages = [step for step in scheduled if isinstance(step, Stage)]
-        kept = [stage for stage in stages if backend.keeps(stage, stages)]
+    if not backend:
+        return [], numpy_source.statements(nodes, arrays, variables, tuned=False)
+
+    def steps_for(parts: Roles, uncut: Expr | None = None) -> list[Step]:
+        scheduled, steps = schedule(nodes, arrays, parts, backend.is_compiled, uncut), list[Step]()
+        stages = _stages(scheduled)
         for step in scheduled:
-            steps += step.row_loops if isinstance(step, Stage) and step not in kept else [step]
-        functions = [backend.write_stage(stage, variables) for stage in kept]
-    body = numpy_source.statements(steps, arrays, variables, tuned=bool(backend))
-    return functions, body
+            is_dropped = isinstance(step, Stage) and not step.recomputes and not backend.keeps(step, stages)
+            steps += step.row_loops if isinstance(step, Stage) and is_dropped else [step]
+        return with_inlined(steps, arrays, parts.inlined)
+
+    large = spanning(nodes, spans)
+    steps = steps_for(roles(nodes, arrays, large, backend.is_compiled))
+    stages, body = _stages(steps), numpy_source.statements(steps, arrays, variables, tuned=True)
+    if across := next(filter(_cuts_columns, stages), None):
+        # Long columns would leave the cache, so then there are several passes down the rows instead.
+        (columns, lengths), redone = across.extent, spanning(nodes, [Counter(across.widest.lengths)])
+        steps = steps_for(roles(nodes, arrays, large, backend.is_compiled, redone), uncut=columns)
+        branches = numpy_source.statements(steps, arrays, variables, tuned=True), body
+        heads = f"if {variables.product(lengths)} > {_LONGEST_COLUMN}:", "else:"
+        body = [line for pair in zip(heads, branches, strict=True) for line in block(*pair)]
+        stages += _stages(steps)
+    return [backend.write_stage(stage, variables) for stage in stages], body
+
+
+def _cuts_columns(stage: Stage) -> bool:
+    columns, lengths = stage.extent
+    is_plain = not stage.recomputes and not any(node.scanned is not None for node in stage.row_loops)
+    return stage.lies_across and is_plain and columns not in lengths
+
+
+def _stages(steps: Sequence[Step]) -> list[Stage]:
+    return [step for step in steps if isinstance(step, Stage)]

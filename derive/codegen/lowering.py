@@ -71,11 +71,7 @@ def lower(formula: Formula, outputs: Sequence[Definition], shortcuts: bool) -> l
     for output in outputs:
         indices, value = lowering.define(output)
         node = (term := graph.viewed(value.plain)).node
-        shared = (
-            not node.operands
-            or (node.is_view and node.op != ops.BALANCED)
-            or any(node is other.node for other in results)
-        )
+        shared = not node.operands or node.is_view or any(node is other.node for other in results)
         if shared or term.axes != set(indices):
             term = named(graph.copy(term, indices, tag=len(results)), python_name(output.name))
         results.append(Operand(term.node, tuple(map(indices.index, term.indices))))

@@ -1,283 +1,250 @@
-"""A stage as fused loops for Numba.
-
-The loops take a tile of rows at a time. Operations over the same axes share one nest of loops, and only a
-value that a later nest needs is stored, in a buffer of the tile's size. With short rows, the loop over the
-rows is innermost.
-"""
+"""A stage as loops for Numba, in the language of `derive.runtime.compiled`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import partial
 
 from sympy import Expr
 
 from derive.codegen import operations as ops
-from derive.codegen.numpy_source import UFUNCS
-from derive.codegen.numpy_text import OPERATORS, listed, number
-from derive.codegen.schedule import Source, Stage
+from derive.codegen.entry_text import Entries, Indices, tupled
+from derive.codegen.nests import Nest, Nests, is_mapped
+from derive.codegen.numpy_text import block, listed
+from derive.codegen.stages import Stage
 from derive.codegen.terms import Node
 from derive.codegen.variables import Variables
 
-_TILE = 2048  # entries in each buffer, so that a tile stays in the first-level cache
-_LEAST_INNER_ROWS = 64
-_REDUCTIONS = {  # the neutral value, and how to take in one more
-    ops.SUM: ("0", "accumulate({}, {})"),
-    ops.PRODUCT: ("1", "{} * {}"),
-    ops.MAXIMUM: ("-np.inf", "maximum({}, {})"),
-    ops.PEAK: ("np.finfo(real).min", "maximum({}, {})"),
+_JOINS = {ops.SUM: "SUM", ops.PRODUCT: "PROD", ops.MAXIMUM: "MAX", ops.PEAK: "PEAK"}
+_RUNNING = {
+    ops.RUNNING_SUM: "SUM",
+    ops.RUNNING_PRODUCT: "PROD",
+    ops.RUNNING_MAXIMUM: "MAX",
+    ops.RUNNING_PEAK: "PEAK",
 }
-_MOVE = ops.Operation("move")
+_EFFORT_OF_A_PRODUCT = 4
 
 
-def can_fuse(op: ops.Operation) -> bool:
-    return not op.call or bool(op.call.numba)
-
-
-def _is_slow(op: ops.Operation) -> bool:
-    return bool(op.call and op.call.slow)
-
-
-def _applied(op: ops.Operation, values: Sequence[str]) -> str:
-    if op in OPERATORS:
-        return OPERATORS[op][0].format(*values)
-    return f"{op.call.numba}({', '.join(values)})" if op.call else values[0]
+def is_worth_compiling(stage: Stage, _: Sequence[Stage]) -> bool:
+    first, *others = stage.row_loops
+    return bool(others) or first.op.is_slow or first.op in ops.SCANS or first.is_matrix_product
 
 
 def stage_function(stage: Stage, variables: Variables) -> str:
-    """A function with the same arguments and results as the stage has in NumPy."""
-    name, sources = variables.stage(stage), stage.inputs
-    fused = variables.name((stage, "loops"), f"{name}_loops")
-    joins = ", ".join(UFUNCS[node.op] for node in stage.outputs if stage.joins_rows(node))
-    # Rows that lie along the last axis are innermost in memory, whatever their width.
-    widest, axis = sources[0]
-    long_rows, short_rows = (_Loops(stage, inner).source() for inner in (axis == widest.rank - 1, True))
-    given = [f"given{k}" for k in range(len(sources))]
-    arguments = [
-        f"np.ascontiguousarray(given{k})" if n.rank else f"given{k}" for k, (n, _) in enumerate(sources)
+    """A function of the stage's inputs, the dtype and the sizes, which returns its outputs."""
+    name = variables.stage(stage)
+    fused, short = variables.name((stage, "loops"), f"{name}_loops"), _Loops(stage, rows_inner=True)
+    # The steps of a scan follow each other, so its lanes have to be on another axis.
+    has_no_other = any(len(short.plan.order(node)) == 2 for node in stage.row_loops if node.op in ops.SCANS)
+    is_inner = has_no_other or stage.lies_across and not stage.has_products or not short.widths
+    long = short if is_inner else _Loops(stage, rows_inner=False)
+    size, product = short.names.size, short.names.product
+    given, sizes = list(short.given.values()), [size(own) for own in stage.sizes]
+    body = [
+        f"{out} = np.empty({tupled([*map(size, node.shape)])}, dtype)" for node, out in short.outs.items()
     ]
-    body: list[str] = []
-    results, joined = [], 0
-    if stage.needs_dtype:
-        given.append("dtype")
-    else:
-        body.append(f"dtype = given{next(k for k, (n, _) in enumerate(sources) if not n.whole)}.dtype.type")
-    for k, node in enumerate(stage.outputs):
-        if stage.joins_rows(node):
-            results.append(f"dtype(joined[{joined}])")
-            joined += 1
-        else:
-            body.append(
-                f"out{k} = np.empty(({', '.join(_length(sources, size) for size in node.shape)},), dtype)"
-            )
-            arguments.append(f"out{k}")
-            results.append(f"out{k}")
-    body += [f"joined = {fused}(dtype, rows, width, {', '.join(arguments)})", f"return {listed(results)}"]
-    effort = 1 + sum(_is_slow(node.op) for node in stage.row_loops if node.rank == widest.rank)
-    head = f"{fused} = Fused({long_rows!r}, {short_rows!r}, [{joins}], {effort})"
-    return "\n".join([head, *_block(f"def {name}(rows, width, {', '.join(given)}):", body)])
-
-
-def _length(sources: Sequence[Source], size: Expr) -> str:
-    return next(
-        f"given{k}.shape[{n.shape.index(size)}]" for k, (n, _) in enumerate(sources) if size in n.shape
+    totals = " + ".join(product(node.shape) for node in stage.outputs if stage.joins_rows(node)) or "0"
+    extent = [
+        product(short.batch),
+        short.rows,
+        product(short.widths),
+        "1" if is_inner else size(long.widths[-1]),
+    ]
+    arrays = [f"contiguous({word})" if node.rank else word for node, word in short.given.items()]
+    body.append(f"{fused}({', '.join(['dtype', *extent, totals, *sizes, *arrays, *short.outs.values()])})")
+    body.append(f"return {listed([out if node.rank else f'{out}[()]' for node, out in short.outs.items()])}")
+    wide = [node for node in stage.row_loops if len(node.lengths) >= len(stage.widest.lengths)]
+    effort = 1 + sum(
+        node.op.is_slow + 2 * (node.op in ops.SCANS) + _EFFORT_OF_A_PRODUCT * node.is_dense_product
+        for node in wide
     )
-
-
-@dataclass(eq=False)
-class _Array:
-    name: str
-    order: Sequence[int] = ()  # the node's axes as they lie in memory
-    offset: int | None = None  # the axis of the rows, if the array has all of them rather than a tile's
-    stored: bool = True  # if not, it is a variable within one nest
-    is_sum: bool = False  # then its numbers may be wider than the others
-
-    def at(self, levels: Sequence[int]) -> str:
-        """The entry for the loops at these levels, one for each of the node's axes."""
-        indices = [f"{'start + ' * (axis == self.offset)}i{levels[axis]}" for axis in self.order]
-        return f"{self.name}[{', '.join(indices)}]" if indices else self.name
-
-    def read(self, levels: Sequence[int]) -> str:
-        return f"real({self.at(levels)})" if self.is_sum else self.at(levels)
-
-
-class _Access(NamedTuple):
-    array: _Array
-    levels: tuple[int, ...]
-
-
-class _Statement(NamedTuple):
-    target: _Access
-    op: ops.Operation
-    reads: Sequence[_Access]
-    nest: int
-    late: bool  # it is a slow function, or waits for one in its nest
-
-
-@dataclass
-class _Nest:
-    lengths: Sequence[str]
-    moves: bool  # it transposes, and would stop the arithmetic beside it from vectorising
-    statements: list[_Statement] = field(default_factory=list)
+    head = f"{fused} = Fused({long.source()!r}, {short.source()!r}, {effort})"
+    return "\n".join([head, *block(f"def {name}({', '.join([*given, 'dtype', *sizes])}):", body)])
 
 
 class _Loops:
     def __init__(self, stage: Stage, rows_inner: bool) -> None:
-        self.stage, self.rows_inner, self.sources = stage, rows_inner, stage.inputs
-        self.nests: list[_Nest] = []
-        self._makers: dict[_Array, _Statement] = {}
-        self._shapes: dict[_Array, list[str]] = {}  # of the buffers
-        self._lengths: dict[Expr, str] = {}
-        self._arrays: dict[Node | Source, _Array] = {}
-        self._parameters: dict[str, str] = {}  # with their types
-        for k, (node, axis) in enumerate(self.sources):
-            self._parameters[f"given{k}"] = f"given({node.rank}{', whole=True' * node.whole})"
-            array = self._arrays[node, axis] = _Array(f"given{k}", range(node.rank), axis)
-            if not node.whole and not self._in_order(node, axis):
-                self._arrays[node, axis] = self._buffer(node, axis)
-                self._move(self._arrays[node, axis], array, node, axis)
-        for node in stage.row_loops:
-            self._compute(node)
-        for k, node in enumerate(stage.outputs):
-            if not stage.joins_rows(node):
-                self._parameters[f"out{k}"] = f"filled({node.rank})"
-                axis = stage.row_loops[node]
-                self._move(_Array(f"out{k}", range(node.rank), axis), self._arrays[node], node, axis)
-
-    def _arranged(self, loops: Sequence[int], row: int | None) -> list[int]:
-        others, rows = [loop for loop in loops if loop != row], [loop for loop in loops if loop == row]
-        return others + rows if self.rows_inner else rows + others
-
-    def _in_order(self, node: Node, axis: int | None) -> bool:
-        return self._arranged(range(node.rank), axis) == list(range(node.rank))
-
-    def _size(self, size: Expr) -> str:
-        return self._lengths.setdefault(size, f"length{len(self._lengths)}")
-
-    def _buffer(self, node: Node, row: int | None) -> _Array:
-        array = _Array(
-            f"buffer{len(self._shapes)}", self._arranged(range(node.rank), row), stored=node.reduces
-        )
-        self._shapes[array] = [
-            "tile" if axis == row else self._size(node.lengths[axis]) for axis in array.order
-        ]
-        return array
-
-    def _move(self, target: _Array, source: _Array, node: Node, row: int | None) -> None:
-        axes = tuple(range(node.rank))
-        self._place(target, _MOVE, [(source, axes)], node, self._arranged(axes, row), row)
-
-    def _compute(self, node: Node) -> None:
-        reads = []
-        for operand in node.operands:
-            if operand.node.op == ops.CONSTANT:
-                array = _Array(f"real({number(operand.node.detail).code})")
-            else:
-                array = self._arrays.get(operand.node) or self._arrays[self.stage.source(node, operand)]
-            reads.append((array, operand.loops))
-        row = self.stage.row_loops[node]
-        loops = max((loops for _, loops in reads), key=len) if node.reduces else range(node.rank)
-        self._arrays[node] = self._buffer(node, row)
-        self._arrays[node].is_sum = node.op == ops.SUM
-        self._place(self._arrays[node], node.op, reads, node, self._arranged(loops, row), row)
-
-    def _place(
-        self,
-        target: _Array,
-        op: ops.Operation,
-        reads: Sequence[tuple[_Array, Sequence[int]]],
-        node: Node,
-        loops: list[int],
-        row: int | None,
-    ) -> None:
-        """Put a statement in the earliest nest that has its loops and in which its operands are known."""
-        lengths = ["count" if loop == row else self._size(node.lengths[loop]) for loop in loops]
-        moves = op == _MOVE and not self._in_order(node, row)
-        accesses = [_Access(array, tuple(map(loops.index, axes))) for array, axes in reads]
-        made = [(access, self._makers[access.array]) for access in accesses if access.array in self._makers]
-        slow = _is_slow(op)
-        # The processor overlaps the turns of a loop only if no slow function in it waits for another.
-        earliest = max(
-            (
-                maker.nest + (maker.op in _REDUCTIONS or maker.target != read or slow and maker.late)
-                for read, maker in made
-            ),
-            default=0,
-        )
-        fits = (k for k, nest in enumerate(self.nests) if (nest.lengths, nest.moves) == (lengths, moves))
-        chosen = next((k for k in fits if k >= earliest), len(self.nests))
-        if chosen == len(self.nests):
-            self.nests.append(_Nest(lengths, moves))
-        late = slow or any(maker.late and maker.nest == chosen for _, maker in made)
-        written = _Access(target, tuple(map(loops.index, range(node.rank))))
-        self._makers[target] = _Statement(written, op, accesses, chosen, late)
-        self.nests[chosen].statements.append(self._makers[target])
-        for access, maker in made:
-            access.array.stored |= maker.nest != chosen
-
-    def _share_buffers(self) -> None:
-        """A buffer that no later nest reads is used again, which keeps the tile small."""
-        last_read = {
-            read.array: k for k, nest in enumerate(self.nests) for s in nest.statements for read in s.reads
-        }
-        tenants: list[_Array] = []  # the latest in each buffer
-        for array in (statement.target.array for nest in self.nests for statement in nest.statements):
-            maker = self._makers[array]
-            if array in self._shapes and array.stored and maker.op not in _REDUCTIONS:
-                free = (old for old in tenants if last_read[old] < maker.nest)
-                if old := next((old for old in free if self._shapes[old] == self._shapes[array]), None):
-                    array.name = old.name
-                    tenants.remove(old)
-                    del self._shapes[old]
-                tenants.append(array)
+        self.stage, self.plan, self.names = stage, Nests(stage, rows_inner), Variables("loops")
+        for k, size in enumerate(stage.sizes):
+            self.names.name(size, f"size{k}")
+        self.given = {node: f"given{k}" for k, node in enumerate(dict(stage.inputs))}
+        self.outs = {node: f"out{k}" for k, node in enumerate(stage.outputs)}
+        widest, plan = stage.widest, self.plan
+        self.batch = [next(node.lengths[loop] for node, loop in loops.items()) for loops in plan.batches]
+        self.rows = self.names.product(widest.shape) if plan.is_flat else self.names.size(stage.extent[0])
+        others = [loop for loop in plan.order(widest) if loop != stage.row_loops[widest] and not plan.is_flat]
+        self.widths = [widest.lengths[loop] for loop in others]
+        self._buffers: dict[Node, str] = {}
+        self._head: list[str] = []
 
     def source(self) -> str:
-        self._share_buffers()
-        width = " * ".join(map(self._size, self.stage.extent[1])) or "1"
-        least = _LEAST_INNER_ROWS if self.rows_inner else 1
-        head = [f"{name} = {_length(self.sources, size)}" for size, name in self._lengths.items()]
-        head.append(f"tile = max(1, min(last - first, max({least}, {_TILE} // max(1, {width}))))")
-        # With a start that cannot be negative, Numba drops its test for indices that count from the end.
-        body = ["start = max(next_start, 0)", "count = min(tile, last - start)"]
-        joined = [self._arrays[node] for node in self.stage.outputs if self.stage.joins_rows(node)]
-        for array, shape in self._shapes.items():
-            op, lengths = self._makers[array].op, f"({', '.join(shape)},)"
-            if array in joined:  # these take in every tile, so float32 would lose digits
-                neutral = f"np.float64({_REDUCTIONS[op][0]})"
-                head.append(f"{array.name} = {f'np.full({lengths}, {neutral})' if shape else neutral}")
-            elif array.stored:
-                head.append(f"{array.name} = np.empty({lengths}, {'sums' if op == ops.SUM else 'real'})")
-                body += [f"{array.name}.fill({_REDUCTIONS[op][0]})"] if op in _REDUCTIONS else []
-        body += [line for nest in self.nests for line in _nest_lines(nest)]
-        returned = f"return ({''.join(f'{array.name}, ' for array in joined)})"
-        function = [*head, *_block("for next_start in range(first, last, tile):", body), returned]
-        lines = _block(f"def loops(first, last, {', '.join(self._parameters)}):", function)
-        return "\n".join([f"ARRAYS = [{', '.join(self._parameters.values())}]", *lines, ""])
+        arrays, size = {**self.given, **self.outs}, self.names.size
+        kinds: list[tuple[int | None, bool]] = [(None, True)] * len(self.stage.sizes)
+        kinds += [(node.rank or (0 if node in self.outs else None), node.whole) for node in arrays]
+        self._head, self._buffers = [], {}
+        for node, word in arrays.items():
+            shape = [self.rows] if self.plan.is_flat else map(size, node.shape)
+            self._head += [f"{word} = work.array({', '.join([word, *shape])})"] * bool(
+                node.rank or node in self.outs
+            )
+        options = ", has_products=True" * self.stage.has_products + ", across=True" * self.plan.rows_inner
+        self._head.append(f"tile = work.tile({self.rows}, {self.names.product(self.widths)}{options})")
+        self._allot()
+        body = [line for nest in self.plan.nests for line in self._nest(nest)]
+        places = ", ".join(["start", "stop", *(f"batch{k}" for k in range(len(self.batch)))])
+        tiles = f"for {places} in work.tiles({', '.join([self.rows, 'tile', *map(size, self.batch)])}):"
+        parameters = ", ".join(["work", *map(size, self.stage.sizes), *arrays.values()])
+        lines = block(f"def loops({parameters}):", [*self._head, *block(tiles, body)])
+        return "\n".join([f"ARGUMENTS = {kinds}", *lines, ""])
 
+    def _shape(self, node: Node, loops: Sequence[int]) -> list[str]:
+        row = 0 if self.plan.is_flat else self.plan.row_loops[node]
+        return ["tile" if loop == row else self.names.size(node.lengths[loop]) for loop in loops]
 
-def _block(head: str, body: Sequence[str]) -> list[str]:
-    return [head, *(f"    {line}" for line in body)]
+    def _new_buffer(self, shape: Sequence[str], wide: str = "") -> str:
+        name = f"buffer{len(self._head)}"
+        self._head.append(f"{name} = work.buffer({', '.join([*shape, *[f'wide={wide}'] * bool(wide)])})")
+        return name
 
+    def _allot(self) -> None:
+        """A buffer that no later nest reads is used again, which keeps the tile small."""
+        plan, tenants = self.plan, dict[Node, list[str]]()  # the latest in each buffer, with its shape
+        factors = {read.node for node in plan.row_loops if node.is_dense_product for read in node.operands}
+        for node in sorted(plan.stored, key=plan.homes.__getitem__):
+            shape = self._shape(node, plan.layout(node))
+            if self.stage.joins_rows(node):
+                name, axes = self.outs[node], [loops[node] for loops in plan.batches]
+                self._head.append(
+                    f"{name} = work.total({name}, {_JOINS[node.op]}, {axes}, {node.is_dense_product})"
+                )
+                self._buffers[node] = f"{name}.running"
+            elif node.op == ops.SUM and not node.is_dense_product and node not in factors:
+                self._buffers[node] = self._new_buffer(shape, wide="work.is_long")
+            else:
+                free = (
+                    old for old in tenants if tenants[old] == shape and plan.stored[old] < plan.homes[node]
+                )
+                if old := next(free, None):
+                    del tenants[old]
+                self._buffers[node], tenants[node] = (
+                    self._buffers[old] if old else self._new_buffer(shape),
+                    shape,
+                )
 
-def _nest_lines(nest: _Nest) -> list[str]:
-    innermost = len(nest.lengths) - 1
-    before, inside, after = [], [], []
-    local: dict[_Access, str] = {}
-    for target, op, reads, *_ in nest.statements:
-        values = [local.get(read) or read.array.read(read.levels) for read in reads]
-        variable, entry = f"{target.array.name}_value", target.array.at(target.levels)
-        if op not in _REDUCTIONS:
-            inside.append(f"{variable} = real({_applied(op, values)})")
-            inside += [f"{entry} = {variable}"] if target.array.stored else []
-            local[target] = variable
-            continue
-        neutral, join = _REDUCTIONS[op]
-        if innermost in target.levels:
-            inside.append(f"{entry} = {join.format(entry, ' * '.join(values))}")
+    def _index(self, node: Node, at: Indices) -> str:
+        if node not in self._buffers or self.plan.is_flat:
+            return self._whole(at) + " - start" * (node in self._buffers)
+        row = self.plan.row_loops[node]
+        return ", ".join(at[axis] + " - start" * (axis == row) for axis in self.plan.layout(node)) or "()"
+
+    def _whole(self, at: Indices) -> str:
+        return ", ".join(at[:1] if self.plan.is_flat else at)
+
+    def _find(self, nest: Nest, node: Node, at: Indices) -> tuple[str, str] | None:
+        if node in self._buffers and not (node in nest.members and is_mapped(node)):
+            return self._buffers[node], self._index(node, at)
+        return (self.given[node], self._whole(at)) if node in self.given else None
+
+    def _place(self, node: Node) -> Indices:
+        """The index for each of its loops."""
+        words = {loop: f"i{level}" for level, loop in enumerate(self.plan.order(node))}
+        words |= {loops[node]: f"batch{k}" for k, loops in enumerate(self.plan.batches) if node in loops}
+        return tuple(words.get(loop, "i0") for loop in range(len(node.lengths)))
+
+    def _range(self, length: Expr | None) -> str:
+        return "start, stop" if length is None else f"0, {self.names.size(length)}"
+
+    def _nest(self, nest: Nest) -> list[str]:
+        if nest.members[0].is_dense_product:
+            return self._product(nest.members[0])
+        entries, last = Entries(partial(self._find, nest), self.names.size), len(nest.lengths) - 1
+        first, before, after, loops = [], list[str](), [], [*["steps"] * last, "lanes"]
+        for node in nest.members:
+            at, order = self._place(node), self.plan.order(node)
+            if node in self.plan.moves:
+                entries.lines.append(self._move(node, at, entries.operands(node, at)[0]))
+            if node not in self._buffers:
+                continue
+            array, index = self._buffers[node], self._index(node, at)
+            if is_mapped(node):
+                entries.lines.append(f"{array}[{index}] = {entries.value(node, at)}")
+                continue
+            if node.op in ops.SCANS:
+                first.append(self._scan(node, at, entries))
+                if dict(node.detail).get("backwards"):
+                    loops[order.index(0)] = "steps_back"
+                continue
+            join, terms = _JOINS[node.op], ", ".join(entries.operands(node, at))
+            is_joined, is_across = self.stage.joins_rows(node), order[-1] >= node.rank
+            is_final = is_across and len(node.lengths) == node.rank + 1 and not is_joined
+            first += [] if is_joined or is_final else [f"{array}.fill({join}.neutral())"]
+            if not is_across:
+                entries.lines.append(f"{array}.take_in({join}, ({index}), {terms})")
+                continue
+            before.append(f"{(own := f'across{len(before)}')} = Across({join}, work.is_long)")
+            entries.lines.append(f"{own}.take_in(i{last}, {terms})")
+            result = f"{own}.result()"
+            after.append(
+                f"{array}[{index}] = {result}"
+                if is_final
+                else f"{array}.take_in({join}, ({index}), {result})"
+            )
+        lines = entries.lines
+        for level in reversed(range(last + 1)) if lines else ():
+            lines = block(f"for i{level} in {loops[level]}({self._range(nest.lengths[level])}):", lines)
+            lines = [*before, *lines, *after] if level == last else lines
+        return [*first, *lines]
+
+    def _move(self, move: Node, at: Indices, value: str) -> str:
+        out, order = self.outs[self.plan.moves[move]], self.plan.order(move)
+        outer = move.rank - len(order)
+        if self.plan.is_flat or order != list(range(outer, move.rank)) or self.plan.row_loops[move] != outer:
+            return f"{out}[{self._whole(at)}] = {value}"
+        end = [*at[:outer], "stop", *["0"] * (len(order) - 1)]
+        return f"{out}.write(({self._whole(at)}), {value}, before={tupled(end)})"
+
+    def _scan(self, node: Node, at: Indices, entries: Entries) -> str:
+        """Writes a step, and returns the statement that starts the scan. It carries on in float64."""
+        others = [loop for loop in self.plan.order(node) if loop != node.scanned]
+        carry = self._new_buffer(self._shape(node, others), wide="True")
+        index = tupled([at[loop] + " - start" * (loop == self.plan.row_loops[node]) for loop in others])
+        join = _RUNNING.get(node.op, "SUM")
+        if node.op == ops.SCAN:
+            gain, term = (entries.value(read.node, at) for read in node.operands)
+            step = f"mutual({gain}, {carry}.held({index})) + {term}"
         else:
-            before.append(f"{variable} = {'lanes' if op == ops.SUM else 'real'}({neutral})")
-            inside.append(f"{variable} = {join.format(variable, ' * '.join(values))}")
-            after.append(f"{entry} = {join.format(entry, variable)}")
-    lines = [*before, *_block(f"for i{innermost} in range({nest.lengths[-1]}):", inside), *after]
-    for level in reversed(range(innermost)):
-        lines = _block(f"for i{level} in range({nest.lengths[level]}):", lines)
-    return lines
+            places = [*at[:-1], f"({at[-1]} - 1)"]
+            term = entries.bounded(node.operands[0].node, places, [node.rank - 1], "", f"{join}.neutral()")
+            step = f"{join}.step({carry}.held({index}), {term})"
+        entries.lines.append(f"{carry}[{index}] = {self._buffers[node]}[{self._index(node, at)}] = {step}")
+        return f"{carry}.fill({join}.neutral())"
+
+    def _product(self, node: Node) -> list[str]:
+        row, order, across = self.plan.row_loops[node], self.plan.order(node), self.plan.layout(node)[-1]
+        left, right = sorted(node.operands, key=lambda read: across in read.loops)
+        down, summed = (
+            max(loops, key=lambda loop: (loop == row, loop))
+            for loops in ({*left.loops} - {*right.loops}, range(node.rank, len(node.lengths)))
+        )
+        inner, place = (down, across, summed), self._place(node)
+        corner = ["start" if loop == row else "0" for loop in range(len(place))]
+        at = [corner[loop] if loop in inner else index for loop, index in enumerate(place)]
+
+        def matrix(array: Node, loops: Sequence[int], *wanted: int) -> str:
+            layout = self.plan.layout(array) if array in self._buffers else range(array.rank)
+            axes = ", ".join(str(layout.index(loops.index(loop))) for loop in wanted)
+            index = self._index(array, tuple(at[loop] for loop in loops))
+            return f"{self._buffers.get(array) or self.given[array]}.matrix(({index}), {axes})"
+
+        lengths = ["stop - start" if loop == row else self.names.size(node.lengths[loop]) for loop in inner]
+        is_joined, has_more_sums = self.stage.joins_rows(node), len(node.lengths) > node.rank + 1
+        arrays = (
+            matrix(node, range(node.rank), down, across),
+            matrix(*left, down, summed),
+            matrix(*right, summed, across),
+        )
+        selects = any(read.node.selects for read in node.operands)
+        lines = [f"multiply({', '.join(arrays)}, {tupled(lengths)}, {is_joined or has_more_sums}, {selects})"]
+        for loop in (loop for loop in reversed(order) if loop not in inner):
+            lines = block(
+                f"for {at[loop]} in steps({self._range(None if loop == row else node.lengths[loop])}):", lines
+            )
+        return [f"{self._buffers[node]}.fill(0)", *lines] if has_more_sums and not is_joined else lines

@@ -12,7 +12,7 @@ from derive.codegen.numpy_text import (
     listed,
     number,
 )
-from derive.codegen.schedule import Source, Stage, Step
+from derive.codegen.stages import Source, Stage, Step
 from derive.codegen.terms import Loop, Node, Operand, ancestry
 from derive.codegen.variables import Variables
 
@@ -37,14 +37,17 @@ def stage_function(stage: Stage, variables: Variables) -> str:
     if stage.needs_dtype:
         cuts, parameters = [*cuts, None], f"{parameters}, dtype: Any"
     widest = max(node.rank for node in stage.row_loops)
+    products = ", has_products=True" * stage.has_products
     body = _Writer(list(stage.row_loops), stage.outputs, variables, max(widest, 1), stage).lines
     body.append(f"return {listed([variables.node(node) for node in stage.outputs])}")
-    head = f"@in_blocks(inputs={cuts}, outputs=[{', '.join(joins)}])"
+    head = f"@in_blocks(inputs={cuts}, outputs=[{', '.join(joins)}]{products})"
     return "\n    ".join([f"{head}\ndef {variables.stage(stage)}({parameters}) -> Any:", *body])
 
 
 def pays_in_blocks(stage: Stage, stages: Sequence[Stage]) -> bool:
     rank = len(stage.extent[1]) + 1
+    if len(stage.row_loops) == 1:
+        return False
     if rank == 1:  # one of several passes over a vector would have to store what the next one reads
         return len(stages) == 1
     # Products of a matrix and a vector are best left whole to BLAS, if they are all that reads the matrix.
@@ -141,13 +144,33 @@ class _Writer:
                 return Text(_parameter(source, self.stage, self.variables))
             return self._text(operand.node)
 
-        return list(map(text, node.operands))
+        texts = list(map(text, node.operands))
+        if (
+            self.stage
+            and node.op == ops.TAKE
+            and (axis := self.stage.source(node, node.operands[0])[1]) is not None
+        ):
+            # A block has only its own rows, so their positions count from its first.
+            texts[1 + axis : 2 + axis] = [
+                Text(f"np.arange(len({place.code}))") for place in texts[1 + axis : 2 + axis]
+            ]
+        return texts
 
     def _call(self, stage: Stage) -> None:
-        rows, lengths = stage.extent
-        width = self.variables.product(lengths)
-        arguments = [self.variables.size(rows), width, *(self._text(node).code for node, _ in stage.inputs)]
-        arguments += ["dtype"] if stage.needs_dtype else []
+        (rows, lengths), size = stage.extent, self.variables.size
+        if stage.is_compiled:
+            arguments = [
+                *(self._text(node).code for node in dict(stage.inputs)),
+                "dtype",
+                *map(size, stage.sizes),
+            ]
+        else:
+            arguments = [
+                size(rows),
+                self.variables.product(lengths),
+                *(self._text(node).code for node, _ in stage.inputs),
+            ]
+            arguments += ["dtype"] if stage.needs_dtype else []
         results = listed([self.variables.node(node) for node in stage.outputs])
         self.lines.append(f"{results} = {self.variables.stage(stage)}({', '.join(arguments)})")
         self._owned.update(filter(self._reusable, stage.outputs))
@@ -165,6 +188,13 @@ class _Writer:
     def _write(self, node: Node) -> None:
         operands, arrays = self._operands(node), [node, *_usual_reads(node)]
         text = expression(node, operands, self.variables.size, tuned=self.least_reused is not None)
+        if (
+            self.stage
+            and node.is_dense_product
+            and node not in self._results
+            and text.code.startswith("dot(")
+        ):
+            text = Text(f"block_{text.code}")
         single = self._readers[node] == 1 and node not in self._results and not node.name
         # An expression that waits to be inlined must not find its arrays overwritten.
         if single and not any(map(self._reusable, arrays)) and len(text.code) <= _LONGEST_INLINE:

@@ -46,6 +46,10 @@ def listed(names: Sequence[str]) -> str:
     return f"({names[0]},)" if len(names) == 1 else ", ".join(names)
 
 
+def block(head: str, body: Sequence[str]) -> list[str]:
+    return [head, *(f"    {line}" for line in body)]
+
+
 def transposed(array: Text, loops: Sequence[int]) -> Text:
     """The array with its axes in the order of their loops."""
     order = sorted(range(len(loops)), key=loops.__getitem__)
@@ -164,9 +168,11 @@ def _reduction(node: Node, array: Text) -> Text:
 
 
 def _contraction(node: Node, operands: Sequence[Text]) -> Text:
-    # The side that has the first axis of the result goes on the left.
+    # The side whose own axis comes first in the result goes on the left.
     sides = zip(operands, (operand.loops for operand in node.operands), strict=True)
-    (first, left), (second, right) = sorted(sides, key=lambda side: 0 not in side[1])
+    (first, left), (second, right) = sorted(
+        sides, key=lambda side: min({*side[1]} - {*node.batch_loops}, default=0)
+    )
     pattern = f"{_letters(left)},{_letters(right)}->{_letters(range(node.rank))}"
     nodes = [operand.node for operand in node.operands]
     if node.is_matrix_product and any(operand.selects or operand.overlaps for operand in nodes):
@@ -177,6 +183,14 @@ def _contraction(node: Node, operands: Sequence[Text]) -> Text:
         if _may_be_long(node):
             return Text(f"dot({first.code}, {second.code})")
         return Text(f"{first.within()} @ {second.within()}", _PRODUCT)
+    if node.is_dense_product and len(left) == len(right) == node.rank == len(node.lengths) - 1:
+        (down,), (across,), batch = set(left) - set(right), set(right) - set(left), node.batch_loops
+        orders = [*batch, down, node.rank], [*batch, node.rank, across]
+        sides = zip((first, second), (left, right), strict=True)
+        a, b = (
+            transposed(x, [*map(order.index, own)]) for (x, own), order in zip(sides, orders, strict=True)
+        )
+        return transposed(Text(f"dot({a.code}, {b.code})"), [*batch, down, across])
     through_blas = ", optimize=True" if node.is_matrix_product else ""
     function = "contracted" if _may_be_long(node) else "np.einsum"
     return Text(f'{function}("{pattern}", {first.code}, {second.code}{through_blas})')

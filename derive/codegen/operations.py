@@ -19,6 +19,10 @@ class Operation:
     takes_out: bool = False  # NumPy's function can write into an operand that is passed as `out`
     compares: str = ""  # the operator, if it gives 1 or 0
 
+    @property
+    def is_slow(self) -> bool:
+        return self.is_entrywise and bool(self.call and self.call.slow)
+
     def __repr__(self) -> str:
         return self.name
 
@@ -36,7 +40,10 @@ def _entrywise(name: str, call: Call) -> Operation:
 
 
 def _quick(name: str, function: str = "", **options: Any) -> Operation:
-    return replace(_entrywise(name, Call(function or name, function or name, slow=False)), **options)
+    return replace(
+        _entrywise(name, Call(function or name, (function or name).removeprefix("np."), slow=False)),
+        **options,
+    )
 
 
 def _on_arrays(name: str) -> Operation:
@@ -68,7 +75,7 @@ SCAN, ORDER, RANK = map(_on_arrays, ("linear_scan", "order_of", "rank_among"))
 SCATTER, SCATTER_PEAK = map(_on_arrays, ("scatter_sum", "scatter_peak"))
 INVERSE, SOLVE, DETERMINANT = map(_on_arrays, ("inverse", "solve", "sign_and_log_det"))
 PADDED, CENTRE, MOVED = map(_on_arrays, ("padded", "centre_of", "moved"))
-BALANCED = _on_arrays("balanced")  # changes its first operand
+SCANS = SCAN, RUNNING_SUM, RUNNING_PRODUCT, RUNNING_MAXIMUM, RUNNING_PEAK
 WHOLE = LABELS, POSITIONS, COUNT, ORDER, RANK
 
 ADD, SUBTRACT = _quick("add", "np.add"), _quick("subtract", "np.subtract")
@@ -91,7 +98,7 @@ EXP, LOG, LOG1P, EXPM1 = map(of_function, (exp, log, elementary.Log1p, elementar
 ABSOLUTE, SIGN, LARGER = map(of_function, (elementary.Absolute, elementary.Sign, elementary.Maximum))
 SIGMOID, SOFTPLUS, TANH = map(of_function, (elementary.Sigmoid, elementary.Softplus, elementary.Tanh))
 SECH_SQUARED = _quick("sech_squared")  # of x and tanh x
-ERFCX = _entrywise("erfcx", Call("scipy.special.erfcx"))
+ERFCX = _entrywise("erfcx", Call("scipy.special.erfcx", "erfcx"))
 
 
 class Trouble(Enum):

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from derive.codegen import operations as ops
+from derive.codegen.fleeting import fleeting_spans, spanning
 from derive.codegen.kernel import Backend, Kernel
 from derive.codegen.signature import refuse_arbitrary
 from derive.codegen.terms import Loop, Node, Operand, ancestry
@@ -33,7 +34,9 @@ class Passes(Kernel):
         self.gradients = dict(zip(map(python_name, gradients), results, strict=True))
         self.forward = ancestry([self.output.node])
         arrays = [result.node for result in results]
+        self.spans = fleeting_spans(self.forward, [self.output.node], is_forward=True)
         worth_saving = _worth_saving(self.forward) & _always_computed(self.output.node)
+        worth_saving -= spanning(self.forward, self.spans)
         self.backward = ancestry(arrays, among=set(self.nodes) - worth_saving)
         read = {*arrays, *(operand.node for node in self.backward for operand in node.operands)}
         self.saved = [node for node in self.forward if node in worth_saving and node in read]
@@ -63,7 +66,7 @@ def _worth_saving(forward: Sequence[Node]) -> set[Node]:
             following.add(node)
         elif any(read.node in following and read.node.rank == node.rank for read in node.operands):
             following.add(node)
-            if node.rank < widest or (node.op.call and node.op.call.slow):
+            if node.rank < widest or node.op.is_slow:
                 costly.add(node)
     return costly
 

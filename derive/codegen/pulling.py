@@ -4,23 +4,30 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from sympy import S
+
 from derive.codegen import operations as ops
 from derive.codegen.building import backend_named, generated
-from derive.codegen.kernel import written
+from derive.codegen.fleeting import spanning
+from derive.codegen.kernel import Kernel, written
 from derive.codegen.numpy_text import Text, transposed
 from derive.codegen.passes import Equations, Passes, detached
 from derive.codegen.signature import FunctionWriter, definition
 from derive.codegen.terms import Node, Operand, ancestry
 from derive.codegen.variables import Variables
-from derive.core.formula import Formula
+from derive.core.formula import Definition, Formula
 
 
 def build_layer(equations: Equations, backend: str) -> Callable[..., Any]:
     formula, output, upstream, _ = equations
-    kernel = _LayerKernel(equations, backend_named(backend))
+    kernel: Kernel = (passes := _LayerKernel(equations, backend_named(backend)))
+    if not output.entry.indices and any(
+        node.is_dense_product for node in spanning(passes.backward, passes.spans)
+    ):
+        kernel = _LossKernel(equations, passes)
     writer = FunctionWriter(_before(formula, upstream.name), [output], "layer", kernel.backend, kernel)
     parts = writer.definitions("Returns the output, and a function from its gradient to those by the inputs.")
-    return generated(["from derive.runtime.pull import Pull", *parts], "layer", backend)
+    return generated(["from derive.runtime.pull import Pull, scaled", *parts], "layer", backend)
 
 
 def _before(formula: Formula, upstream: str) -> Formula:
@@ -34,12 +41,27 @@ def _before(formula: Formula, upstream: str) -> Formula:
     )
 
 
+class _LossKernel(Kernel):
+    """A loss whose backward pass would repeat a matrix product. The forward pass works out the gradients too,
+    while it has each block of that product, and `pull` only scales them."""
+
+    def __init__(self, equations: Equations, passes: Passes) -> None:
+        formula, output, upstream, gradients = equations
+        units = [Definition(d.entry, d.body.xreplace({upstream: S.One})) for d in gradients.values()]
+        super().__init__(formula, [output, *units], passes.backend)
+        self._names = tuple(passes.gradients)
+
+    def source(self, variables: Variables) -> tuple[list[str], list[str], list[str]]:
+        stages, body, (output, *units) = super().source(variables)
+        return stages, body, [f"{output}, Pull(scaled, (), dtype, {self._names}, {', '.join(units)})"]
+
+
 class _LayerKernel(Passes):
     """Its statements are the forward pass, and its one result holds the backward pass too."""
 
     def source(self, variables: Variables) -> tuple[list[str], list[str], list[str]]:
         output = self.output
-        stages, body = written(self.forward, [output.node, *self.saved], self.backend, variables)
+        stages, body = written(self.forward, [output.node, *self.saved], self.spans, self.backend, variables)
         saved = {node: variables.node(node) for node in self.saved}
         kept = [
             "dtype",
@@ -61,7 +83,7 @@ class _LayerKernel(Passes):
         gradients = {word: Operand(copies[node], loops) for word, (node, loops) in self.gradients.items()}
         arrays = [gradient.node for gradient in gradients.values()]
         parameters = [*kept[: len(kept) - len(saved)], *(variables.node(copies[node]) for node in saved)]
-        stages, body = written(ancestry(arrays), arrays, self.backend, variables)
+        stages, body = written(ancestry(arrays), arrays, self.spans, self.backend, variables)
         items = [
             f'"{word}": {_array(gradient, variables)}{".copy()" * (not _memory(gradient.node).operands)}'
             for word, gradient in gradients.items()

@@ -1,104 +1,159 @@
-"""Group the nodes into stages. A stage treats the rows along one axis independently, so it can run in blocks,
-on threads, or as fused loops. Matrix products stay outside, whole, for BLAS."""
+"""Group the nodes into as few stages as can be, with single operations of NumPy between them."""
 
 from bisect import bisect_right
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
 
 from sympy import Expr
 
-from derive.codegen import operations as ops
-from derive.codegen.terms import Node, Operand
+from derive.codegen.fusing import Roles
+from derive.codegen.stages import Stage, Step, sources
+from derive.codegen.terms import Node, ancestry
 
-Source = tuple[Node, int | None]  # an array from outside a stage, and the axis along which the stage cuts it
-
-
-@dataclass(eq=False)
-class Stage:
-    row_loops: dict[Node, int]  # the members in order, each with its loop that runs over the rows
-    outputs: list[Node]
-
-    def source(self, reader: Node, operand: Operand) -> Source:
-        loop = self.row_loops[reader]
-        return operand.node, operand.loops.index(loop) if loop in operand.loops else None
-
-    @cached_property
-    def inputs(self) -> list[Source]:
-        """The largest of those that are cut comes first. Constants are written into the stage instead."""
-        sources = [self.source(node, operand) for node in self.row_loops for operand in node.operands]
-        outside = [
-            (node, axis) for node, axis in sources if node not in self.row_loops and node.op != ops.CONSTANT
-        ]
-        return sorted(dict.fromkeys(outside), key=lambda source: (source[1] is None, -source[0].rank))
-
-    @property
-    def extent(self) -> tuple[Expr, list[Expr]]:
-        """The number of rows, and the lengths that multiply to the width of a row."""
-        widest = max(self.row_loops, key=lambda node: len(node.lengths))
-        lengths = list(widest.lengths)
-        return lengths.pop(self.row_loops[widest]), lengths
-
-    @property
-    def needs_dtype(self) -> bool:
-        return any(node.needs_dtype for node in self.row_loops)
-
-    def joins_rows(self, node: Node) -> bool:
-        return self.row_loops[node] >= node.rank
-
-
-Step = Node | Stage
-
-
-def _fusable(node: Node) -> bool:
-    in_loops = node.op.is_entrywise or node.op == ops.SHORTCUT or node.reduces
-    return in_loops and bool(node.lengths) and not node.whole and not node.is_matrix_product
+_Members = dict[Node, int]  # each with its loop that runs over the rows
 
 
 def schedule(
-    nodes: Sequence[Node], results: Iterable[Node], can_fuse: Callable[[ops.Operation], bool]
+    nodes: Sequence[Node], results: Sequence[Node], roles: Roles, is_compiled: bool, uncut: Expr | None = None
 ) -> list[Step]:
-    fusable = {node for node in nodes if _fusable(node) and can_fuse(node.op)}
-    depths: dict[Node, int] = {}  # how many matrix products come before each node, one after another
-    for node in nodes:
-        depths[node] = max((depths[read.node] for read in node.operands), default=0) + node.is_matrix_product
-    readers = Counter([*results, *(read.node for node in nodes for read in node.operands)])
+    """The rows of a matrix are never cut along an axis whose length is `uncut`."""
+    planner = _Planner(roles, uncut)
     steps: list[Step] = []
-    pending = sorted(nodes, key=depths.__getitem__)
-    while pending:
-        # Looking no further ahead keeps the work in proportion to the depth of a network.
-        near = pending[: bisect_right(pending, depths[pending[0]] + 1, key=depths.__getitem__)]
-        sizes = dict.fromkeys(size for node in near if node in fusable for size in node.lengths)
-        before, members = max((_grown(near, size, fusable) for size in sizes), key=_work, default=(near, {}))
-        if len(members) < 2:
-            before, members = [*before, *members], {}
-        taken = {*before, *members}
-        readers.subtract(read.node for node in taken for read in node.operands)
-        steps += [*before, Stage(members, [node for node in members if readers[node]])] if members else before
-        pending[: len(near)] = [node for node in near if node not in taken]
-    return steps
+    needed = {array for result in results for array in planner.arrays([result])}
+    for group in reversed(planner.groups(nodes)):
+        if isinstance(group, Node):
+            steps.append(group)
+            needed.update(planner.arrays([read.node for read in group.operands]))
+            continue
+        members = {node: group[node] for node in sorted(group, key=lambda node: node.serial)}
+        outputs = [node for node in members if node in needed]
+        recomputes = not planner.fleeting.isdisjoint(members)
+        steps.append(stage := Stage(members, outputs, roles.inlined, is_compiled, recomputes))
+        needed.difference_update(members)
+        needed.update(node for node, _ in stage.inputs)
+    return steps[::-1]
 
 
-def _work(choice: tuple[list[Node], dict[Node, int]]) -> tuple[int, int]:
+def with_inlined(steps: Sequence[Step], results: Sequence[Node], inlined: set[Node]) -> list[Step]:
+    """The steps, with the inlined nodes that are needed outside the stages too."""
+    found: dict[Step, None] = {}
+    for step in steps:
+        found |= dict.fromkeys(
+            [*ancestry([read.node for read in step.operands], inlined)] if isinstance(step, Node) else []
+        )
+        found[step] = None
+    return [*found | dict.fromkeys(ancestry(results, inlined))]
+
+
+class _Planner:
+    def __init__(self, roles: Roles, uncut: Expr | None) -> None:
+        self.fusable, self.inlined, self.fleeting = roles.fusable, roles.inlined, set(roles.fleeting)
+        self._uncut = uncut
+        self._done: set[Node] = set()
+
+    def arrays(self, nodes: Sequence[Node]) -> list[Node]:
+        """The nodes, but for one that is inlined those that it reads."""
+        behind = (array for node in nodes if node in self.inlined for array, _ in self._sources(node))
+        return [*(node for node in nodes if node not in self.inlined), *behind]
+
+    def _sources(self, node: Node, loop: int | None = None) -> list[tuple[Node, int | None]]:
+        return list(sources(node, loop, self.inlined))
+
+    def groups(self, nodes: Sequence[Node]) -> list[Node | _Members]:
+        depths: dict[Node, int] = {}  # how many products for BLAS come before each node, one after another
+        for node in nodes:
+            is_apart = node.is_matrix_product and node not in self.fusable
+            depths[node] = max((depths[read.node] for read in node.operands), default=0) + is_apart
+        groups: list[Node | _Members] = []
+        pending = sorted(
+            (n for n in nodes if n not in self.inlined and n not in self.fleeting), key=depths.__getitem__
+        )
+        while pending:
+            # Looking no further ahead keeps the work in proportion to the depth of a network.
+            near = pending[: bisect_right(pending, depths[pending[0]] + 1, key=depths.__getitem__)]
+            before, members = self._plain(near)
+            members = members or ({} if before else self._recomputing(near))
+            if not before and not members:  # no cut suits all that it reads, so those are held after all
+                held = [array for array, _ in self._sources(pending[0]) if array in self.fleeting]
+                self.fleeting.difference_update(held)
+                pending[:0] = dict.fromkeys(held)
+                depths |= dict.fromkeys(held, depths[pending[len(set(held))]])
+                continue
+            self._done.update(before, members.keys() - self.fleeting)
+            groups += [*before, members] if members else before
+            pending[: len(near)] = [node for node in near if node not in self._done]
+        return groups
+
+    def _plain(self, near: Sequence[Node]) -> tuple[list[Node], _Members]:
+        """The best stage that needs nothing fleeting, and the nodes to run before it."""
+        sizes = dict.fromkeys(size for node in near if node in self.fusable for size in node.lengths)
+        before, members = max(
+            (self._grown(near, size) for size in (*sizes, None)), key=lambda found: _work(found[1])
+        )
+        if members and any(node in self.fusable and node.rank > 1 for node in before):
+            return self._plain(before)  # they deserve a stage of their own
+        return before, members
+
+    def _grown(self, near: Sequence[Node], size: Expr | None) -> tuple[list[Node], _Members]:
+        """The largest stage over an axis of this size that can start now, and the nodes to run before it."""
+        before, members, known = list[Node](), _Members(), set(self._done)
+        for node in near:
+            loops = [loop for loop in self._cuts(node) if node.lengths[loop] == size]
+            if not loops and all(array in known for array, _ in self._sources(node)):
+                before.append(node)
+                known.add(node)
+            for loop in loops:
+                if all(
+                    array in known or members.get(array, -1) == axis
+                    for array, axis in self._sources(node, loop)
+                ):
+                    members[node] = loop
+                    break
+        return before, members
+
+    def _cuts(self, node: Node) -> list[int]:
+        loops = range(len(node.lengths)) if node in self.fusable else ()
+        uncut = self._uncut if len(loops) > 1 else None
+        return [loop for loop in loops if loop != node.scanned and node.lengths[loop] != uncut]
+
+    def _recomputing(self, near: Sequence[Node]) -> _Members:
+        """The best stage around the first node whose fleeting operands can be worked out now."""
+        for place, first in enumerate(near):
+            choices = [found for loop in self._cuts(first) if (found := self._attached(first, loop, {}))]
+            for members in choices:
+                for node in near[place + 1 :]:
+                    tried = (self._attached(node, loop, members) for loop in self._cuts(node))
+                    members |= next((new for new in tried if new and self._meets(new, members)), {})
+            if choices:
+                return max(choices, key=lambda members: (not _cuts_a_batch(members), _work(members)))
+        return {}
+
+    def _attached(self, node: Node, loop: int, members: _Members) -> _Members | None:
+        """The node with the fleeting ones that it needs, if all that they read is there or is cut alike."""
+        new: _Members = {}
+
+        def attach(node: Node, loop: int) -> bool:
+            new[node] = loop
+            for array, axis in self._sources(node, loop):
+                if array in members or array in new:
+                    if members.get(array, new.get(array)) != axis:
+                        return False
+                elif array not in self._done and not (
+                    array in self.fleeting and axis in self._cuts(array) and attach(array, axis or 0)
+                ):
+                    return False
+            return True
+
+        return new if attach(node, loop) else None
+
+    def _meets(self, new: _Members, members: _Members) -> bool:
+        return any(array in members for node in new for array, _ in self._sources(node))
+
+
+def _cuts_a_batch(members: _Members) -> bool:
+    """Then a row would hold all the scores of a head."""
+    return any(node.is_dense_product and loop in node.batch_loops for node, loop in members.items())
+
+
+def _work(members: _Members) -> tuple[int, int]:
     """The stage that fuses most is best, and then one whose rows lie along the first axis."""
-    members = choice[1]
     return sum(8 ** len(node.lengths) for node in members), -sum(members.values())
-
-
-def _grown(pending: Sequence[Node], size: Expr, fusable: set[Node]) -> tuple[list[Node], dict[Node, int]]:
-    """The largest stage over an axis of this size that can start now, and the nodes to run before it."""
-    before, members, waiting = [], {}, set(pending)
-    for node in pending:
-        inner = [operand for operand in node.operands if operand.node in waiting]
-        fits = node in fusable and size in node.lengths
-        if not inner and not fits:
-            before.append(node)
-            waiting.remove(node)
-        elif not inner:
-            members[node] = node.lengths.index(size)
-        elif fits and all(members.get(read.node, read.node.rank) < read.node.rank for read in inner):
-            loops = {read.loops[members[read.node]] for read in inner}
-            if len(loops) == 1:
-                members[node] = loops.pop()
-    return before, members

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from sympy import Expr
 
 from derive.codegen import operations as ops
-from derive.codegen.positions import Clock
+from derive.codegen.positions import Clock, without_new_axes
 from derive.core.nodes import Index, Size, free_indices, rename, sort_key
 
 
@@ -53,7 +53,7 @@ class Node:
     @property
     def is_view(self) -> bool:
         """Whether it may share the memory of its first operand."""
-        return self.op in (ops.VIEW, ops.WINDOW, ops.STATE, ops.MOVED, ops.BALANCED) or (
+        return self.op in (ops.VIEW, ops.WINDOW, ops.STATE, ops.MOVED) or (
             self.op == ops.TAKE and not self.detail
         )
 
@@ -66,8 +66,22 @@ class Node:
     def is_matrix_product(self) -> bool:
         if self.op != ops.SUM or len(self.operands) < 2:
             return False
-        smaller = all(len(operand.loops) < len(self.lengths) for operand in self.operands)
-        return smaller or any(operand.node.overlaps for operand in self.operands)
+        return self.is_dense_product or any(operand.node.overlaps for operand in self.operands)
+
+    @property
+    def is_dense_product(self) -> bool:
+        """Whether it is a sum of products in which neither side has all the loops."""
+        return self.op == ops.SUM and all(len(read.loops) < len(self.lengths) for read in self.operands)
+
+    @property
+    def batch_loops(self) -> list[int]:
+        """The axes of a product that both its sides have."""
+        return [loop for loop in range(self.rank) if all(loop in read.loops for read in self.operands)]
+
+    @property
+    def scanned(self) -> int | None:
+        """The axis along which a scan runs, or the steps of a recurrence lie."""
+        return 0 if self.op in (ops.SCAN, ops.PADDED) else self.rank - 1 if self.op in ops.SCANS else None
 
 
 class Term(NamedTuple):
@@ -112,6 +126,13 @@ def _sizes_in(detail: Any) -> list[Size]:
     if isinstance(detail, Node):
         return detail.sizes
     return sorted(detail.atoms(Size), key=sort_key) if isinstance(detail, Expr) else []
+
+
+def sizes_of(parts: Iterable[Any]) -> list[Size]:
+    """The sizes of the formula that these nodes and shapes mention."""
+    lengths = dict.fromkeys(_sizes_in(tuple(parts)))
+    sizes = (size for length in lengths for size in _sizes_in(without_new_axes(length)))
+    return [size for size in dict.fromkeys(sizes) if not isinstance(size, Clock) and not size.name.isdigit()]
 
 
 def axes_of(terms: Iterable[Term]) -> frozenset[Index]:

@@ -23,6 +23,9 @@ RESERVED = frozenset(
         "dtype",
         "scipy",
         "Fused",
+        "Pull",
+        "scaled",
+        "contiguous",
     }
 )
 

@@ -17,10 +17,11 @@ precise.dps = 60
 
 @dataclass(frozen=True)
 class Call:
-    """The function that each back end calls. A name without a module is one of `derive.runtime`."""
+    """The function that each back end calls. A name without a module is one of `derive.runtime`, and for
+    Numba one of `derive.runtime.compiled`."""
 
     numpy: str
-    numba: str | None = None  # without one, NumPy's is called between the fused loops
+    numba: str = ""  # without one, NumPy's is called between the compiled loops
     slow: bool = True  # whether it costs about as much as an exponential, or more
 
 
@@ -115,13 +116,13 @@ Softplus = _define(
 )
 
 Sin: Any = _define(
-    "Sin", "sin", r"\sin", lambda x: (Cos(x),), precise.sin, sympy.sin, Call("np.sin", "np.sin"),
+    "Sin", "sin", r"\sin", lambda x: (Cos(x),), precise.sin, sympy.sin, Call("np.sin", "sin"),
 )
 Cos: Any = _define(
-    "Cos", "cos", r"\cos", lambda x: (-Sin(x),), precise.cos, sympy.cos, Call("np.cos", "np.cos"),
+    "Cos", "cos", r"\cos", lambda x: (-Sin(x),), precise.cos, sympy.cos, Call("np.cos", "cos"),
 )
 Tan: Any = _define(
-    "Tan", "tan", r"\tan", lambda x: (1 + Tan(x) ** 2,), precise.tan, sympy.tan, Call("np.tan", "np.tan"),
+    "Tan", "tan", r"\tan", lambda x: (1 + Tan(x) ** 2,), precise.tan, sympy.tan, Call("np.tan", "tan"),
 )
 Cot: Any = _define(
     "Cot", "cot", r"\cot", lambda x: (-1 - Cot(x) ** 2,),
@@ -137,28 +138,28 @@ Csc: Any = _define(
 )
 Arcsin = _define(
     "Arcsin", "arcsin asin", r"\arcsin", lambda x: (1 / sqrt(1 - x**2),),
-    precise.asin, sympy.asin, Call("np.arcsin", "np.arcsin"),
+    precise.asin, sympy.asin, Call("np.arcsin", "arcsin"),
 )
 Arccos = _define(
     "Arccos", "arccos acos", r"\arccos", lambda x: (-1 / sqrt(1 - x**2),),
-    precise.acos, sympy.acos, Call("np.arccos", "np.arccos"),
+    precise.acos, sympy.acos, Call("np.arccos", "arccos"),
 )
 Arctan = _define(
     "Arctan", "arctan atan", r"\arctan", lambda x: (1 / (1 + x**2),),
-    precise.atan, sympy.atan, Call("np.arctan", "np.arctan"),
+    precise.atan, sympy.atan, Call("np.arctan", "arctan"),
 )
 Arctan2 = _define(
     "Arctan2", "atan2 arctan2", r"\operatorname{atan2}", lambda y, x: (x / (x**2 + y**2), -y / (x**2 + y**2)),
-    precise.atan2, sympy.atan2, Call("np.arctan2", "np.arctan2"),
+    precise.atan2, sympy.atan2, Call("np.arctan2", "arctan2"),
 )
 
 Sinh: Any = _define(
     "Sinh", "sinh", r"\sinh", lambda x: (Cosh(x),),
-    precise.sinh, sympy.sinh, Call("np.sinh", "np.sinh"), rewritten=lambda x: (exp(x) - exp(-x)) / 2,
+    precise.sinh, sympy.sinh, Call("np.sinh", "sinh"), rewritten=lambda x: (exp(x) - exp(-x)) / 2,
 )
 Cosh: Any = _define(
     "Cosh", "cosh", r"\cosh", lambda x: (Sinh(x),),
-    precise.cosh, sympy.cosh, Call("np.cosh", "np.cosh"), rewritten=lambda x: (exp(x) + exp(-x)) / 2,
+    precise.cosh, sympy.cosh, Call("np.cosh", "cosh"), rewritten=lambda x: (exp(x) + exp(-x)) / 2,
 )
 Tanh: Any = _define(
     "Tanh", "tanh", r"\tanh", lambda x: (1 - Tanh(x) ** 2,),
@@ -178,24 +179,24 @@ Csch: Any = _define(
 )
 Arsinh = _define(
     "Arsinh", "arsinh arcsinh asinh", r"\operatorname{arsinh}", lambda x: (1 / sqrt(x**2 + 1),),
-    precise.asinh, sympy.asinh, Call("np.arcsinh", "np.arcsinh"),
+    precise.asinh, sympy.asinh, Call("np.arcsinh", "arcsinh"),
 )
 Arcosh = _define(
     "Arcosh", "arcosh arccosh acosh", r"\operatorname{arcosh}", lambda x: (1 / sqrt(x**2 - 1),),
-    precise.acosh, sympy.acosh, Call("np.arccosh", "np.arccosh"),
+    precise.acosh, sympy.acosh, Call("np.arccosh", "arccosh"),
 )
 Artanh = _define(
     "Artanh", "artanh arctanh atanh", r"\operatorname{artanh}", lambda x: (1 / (1 - x**2),),
-    precise.atanh, sympy.atanh, Call("np.arctanh", "np.arctanh"),
+    precise.atanh, sympy.atanh, Call("np.arctanh", "arctanh"),
 )
 
 Erf = _define(
     "Erf", "erf", r"\operatorname{erf}", lambda x: (2 * exp(-(x**2)) / sqrt(pi),),
-    precise.erf, sympy.erf, Call("scipy.special.erf", "math.erf"),
+    precise.erf, sympy.erf, Call("scipy.special.erf", "erf"),
 )
 Erfc = _define(
     "Erfc", "erfc", r"\operatorname{erfc}", lambda x: (-2 * exp(-(x**2)) / sqrt(pi),),
-    precise.erfc, sympy.erfc, Call("scipy.special.erfc", "math.erfc"),
+    precise.erfc, sympy.erfc, Call("scipy.special.erfc", "erfc"),
     rewritten=lambda x: 2 * NormalCdf(-sqrt(2) * x),
 )
 NormalCdf: Any = _define(
@@ -204,7 +205,7 @@ NormalCdf: Any = _define(
 )
 Gamma: Any = _define(
     "Gamma", "gamma", r"\Gamma", lambda x: (Gamma(x) * Digamma(x),),
-    _with_poles(precise.gamma), sympy.gamma, Call("scipy.special.gamma"),
+    _with_poles(precise.gamma), sympy.gamma, Call("scipy.special.gamma", "gamma"),
     rewritten=lambda x: _GammaSign(x) * exp(LogGamma(x)),
 )
 _GammaSign: Any = _define(  # 1 or −1, also at the poles, so that 1/Γ is 0 there
@@ -215,11 +216,11 @@ _GammaSign: Any = _define(  # 1 or −1, also at the poles, so that 1/Γ is 0 th
 LogGamma: Any = _define(  # of the absolute value, as in SciPy and PyTorch
     "LogGamma", "loggamma lgamma gammaln", r"\log\Gamma", lambda x: (Digamma(x),),
     _with_poles(lambda x: precise.loggamma(x).real), sympy.loggamma,
-    Call("scipy.special.gammaln", "math.lgamma"),
+    Call("scipy.special.gammaln", "lgamma"),
 )
 Digamma: Any = _define(
     "Digamma", "digamma", r"\psi", lambda x: (Trigamma(x),),
-    lambda x: _polygamma(0, x), sympy.digamma, Call("scipy.special.digamma"),
+    lambda x: _polygamma(0, x), sympy.digamma, Call("scipy.special.digamma", "digamma"),
 )
 Trigamma: Any = _define(
     "Trigamma", "trigamma", r"\psi^{(1)}", lambda x: (Polygamma(2, x),),
@@ -227,16 +228,16 @@ Trigamma: Any = _define(
 )
 Polygamma: Any = _define(  # the order is a whole number
     "Polygamma", "polygamma", r"\psi^{(%s)}\left(%s\right)", lambda n, x: (S.Zero, Polygamma(n + 1, x)),
-    _polygamma, sympy.polygamma, Call("polygamma"),
+    _polygamma, sympy.polygamma, Call("polygamma", "polygamma"),
 )
 
 Sign = _define(
     "Sign", "sign sgn", r"\operatorname{sign}", lambda x: (S.Zero,),
-    precise.sign, sympy.sign, Call("np.sign", "np.sign", slow=False), kink=lambda x: x,
+    precise.sign, sympy.sign, Call("np.sign", "sign", slow=False), kink=lambda x: x,
 )
 Absolute = _define(
     "Absolute", "abs absolute fabs", r"\left|%s\right|", lambda x: (Sign(x),),
-    abs, sympy.Abs, Call("np.abs", "np.abs", slow=False), kink=lambda x: x,
+    abs, sympy.Abs, Call("np.abs", "absolute", slow=False), kink=lambda x: x,
 )
 Maximum = _define(
     "Maximum", "max maximum", r"\max", lambda a, b: (Guard(a, b, "geq"), Guard(b, a, ">")),

@@ -12,6 +12,8 @@ BLOCK_BYTES = 1 << 19  # of each array. Smaller blocks would have the threads qu
 SHORT_ROW = 48  # NumPy pays for each row, so shorter rows than this are worked on in column order
 MANY_ROWS = 48
 LEAST_COLUMNS = 4096  # in a block that is cut across memory order: NumPy is slow on shorter pieces
+# A matrix product needs larger blocks, to pay for going through its other factor.
+PRODUCT_BYTES, PRODUCT_ROWS = 1 << 21, 256
 
 # glibc returns freed memory to the system until it has seen one large block freed. Without this, the
 # temporaries of every block would be paged in afresh, which doubles the time.
@@ -25,12 +27,14 @@ def is_small(rows: int, width: int) -> bool:
     return rows * width * 8 <= BLOCK_BYTES and (rows < MANY_ROWS or not 1 < width < SHORT_ROW)
 
 
-def in_blocks(inputs: Sequence[int | None], outputs: Sequence[int | np.ufunc]) -> Callable[[Kernel], Kernel]:
+def in_blocks(
+    inputs: Sequence[int | None], outputs: Sequence[int | np.ufunc], has_products: bool = False
+) -> Callable[[Kernel], Kernel]:
     """Decorate a kernel that treats its rows independently, and whose first input is its largest.
 
     For each input, give the axis of its rows, or None if every block needs it whole. For each output, give
     that axis or the ufunc that joins the blocks. The new function takes the number of rows and their width
-    before the inputs.
+    before the inputs. A kernel with matrix products leaves the threads to BLAS.
     """
 
     def decorate(kernel: Kernel) -> Kernel:
@@ -40,6 +44,9 @@ def in_blocks(inputs: Sequence[int | None], outputs: Sequence[int | np.ufunc]) -
             first = arrays[0]
             across = first.ndim > 1 and first.strides[inputs[0]] == first.itemsize
             order: Any = "F" if width < SHORT_ROW and not across else None
+            columns = min(LEAST_COLUMNS, rows // 32) if first.nbytes > 8 * BLOCK_BYTES else LEAST_COLUMNS
+            if across and columns < SHORT_ROW:  # so few are quicker as rows
+                order = "F" if inputs[0] else "C"
 
             def block(start: int, stop: int) -> Sequence[Any]:
                 cut = list(arrays)
@@ -50,9 +57,12 @@ def in_blocks(inputs: Sequence[int | None], outputs: Sequence[int | np.ufunc]) -
 
             # Larger blocks are faster still, where the memory they take is little beside the input's.
             budget = BLOCK_BYTES * (1 if first.nbytes < 60 * BLOCK_BYTES else 2)
-            step = max(budget // (width * first.itemsize), LEAST_COLUMNS if across else 1)
+            step = max(budget // (width * first.itemsize), columns if across else 1, 1)
+            if has_products:
+                step = max(PRODUCT_BYTES // (width * first.itemsize), min(PRODUCT_ROWS, rows // 64), 1)
             if rows > step:
-                return _gathered(block, outputs, rows, step, "F" if across and not inputs[0] else "C")
+                layout = "F" if across and not inputs[0] else "C"
+                return _gathered(block, outputs, rows, step, layout, threaded=not has_products)
             return [np.asarray(part, order="C") if order and part.ndim else part for part in block(0, rows)]
 
         return run
@@ -65,7 +75,7 @@ def _rows(axis: int, start: int, stop: int) -> Any:
 
 
 def _gathered(
-    block: Kernel, outputs: Sequence[int | np.ufunc], rows: int, step: int, order: Any
+    block: Kernel, outputs: Sequence[int | np.ufunc], rows: int, step: int, order: Any, threaded: bool
 ) -> list[Any]:
     # No rows at all give the shape of each result, and the neutral value of those that are joined.
     results = list(block(0, 0))
@@ -78,6 +88,8 @@ def _gathered(
         for k, (part, how) in enumerate(zip(block(start, stop), outputs, strict=True)):
             if isinstance(how, int):
                 mine[k][_rows(how, start, stop)] = part
+            elif not threaded and part.ndim > 1 and rows < 1024 * step:  # it may be as large as the weights
+                how(mine[k], part, out=mine[k])
             else:
                 mine[k] = how(mine[k], part, dtype=np.float64)  # over many blocks, float32 would drift
 
@@ -89,8 +101,8 @@ def _gathered(
             take_in(mine, start, min(start + step, last))
         return mine
 
-    shares = zip(*spread(share, rows, rows // step), strict=True)
+    shares = zip(*spread(share, rows, rows // step if threaded else 1), strict=True)
     return [
-        part[0] if isinstance(how, int) else reduce(how, part).astype(result.dtype)
+        part[0] if isinstance(how, int) else reduce(how, part).astype(result.dtype, copy=False)
         for part, how, result in zip(shares, outputs, results, strict=True)
     ]

@@ -1,90 +1,139 @@
-"""Compile generated loops with Numba, keep them on disk, and run them on several threads."""
+"""Compile a stage's loops with Numba, keep them on disk, and run them on several threads."""
 
 import hashlib
-import inspect
-import math
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, reduce
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numba
 import numpy as np
+from numba.extending import intrinsic
 
-from derive.runtime import vector_math
-from derive.runtime.threads import spread
+from derive.runtime.compiled import angles, choices, control, exponentials, higher, matrices, memory, numbers
+from derive.runtime.compiled.work import Argument, Outcome, Work
+from derive.runtime.threads import helped, thread_count
 
-SHORT_ROW = 40  # a shorter row fills no vector registers, so the loop over the rows goes innermost
+SHORT_ROW = 8  # a shorter row fills no register, so the lanes go across the rows
+LEAST_SHARE = 1 << 17  # the work that is worth waking a thread for
 _LONGEST_RUN = 4096  # of additions in float32
-LEAST_SHARE = 1 << 18  # the work that is worth waking a thread for
+_LONGEST_PART = 1 << 18  # rows, so that the run of tiles that a matrix product adds up is no longer
+_PARTS_OF_A_THREAD = 8  # so that one which starts late or is held up leaves its share to the others
+_NO_BOARD = np.zeros(0, np.int64)
+_NO_SPARES = {dtype: np.zeros(0, dtype) for dtype in (np.float32, np.float64)}
+contiguous = np.ascontiguousarray
+VOCABULARY = {
+    name: member
+    for module in (numbers, control, memory, matrices, choices, exponentials, angles, higher)
+    for name, member in vars(module).items()
+    if not name.startswith("_")
+}
 
 
 class Fused:
-    """A stage as loops. Each source defines loops(first, last, *arrays), which fills those rows of the
-    outputs among the arrays, and returns what it has reduced over them. `joins` combine that across threads.
+    """A stage as loops, in the language of `compiled`: one source for long rows and one for short ones.
+
     `effort` is the work for each entry, roughly in exponentials.
     """
 
-    def __init__(self, long_rows: str, short_rows: str, joins: Sequence[np.ufunc], effort: int) -> None:
-        self._sources, self._joins, self._effort = (long_rows, short_rows), joins, effort
+    def __init__(self, long_rows: str, short_rows: str, effort: int) -> None:
+        self._sources, self._effort = (long_rows, short_rows), effort
 
-    def __call__(self, dtype: Any, rows: int, width: int, *arrays: Any) -> Sequence[Any]:
-        # Where rows are long, their sums need float64. A sum that vectorises has several totals, or lanes.
-        sums = np.float64 if width > _LONGEST_RUN else dtype
-        lanes = np.float64 if width > 16 * _LONGEST_RUN else dtype
-        loops = _compiled(self._sources[width < SHORT_ROW], dtype, sums, lanes)
-        threads = rows * width * self._effort // LEAST_SHARE
-        if threads < 2:
-            return loops(0, rows, *arrays)
-        shares = spread(lambda first, last: loops(first, last, *arrays), rows, threads)
-        return [
-            reduce(join, parts) for join, parts in zip(self._joins, zip(*shares, strict=True), strict=True)
-        ]
+    def __call__(
+        self, dtype: Any, batches: int, rows: int, width: int, last: int, totals: int, *arguments: Any
+    ) -> None:
+        """A row has `width` entries, `last` along its last axis. `totals` are reduced over the rows."""
+        loops = _compiled(self._sources[last < SHORT_ROW], dtype, width > _LONGEST_RUN * min(last, 8))
+        outcome: int
+        if batches * rows * width * self._effort < 2 * LEAST_SHARE:
+            outcome = loops(1, 0, _NO_BOARD, _NO_SPARES[dtype], *arguments)
+        else:
+            threads = min(batches * rows * width * self._effort // LEAST_SHARE, thread_count())
+            parts = _parts(threads, batches, rows, width, totals)
+            shared = np.zeros(2, np.int64), np.empty((parts - 1) * totals, dtype), *arguments
+            helpers = min(threads, batches * parts) - 1
+            outcome = helped(lambda waits: loops(parts, waits, *shared), helpers, int(Outcome.OTHERS_AT_WORK))
+        if outcome == Outcome.NO_MEMORY:
+            raise MemoryError("there is no room for the buffers of a compiled loop")
+        if outcome == Outcome.WRONG_SIZE:
+            raise ValueError("an array has changed its size since it was checked")
+
+
+def _parts(threads: int, batches: int, rows: int, width: int, totals: int) -> int:
+    """Into how many the rows of a batch are cut. Each has totals of its own, which cost time and memory."""
+    entries = batches * rows * width
+    cheap = min(-(-threads * _PARTS_OF_A_THREAD // batches), entries // (64 * totals + 1), rows // 16)
+    needed = min(-(-threads // batches), 1 + max(entries // 8, 1 << 22) // (totals + 1))
+    parts = max(cheap - cheap % needed, needed) if threads > 1 else 1
+    return max(min(parts, rows), -(-rows // _LONGEST_PART))
 
 
 @cache
-def _compiled(source: str, real: Any, sums: Any, lanes: Any) -> Callable[..., Any]:
+def _language() -> str:
+    return "".join(path.read_text("utf-8") for path in sorted(Path(numbers.__file__).parent.glob("*.py")))
+
+
+def _entry(loops: Callable[..., None], real: Any, is_long: bool) -> Any:
+    """A function for Numba, whose instructions are those that `loops` writes."""
+
+    def write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        given: list[Any] = []
+        for k, kind in enumerate(signature.args[0]):
+            value = builder.extract_value(values[0], k)
+            if isinstance(kind, numba.types.Array):
+                array = context.make_array(kind)(context, builder, value)
+                given.append(
+                    Argument(array.data, context.get_data_type(kind.dtype), numbers.Traced(array.nitems))
+                )
+            else:
+                given.append(numbers.Traced(value))
+        with numbers.tracing(builder=builder, real=context.get_data_type(real), left=None):
+            work = Work(given[0], given[1], given[2], given[3], is_long)
+            loops(work, *given[4:])
+            return work.outcome.value.code
+
+    typed: Any = intrinsic
+    return typed(lambda typing, arguments: (numba.int64(arguments), write))
+
+
+@cache
+def _compiled(source: str, dtype: Any, is_long: bool) -> Callable[..., int]:
+    """The source defines `loops`, and for each of its `ARGUMENTS` the rank and whether it is whole."""
     # Numba notices changes to a function's own file only, so the name covers all else in the code.
-    ingredients = source, real, sums, lanes, inspect.getsource(vector_math), inspect.getsource(_compiled)
+    ingredients = source, dtype, is_long, _language(), Path(__file__).read_text("utf-8")
     module = ModuleType(f"gradsteps_{hashlib.sha256(repr(ingredients).encode()).hexdigest()[:32]}")
-    path = _saved(f"{module.__name__}.py", source)
-    scalar = numba.from_dtype(np.dtype(real))
-
-    def given(
-        rank: int, whole: bool = False
-    ) -> Any:  # one type that takes read-only and unaligned arrays too
-        kind = numba.intp if whole else scalar
-        return numba.types.Array(kind, rank, "C", readonly=True, aligned=False) if rank else kind
-
-    def filled(rank: int) -> Any:
-        return numba.types.Array(scalar, rank, "C")
-
-    vars(module).update(
-        vector_math.functions(real),
-        np=np,
-        math=math,
-        real=real,
-        sums=sums,
-        lanes=lanes,
-        given=given,
-        filled=filled,
+    vars(module).update(VOCABULARY, np=np)
+    exec(compile(source, "<gradsteps>", "exec"), vars(module))
+    real = numba.from_dtype(np.dtype(dtype))
+    signature = tuple(
+        (numba.int64 if is_whole else real)
+        if rank is None
+        else numba.types.Array(numba.int64 if is_whole else real, rank, "C")
+        for rank, is_whole in [(None, True), (None, True), (1, True), (1, False), *module.ARGUMENTS]
     )
-    exec(compile(source, str(path or "<gradsteps>"), "exec"), vars(module))
+    names = ", ".join(f"argument{k}" for k in range(len(signature)))
+    stub = f"def run({names}):\n    return entry(({names}))\n"
+    path = _saved(f"{module.__name__}.py", f"{source}\n\n{stub}")
+    vars(module).update(entry=_entry(module.loops, real, is_long))
+    exec(compile(stub, str(path or "<gradsteps>"), "exec"), vars(module))
     sys.modules[module.__name__] = module  # Numba imports it by name when it loads the cached code
-    signature = (numba.intp, numba.intp, *module.ARRAYS)
-    # "arcp" lets a division by the same number become a multiplication. The other fastmath flags are unsafe.
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"arcp"}}
+    options: dict[str, Any] = {"nogil": True, "no_cfunc_wrapper": True}
     for _ in range(2 if path else 0):
         try:
-            return numba.njit(signature, cache=True, **options)(module.loops)
+            compiled = numba.njit(signature, cache=True, **options)(module.run)
+            break
         except Exception:  # a damaged cache can raise anything. Any other error comes again below
             _forget(module.__name__)
-    return numba.njit(signature, **options)(module.loops)
+    else:
+        compiled = numba.njit(signature, **options)(module.run)
+    vars(module).update(compiled=compiled)  # which owns the machine code
+    # The caller has converted the arguments, so Numba need not look up their types on every call.
+    return compiled.get_overload(signature)
 
 
 def _forget(name: str) -> None:

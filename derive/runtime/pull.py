@@ -15,11 +15,27 @@ class Pull:
         self._backward, self._shape, self._dtype, self._saved = backward, shape, dtype, saved
 
     def __call__(self, upstream: Any = None) -> dict[str, Any]:
-        if upstream is None and self._shape:
+        if upstream is None and not self._shape:
+            upstream = self._dtype(1)
+        elif (
+            type(upstream) is not np.ndarray or upstream.shape != self._shape or upstream.dtype != self._dtype
+        ):
+            upstream = self._converted(upstream)
+        return self._backward(upstream if self._shape else upstream[()], self._dtype, *self._saved)
+
+    def _converted(self, upstream: Any) -> Any:
+        if upstream is None:
             raise ValueError(f"the output has shape {self._shape}, so pass the gradient by it")
-        _, upstream = as_floats(upstream=1.0 if upstream is None else upstream)
+        _, upstream = as_floats(upstream=upstream)
         if upstream.shape != self._shape:
             raise ValueError(
                 f"the upstream gradient has shape {upstream.shape}, but the output has {self._shape}"
             )
-        return self._backward(np.asarray(upstream, self._dtype)[()], self._dtype, *self._saved)
+        return np.asarray(upstream, self._dtype)
+
+
+@np.errstate(all="ignore")
+def scaled(upstream: Any, _: Any, names: tuple[str, ...], *gradients: Any) -> dict[str, Any]:
+    """The backward pass of a loss whose gradients are known. An upstream gradient of 0 wins over them."""
+    pairs = zip(names, gradients, strict=True)
+    return {name: upstream * (unit if upstream else np.zeros_like(unit)) for name, unit in pairs}

@@ -9,8 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from derive.runtime.troubles import tiny_of
-
 
 def summed(x: Any, axes: tuple[int, ...]) -> Any:
     """NumPy adds in pairs only along an axis that is contiguous."""
@@ -43,15 +41,21 @@ def row_dots(a: Any, b: Any) -> Any:
 
 
 def dot(a: Any, b: Any) -> Any:
-    """a @ b, for vectors and matrices."""
-    n = len(b)
+    """a @ b, for vectors, matrices and stacks of them."""
+    n = a.shape[-1]
     if n <= 4096 or b.itemsize == 8:
         return a @ b
     if a.ndim == b.ndim == 1:
         return row_dots(a, b)
-    total = dot(a[..., : n // 2], b[: n // 2])
-    total += dot(a[..., n // 2 :], b[n // 2 :])
+    first, second = np.split(b, [n // 2], max(0, b.ndim - 2))
+    total = dot(a[..., : n // 2], first)
+    total += dot(a[..., n // 2 :], second)
     return total
+
+
+def block_dot(a: Any, b: Any) -> Any:
+    """The same within a block. NumPy pays for each row, so many short ones are laid out by columns."""
+    return dot(b.mT, a.mT).mT if b.shape[-1] < 48 <= a.shape[-2] else dot(a, b)
 
 
 def contracted(pattern: str, a: Any, b: Any, optimize: bool = False) -> Any:
@@ -111,15 +115,3 @@ def centre_of(points: Any, kept: int) -> Any:
 
 def moved(points: Any, centre: Any) -> Any:
     return points - centre if np.count_nonzero(centre) else points
-
-
-def balanced(gradient: Any, logits: Any, scale: Any, excess: Any) -> Any:
-    """A gradient whose rows sum to 0. Where one of the scaled logits leads by so much that the others add
-    only a tiny `excess` to its exponential, its entry is replaced by minus the sum of the others."""
-    if np.count_nonzero(saturated := excess < tiny_of(excess)):
-        rows, logits = gradient[..., saturated, :], logits[saturated]
-        leader = ..., np.arange(len(logits)), logits.argmax(-1) if scale > 0 else logits.argmin(-1)
-        rows[leader] = 0
-        rows[leader] = -rows.sum(-1)
-        gradient[..., saturated, :] = rows
-    return gradient

@@ -29,7 +29,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # a child process inherits no threads
 
 
-def _submitted(task: Callable[..., Any], share: tuple[int, int]) -> Any:
+def _submitted(task: Callable[..., Any], share: tuple[int, ...]) -> Any:
     try:
         return _pool().submit(task, *share)
     except RuntimeError:  # once the main thread has ended, a pool can be neither made nor used
@@ -46,3 +46,14 @@ def spread(task: Callable[[int, int], Result], rows: int, most: int) -> list[Res
         # If other callers keep the pool busy, do the share here rather than wait.
         results.append(future.result() if future and not future.cancel() else task(*share))
     return results
+
+
+def helped(task: Callable[[bool], Result], helpers: int, unfinished: Result) -> Result:
+    """Call task(True) here and task(False) on so many other threads, for a task that shares out its own work.
+    They are waited for only if the result here says that some of that is `unfinished`."""
+    futures = [_submitted(task, (False,)) for _ in range(helpers)]
+    result = task(True)
+    for future in futures:
+        if future and not future.cancel() and result == unfinished:
+            future.result()
+    return result

@@ -99,6 +99,7 @@ CASES = {
         {"c": single(1e-6), "x": single([2, 1])},
         np.log(2) ** 2 / 2,
     ),
+    "a soft cap": (r"z_i = 30 \tanh(x_i / 30); L = \sum_i z_i^2", {"x": single([600])}, [240 * np.exp(-40)]),
     "a saturated tanh": (r"L = \sum_i \tanh z_i", {"z": single([20, 0])}, [4 * np.exp(-40), 1]),
 }
 

@@ -330,6 +330,7 @@ def test_numpy(seed, reference):
 def test_numpy_in_tiny_blocks(seed, reference, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 16)
     monkeypatch.setattr(blocks, "LEAST_COLUMNS", 2)
+    monkeypatch.setattr("derive.codegen.kernel._LONGEST_COLUMN", 1000 * (seed % 2))
     check(seed, "numpy", reference)
 
 

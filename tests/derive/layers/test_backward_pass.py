@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from derive import FormulaError, backward_pass, differentiate
+from derive.codegen.passes import Passes
 from derive.core.nodes import Partial
 from verify import assert_backward
 
@@ -53,6 +54,12 @@ def test_each_adjoint_is_worked_out_once(example):
     by = [c.start.wrt.name for c in layer.chains if c.start.of == layer.value.entry]
     assert sorted(by) == sorted({*by}) and {*"QKVSP"} <= {*by}
     assert all(isinstance(symbol, Partial) for symbol in layer.derivatives)
+
+
+def test_attention_does_not_save_its_scores(example):
+    passes = Passes(example("attention").layer._to_compute)
+    scores = next(node for node in passes.forward if node.is_dense_product)
+    assert passes.saved and all(set(node.shape) != set(scores.shape) for node in passes.saved)
 
 
 def test_only_small_arrays_are_saved_for_a_norm_and_a_loss(example, exported):

@@ -69,7 +69,7 @@ def test_gradients_that_nobody_needs_are_skipped(example, exported):
         with FlopCounterMode(display=False) as counter:
             output.sum().backward()
         counts.append(counter.get_total_flops())
-    assert 0 < counts[1] < counts[0] / 3
+    assert 0 < counts[1] < counts[0] / 2  # two of five products: the scores again, and that for V
 
 
 def test_what_was_not_derived_raises(exported):
