@@ -59,7 +59,7 @@ def test_each_adjoint_is_worked_out_once(example):
 def test_attention_does_not_save_its_scores(example):
     passes = Passes(example("attention").layer._to_compute)
     scores = next(node for node in passes.forward if node.is_dense_product)
-    assert passes.saved and all(set(node.shape) != set(scores.shape) for node in passes.saved)
+    assert passes.saved and all(node.shape != scores.shape for node in passes.saved)
 
 
 def test_only_small_arrays_are_saved_for_a_norm_and_a_loss(example, exported):

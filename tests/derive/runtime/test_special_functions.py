@@ -2,6 +2,7 @@
 
 from functools import cache, partial
 
+import mpmath
 import numpy as np
 import pytest
 import scipy.special
@@ -13,7 +14,7 @@ SAME_NAME = "exp log log1p expm1 tanh sinh cosh arcsinh arccosh arctanh sin cos 
 EXPECTED = {
     **{name: getattr(np, name) for name in (*SAME_NAME.split(), "logaddexp", "power", "arctan2", "minimum")},
     **{name: getattr(scipy.special, name) for name in ("erf", "erfc", "erfcx", "ndtr", "gamma", "digamma")},
-    "lgamma": scipy.special.gammaln,
+    "lgamma": np.vectorize(lambda x: float(mpmath.loggamma(x).real)),  # SciPy is inexact near the roots
     "sigmoid": lambda x: np.exp(np.minimum(x, 0)) / (1 + np.exp(-abs(x))),
     "softplus": lambda x: np.logaddexp(0, x),
     "trigamma": lambda x: special.polygamma(np.float64(1), x),
@@ -44,7 +45,7 @@ def check(name, function, dtype):
         wide = [array.astype(np.float64) for array in given]
         want, got = EXPECTED[name](*wide).astype(dtype), function(*given)
         slack = np.full(want.shape, {"power": 32}.get(name, 8 if name in WITH_POLES else 5) * info.eps)
-        floor = np.full(want.shape, info.eps if name in ("logaddexp", "lgamma") else info.smallest_normal)
+        floor = np.full(want.shape, info.eps if name == "logaddexp" else info.smallest_normal)
         if name == "gamma" or (name in ("erfc", "erfcx", "ndtr") and dtype is np.float64):
             slack *= np.nan_to_num(1 + abs(np.log(abs(want))), posinf=1)  # as rounding the argument would
         if name in WITH_POLES:  # between the poles, their terms cancel
