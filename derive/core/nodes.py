@@ -8,14 +8,15 @@ no substitution can capture.
 
 import operator
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
-from functools import lru_cache
+from functools import cmp_to_key, lru_cache
 from itertools import count
 from typing import Any, Self
 
-from sympy import Expr, Integer, Mul, S, Symbol, Tuple, sympify
+from sympy import Basic, Expr, Integer, Mul, S, Symbol, Tuple, sympify
 from sympy.core.symbol import Str
 
 CACHE_SIZE = 1 << 15
+_SYMPY_ORDER = cmp_to_key(Basic.compare)
 
 
 class Size(Symbol):
@@ -98,11 +99,17 @@ def fresh(size: Expr) -> Index:
 _label = lru_cache(CACHE_SIZE)(Str)
 
 
+_shared = lru_cache(CACHE_SIZE, typed=True)(Expr.__new__)  # as with indices, for quick comparisons
+
+
 class Node(Expr):
     """A scalar that SymPy's algebra treats as one opaque factor."""
 
     is_commutative = True
     is_number = False
+
+    def __new__(cls, *args: Basic) -> Self:
+        return _shared(cls, *args)
 
     def _sympystr(self, printer: Any) -> str:
         """SymPy would take some of these for its own classes of the same name."""
@@ -118,7 +125,7 @@ class Entry(Node):
 
     def __new__(cls, name: str | Str, *indices: Expr | int) -> Self:
         label = _label(name) if isinstance(name, str) else name
-        return Expr.__new__(cls, label, *(Integer(i) if isinstance(i, int) else i for i in indices))
+        return _shared(cls, label, *(Integer(i) if isinstance(i, int) else i for i in indices))
 
     @property
     def name(self) -> str:
@@ -159,7 +166,7 @@ class Delta(Node):
             return S.One
         if not (first.is_Symbol and second.is_Symbol) and (first - second).is_Integer:
             return S.Zero
-        return Expr.__new__(
+        return _shared(
             cls, *sorted((first, second), key=lambda index: (index.is_Integer, sort_key(index)))
         )
 
@@ -183,7 +190,7 @@ class Guard(Node):
         name = relation if isinstance(relation, str) else relation.name
         if (gap := S(left) - right).is_Rational:
             return S.One if COMPARISONS[name](gap, 0) else S.Zero
-        return Expr.__new__(cls, S(left), S(right), _label(name))
+        return _shared(cls, S(left), S(right), _label(name))
 
     @property
     def relation(self) -> str:
@@ -210,7 +217,7 @@ class Cases(Node):
     def __new__(cls, condition: Expr, then: Expr, otherwise: Expr) -> Expr:
         if condition.is_Number or then == otherwise:
             return otherwise if condition is S.Zero else then
-        return Expr.__new__(cls, condition, then, otherwise)
+        return _shared(cls, condition, then, otherwise)
 
 
 class Reduction(Node):
@@ -280,7 +287,7 @@ class Arbitrary(Node):
     """A smooth function of numbers that nobody defined, differentiated `orders` times by each of them."""
 
     def __new__(cls, name: str | Str, orders: Iterable[int], *arguments: Expr) -> Self:
-        return Expr.__new__(cls, _label(name) if isinstance(name, str) else name, Tuple(*orders), *arguments)
+        return _shared(cls, _label(name) if isinstance(name, str) else name, Tuple(*orders), *arguments)
 
     @property
     def name(self) -> str:
@@ -306,7 +313,7 @@ class Partial(Node):
     """
 
     def __new__(cls, of: Expr, wrt: Entry, *held: str | Str) -> Self:
-        return Expr.__new__(cls, of, wrt, *(Str(name) if isinstance(name, str) else name for name in held))
+        return _shared(cls, of, wrt, *(Str(name) if isinstance(name, str) else name for name in held))
 
     @property
     def of(self) -> Expr:
@@ -405,7 +412,16 @@ def rename(expr: Expr, indices: Mapping[Index, Expr]) -> Expr:
 @lru_cache(CACHE_SIZE)
 def _renamed(expr: Expr, changes: frozenset[tuple[Index, Expr]]) -> Expr:
     indices = dict(changes)
-    return expr.func(*(rename(arg, indices) for arg in expr.args))
+    args = [rename(arg, indices) for arg in expr.args]
+    after = {indices.get(index, index) for index in free_indices(expr)}
+    is_relettered = len(after) == len(free_indices(expr)) and all(isinstance(at, Index) for at in after)
+    if isinstance(expr, Node | Tuple) or not is_relettered or (expr.is_Mul and expr.as_coeff_Mul()[1].is_Add):
+        return expr.func(*args)
+    # New letters give SymPy nothing to simplify, and it is slow to find that out. Only its order changes.
+    if expr.is_Add or expr.is_Mul:
+        count = int(args[0].is_Number)
+        args[count:] = sorted(args[count:], key=_SYMPY_ORDER)
+    return expr.func(*args, evaluate=False)
 
 
 def resize(expr: Expr, sizes: Mapping[Expr, Expr]) -> Expr:

@@ -5,10 +5,10 @@ from functools import lru_cache
 from itertools import islice
 from random import Random
 
-from sympy import Expr
+from sympy import Expr, Mul
 
 from derive.core.evaluator import Number, Point, Undefined
-from derive.core.formula import Formula
+from derive.core.formula import Definition, Formula
 from derive.core.latex import Printer
 from derive.core.nodes import (
     CACHE_SIZE,
@@ -21,14 +21,17 @@ from derive.core.nodes import (
     free_indices,
     height,
     in_order,
+    opened,
     parts,
 )
 from derive.core.sampling import sample_points
+from derive.engine.kinks import edge_of
 from derive.engine.staged import StagedPoint
 from derive.engine.steps import Step, every_step
 from derive.errors import FormulaError
 
 POINTS = 3
+_FEW_ENTRIES = 90
 _SPARE_POINTS = 6  # for points that are too extreme to judge by
 
 
@@ -48,6 +51,9 @@ def check_steps(formula: Formula, steps: Iterable[Step], original: Formula | Non
         branches = set(point.branches)
         try:
             false = next((step for step in every if not _holds(point, step.before, step.after)), None)
+            if false and _is_on_a_kink(point):  # there only the slopes by the inputs need exist
+                smooth = (step for step in every if not _moves_a_definition(step, formula))
+                false = next((step for step in smooth if not _holds(point, step.before, step.after)), None)
             if original and not _same_values(point, original):
                 raise CheckFailed("naming the parts of the formula changed its value. Please report this")
         except Undefined:
@@ -64,8 +70,14 @@ def check_steps(formula: Formula, steps: Iterable[Step], original: Formula | Non
 
 
 def _lengths(formula: Formula) -> tuple[int, ...]:
-    loops = max(len(definition.entry.indices) + height(definition.body) for definition in formula.definitions)
-    return (2, 3, 4) if loops <= 4 and len(formula.recurrence_of) <= 2 else (2, 3, 2)
+    """The longest axes only for a formula with few entries to work out."""
+
+    def loops(definition: Definition) -> int:
+        sizes = (getattr(size, "length", None) or size for size in definition.entry.shape)
+        return sum(len(Mul.make_args(size)) for size in sizes) + height(definition.body)
+
+    entries = sum(3 ** loops(definition) for definition in formula.definitions)
+    return (2, 3, 4) if entries <= _FEW_ENTRIES and len(formula.recurrence_of) <= 2 else (2, 3, 2)
 
 
 def _ties(formula: Formula, steps: list[Step]) -> set[str]:
@@ -111,6 +123,22 @@ def _places(point: Point, indices: list[Index], reach_ends: bool) -> Iterator[di
 
 def _close(a: Number, b: Number) -> bool:
     return abs(a - b) <= 1e-12 * max(abs(a), abs(b)) + 1e-19
+
+
+def _moves_a_definition(step: Step, formula: Formula) -> bool:
+    partials = step.before.atoms(Partial) | step.after.atoms(Partial)
+    return step.rule != "result" and any(partial.wrt.name in formula.defined for partial in partials)
+
+
+def _is_on_a_kink(point: Point) -> bool:
+    """As every point is for |z_i − max z|."""
+    edges = (edge_of(part) for definition in point.formula.definitions for part in opened(definition.body))
+    return any(
+        point.value(edge, place) == 0
+        for edge in edges
+        if edge is not None
+        for place in point.places(in_order(free_indices(edge)))
+    )
 
 
 def _is_extreme(point: Point) -> bool:

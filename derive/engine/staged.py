@@ -17,13 +17,16 @@ class StagedPoint(Point):
     def __init__(self, formula: Formula, sizes: Mapping[Size, int], inputs: Mapping[str, Table]) -> None:
         super().__init__(formula, sizes, inputs)
         self._position = {name: position for position, name in enumerate(formula.defined)}
+        # An input does not cross a cut, so its first stage ends after its last use.
+        uses = {name: position for user, position in self._position.items() for name in formula.uses(user)}
+        self._last_seen = uses | self._position
         self._slopes: dict[tuple[Entry, int], dict[Entry, Number]] = {}
 
     def derivative(self, expr: Partial, place: Place) -> Number:
         is_scalar = isinstance(expr.of, Entry) and not expr.of.indices and expr.of.name in self._position
-        if not is_scalar or expr.held or self.formula.recurrences or expr.wrt.name not in self._position:
+        if not is_scalar or expr.held or self.formula.recurrences or expr.wrt.name not in self._last_seen:
             return super().derivative(expr, place)
-        return self._through(expr, place, (self._position[expr.wrt.name] // STAGE + 1) * STAGE)
+        return self._through(expr, place, (self._last_seen[expr.wrt.name] // STAGE + 1) * STAGE)
 
     def _through(self, expr: Partial, place: Place, cut: int) -> Number:
         if cut + STAGE > self._position[expr.of.name]:

@@ -1,5 +1,6 @@
 """The checks must be able to fail."""
 
+import math
 from dataclasses import replace
 
 import pytest
@@ -46,3 +47,8 @@ def test_stages_measure_the_same_derivative_as_one_long_difference():
     for k in range(1, 15):
         slope = Partial(Entry("L"), Entry(f"h^{{[{k}]}}", 2))
         assert abs(staged.value(slope) - plain.value(slope)) < 1e-25
+
+
+def test_a_kink_that_every_point_lies_on():
+    d = differentiate(r"r_i = z_i - \max_k z_k; L = \sum_i (\max(0, r_i) + \min(0, e^{r_i} - 1))", "z")
+    assert d.lambdify()(z=[0.0, -1.0]) == pytest.approx([-math.exp(-1), math.exp(-1)])
