@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from derive import __version__
 from derive.console import run_in_console, write_utf8
@@ -28,6 +28,7 @@ EXAMPLES = r"""examples:
 """
 _SUFFIXES = {"text": ".txt", "tex": ".tex", "pdf": ".pdf", "html": ".html", "md": ".md"}
 _FRAMEWORKS = {"py": "numpy", "torch": "torch", "jax": "jax"}  # of each format that is code
+_EM_PER_UNIT = {"em": 1, "pt": 0.1, "mm": 0.2845, "cm": 2.845, "in": 7.227}
 _MAIN_REPORT = "softmax-cross-entropy"
 
 
@@ -81,6 +82,12 @@ def _parser(program: str) -> argparse.ArgumentParser:
     add("--finer", action="store_true", help="show the finer steps in text, tex and pdf too")
     add("--fragment", action="store_true", help="tex or html to paste into another document")
     add(
+        "--width",
+        type=_width,
+        metavar="LENGTH",
+        help="of a tex fragment, such as 345pt, 12cm or 30em (default: one column of two)",
+    )
+    add(
         "--force",
         action="store_true",
         help="overwrite a file that gradsteps did not write, or that was edited",
@@ -89,12 +96,24 @@ def _parser(program: str) -> argparse.ArgumentParser:
     return parser
 
 
+def _width(length: str) -> float:
+    """In em, for type of 10 pt."""
+    found = re.fullmatch(rf"(\d+\.?\d*) ?({'|'.join(_EM_PER_UNIT)})", length.strip())
+    if not found or not 12 <= (width := float(found[1]) * _EM_PER_UNIT[found[2]]) <= 200:
+        raise argparse.ArgumentTypeError(
+            f"expected 12em to 200em, in {', '.join(_EM_PER_UNIT)}; got {length}"
+        )
+    return width
+
+
 def _run(options: argparse.Namespace) -> None:
     from derive import catalogue
 
     items = catalogue.items()
     if options.source is None and (options.wrt or options.of or options.assume or options.backward):
         raise UsageError("--wrt, --backward, --of and --assume need a SOURCE")
+    if options.width and not options.fragment:
+        raise UsageError("--width is that of a --fragment")
     if options.list:
         print("\n".join(f"{name:24}{item.title}" for name, item in items.items()))
     elif options.source is None:
@@ -118,13 +137,12 @@ def _write_reports(items: list["Item"], options: argparse.Namespace) -> None:
         raise UsageError(f"--format {format} needs a SOURCE, such as cross-entropy")
     is_folder = not options.output or options.all or options.output.is_dir()
     folder = options.output or Path("reports")
-    documents = {_MAIN_REPORT: main_report()} | {
-        item.name: _page(item, item.derive(), format) for item in items
-    }
+    documents = {_MAIN_REPORT: main_report()} | {item.name: _page(item, options, format) for item in items}
     files: dict[Path, bytes] = {}
     for name, document in documents.items():
         for each in ["tex", "pdf"] if format == "pdf" and is_folder else [format]:
-            path = folder / f"{name}{_SUFFIXES[each]}" if is_folder else options.output
+            part = "-fragment" * (options.fragment and each in ("tex", "html"))
+            path = folder / f"{name}{part}{_SUFFIXES[each]}" if is_folder else options.output
             files |= _files(document, path, each, options)
     _write(files, options)
 
@@ -132,36 +150,48 @@ def _write_reports(items: list["Item"], options: argparse.Namespace) -> None:
 def _derive_source(item: "Item | None", options: argparse.Namespace) -> None:
     from derive.document import render, sealed
 
-    format, path = _format(options, "text"), options.output
+    format, path = _format(options, "tex" if options.fragment else "text"), options.output
     if format == "pdf" and not path:
         path = Path(f"{item.name if item else 'derivation'}.pdf")
-    derived = _derived(item, options, format)
     if format != "text":
         write_utf8()
     if format in _FRAMEWORKS:
-        code = derived[0].code() if isinstance(derived, list) else derived.code(_FRAMEWORKS[format])
+        code = _code(_derived(item, options, format), format)
         if path:
             _write({path: sealed(code, "py")}, options)
         else:
             print(code, end="")
-        return
-    document = (
-        _page(item, derived, format) if isinstance(derived, list) else derived.document(format == "html")
-    )
-    if path:
-        _write(_files(document, path, format, options), options)
+    elif path:
+        _write(_files(_page(item, options, format), path, format, options), options)
     else:
-        print(render(document, format, finer=options.finer, fragment=options.fragment).rstrip("\n"))
+        print(render(_page(item, options, format), format, **_layout(options)).rstrip("\n"))
 
 
-def _derived(item: "Item | None", options: argparse.Namespace, format: str) -> "list[Derivation] | Layer":
+def _code(derived: "Derivation | Layer", format: str) -> str:
+    from derive.layer import Layer
+
+    return derived.code(_FRAMEWORKS[format]) if isinstance(derived, Layer) else derived.code()
+
+
+def _page(item: "Item | None", options: argparse.Namespace, format: str) -> "Document":
+    from derive.document import prose
+    from derive.page import derivation_page
+
+    with_code = format == "html"
+    if not item or options.backward:
+        return _derived(item, options, format).document(with_code)
+    derived = _derived(item, options, format) if options.wrt else item.together(options.of, options.assume)
+    return derivation_page(derived, item.title, prose(item.about), derived.code() if with_code else "")
+
+
+def _derived(item: "Item | None", options: argparse.Namespace, format: str) -> "Derivation | Layer":
     from derive.derivation import differentiate, read_output
     from derive.layer import backward_pass
 
     wrt = [name for text in options.wrt for name in re.split(r",(?![^{]*\})", text)]
     is_backward = options.backward or format in ("torch", "jax")
     if item and not is_backward:
-        return item.derive(wrt, options.of, options.assume)
+        return item.derive(wrt or item.derivatives[0], options.of, options.assume)[0]
     source = item.source if item else _source_text(options.source)
     assume = [item.assume, *options.assume] if item else options.assume
     if not wrt and not is_backward:
@@ -171,7 +201,7 @@ def _derived(item: "Item | None", options: argparse.Namespace, format: str) -> "
             wrt, is_backward = [], True
     if is_backward:
         return backward_pass(source, wrt or None, options.of, assume)
-    return [differentiate(source, wrt, options.of, assume)]
+    return differentiate(source, wrt, options.of, assume)
 
 
 def _source_text(source: str) -> str:
@@ -187,18 +217,14 @@ def _source_text(source: str) -> str:
     return source
 
 
-def _page(item: "Item | None", derivations: list["Derivation"], format: str) -> "Document":
-    from derive.document import prose
-    from derive.page import derivation_page
-
-    code = derivations[0].code() if format == "html" else ""
-    return derivation_page(derivations, item.title if item else "", prose(item.about) if item else "", code)
+def _layout(options: argparse.Namespace) -> dict[str, Any]:
+    return {"finer": options.finer, "fragment": options.fragment, "width": options.width}
 
 
 def _files(document: "Document", path: Path, format: str, options: argparse.Namespace) -> dict[Path, bytes]:
     from derive.document import document_files
 
-    return document_files(document, path, format, finer=options.finer, fragment=options.fragment)
+    return document_files(document, path, format, **_layout(options))
 
 
 def _write(files: dict[Path, bytes], options: argparse.Namespace) -> None:

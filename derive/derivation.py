@@ -22,9 +22,9 @@ HIGHEST_ORDER = 2  # the evaluator has the digits for two nested differences
 class Displayed(Worked):
     """Prints as its page, in a terminal and in a notebook."""
 
-    def document(self) -> Document:
+    def document(self, with_code: bool = False) -> Document:
         """The whole derivation, for the renderers of `derive.document`."""
-        return derivation_page([self])
+        raise NotImplementedError
 
     def __str__(self) -> str:
         return render(self.document(), "text")
@@ -56,6 +56,14 @@ class Derivation(Displayed):
 
         doc = "\n".join(map(unicode_math, self.equations()))
         return module_source(*self._for_code(with_value), "gradient", doc)
+
+    def document(self, with_code: bool = False) -> Document:
+        """The whole derivation, for the renderers of `derive.document`."""
+        try:
+            code = self.code() if with_code else ""
+        except FormulaError:  # a function that was never defined has steps, but no code
+            code = ""
+        return derivation_page(self, code=code)
 
     def _for_code(self, with_value: bool) -> tuple[Formula, list[Definition]]:
         formula, value, derivative = self._to_compute

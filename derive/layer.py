@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from sympy import Basic
 
 from derive.core.formula import Definition, Formula
-from derive.core.names import python_name
+from derive.core.names import in_words, python_name
 from derive.core.nodes import Entry, Total, height, names
 from derive.derivation import Displayed, Names, as_names, read_output
 from derive.document import Document, unicode_math
@@ -17,7 +17,7 @@ from derive.engine.helpers import gradient_name, new_name
 from derive.engine.worked import Worked
 from derive.errors import FormulaError
 from derive.meaning import Source, resolve_name
-from derive.page import in_words, layer_page
+from derive.page import layer_page
 
 if TYPE_CHECKING:  # imported where it is used: deriving alone should not wait for it
     from derive.codegen.passes import Equations

@@ -129,8 +129,11 @@ class Printer:
         return self.text(factors[0], letters) if len(factors) == 1 else self._factors(factors, letters)
 
     def _factors(self, factors: list[Expr], letters: Letters) -> str:
-        roots = [factor for factor in factors if factor.is_number and factor.is_Pow and factor.exp == S.Half]
-        if len(roots) > 1:  # SymPy has made √2 √π of √(2π)
+        roots = [factor for factor in factors if factor.is_Pow and factor.exp == S.Half]
+        others = [root for root in roots if not root.is_number]
+        if others[1:] or any(root.base.is_Add or height(root) for root in others):
+            roots = [root for root in roots if root.is_number]
+        if len(roots) > 1:  # SymPy has made √2 √π √(σ²) of √(2πσ²)
             root = Pow(Mul(*(factor.base for factor in roots)), S.Half, evaluate=False)
             factors = [root, *(factor for factor in factors if factor not in roots)]
         ordered = self.order.factors(factors)
@@ -179,11 +182,11 @@ class Printer:
             return letters.get(expr) or expr.name
         if isinstance(expr, Label):
             return self._atom(expr.entry, letters)
-        if isinstance(expr, Delta):
+        if isinstance(expr, Delta) and r"\delta" not in self._reserved:
             return subscripted(
                 r"\delta", [self.position(side, letters) for side in sides_of(self, expr, letters)]
             )
-        if isinstance(expr, Guard):
+        if isinstance(expr, Delta | Guard):
             return indicator(condition_text(self, expr, letters))
         if isinstance(expr, Cases):
             return cases_text(self, expr, letters, lambda value: self.text(value, letters))
@@ -272,7 +275,7 @@ class Printer:
             return rf"\frac{{\partial^2 {self._atom(of.of, letters)}}}{{{first} \, {below}}}"
         if not isinstance(of, Entry):
             text = self.text(of, letters)
-            is_closed = of.func in ELEMENTARY or isinstance(of, Reduction)
+            is_closed = of.func in ELEMENTARY or isinstance(of, Reduction) or (of.is_Pow and of.exp == S.Half)
             return rf"\frac{{\partial}}{{{below}}} {text if is_closed else bracket(text)}"
         if isinstance(expr, OneStep):
             return rf"\frac{{\partial^{{+}} {self._atom(of, letters)}}}{{{below}}}"

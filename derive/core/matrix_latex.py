@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Container
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -18,9 +19,11 @@ from derive.core.matrix_text import (
     SUM,
     Piece,
     diagonal,
+    divided,
     entry_by_entry,
     matrix_product,
     side_by_side,
+    trace,
 )
 from derive.core.nodes import (
     Along,
@@ -33,6 +36,7 @@ from derive.core.nodes import (
     Index,
     Inverse,
     Label,
+    Partial,
     Stopped,
     Total,
     free_indices,
@@ -55,12 +59,18 @@ class NoMatrixForm(Exception):
     pass
 
 
+def _is_square(expr: Expr) -> bool:
+    return expr.is_Pow and expr.exp == 2
+
+
 @dataclass(frozen=True)
 class MatrixWriter:
     printer: "Printer"
     letters: Letters  # the indices that stay written, as the t of h_t does
     listed: Collection[Expr] = ()  # the sizes whose sums stay written
     symmetric: Container[Expr] = ()  # the names and inverted matrices that need no transpose
+    may_scale: bool = True  # rows and columns, as diag(a) M does
+    may_spread: bool = True  # a computed vector over a matrix, as (M a) 1ᵀ does
 
     def _axes_of(self, expr: Expr) -> set[Index]:
         return set(free_indices(expr) - self.letters.keys())
@@ -75,9 +85,7 @@ class MatrixWriter:
             binding = SUM if expr.is_Add or signed(expr)[0] else ATOM if is_atom else PRODUCT
             return Piece(self.printer.text(expr, self.letters), binding)
         if expr.is_Add and used == set(axes):
-            terms = [signed(term) for term in self.printer.order.terms(expr)]
-            texts = [self._or_scalar(term, axes).within(ENTRYWISE) for _, term in terms]
-            return Piece(join_terms(zip((negative for negative, _ in terms), texts, strict=True)), SUM)
+            return self._terms(expr, axes)
         negative, rest = signed(expr)
         if negative:
             return Piece(f"-{self.write(rest, axes).within(ENTRYWISE)}", SUM)
@@ -89,8 +97,19 @@ class MatrixWriter:
         piece = self._arrays([factor for factor in Mul.make_args(expr) if self._axes_of(factor)], axes)
         return piece if scalar == 1 else side_by_side([self.write(scalar, ()), piece])
 
+    def _terms(self, expr: Expr, axes: Axes) -> Piece:
+        """A number goes with every entry, as in 1 − h. Any other scalar gets its ones: x − μ 1."""
+        shares = {abs(term.as_coeff_Mul()[0]) for term in expr.args}
+        if len(shares) == 1 and (share := shares.pop()).q > 1 and any(t.is_Number for t in expr.args):
+            return side_by_side([self.write(share, ()), self._terms(expr / share, axes)])
+        if not (self.may_spread or any(self._axes_of(term) == set(axes) for term in expr.args)):
+            raise NoMatrixForm
+        terms = map(signed, self.printer.order.terms(expr))
+        pieces = ((negative, self.write(term, () if term.is_Number else axes)) for negative, term in terms)
+        return Piece(join_terms((negative, piece.within(ENTRYWISE)) for negative, piece in pieces), SUM)
+
     def _or_scalar(self, expr: Expr, axes: Axes) -> Piece:
-        """A scalar beside arrays goes with every entry: 1 − h."""
+        """A scalar among a function's arguments goes with every entry: max(0, z)."""
         return self.write(expr, axes if self._axes_of(expr) else ())
 
     def matrix(self, matrix: Along) -> Piece:
@@ -127,6 +146,11 @@ class MatrixWriter:
             for wanted in ({axes[0]}, {axes[1]}, set(axes))
         )
         left, right = self._entrywise(rows, axes[:1]), self._entrywise(columns, axes[1:])
+        is_plain = len(factors) == 1 and isinstance(factors[0], Entry)
+        if not (self.may_spread or both or deltas or (rows and columns) or is_plain):
+            raise NoMatrixForm
+        if both and (rows or columns) and not self.may_scale:
+            raise NoMatrixForm
         if not both and not deltas:
             return matrix_product([left, right.transposed])
         middle = [self._entrywise([*deltas, *both], axes)] if both or not (rows or columns) else []
@@ -146,7 +170,10 @@ class MatrixWriter:
         if not below:
             return top
         bottom = self._entrywise(below, axes)
-        return Piece(rf"{top.within(ATOM)} \oslash {bottom.within(ATOM)}", ENTRYWISE)
+        *short, last = pieces or [top]
+        if short and last.binding == SUM:  # (γ ⊘ σ) ⊙ (...)
+            return entry_by_entry([divided(entry_by_entry(short), bottom), last])
+        return divided(top, bottom)
 
     def _factor(self, factor: Expr, axes: Axes) -> Piece:
         if factor.is_Add or (not axes and not height(factor)):
@@ -155,6 +182,8 @@ class MatrixWriter:
             return self._delta(factor, axes)
         if isinstance(factor, Entry):
             return self._entry(factor, axes)
+        if isinstance(factor, Partial):
+            return self._derivative(factor, axes)
         if isinstance(factor, Inverse):
             return self._inverse(factor, axes)
         if isinstance(factor, Determinant) and not axes:
@@ -197,7 +226,25 @@ class MatrixWriter:
         raise NoMatrixForm
 
     def _entry(self, entry: Entry, axes: Axes) -> Piece:
-        """The array, or the row or step of it that the positions in front pick."""
+        whole, running = self._array_of(entry)
+        piece = Piece(self.printer.text(whole, self.letters))
+        return self._turned(piece, running, axes, entry.at() in self.symmetric)
+
+    def _derivative(self, partial: Partial, axes: Axes) -> Piece:
+        """It has the axes of what is differentiated, then those of the variable."""
+        wrt, running = self._array_of(partial.wrt)
+        if isinstance(partial.of, Entry):
+            of, outer = self._array_of(partial.of)
+            piece = Piece(self.printer.text(partial.func(of, wrt, *partial.held), self.letters))
+            return self._turned(piece, outer + running, axes, False)
+        outer = tuple(axis for axis in axes if axis not in running)
+        sign = rf"\frac{{\partial}}{{\partial {self.printer.text(wrt, self.letters)}}}"
+        body = self.write(partial.of, outer)
+        piece = Piece(f"{sign} {body.within(ATOM)}", ENTRYWISE)  # in brackets before other factors
+        return self._turned(piece, outer + running, axes, False)
+
+    def _array_of(self, entry: Entry) -> tuple[Entry, tuple[Expr, ...]]:
+        """The array, or the row or step of it that the positions in front pick, and its running indices."""
         fixed = {axis: at for axis, at in enumerate(entry.indices) if not self._axes_of(at)}
         running = tuple(at for axis, at in enumerate(entry.indices) if axis not in fixed)
         shape = self.printer.formula.entries.get(entry.name, entry).shape
@@ -206,8 +253,7 @@ class MatrixWriter:
             raise NoMatrixForm
         if any(axis >= len(fixed) and shape[axis] not in self.listed for axis in fixed):
             raise NoMatrixForm
-        piece = Piece(self.printer.entry(entry.name, list(fixed.values()), self.letters))
-        return self._turned(piece, running, axes, entry.at() in self.symmetric)
+        return entry.at(*fixed.values()), running
 
     def _inverse(self, inverse: Inverse, axes: Axes) -> Piece:
         matrix = inverse.args[0]
@@ -227,11 +273,11 @@ class MatrixWriter:
         raise NoMatrixForm
 
     def _power(self, base: Piece, exponent: Expr, axes: Axes) -> Piece:
-        if exponent.is_Rational and exponent.q == 2 and re.fullmatch(r"\\\|[^|]*\\\|\^2", base.text):
-            return Piece(base.text.removesuffix("^2") + (f"^{{{exponent.p}}}" if exponent.p != 1 else ""))
+        if (2 * exponent).is_Integer and re.fullmatch(r"\\\|[^|]*\\\|(_F)?\^2", base.text):
+            return Piece(base.text.removesuffix("^2") + (f"^{{{2 * exponent}}}" * (exponent != S.Half)))
         if exponent == S.Half:
             return Piece(rf"\sqrt{{{base.text}}}")
-        if exponent == 2 and axes and base.binding == ATOM:
+        if exponent == 2 and axes and base.binding == ATOM and "(" not in base.text:
             return entry_by_entry([base, base])
         written = self.write(exponent, ())
         is_matrix = len(axes) == 2  # whose plain power would be a matrix product
@@ -242,7 +288,7 @@ class MatrixWriter:
         index = fresh(total.index.size)
         inner = replace(self, letters={**self.letters, index: letters[total.index]})
         body = inner.write(rename(summand, {total.index: index}), axes)
-        return Piece(f"{operator} {body.within(PRODUCT)}", ENTRYWISE)  # in brackets beside other factors
+        return Piece(f"{operator} {body.within(ENTRYWISE)}", ENTRYWISE)  # in brackets before other factors
 
     def _contraction(self, total: Total, axes: Axes) -> Piece:
         inner, body = total.open()
@@ -251,6 +297,12 @@ class MatrixWriter:
         weights = [factor for factor in factors if self._axes_of(factor) == {inner}]
         if len(weights) + sum(map(len, groups)) < len(factors):
             raise NoMatrixForm
+        is_function = len(factors) == 1 and not (
+            height(body) or _is_square(body) or isinstance(body, Entry | Inverse)
+        )
+        if (len(axes) == 1 and not weights) or (not axes and is_function):
+            with suppress(NoMatrixForm):  # a plain sum reads better than Mᵀ1 or 1ᵀf(x)
+                return self._listed_sum(total, axes)
         if not axes:
             return self._inner_product(body, weights, inner)
         left, vector = self._entrywise(groups[0], (axes[0], inner)), self._entrywise(weights, (inner,))
@@ -259,13 +311,19 @@ class MatrixWriter:
         return matrix_product([left, *diagonal(vector), self._entrywise(groups[1], (inner, axes[1]))])
 
     def _inner_product(self, body: Expr, factors: list[Expr], inner: Index) -> Piece:
-        if body.is_Pow and body.exp == 2:
+        if _is_square(body):
             return Piece(rf"\|{self.write(body.base, (inner,)).text}\|^2")
-        if (trace := self._trace(body, inner)) is not None:
-            return trace
+        if isinstance(body, Total) and _is_square(body.body):
+            column, square = body.open()
+            norms = (self.write(square.base, axes) for axes in [(inner, column), (column, inner)])
+            return Piece(rf"\|{min(norms, key=lambda piece: piece.symbols).text}\|_F^2")
+        if found := self._trace(body, inner):
+            return found
         first, rest = (factors[:1], factors[1:]) if len(factors) > 1 else ([], factors)
-        sides = [self._entrywise(first, (inner,)).transposed, self._entrywise(rest, (inner,))]
-        return Piece(matrix_product(sides).text, ENTRYWISE)  # in brackets beside other factors
+        left, right = self._entrywise(first, (inner,)), self._entrywise(rest, (inner,))
+        ways = [matrix_product([left.transposed, right]), matrix_product([right.transposed, left])]
+        best = min(ways, key=lambda way: way.text.count(r"\top"))
+        return Piece(best.text, ENTRYWISE)  # in brackets before other factors
 
     def _trace(self, body: Expr, inner: Index) -> Piece | None:
         """Σ_i M_ii, where the summand is a matrix once one of its two uses of i is called j."""
@@ -280,4 +338,4 @@ class MatrixWriter:
             return None
         if self._axes_of(square) != {inner, column}:
             return None
-        return Piece(r"\operatorname{tr}" + bracket(self.write(square, (inner, column)).text))
+        return trace(self.write(square, (inner, column)))

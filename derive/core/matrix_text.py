@@ -14,24 +14,33 @@ class Piece:
     text: str
     binding: int = ATOM
     factors: tuple["Piece", ...] = ()  # of a matrix product
+    spread: tuple["Piece", ...] = ()  # of (A B)ᵀ, the factors Bᵀ and Aᵀ
     mirror: str = ""  # its transpose, where that is more than a sign
+    beside: tuple["Piece", ...] = ()  # the factors of a product with scalars in it
 
     def within(self, binding: int) -> str:
         return self.text if self.binding <= binding else bracket(self.text)
 
     def raised(self, script: str) -> "Piece":
-        needs_brackets = self.binding > ATOM or "^" in self.text
+        needs_brackets = self.binding > ATOM or "^" in self.text or self.text.startswith(r"\frac")
         return Piece(f"{bracket(self.text) if needs_brackets else self.text}^{script}")
 
     @property
+    def flat(self) -> list["Piece"]:
+        """The factors of a matrix product, with no brackets around any of them."""
+        return [leaf for factor in self.factors or self.spread for leaf in factor.flat] or [self]
+
+    @property
     def transposed(self) -> "Piece":
+        if self.spread:
+            return matrix_product([factor.transposed for factor in reversed(self.spread)])
         if self.mirror:
             return Piece(self.mirror, mirror=self.text)
         whole = replace(self.raised(r"\top"), mirror=self.within(ATOM))
         if not self.factors:
             return whole
         turned = matrix_product([factor.transposed for factor in reversed(self.factors)])
-        return min(turned, whole, key=lambda piece: piece.symbols)
+        return min(turned, replace(whole, spread=turned.factors), key=lambda piece: piece.symbols)
 
     @property
     def inverted(self) -> "Piece":
@@ -39,15 +48,23 @@ class Piece:
 
     @property
     def symbols(self) -> int:
-        return len(re.findall(r"\\?[A-Za-z]+|\d", re.sub(r"\\(left|right)\b", "", self.text)))
+        return symbol_count(self.text)
+
+
+def symbol_count(latex: str) -> int:
+    return len(re.findall(r"\\[A-Za-z]+|[A-Za-z]+|\d", re.sub(r"\\(left|right)\b", "", latex)))
 
 
 ONES, IDENTITY = Piece(r"\mathbf{1}"), Piece(r"\mathbf{I}")
 
 
 def side_by_side(pieces: list[Piece]) -> Piece:
-    """A product with scalars in it."""
-    return pieces[0] if len(pieces) == 1 else Piece(" ".join(p.within(PRODUCT) for p in pieces), PRODUCT)
+    """Scalars, and then an array or one more scalar. The last needs no brackets: c (a ⊙ b) is c a ⊙ b."""
+    if len(pieces) == 1:
+        return pieces[0]
+    *scalars, last = (factor for piece in pieces for factor in piece.beside or [piece])
+    text = " ".join([*(scalar.within(PRODUCT) for scalar in scalars), last.within(ENTRYWISE)])
+    return Piece(text, ENTRYWISE if last.binding == ENTRYWISE else PRODUCT, beside=(*scalars, last))
 
 
 def matrix_product(pieces: list[Piece]) -> Piece:
@@ -62,10 +79,22 @@ def matrix_product(pieces: list[Piece]) -> Piece:
     return Piece(" ".join(texts), PRODUCT, tuple(flat))
 
 
+def trace(matrix: Piece) -> Piece:
+    """Of the product or of its transpose, whichever is shorter, from its first factor in the alphabet."""
+    ways = matrix.flat, [factor.transposed for factor in reversed(matrix.flat)]
+    rotations = (matrix_product([*way[k:], *way[:k]]) for way in ways for k in range(len(way)))
+    best = min(rotations, key=lambda piece: (piece.symbols, not piece.text[0].isalpha(), piece.text))
+    return Piece(r"\operatorname{tr}" + bracket((best if best.symbols <= matrix.symbols else matrix).text))
+
+
 def entry_by_entry(pieces: list[Piece]) -> Piece:
     if len(pieces) == 1:
         return pieces[0]
     return Piece(r" \odot ".join(piece.within(ATOM) for piece in pieces), ENTRYWISE)
+
+
+def divided(above: Piece, below: Piece) -> Piece:
+    return Piece(rf"{above.within(ATOM)} \oslash {below.within(ATOM)}", ENTRYWISE)
 
 
 def diagonal(vector: Piece) -> list[Piece]:

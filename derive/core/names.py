@@ -2,7 +2,7 @@
 
 import keyword
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from functools import lru_cache
 from itertools import chain, count
 
@@ -23,6 +23,11 @@ def python_name(name: str) -> str:
     if not word.isidentifier():
         word = f"v{word}"
     return f"{word}_" if keyword.iskeyword(word) or word == "__debug__" else word
+
+
+def in_words(items: Sequence[str]) -> str:
+    """a, b and c"""
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def unused(candidates: Iterable[str], taken: Container[str], stem: str) -> str:

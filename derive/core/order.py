@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sympy import Add, Expr, log
+from sympy import Add, Expr, S, log
 
 from derive.core.formula import Formula
 from derive.core.nodes import (
@@ -42,6 +42,16 @@ def _lead(factor: Expr) -> tuple[Expr, ...]:
 def is_open_ended(factor: Reduction | Partial) -> bool:
     """Whether the factor would seem to cover what is written after it."""
     return isinstance(factor, Reduction) or not isinstance(factor.of, Entry | Partial)
+
+
+def _with_complements_paired(factors: list[Expr]) -> list[Expr]:
+    """σ (1 − σ) stays together, where the later of the two stood."""
+    for bracket in [factor for factor in factors if factor.is_Add and S.One in factor.args]:
+        if (own := 1 - bracket) in factors:
+            later = max(map(factors.index, (own, bracket)))
+            before = [factor for factor in factors[:later] if factor not in (own, bracket)]
+            factors = [*before, own, bracket, *factors[later + 1 :]]
+    return factors
 
 
 def _position_order(term: Expr) -> tuple:
@@ -117,7 +127,7 @@ class Order:
         ordered = sorted(factors, key=self._factor_order)
         arrays = [factor for factor in ordered if 3 < self._factor_order(factor)[0] < 7 and _lead(factor)]
         product = iter(sorted(arrays, key=lambda factor: self._place_in_product(factor, arrays)))
-        return [next(product) if factor in arrays else factor for factor in ordered]
+        return _with_complements_paired([next(product) if f in arrays else f for f in ordered])
 
     def _place_in_product(self, factor: Expr, arrays: list[Expr]) -> tuple[int, str]:
         """W_{ij} x_j, but r_n X_{nd}: the summed index stands between the factors, and the data come last."""

@@ -3,26 +3,27 @@ r"""One document model, every output format made from it, and safe writing of fi
     document = Document("Softmax", [
         Heading("The gradient"),
         Paragraph(prose(r"Let $\hat{y}$ be the output.")),
-        Chain(r"\frac{\partial L}{\partial z_j}", [
-            Step(r"\hat{y}_j \sum_i y_i - y_j", "chain rule", finer=[Chain(...)]),
-            Step(r"\hat{y}_j - y_j", prose(r"using $\sum_i y_i = 1$")),
+        Calculation(r"\frac{\partial L}{\partial z_j}", [
+            MathRow(r"\hat{y}_j \sum_i y_i - y_j", "chain rule", finer=[Calculation(...)]),
+            MathRow(r"\hat{y}_j - y_j", prose(r"using $\sum_i y_i = 1$")),
         ]),
         Equations([r"\nabla_z L = \hat{y} - y"], boxed=True),
     ])
     print(to_text(document))
     write_files(document_files(document, "reports/softmax.tex"), force=False)
 
-The blocks are Heading, Paragraph, Bullets, Equations, Chain, Table, Code and Figure. Running text (`Text`)
-is a string, a `Math`, or a sequence of both. Strings are always escaped, so users' words go in as they are;
-`prose` is for our own strings only. Long formulas are broken by the renderers.
+The blocks are Heading, Paragraph, Bullets, Equations, Calculation, Table, Code and Figure. Running text
+(`Text`) is a string, a `Reference` to an equation, a `Math`, or a sequence of these. Strings are always
+escaped, so users' words go in as they are; `prose` is for our own strings only. The renderers break long
+formulas.
 
 Formats
-    to_text(document, width, finer)            for a terminal
-    to_tex(document, finer, fragment, stem)    draws no figure: it names their files after `stem`
-    to_markdown(document, stem)                for GitHub
-    to_html(document, fragment)                a page, or a fragment for `_repr_html_`
-    to_pdf(document, finer)                    bytes
-    render(document, format, ...)              any of the first four, by its name in FORMATS
+    to_text(document, width, finer)                   for a terminal
+    to_tex(document, finer, fragment, stem, width)    draws no figure: it names their files after `stem`
+    to_markdown(document, stem)                       for GitHub
+    to_html(document, fragment)                       a page, or a fragment for `_repr_html_`
+    to_pdf(document, finer)                           bytes
+    render(document, format, ...)                     any of the first four, by its name in FORMATS
 
 Files
     document_files(document, path, format)     {path: bytes}, figures included; join several with `|`
@@ -30,9 +31,10 @@ Files
     write_files(files, force)                  all or none; raises OutputError, as to_pdf does
 
 Parts
-    mathml(latex, display), html_page(title, body, css), html_fragment(body, css)    for other pages
-    unicode_math(latex), unicode_text(text)                                          one line for a terminal
-    draw_regions(axes, scores, points, labels, limits)                               for a Figure
+    mathml(latex, display), verbatim(words)                  math and plain text as HTML
+    html_page(title, body, css), html_fragment(body, css)    for other pages
+    unicode_math(latex), unicode_text(text)                  one line for a terminal
+    draw_regions(axes, scores, points, labels, limits)       for a Figure
 """
 
 from derive.document.errors import OutputError
@@ -40,19 +42,20 @@ from derive.document.figures import draw_regions
 from derive.document.formats import FORMATS, SUFFIXES, document_files, render
 from derive.document.html import html_fragment, html_page, to_html
 from derive.document.markdown import to_markdown
-from derive.document.mathml import mathml
+from derive.document.mathml import mathml, verbatim
 from derive.document.model import (
     Block,
     Bullets,
-    Chain,
+    Calculation,
     Code,
     Document,
     Equations,
     Figure,
     Heading,
     Math,
+    MathRow,
     Paragraph,
-    Step,
+    Reference,
     Table,
     Text,
     prose,
@@ -69,7 +72,7 @@ __all__ = [
     "SUFFIXES",
     "Block",
     "Bullets",
-    "Chain",
+    "Calculation",
     "Code",
     "Document",
     "Equations",
@@ -78,7 +81,8 @@ __all__ = [
     "Math",
     "OutputError",
     "Paragraph",
-    "Step",
+    "Reference",
+    "MathRow",
     "Table",
     "Text",
     "document_files",
@@ -96,5 +100,6 @@ __all__ = [
     "to_text",
     "unicode_math",
     "unicode_text",
+    "verbatim",
     "write_files",
 ]

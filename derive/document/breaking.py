@@ -25,7 +25,7 @@ _AWAITS_OPERAND = re.compile(
 _ROOMY = 0.6  # of a line: a bracket wider than this is opened, and a line may end early once this full
 
 
-class Piece(NamedTuple):
+class Stretch(NamedTuple):
     """A part of a formula that is valid LaTeX alone. A line that starts with it starts with `lead`."""
 
     latex: str
@@ -54,47 +54,49 @@ def break_lines(latex: str, width: float, measure: Callable[[str], float] = math
     return lines
 
 
-def split(latex: str, width: float, line: float, measure: Callable[[str], float] = math_width) -> list[Piece]:
+def split(
+    latex: str, width: float, line: float, measure: Callable[[str], float] = math_width
+) -> list[Stretch]:
     """The formula in pieces, split only as finely as is needed for each to fit in `width`.
 
     A fraction or root that is wider than a whole `line` is rewritten with brackets.
     """
 
     # `beside` is the room kept for the signs and brackets that may come to stand on a piece's line.
-    def of_sum(latex: str, cost: int, beside: float) -> list[Piece]:
+    def of_sum(latex: str, cost: int, beside: float) -> list[Stretch]:
         return [piece for term in _terms(latex) for piece in of_term(term, cost, min(beside, width / 2))]
 
-    def of_term(term: str, cost: int, beside: float) -> list[Piece]:
+    def of_term(term: str, cost: int, beside: float) -> list[Stretch]:
         if measure(term) + beside <= width:
-            return [Piece(term, cost=cost)]
-        found: list[Piece] = []
+            return [Stretch(term, cost=cost)]
+        found: list[Stretch] = []
         for factor in _factors(term):
             first, *rest = of_factor(factor, cost + 1, beside)
             lead = r"\times " if found and _items(factor)[0] not in _NO_OPERAND else ""
-            found += [Piece(first.latex, lead, cost + 2 if found else cost), *rest]
+            found += [Stretch(first.latex, lead, cost + 2 if found else cost), *rest]
         return found
 
-    def of_factor(factor: str, cost: int, beside: float) -> list[Piece]:
+    def of_factor(factor: str, cost: int, beside: float) -> list[Stretch]:
         items, size = _items(factor), measure(factor) + beside
         if size > line and (flat := _unstacked(items, line, measure)):
             return of_term(flat, cost, beside)
         brackets = {place: pair for place, item in enumerate(items) if (pair := _opened(item))}
         if size <= _ROOMY * width or not brackets:
-            return [Piece(factor)]
+            return [Stretch(factor)]
         place = max(brackets, key=lambda place: len(items[place]))
         opening, inside, closing = brackets[place]
         head, tail = "".join(items[:place]) + opening, closing + "".join(items[place + 1 :])
         parts = of_sum(inside, cost, beside + max(measure(head), measure(tail)))
         if len(parts) == 1:
-            return [Piece(factor)]
-        parts[0] = Piece(f"{head} {parts[0].latex}")
+            return [Stretch(factor)]
+        parts[0] = Stretch(f"{head} {parts[0].latex}")
         parts[-1] = parts[-1]._replace(latex=f"{parts[-1].latex} {tail}")
         return parts
 
-    return [Piece(latex)] if measure(latex) <= width else of_sum(latex, 0, measure(r"\times"))
+    return [Stretch(latex)] if measure(latex) <= width else of_sum(latex, 0, measure(r"\times"))
 
 
-def _joined(parts: list[Piece]) -> str:
+def _joined(parts: list[Stretch]) -> str:
     return re.sub(r" +", " ", " ".join(part.latex for part in parts))
 
 

@@ -17,14 +17,20 @@ FORMATS = tuple(dict.fromkeys(SUFFIXES.values()))
 
 
 def render(
-    document: Document, format: str, *, finer: bool = False, fragment: bool = False, stem: str = "figure"
+    document: Document,
+    format: str,
+    *,
+    finer: bool = False,
+    fragment: bool = False,
+    stem: str = "figure",
+    width: float | None = None,
 ) -> str:
     """The document in any format but PDF. Markdown and HTML always hold the finer steps, folded."""
     match format:
         case "text":
             return to_text(document, finer=finer)
         case "tex":
-            return to_tex(document, finer, fragment, stem)
+            return to_tex(document, finer, fragment, stem, width)
         case "md":
             return to_markdown(document, stem)
         case "html":
@@ -39,6 +45,7 @@ def document_files(
     *,
     finer: bool = False,
     fragment: bool = False,
+    width: float | None = None,
 ) -> dict[Path, bytes]:
     """The sealed content of `path` and of the figures beside it. By default the suffix names the format."""
     path = Path(path)
@@ -47,7 +54,8 @@ def document_files(
         raise OutputError(f"cannot tell the format of {path}: end its name in one of {', '.join(SUFFIXES)}")
     if format == "pdf":
         return {path: sealed(to_pdf(document, finer), format)}
-    files = {path: sealed(render(document, format, finer=finer, fragment=fragment, stem=path.stem), format)}
+    text = render(document, format, finer=finer, fragment=fragment, stem=path.stem, width=width)
+    files = {path: sealed(text, format)}
     for figure in document.figures() if format in ("tex", "md") else ():
         files[path.parent / file_name(figure, path.stem)] = sealed(png(figure), "png")
     return files

@@ -7,19 +7,19 @@ from importlib.resources import files
 
 from derive.document.breaking import split
 from derive.document.figures import png
-from derive.document.mathml import mathml
+from derive.document.mathml import mathml, verbatim, with_tex_beside
 from derive.document.model import (
     Block,
     Bullets,
-    Chain,
+    Calculation,
     Code,
     Document,
     Equations,
     Figure,
     Heading,
     Math,
+    MathRow,
     Paragraph,
-    Step,
     Table,
     Text,
     pieces,
@@ -64,7 +64,8 @@ def html_page(title: str, body: str, css: str = "") -> str:
 
 def html_fragment(body: str, css: str = "") -> str:
     """`body` with styles that reach nothing else, provided each rule of `css` starts with `.gradsteps`."""
-    return f'<div class="gradsteps">\n<style>\n{_stylesheet("content.css")}{css}</style>\n{body}\n</div>\n'
+    style = _stylesheet("content.css") + css
+    return f'<div class="gradsteps">\n<style>\n{style}</style>\n{with_tex_beside(body)}\n</div>\n'
 
 
 def _stylesheet(name: str) -> str:
@@ -79,11 +80,10 @@ def _block(block: Block) -> str:
             return f"<p>{_text(text)}</p>"
         case Bullets(items):
             return "<ul>" + "".join(f"<li>{_text(item)}</li>" for item in items) + "</ul>"
-        case Equations(lines, boxed):
-            kind = "gs-equation gs-result" if boxed else "gs-equation"
-            return "\n".join(f'<div class="{kind}">{_formula(line)}</div>' for line in lines)
-        case Chain():
-            return _chain(block)
+        case Equations(boxed=boxed):
+            return "\n".join(_equation(line, boxed, number) for line, number in block.numbered)
+        case Calculation():
+            return _calculation(block)
         case Table():
             return _table(block)
         case Code(source):
@@ -94,21 +94,37 @@ def _block(block: Block) -> str:
             return f"<figure>{image}<figcaption>{_text(caption)}</figcaption></figure>"
 
 
-def _chain(chain: Chain) -> str:
-    kind = "gs-chain gs-stacked" if math_width(chain.left) > _LONG_LEFT_SIDE else "gs-chain"
-    steps = "\n".join(map(_step, chain.steps))
-    return f'<div class="{kind}">\n<div class="gs-left">{_formula(chain.left)}</div>\n{steps}\n</div>'
+def _equation(latex: str, boxed: bool, number: int | None) -> str:
+    kind = 'gs-equation gs-result" style="border:1px solid;padding:0.6em 0.9em' if boxed else "gs-equation"
+    formula = f'<span class="{kind}">{_formula(latex)}</span>'
+    return f'<div class="gs-display" style="display:flex;margin:0.6em 0">{formula}{_tag(number)}</div>'
 
 
-def _step(step: Step) -> str:
+def _tag(number: int | None) -> str:
+    return f'<span class="gs-tag" style="float:right;margin-left:auto">({number})</span>' if number else ""
+
+
+def _calculation(calculation: Calculation) -> str:
+    """Without its style sheet, as in an untrusted notebook, each step is still a line of its own."""
+    kind = "gs-chain gs-stacked" if math_width(calculation.left) > _LONG_LEFT_SIDE else "gs-chain"
+    *before, last = calculation.steps
+    steps = "\n".join([*map(_step, before), _step(last, calculation.number)])
+    return f'<div class="{kind}">\n<div class="gs-left">{_formula(calculation.left)}</div>\n{steps}\n</div>'
+
+
+def _step(step: MathRow, number: int | None = None) -> str:
+    reason = f'<small style="font-size:85%">{_text(step.reason)}</small>{_tag(number)}'
     row = (
-        f'<div class="gs-relation">{mathml(step.relation)}</div>'
-        f'<div class="gs-right">{_formula(step.right)}</div>'
-        f'<div class="gs-reason">{_text(step.reason)}</div>'
+        '<div class="gs-row" style="margin:0.5em 0 0.5em 2em">'
+        f'<span class="gs-relation">{mathml(step.relation)}</span> '
+        f'<span class="gs-right">{_formula(step.right)}</span>'
+        f'<span class="gs-reason" style="padding-left:2em">{reason}</span>'
     )
     if step.finer:
-        row += f"\n<details><summary>finer steps</summary>\n{''.join(map(_chain, step.finer))}</details>"
-    return row
+        row += (
+            f"\n<details><summary>finer steps</summary>\n{''.join(map(_calculation, step.finer))}</details>"
+        )
+    return row + "</div>"
 
 
 def _formula(latex: str) -> str:
@@ -133,9 +149,4 @@ def _table(table: Table) -> str:
 
 
 def _text(text: Text) -> str:
-    return "".join(mathml(part.latex) if isinstance(part, Math) else _words(part) for part in pieces(text))
-
-
-def _words(words: str) -> str:
-    """A dollar sign stands alone in an element, or a notebook would take the text between two for math."""
-    return escape(words).replace("$", "<span>$</span>")
+    return "".join(mathml(part.latex) if isinstance(part, Math) else verbatim(part) for part in pieces(text))

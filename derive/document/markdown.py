@@ -12,7 +12,7 @@ from derive.document.figures import file_name
 from derive.document.model import (
     Block,
     Bullets,
-    Chain,
+    Calculation,
     Code,
     Document,
     Equations,
@@ -54,10 +54,11 @@ def _block(block: Block, stem: str) -> Iterator[str]:
             yield _text(text)
         case Bullets(items):
             yield "\n".join(f"- {_text(item)}" for item in items)
-        case Equations(lines, boxed):
-            yield from (_fenced("math", display.equation(_math(line), _WIDTH, boxed)) for line in lines)
-        case Chain():
-            yield _fenced("math", _chain(block))
+        case Equations(boxed=boxed):
+            for line, number in block.numbered:
+                yield _displayed(display.equation(_math(line), _WIDTH, boxed), number)
+        case Calculation():
+            yield _displayed(_calculation(block), block.number)
             yield from _details(block)
         case Table(header, rows):
             first, *rest = ([_cell(cell) for cell in row] for row in (header, *rows))
@@ -70,8 +71,13 @@ def _block(block: Block, stem: str) -> Iterator[str]:
             yield _text(caption)
 
 
-def _chain(chain: Chain) -> str:
-    rows = display.chain_rows(chain.with_math(_math), _WIDTH, _remark)
+def _displayed(latex: str, number: int | None) -> str:
+    r"""A \tag would need a kind of MathML row that Chromium lacks."""
+    return _fenced("math", rf"{latex} \qquad ({number})" if number else latex)
+
+
+def _calculation(calculation: Calculation) -> str:
+    rows, _ = display.calculation_rows(calculation.with_math(_math), _WIDTH, _remark)
     return display.environment("aligned", rows)
 
 
@@ -79,15 +85,15 @@ def _remark(reason: Text, room: float) -> str:
     return rf"\text{{{' '.join(unicode_text(reason).split()).translate(_INERT_IN_TEXT)}}}"
 
 
-def _details(chain: Chain, within: str = "") -> Iterator[str]:
-    if not any(step.finer for step in chain.steps):
+def _details(calculation: Calculation, within: str = "") -> Iterator[str]:
+    if not any(step.finer for step in calculation.steps):
         return
     yield "<details>\n<summary>Finer steps</summary>"
-    for number, label, chains in display.details(chain, within):
+    for number, label, calculations in display.details(calculation, within):
         yield _text(label)
-        for inner in chains:
+        for inner in calculations:
             # Inline, as a fence inside an HTML block may be shown as code.
-            yield _text(Math(rf"\displaystyle {_chain(inner)}"))
+            yield _text(Math(rf"\displaystyle {_calculation(inner)}"))
             yield from _details(inner, number)
     yield "</details>"
 

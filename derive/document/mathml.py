@@ -12,6 +12,7 @@ from math_core import LatexError, LatexToMathML
 _NESTER = re.compile(r"\\[a-zA-Z]+|[{(\[]")
 _MAX_NESTERS = 1000
 _MACRO = re.compile(r"\\(?:[gex]?def|let|\w+command|DeclareMathOperator)(?![a-zA-Z])")
+_ELEMENT = re.compile(r'<math data-tex="([^"]*)"(.*?</math>)', re.DOTALL)
 _MAX_DEPTH = 120  # of a tree that Python code will walk
 _CONVERTER = LatexToMathML(fancy_error=False, allow_unreliable_rendering=True)
 
@@ -27,7 +28,29 @@ def _convert(latex: str, display: bool) -> str | None:
 
 def mathml(latex: str, display: bool = False) -> str:
     """A `<math>` element, or the escaped source in a `<code>` element if it cannot be converted."""
-    return _convert(latex, display) or f'<code class="latex">{escape(latex)}</code>'
+    if not (markup := _convert(latex, display)):
+        return f'<code class="latex">{verbatim(latex)}</code>'
+    source = rf"\displaystyle {latex}" if display else latex
+    return f'<math data-tex="{escape(source)}"{markup.removeprefix("<math")}'
+
+
+def with_tex_beside(html: str) -> str:
+    """Each formula twice: as hidden MathML that the style sheet shows, and as TeX that it hides.
+
+    An untrusted notebook strips both MathML and style sheets, but keeps what is hidden so, and sets TeX.
+    """
+    return _ELEMENT.sub(
+        lambda found: (
+            f'<span class="gs-styled" style="display:none"><math{found[2]}</span>'
+            rf'<span class="gs-unstyled">\({found[1]}\)</span>'
+        ),
+        html,
+    )
+
+
+def verbatim(words: str) -> str:
+    """Escaped. What could start math stands alone in an element, or a notebook would set what follows."""
+    return re.sub(r"\$|\\(?=[(\[]|begin)", r"<span>\g<0></span>", escape(words))
 
 
 @lru_cache(maxsize=4096)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -13,6 +13,20 @@ class Math:
     """A formula in running text."""
 
     latex: str
+
+
+class Reference(str):
+    """The number of an equation, which reads as "(3)" and which LaTeX links to it."""
+
+    number: int
+
+    def __new__(cls, number: int) -> "Reference":
+        reference = super().__new__(cls, f"({number})")
+        reference.number = number
+        return reference
+
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        return (self.number,)
 
 
 Text = str | Math | Sequence[str | Math]
@@ -54,43 +68,53 @@ class Bullets:
 
 @dataclass(frozen=True)
 class Equations:
-    """Displayed formulas, one under another. `boxed` marks them as a result."""
+    """Displayed formulas, one under another. `boxed` marks them as a result.
+
+    A document that numbers its equations counts from 1, in order, and leaves none out.
+    """
 
     lines: Sequence[str]
     boxed: bool = False
+    first_number: int | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.lines, str):
             raise TypeError("Equations takes a list of formulas, not one string")
 
+    @property
+    def numbered(self) -> list[tuple[str, int | None]]:
+        first = self.first_number
+        return [(line, first and first + place) for place, line in enumerate(self.lines)]
+
 
 @dataclass(frozen=True)
-class Step:
-    """One row of a chain: `= right`, why, and the smaller steps behind it."""
+class MathRow:
+    """One row of a calculation: `= right`, why, and the smaller steps behind it."""
 
     right: str
     reason: Text = ""
-    finer: Sequence["Chain"] = ()
+    finer: Sequence["Calculation"] = ()
     relation: str = "="
 
 
 @dataclass(frozen=True)
-class Chain:
+class Calculation:
     """A left side, and what it equals step after step."""
 
     left: str
-    steps: Sequence[Step]
+    steps: Sequence[MathRow]
+    number: int | None = None  # of the equation between the left side and the last step
 
     def __post_init__(self) -> None:
         if not self.steps:
-            raise ValueError("a chain needs at least one step")
+            raise ValueError("a calculation needs at least one step")
 
-    def with_math(self, rewrite: Callable[[str], str]) -> "Chain":
-        """The chain with the formulas of its own rows rewritten."""
+    def with_math(self, rewrite: Callable[[str], str]) -> "Calculation":
+        """The calculation with the formulas of its own rows rewritten."""
         steps = [
             replace(step, right=rewrite(step.right), relation=rewrite(step.relation)) for step in self.steps
         ]
-        return Chain(rewrite(self.left), steps)
+        return replace(self, left=rewrite(self.left), steps=steps)
 
 
 @dataclass(frozen=True)
@@ -130,7 +154,7 @@ class Figure:
     size: tuple[float, float] = (6.0, 3.0)
 
 
-Block = Heading | Paragraph | Bullets | Equations | Chain | Table | Code | Figure
+Block = Heading | Paragraph | Bullets | Equations | Calculation | Table | Code | Figure
 
 
 @dataclass(frozen=True)

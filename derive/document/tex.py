@@ -1,13 +1,15 @@
 """A document as LaTeX that needs only the packages of a basic TeX Live."""
 
+import zlib
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from derive.document import display
 from derive.document.figures import file_name
 from derive.document.model import (
     Block,
     Bullets,
-    Chain,
+    Calculation,
     Code,
     Document,
     Equations,
@@ -16,12 +18,15 @@ from derive.document.model import (
     Paragraph,
     Table,
     Text,
+    pieces,
 )
 from derive.document.tex_escape import tex_math, tex_text
 from derive.document.widths import text_width
 
-_PAGE_WIDTH, _FRAGMENT_WIDTH = 40.0, 32.0  # em: the preamble's line, and that of a plain article
-_LINES_KEPT_TOGETHER = 8  # a longer chain may go on over the page
+_PAGE_WIDTH = 41.0  # em: the preamble's line
+COLUMN_WIDTH = 20.0  # em: 22 to 25 in the common two-column styles at 10 pt, and 20 in ACL's at 11 pt
+_SLACK = 1.0  # em, as widths are only estimated
+_LINES_KEPT_TOGETHER = 8  # a longer calculation may go on over the page
 _QUOTE_MARGINS = 5.0
 _PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage[a4paper,textwidth=41em,vmargin=2.6cm]{geometry}
@@ -41,73 +46,121 @@ _LISTING = (
 )
 
 
-def to_tex(document: Document, finer: bool = False, fragment: bool = False, stem: str = "figure") -> str:
-    """A whole file, or with `fragment` only the body. Figures are read from files named after `stem`."""
+def to_tex(
+    document: Document,
+    finer: bool = False,
+    fragment: bool = False,
+    stem: str = "figure",
+    width: float | None = None,
+) -> str:
+    """A whole file, or a `fragment` with no headings for a column of `width` em.
+
+    Figures are read from files named after `stem`.
+    """
     used = {type(block) for block in document.blocks}
     packages = ",".join(
         ["amsmath", "amssymb", *(name for kind in _PACKAGES if kind in used for name in _PACKAGES[kind])]
     )
+    line = (width or COLUMN_WIDTH) if fragment else _PAGE_WIDTH
+    writer = _TexWriter(line - _SLACK, finer, stem, _labels(document) if fragment else "eq:")
     body = ""
     for block in document.blocks:
         # A blank line before a display would leave an empty line of text above it.
-        gap = "\n" if isinstance(block, Equations | Chain) else "\n\n"
-        body += gap + "\n".join(_block(block, _FRAGMENT_WIDTH if fragment else _PAGE_WIDTH, finer, stem))
+        body += "\n" if isinstance(block, Equations | Calculation) or _goes_on(block) else "\n\n"
+        if fragment and isinstance(block, Heading):
+            body += f"% {tex_text(block.text)}"
+        else:
+            body += "\n".join(writer.block(block))
     if fragment:
         return f"% Needs \\usepackage{{{packages}}}{body}\n"
     title = rf"\begin{{center}}\LARGE {tex_text(document.title)}\end{{center}}" if document.title else ""
     return f"{_PREAMBLE % packages}\n\n\\begin{{document}}\n{title}{body}\n\n\\end{{document}}\n"
 
 
-def _block(block: Block, width: float, finer: bool, stem: str) -> Iterator[str]:
-    match block:
-        case Heading(text, level):
-            yield rf"\{_SECTIONS[level]}*{{\boldmath {tex_text(text)}}}"
-        case Paragraph(text):
-            yield tex_text(text)
-        case Bullets(items) if items:
-            rows = [rf"\item[$\bullet$] {tex_text(item)}" for item in items]
-            yield from (r"\begin{itemize}", *rows, r"\end{itemize}")
-        case Equations(lines, boxed) if lines:
-            yield display.environment(
-                "gather*", [display.equation(tex_math(line), width, boxed) for line in lines]
-            )
-        case Chain():
-            yield _chain(block, width)
-            if finer and (inner := list(_details(block, width - _QUOTE_MARGINS))):
-                yield from (r"\begin{quote}\small", *inner, r"\end{quote}")
-        case Table():
-            yield from _table(block, width)
-        case Code(source):
-            plain = source.encode("ascii", "backslashreplace").decode().replace(r"\end{", r"\end {")
-            yield from (r"\begin{lstlisting}" + _LISTING, plain.rstrip(), r"\end{lstlisting}")
-        case Figure(caption=caption, size=(inches, _)):
-            size = f"{inches}in" if inches * 6.6 < width else r"\linewidth"  # 6.6 em to the inch
-            yield r"\begin{center}\begin{minipage}{\linewidth}\centering"
-            yield rf"\includegraphics[width={size}]{{{file_name(block, stem)}}}\par\smallskip"
-            yield rf"\small {tex_text(caption)}"
-            yield r"\end{minipage}\end{center}"
+def _goes_on(block: Block) -> bool:
+    """Whether it is the rest of a sentence that a display has interrupted."""
+    start = pieces(block.text)[:1] if isinstance(block, Paragraph) else ()
+    return any(isinstance(words, str) and words[:1].islower() for words in start)
 
 
-def _chain(chain: Chain, width: float) -> str:
-    rows = list(display.chain_rows(chain.with_math(tex_math), width, _remark))
-    text = display.environment("align*", rows)
+def _labels(document: Document) -> str:
+    """A start for labels that another fragment in the same paper does not have."""
+    lines = [line for block in document.blocks if isinstance(block, Equations) for line in block.lines]
+    return f"eq:{zlib.crc32(ascii(lines).encode()):08x}:"
+
+
+@dataclass(frozen=True)
+class _TexWriter:
+    width: float
+    finer: bool
+    stem: str
+    labels: str
+
+    def block(self, block: Block) -> Iterator[str]:
+        match block:
+            case Heading(text, level):
+                yield rf"\{_SECTIONS[level]}*{{\boldmath {tex_text(text)}}}"
+            case Paragraph(text):
+                yield self._text(text)
+            case Bullets(items) if items:
+                rows = [rf"\item[$\bullet$] {self._text(item)}" for item in items]
+                yield from (r"\begin{itemize}", *rows, r"\end{itemize}")
+            case Equations(lines, boxed, first_number) if lines:
+                rows = [
+                    display.equation(tex_math(line), self.width, boxed) + self._label(number)
+                    for line, number in block.numbered
+                ]
+                yield _displayed("gather" if first_number else "gather*", rows)
+            case Calculation():
+                yield self._calculation(block)
+                margins = _QUOTE_MARGINS * (self.width > 1.5 * COLUMN_WIDTH)
+                if self.finer and (inner := list(replace(self, width=self.width - margins)._details(block))):
+                    around = "quote" if margins else "flushleft"
+                    yield from (rf"\begin{{{around}}}\small", *inner, rf"\end{{{around}}}")
+            case Table():
+                yield from _table(block, self.width)
+            case Code(source):
+                plain = source.encode("ascii", "backslashreplace").decode().replace(r"\end{", r"\end {")
+                yield from (r"\begin{lstlisting}" + _LISTING, plain.rstrip(), r"\end{lstlisting}")
+            case Figure(caption=caption, size=(inches, _)):
+                size = f"{inches}in" if inches * 6.6 < self.width else r"\linewidth"  # 6.6 em to the inch
+                yield r"\begin{center}\begin{minipage}{\linewidth}\centering"
+                yield rf"\includegraphics[width={size}]{{{file_name(block, self.stem)}}}\par\smallskip"
+                yield rf"\small {tex_text(caption)}"
+                yield r"\end{minipage}\end{center}"
+
+    def _text(self, text: Text, math: str = "$%s$") -> str:
+        return tex_text(text, math, self.labels)
+
+    def _label(self, number: int | None) -> str:
+        return rf" \label{{{self.labels}{number}}}" if number else ""
+
+    def _calculation(self, calculation: Calculation) -> str:
+        rows, last = display.calculation_rows(calculation.with_math(tex_math), self.width, self._remark)
+        if not calculation.number:
+            return _displayed("align*", rows)
+        ends = [r" \notag"] * len(rows)
+        ends[last] = self._label(calculation.number)
+        return _displayed("align", [row + end for row, end in zip(rows, ends, strict=True)])
+
+    def _remark(self, reason: Text, room: float) -> str:
+        words = self._text(reason, r"\(\textstyle %s\)")  # \text in a display would set it in display style
+        if display.REASON_SIZE * text_width(reason) <= room:
+            return rf"\text{{\footnotesize {words}}}"
+        # In points, as \text also sets its content at script sizes, where an em is smaller.
+        return rf"\text{{\parbox{{{10 * int(room)}pt}}{{\footnotesize\raggedright {words}}}}}"
+
+    def _details(self, calculation: Calculation, within: str = "") -> Iterator[str]:
+        for number, label, finer in display.details(calculation, within):
+            yield f"\n{self._text(label)}"
+            for inner in finer:
+                yield self._calculation(inner)
+                yield from self._details(inner, number)
+
+
+def _displayed(environment: str, rows: list[str]) -> str:
+    text = display.environment(environment, rows)
     return text if text.count("\n") <= _LINES_KEPT_TOGETHER else f"{{\\allowdisplaybreaks\n{text}}}"
-
-
-def _remark(reason: Text, room: float) -> str:
-    words = tex_text(reason, r"\(\textstyle %s\)")  # \text in a display would set it in display style
-    if display.REASON_SIZE * text_width(reason) <= room:
-        return rf"\text{{\footnotesize {words}}}"
-    # In points, as \text also sets its content at script sizes, where an em is smaller.
-    return rf"\text{{\parbox{{{10 * int(room)}pt}}{{\footnotesize\raggedright {words}}}}}"
-
-
-def _details(chain: Chain, width: float, within: str = "") -> Iterator[str]:
-    for number, label, chains in display.details(chain, within):
-        yield f"\n{tex_text(label)}"
-        for inner in chains:
-            yield _chain(inner, width)
-            yield from _details(inner, width, number)
 
 
 def _table(table: Table, width: float) -> Iterator[str]:

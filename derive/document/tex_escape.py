@@ -5,7 +5,7 @@ import unicodedata
 
 from derive.document.breaking import split
 from derive.document.mathml import math_tree
-from derive.document.model import Math, Text, pieces
+from derive.document.model import Math, Reference, Text, pieces
 from derive.syntax.vocabulary import TOKENS
 
 _PIECE_WIDTH = 40.0  # em
@@ -44,10 +44,15 @@ _SYMBOLS = {spelling: _COMMANDS[token] for spelling, token in TOKENS.items() if 
 }
 
 
-def tex_text(text: Text, math: str = "$%s$") -> str:
-    return "".join(
-        math % tex_math(part.latex) if isinstance(part, Math) else escape(part) for part in pieces(text)
-    )
+def tex_text(text: Text, math: str = "$%s$", labels: str = "eq:") -> str:
+    """The label of an equation is `labels` and its number."""
+
+    def written(part: str | Math) -> str:
+        if isinstance(part, Reference):
+            return rf"\eqref{{{labels}{part.number}}}"
+        return math % tex_math(part.latex) if isinstance(part, Math) else escape(part)
+
+    return "".join(map(written, pieces(text)))
 
 
 def tex_math(latex: str) -> str:

@@ -2,14 +2,15 @@
 
 import re
 import textwrap
-import unicodedata
 from collections.abc import Iterator, Sequence
+
+from wcwidth import wcswidth
 
 from derive.document.breaking import break_lines
 from derive.document.model import (
     Block,
     Bullets,
-    Chain,
+    Calculation,
     Code,
     Document,
     Equations,
@@ -44,13 +45,14 @@ def _block(block: Block, width: int, finer: bool) -> Iterator[str]:
         case Bullets(items):
             for item in items:
                 yield from _hang("  • ", _wrap(item, width - 4))
-        case Equations(formulas, boxed):
-            for latex in formulas:
-                first, *rest = _formula(latex, width - 2 * len(_INDENT))
-                margin = "  ┃ " if boxed else _INDENT
-                yield from (margin + line for line in (first, *(_INDENT + line for line in rest)))
-        case Chain():
-            yield from (_INDENT + line for line in _chain(block, width - len(_INDENT), finer))
+        case Equations(boxed=boxed):
+            for latex, number in block.numbered:
+                margin = _margin(number) + "┃ " * boxed
+                first, *rest = _formula(latex, width - len(margin + _INDENT))
+                yield margin + first
+                yield from (re.sub(r"[^┃]", " ", margin) + _INDENT + line for line in rest)
+        case Calculation(number=number):
+            yield from _hang(_margin(number), list(_calculation(block, width - len(_margin(number)), finer)))
         case Table():
             yield from _table(block)
         case Code(source):
@@ -59,8 +61,12 @@ def _block(block: Block, width: int, finer: bool) -> Iterator[str]:
             yield from _wrap(f"[Figure: {unicode_text(caption)}]", width)
 
 
-def _chain(chain: Chain, width: int, finer: bool) -> Iterator[str]:
-    *above, left = _formula(chain.left, width)
+def _margin(number: int | None) -> str:
+    return f"({number})".rjust(4) + "  " if number else _INDENT
+
+
+def _calculation(calculation: Calculation, width: int, finer: bool) -> Iterator[str]:
+    *above, left = _formula(calculation.left, width)
     if above or _columns(left) > width // 3:
         above, left = [*above, left], " "
     yield from above
@@ -70,16 +76,17 @@ def _chain(chain: Chain, width: int, finer: bool) -> Iterator[str]:
             f"{margin[3:] if number else left} {unicode_math(step.relation)} ",
             _formula(step.right, width - len(margin)),
         )
-        for number, step in enumerate(chain.steps)
+        for number, step in enumerate(calculation.steps)
     ]
     reasons = [
-        f"[{' '.join(unicode_text(step.reason).split())}]" if step.reason else "" for step in chain.steps
+        f"[{' '.join(unicode_text(step.reason).split())}]" if step.reason else ""
+        for step in calculation.steps
     ]
     # Reasons share a column that leaves room for the longest. A row that reaches it has its reason below.
     last_column = width - max(map(_columns, reasons))
     ends = [_columns(lines[-1]) + 3 for lines in rows]
     column = max((end for end in ends if end <= last_column), default=0)
-    for step, lines, reason, end in zip(chain.steps, rows, reasons, ends, strict=True):
+    for step, lines, reason, end in zip(calculation.steps, rows, reasons, ends, strict=True):
         if end <= column:
             lines[-1] += " " * (column - end + 3) + reason
         elif reason:
@@ -87,7 +94,7 @@ def _chain(chain: Chain, width: int, finer: bool) -> Iterator[str]:
             lines += [indent + line for line in _wrap(reason, width - len(indent))]
         yield from lines
         for inner in step.finer if finer else ():
-            yield from (_FINER + line for line in _chain(inner, width - len(_FINER), finer))
+            yield from (_FINER + line for line in _calculation(inner, width - len(_FINER), finer))
 
 
 def _formula(latex: str, width: int) -> list[str]:
@@ -131,5 +138,4 @@ def _hang(head: str, lines: Sequence[str]) -> list[str]:
 
 def _columns(text: str) -> int:
     """An accent takes no column of a terminal, and an East Asian character takes two."""
-    visible = [character for character in text if not unicodedata.combining(character)]
-    return len(visible) + sum(unicodedata.east_asian_width(character) in "WF" for character in visible)
+    return wcswidth(_CONTROL.sub("\ufffd", text))

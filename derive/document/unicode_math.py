@@ -111,7 +111,8 @@ def _atoms(node: Element) -> Iterator[_Atom]:
         case "mfrac", [above, below]:
             yield _Atom(f"{_numerator(above)}/{_operand(below)}", "fraction")
         case "msqrt", body:
-            yield _Atom(f"√{_operand(*body)}", "factor")
+            is_power = [part.tag for part in body] in (["msup"], ["msubsup"])  # √σ² would be σ
+            yield _Atom(f"√({_line(body)})" if is_power else f"√{_operand(*body)}", "factor")
         case "mroot", [body, degree]:
             yield _Atom(f"{_operand(body)}^(1/{_operand(degree)})", "factor")
         case "mover", [base, mark] if node.get("accent"):

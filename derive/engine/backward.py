@@ -10,6 +10,7 @@ from sympy import Add, Expr, Mul, S
 
 from derive.core.conditions import always_has_value
 from derive.core.formula import Definition, Formula, Recurrence
+from derive.core.names import in_words
 from derive.core.nodes import (
     Cases,
     Delta,
@@ -29,6 +30,7 @@ from derive.engine.factoring import tidy
 from derive.engine.helpers import (
     NAME_COST,
     barred,
+    folding,
     new_name,
     repeated_part,
     share_in,
@@ -36,12 +38,12 @@ from derive.engine.helpers import (
 )
 from derive.engine.length import length
 from derive.engine.normal import normal
-from derive.engine.paths import Graph, Path
+from derive.engine.paths import Dependencies
 from derive.engine.piecewise import with_zero_case
 from derive.engine.polynomial import term
 from derive.engine.simplifier import Simplifier
 from derive.engine.splitting import name_inner_parts
-from derive.engine.steps import Chain
+from derive.engine.steps import Chain, Path
 
 _SHORT = 7  # a derivative of up to this many symbols never gets a name of its own
 _LINE = 40  # a result of more symbols is split into named parts where it can be
@@ -78,10 +80,10 @@ def backward(
 class _Backward:
     def __init__(self, formula: Formula, of: str, targets: Sequence[str], varying: frozenset[str]) -> None:
         self.formula, self.output, self.targets = formula, formula.entries[of], targets
-        self.simplifier = Simplifier(formula, varying)
+        self.simplifier, self.varying = Simplifier(formula, varying), varying
         self.adjoints: dict[str, _Adjoint] = {}
         self.chains: list[Chain] = []
-        self.graph = Graph(self.simplifier, of, *targets)
+        self.graph = Dependencies(self.simplifier, of, *targets)
 
     def run(self, inner_parts: set[str]) -> Pass:
         for recurrence, group in groupby((d.name for d in self.graph.active), self.formula.recurrence_of.get):
@@ -91,6 +93,8 @@ class _Backward:
                 for name in group:
                     self._differentiate_by(name)
         results = [self._result(target, inner_parts) for target in self.targets]
+        for result in results[:-1]:
+            self._use_later_names(result)
         return Pass(self.simplifier.formula, self.chains, results)
 
     def _result(self, wrt: str, inner_parts: set[str]) -> Chain:
@@ -104,10 +108,18 @@ class _Backward:
             self.chains[-1].go("name", "by the name above", chain.named.entry)
         result = self.chains[-1]
         self._name_parts(result)
-        write_out_single_uses(result, self.simplifier.formula, inner_parts)
+        if not self.varying & {wrt}:  # or the next pass would have to name them again
+            write_out_single_uses(result, self.simplifier.formula, inner_parts)
         if any(d.body.has(Cases) and not self.formula.clock(d.name) for d in self.graph.active):
             result.go("cases", "as cases", with_zero_case(result.end))
         return result
+
+    def _use_later_names(self, result: Chain) -> None:
+        """A derivative that this result wrote out may have got a name for the sake of a later one."""
+        for chain in self.chains[: self.chains.index(result)]:
+            if chain.named and height(chain.named.body) and not result.named:
+                fold = folding(chain.named)
+                result.go(fold.rule, fold.reason, fold.apply(result.end))
 
     def _name_parts(self, result: Chain) -> None:
         while found := share_in(self.simplifier.formula, result.end) or repeated_part(
@@ -163,35 +175,39 @@ class _Backward:
 
     def _chain_rule(self, target: Entry, paths: list[Path]) -> Chain:
         """Sum over the paths. Earlier results are written out where that simplifies, and named where not."""
-        written_out = self._combine(target, paths, {})
         helpers: dict[str, tuple[Definition, Expr]] = {}
         for name in (path.user.name for path in paths if path.user.name in self.adjoints):
             chain = self.adjoints[name].chain
             if chain and not chain.named and length(self.adjoints[name].value) > _SHORT:
                 helpers[name] = self._helper(name, [helper.name for helper, _ in helpers.values()])
-        # A share is the better name, but only the result gets it: until then the sums must not pile up.
-        if not helpers or (
-            height(written_out.end) <= 3 and share_in(self.simplifier.formula, written_out.end)
-        ):
-            return written_out
-        lengths = [length(helper.body) for helper, _ in helpers.values()]
-        cost = _cost(written_out.end)
-        if cost <= max(lengths) + NAME_COST:
+        definitions = [helper for helper, _ in helpers.values()]
+        written_out = None if helpers and self._only_nests(paths) else self._combine(target, paths, {})
+        if written_out and (not helpers or self._needs_no_name(written_out.end, definitions)):
             return written_out
         so_far = self.simplifier.formula
-        self.simplifier.extend(
-            reduce(Formula.with_helper, (helper for helper, _ in helpers.values()), so_far)
-        )
+        self.simplifier.extend(reduce(Formula.with_helper, definitions, so_far))
         named = self._combine(target, paths, {name: value for name, (_, value) in helpers.items()})
         self.simplifier.extend(so_far)
-        uses = Counter(part.name for part in walk(named.end) if isinstance(part, Entry))
-        repeats_a_sum = any(uses[helper.name] > 1 and height(helper.body) for helper, _ in helpers.values())
-        named_cost = _cost(named.end) + sum(lengths) + NAME_COST * len(lengths)
-        if cost <= min(_LINE, named_cost - _REPEATED_SUM * repeats_a_sum):
+        if written_out and _cost(written_out.end) <= min(_LINE, _cost_with(definitions, named.end)):
             return written_out
         for name, (helper, value) in helpers.items():
             self._give_name(name, helper, value)
         return named
+
+    def _only_nests(self, paths: list[Path]) -> bool:
+        """Whether writing out would put one sum inside another with nothing to cancel, as in a deep network.
+        Trying that is slow, and it never wins."""
+        if paths[1:] or not paths[0].summed:
+            return False
+        outer, local = self.adjoints[paths[0].user.name].value, paths[0].local.end
+        has_a_sum = any(isinstance(factor, Total) for factor in Mul.make_args(outer))
+        return has_a_sum and not self.simplifier.may_interact(outer, local)
+
+    def _needs_no_name(self, written_out: Expr, helpers: list[Definition]) -> bool:
+        # A share is the better name, but only the result gets it: until then the sums must not pile up.
+        if height(written_out) <= 3 and share_in(self.simplifier.formula, written_out):
+            return True
+        return _cost(written_out) <= max(length(helper.body) for helper in helpers) + NAME_COST
 
     def _helper(self, name: str, others: list[str]) -> tuple[Definition, Expr]:
         """A name for the derivative by `name`, and that derivative in terms of it. A denominator such as p in
@@ -230,14 +246,15 @@ class _Backward:
                 substituted.append(Group(path.local.end, S(2 * place)))
                 continue
             adjoint = self.adjoints[path.user.name]
+            path.outer = adjoint.chain
             letters = dict(zip(adjoint.indices, path.user.indices, strict=True))
             outer = rename(values.get(path.user.name, adjoint.value), letters)
             symbolic.append(Total.over(Partial(self.output, path.user) * path.local.start, *path.summed))
             product = Group(outer, S(2 * place)) * Group(path.local.end, S(2 * place + 1))
             is_plain = isinstance(outer, Entry) and isinstance(path.local.end, Entry) and len(paths) == 1
             substituted.append(Total.over(outer * path.local.end if is_plain else product, *path.summed))
-        work = Chain(Partial(self.output, target))
-        through = ", ".join(f"${path.user.name}$" for path in paths if not self.graph.is_end(path.user.name))
+        work = Chain(Partial(self.output, target), paths=paths)
+        through = in_words([f"${p.user.name}$" for p in paths if not self.graph.is_end(p.user.name)])
         work.go("chain rule", f"chain rule through {through}", Add(*symbolic))
         work.go("substitute", "insert the results above", Add(*substituted))
         return self.simplifier.simplify(work)
@@ -245,3 +262,10 @@ class _Backward:
 
 def _cost(expr: Expr) -> int:
     return length(expr) + _NESTED_SUM * max(0, height(expr) - 1)
+
+
+def _cost_with(helpers: list[Definition], expr: Expr) -> int:
+    uses = Counter(part.name for part in walk(expr) if isinstance(part, Entry))
+    repeats_a_sum = any(uses[helper.name] > 1 and height(helper.body) for helper in helpers)
+    own = sum(length(helper.body) + NAME_COST for helper in helpers)
+    return _cost(expr) + own - _REPEATED_SUM * repeats_a_sum

@@ -73,11 +73,14 @@ def define(formula: Formula, body: Expr, preferred: Iterable[str], like: Entry |
     letters: dict[Index, Index] = {}
     for index in indices:
         letters[index] = Index(printer.letter(index.size, [i.name for i in letters.values()]), index.size)
+    is_matrix = sum(index.size not in formula.listed_sizes for index in indices) == 2
+    if is_matrix and formula.notation.in_matrices:
+        preferred = [*(name.upper() for name in preferred if len(name) == 1), *"EAZ"]
     return Definition(Entry(new_name(formula, preferred), *letters.values()), rename(body, letters))
 
 
 def folding(helper: Definition) -> Identity:
-    return Identity(helper.body, helper.entry, "fold", f"fold back into ${helper.name}$")
+    return Identity(helper.body, helper.entry, "fold", f"by the definition of ${helper.name}$")
 
 
 def write_out_single_uses(work: Chain, formula: Formula, candidates: Iterable[str]) -> None:

@@ -82,7 +82,7 @@ def expand(expr: Expr, reach: Reach = Reach.ALL) -> Polynomial:
     if isinstance(expr, Total):
         index, body = expr.open()
         return _sum_over([index], expand(body, reach), reach)
-    coefficient, powers = _without_content(*split_term(expr))
+    coefficient, powers = without_content(*split_term(expr))
     brackets = [base for base, exponent in powers.items() if exponent == 1 and _is_bracket(base, reach)]
     rest = single({base: exponent for base, exponent in powers.items() if base not in brackets}, coefficient)
     product = rest
@@ -91,7 +91,7 @@ def expand(expr: Expr, reach: Reach = Reach.ALL) -> Polynomial:
     return _cancel(_settle(product, reach), reach)
 
 
-def _without_content(coefficient: Rational, powers: Powers) -> tuple[Rational, Powers]:
+def without_content(coefficient: Rational, powers: Powers) -> tuple[Rational, Powers]:
     """x/2 − μ/2, which SymPy makes of (x − μ)/2, as a number times x − μ."""
     pairs = []
     for base, exponent in powers.items():

@@ -1,9 +1,8 @@
 """The paths from a variable to the output, and the local derivative along each edge."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 
-from sympy import Expr
+from sympy import Expr, Mul
 
 from derive.core.formula import Definition, Formula
 from derive.core.names import unused_letter
@@ -12,6 +11,7 @@ from derive.core.nodes import (
     Index,
     OneStep,
     Partial,
+    Total,
     moving_names,
     walk,
 )
@@ -20,19 +20,12 @@ from derive.engine.helpers import (
 )
 from derive.engine.rules import apply_rules, entry, linearity
 from derive.engine.simplifier import Simplifier
-from derive.engine.steps import Chain
+from derive.engine.steps import Chain, Path
+
+_PLAIN_RULES = (linearity.name, entry.name)
 
 
-@dataclass
-class Path:
-    """One term of the chain rule: through `user`, summed over `summed`, with the local derivative."""
-
-    user: Entry
-    summed: list[Index]
-    local: Chain
-
-
-class Graph:
+class Dependencies:
     def __init__(self, simplifier: Simplifier, of: str, *wrt: str) -> None:
         self.simplifier, self.formula = simplifier, simplifier.formula
         self.output = self.formula.entries[of]
@@ -105,20 +98,23 @@ class Graph:
         reason = f"definition of ${derivative.of.name}$" + (f", with {held} held fixed" if held else "")
         work.go("definition", reason, Partial(body, derivative.wrt, *derivative.held))
         steps = apply_rules(work.end, self.formula)
-        main = [k for k, step in enumerate(steps) if step.rule not in (linearity.name, entry.name)]
+        main = [k for k, step in enumerate(steps) if step.rule not in _PLAIN_RULES]
         if main:
             first = steps[main[0]]
             cut = main[0] + 1 if len(main) > 1 else len(steps)
-            work.follow(steps[:cut], first.rule, first.rule if cut > 1 else first.reason)
+            work.follow(steps[:cut], first.rule, first.reason)
             repeats_the_body = body.is_Function or (body.is_Pow and body.exp != -1)
             if cut < len(steps) and repeats_the_body:
                 fold = folding(self.formula.defined[derivative.of.name])
                 work.go(fold.rule, fold.reason, fold.apply(work.end))
-            work.follow(
-                apply_rules(work.end, self.formula), "differentiate the parts", "differentiate each part"
-            )
+            rest = apply_rules(work.end, self.formula)
+            reasons = list(dict.fromkeys(step.reason for step in rest if step.rule not in _PLAIN_RULES))
+            why = "; ".join(reasons) if len(reasons) in (1, 2) else "differentiate each part"
+            work.follow(rest, "differentiate the parts" if reasons else linearity.name, why)
         else:
-            work.follow(steps, linearity.name, linearity.reason)
+            has_terms = any(part.is_Add or isinstance(part, Total) for part in Mul.make_args(body))
+            why = linearity.reason if has_terms else f"it is linear in ${derivative.wrt.name}$"
+            work.follow(steps, linearity.name, why)
         return self.simplifier.simplify(work)
 
 

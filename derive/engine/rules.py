@@ -8,6 +8,7 @@ from sympy import Add, Expr, Mul, S, log
 
 from derive.core.elementary import ELEMENTARY, Absolute
 from derive.core.formula import Formula
+from derive.core.names import in_words
 from derive.core.nodes import (
     Arbitrary,
     Cases,
@@ -141,7 +142,7 @@ def _restricted(body: Expr, neutral: Expr) -> tuple[Expr, Expr]:
     return S.One, body
 
 
-@rule("logarithm of a determinant", r"Jacobi's formula, $d \log\det M = \operatorname{tr}(M^{-1} dM)$")
+@rule("logarithm of a determinant", "Jacobi's formula for the log of a determinant")
 def log_of_determinant(f: Expr, d: Differential) -> Expr | None:
     """(log |det M|)′ = Σ_kl (M⁻¹)_lk M_kl′, for each factor of M if they are square"""
     inner = f.args[0] if f.func is log else f
@@ -154,13 +155,13 @@ def log_of_determinant(f: Expr, d: Differential) -> Expr | None:
     return Add(*(Total.over(inverse_entry(m, k, n) * d(m), k, n) for m, k, n in factors))
 
 
-@rule("derivative of a determinant", r"Jacobi's formula, $d \det M = \det(M) \operatorname{tr}(M^{-1} dM)$")
+@rule("derivative of a determinant", "Jacobi's formula for a determinant")
 def determinant(f: Expr, d: Differential) -> Expr | None:
     """(det M)′ = det M (log |det M|)′"""
     return f * log_of_determinant.apply(log(f), d) if isinstance(f, Determinant) else None
 
 
-@rule("derivative of an inverse", "as $d(M^{-1}) = -M^{-1} (dM) M^{-1}$")
+@rule("derivative of an inverse")
 def inverse(f: Expr, d: Differential) -> Expr | None:
     """(M⁻¹)_ij′ = −Σ_kl (M⁻¹)_ik M_kl′ (M⁻¹)_lj"""
     if not isinstance(f, Inverse):
@@ -176,7 +177,7 @@ def cases(f: Expr, d: Differential) -> Expr | None:
     return Cases(f.args[0], d(f.args[1]), d(f.args[2])) if isinstance(f, Cases) else None
 
 
-@rule("chain rule", "derivative of the outer function, times that of the inner")
+@rule("chain rule")
 def chain(f: Expr, d: Differential) -> Expr | None:
     """f(g)′ = f′(g) g′"""
     if isinstance(f, Arbitrary):
@@ -244,6 +245,20 @@ def apply_rules(expr: Expr, formula: Formula) -> list[Step]:
             raise FormulaError(
                 f"a step is past the limit of {LONGEST_STEP} symbols; give names to some parts"
             )
-        chosen = min((_first_rule(partial, formula)[0] for partial in pending), key=RULES.index)
-        work.go(chosen.name, chosen.reason, _apply_everywhere(chosen, work.end, formula))
+        rules = {partial: _first_rule(partial, formula)[0] for partial in pending}
+        chosen = min(rules.values(), key=RULES.index)
+        reason = _of_calls([p.of for p in rules if rules[p] is chain]) if chosen is chain else chosen.reason
+        work.go(chosen.name, reason, _apply_everywhere(chosen, work.end, formula))
     return work.steps
+
+
+def _in_prose(call: Expr) -> str:
+    if isinstance(call, Arbitrary):
+        return f"${call.name}$"
+    return "the absolute value" if call.func is Absolute else call.func.__name__.lower()
+
+
+def _of_calls(calls: list[Expr]) -> str:
+    words = map(_in_prose, calls)
+    is_nested = any(names(part) and not isinstance(part, Entry) for f in calls for part in parts(f))
+    return f"{'chain rule, with the ' * is_nested}derivative of {in_words(list(dict.fromkeys(words)))}"

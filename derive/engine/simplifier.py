@@ -9,16 +9,18 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import reduce
 
-from sympy import Expr, S, exp
+from sympy import Add, Expr, S, exp
 
 from derive.core.formula import Assumption, Definition, Formula
 from derive.core.latex import Printer
+from derive.core.names import in_words
 from derive.core.nodes import (
     Cases,
     Delta,
     Entry,
     Group,
     Guard,
+    Inverse,
     Partial,
     Stopped,
     Total,
@@ -88,7 +90,8 @@ class Simplifier:
         if definition.name not in self._varying and not self._is_stand_in(definition):
             for pattern, value in solved_forms(self._released(definition.body), definition.entry):
                 is_whole = value == definition.entry or length(pattern) + length(value) > _QUOTED
-                reason = f"fold back into ${definition.name}$" + ("" if is_whole else ", as $%s$")
+                source = f"the definition of ${definition.name}$"
+                reason = f"by {source}" if is_whole else f"{source} gives $%s$"
                 self._identities[min(names(pattern))].append(Identity(pattern, value, "fold", reason))
 
     def _released(self, expr: Expr) -> Expr:
@@ -106,11 +109,19 @@ class Simplifier:
             self.formula.inputs.get(name, definition.entry).indices for name in weights
         )
 
+    def may_interact(self, first: Expr, second: Expr) -> bool:
+        """Whether their product might be simpler than the two side by side."""
+        own, other = names(first), names(second)
+        if own & other or any(part.has(Delta, Guard, Inverse) or any(map(names, _divisors(part))) for part in (first, second)):
+            return True
+        patterns = (names(identity.pattern) for name in own | other for identity in self._identities[name])
+        return any(used <= own | other and used & own and used & other for used in patterns)
+
     def simplify(self, chain: Chain) -> Chain:
         """Carry the chain on to its simplest form."""
-        given = len(chain.steps)
+        given = len(chain.steps) - chain.end.has(Group)
         chain.go("stop-gradient", r"$\operatorname{sg}$ changes no value", self._released(chain.end))
-        chain.go("multiply", "multiply and cancel", _without_groups(chain.end))
+        _multiply(chain)
         chain.go("collapse a delta", "the delta picks out one term of its sum", _collapsed(chain.end))
         if (shifted := over_kernels(chain.end, self.formula)) != chain.end:
             chain.go("shift an index", "sum over the short axis instead", tidy(shifted))
@@ -121,10 +132,9 @@ class Simplifier:
         best = tidy(chain.end, chain.start.of if isinstance(chain.start, Partial) else S.One)
         saving = reading_cost(chain.end) - reading_cost(best)
         if -2 <= saving <= 1 and len(chain.steps) > given and not chain.steps[-1].substeps:
-            last = chain.steps.pop()  # too small a change for a line of its own
-            chain.go(last.rule, last.reason, best)
+            chain.amend(best)
         elif saving >= -2 or best.has(Cases):
-            chain.go("collect", "collect terms and common factors", best)
+            chain.go("collect", _what_tidying_did(chain.end, best), best)
         chain.go("edges", "an entry outside its array is 0", without_edge_guards(chain.end, self.formula))
         return chain
 
@@ -143,12 +153,14 @@ class Simplifier:
             forms = result, multiplied_out(result)
             shown = min(forms if result.has(Delta) else forms[::-1], key=length)
             shown = shown if length(shown) <= shortest + 4 else tidy(result)
-            reason = identity.reason.replace("%s", self.printer.equation(identity.pattern, identity.value))
+            reason = identity.reason
+            if "%s" in reason:
+                reason = reason.replace("%s", self.printer.equation(identity.pattern, identity.value))
             finer = Chain(chain.end)
             finer.go(identity.rule, reason, result)
-            finer.go("collect", "collect terms and common factors", shown)
+            finer.go("collect", _what_tidying_did(result, shown), shown)
             substeps = [*identity.proof, *(finer.steps if len(finer.steps) > 1 else ())]
-            chain.go(identity.rule, reason, shown, substeps)
+            chain.go(identity.rule, reason + ", so the terms cancel" * (shown == 0), shown, substeps)
         return best is not None
 
     def _moves(self, expr: Expr) -> Iterator[tuple[Identity, Expr, bool]]:
@@ -217,10 +229,39 @@ class Simplifier:
         return chain
 
 
-def _without_groups(expr: Expr) -> Expr:
-    if not expr.has(Group):
-        return expr
-    return constants_outside(rewrite(expr, lambda part: part.args[0] if isinstance(part, Group) else None))
+def _multiply(chain: Chain) -> None:
+    """Remove the brackets around what was inserted. That gets a line only if something happens."""
+    if not chain.end.has(Group):
+        return
+    product = rewrite(chain.end, lambda part: part.args[0] if isinstance(part, Group) else None)
+    after = constants_outside(product)
+    gone = {base.name if isinstance(base, Entry) else "" for base in _divisors(chain.end)}
+    gone -= {base.name if isinstance(base, Entry) else "" for base in _divisors(after)}
+    if any(group.args[0] == 0 for group in chain.end.atoms(Group)):
+        chain.go("multiply", "drop what is multiplied by 0", after)
+    elif gone:
+        subjects = [f"${name}$" if name else "the denominator" for name in sorted(gone)]
+        chain.go("multiply", f"{in_words(subjects)} cancel{'s' * (len(gone) == 1)}", after)
+    elif after != product:
+        chain.go("multiply", "take constant factors out of the sum", after)
+    elif chain.end.is_Add:
+        chain.go("multiply", "multiply the pieces", after)
+    else:
+        chain.amend(after)
+
+
+def _divisors(expr: Expr) -> Iterator[Expr]:
+    return (part.base for part in walk(expr) if part.is_Pow and part.exp.is_negative)
+
+
+def _what_tidying_did(before: Expr, after: Expr) -> str:
+    if after.has(Cases) and not before.has(Cases):
+        return "write as cases"
+    if term_count(after) < term_count(before):
+        return "collect like terms"
+    if len(Add.make_args(after)) < len(Add.make_args(before)):
+        return "write the terms as one sum" if isinstance(after, Total) else "take out the common factor"
+    return "multiply out" if after.is_Add and not before.is_Add else "regroup the terms"
 
 
 def _collapsed(expr: Expr) -> Expr:

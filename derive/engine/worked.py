@@ -37,7 +37,7 @@ class Worked:
     @property
     def conventions(self) -> list[str]:
         """What the result takes an entry outside its array to be, with math between dollar signs."""
-        return conventions(self.formula, [right for _, right in self._sides])
+        return conventions(self.formula, [right for _, right in self.sides])
 
     @property
     def symbol(self) -> Partial:
@@ -54,22 +54,30 @@ class Worked:
         return [step for chain in self.chains for step in chain.steps]
 
     @property
-    def _sides(self) -> list[tuple[Expr, Expr]]:
+    def sides(self) -> list[tuple[Expr, Expr]]:
+        """Of the result's equations: those of the helpers that it uses, then the derivatives."""
         results = {symbol: derivative.body for symbol, derivative in self.derivatives.items()}
         helpers = used_helpers(self.formula, *results.values())
         return [*((helper.entry, helper.body) for helper in helpers), *results.items()]
 
     def equations(self) -> list[str]:
         """The result in index form, after the helpers that it uses."""
-        return [self.printer.equation(left, right) for left, right in self._sides]
+        return [self.printer.equation(left, right) for left, right in self.sides]
+
+    @cached_property
+    def symmetries(self) -> Symmetries:
+        return Symmetries(self.formula)
+
+    @cached_property
+    def matrix_forms(self) -> list[str | None]:
+        """For each of the result's equations, if it has one."""
+        return [matrix_equation(left, right, self.printer, self.symmetries) for left, right in self.sides]
 
     def matrix_equations(self) -> list[str]:
-        """The same in matrix form, or nothing. One of several gradients that has none keeps its indices."""
-        symmetric = Symmetries(self.formula)
-        forms = [matrix_equation(left, right, self.printer, symmetric) or "" for left, right in self._sides]
-        if len(self.derivatives) > 1 and any(forms[-len(self.derivatives) :]):
-            return [form or indexed for form, indexed in zip(forms, self.equations(), strict=True)]
-        return forms if all(forms) else []
+        """In matrix form, or nothing. A helper, or one of several gradients, may keep its indices."""
+        if not any(self.matrix_forms[-len(self.derivatives) :]):
+            return []
+        return [form or indexed for form, indexed in zip(self.matrix_forms, self.equations(), strict=True)]
 
     def latex(self) -> str:
         r"""The result in index form: equations joined by `\\`, new helper names first."""

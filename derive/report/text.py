@@ -12,7 +12,7 @@ from derive.core.nodes import Index, Total, rename
 from derive.document import Block, Document, Equations, Figure, Heading, Paragraph, draw_regions, prose
 from derive.engine.matrix_form import matrix_equation
 from derive.functions import hardmax, softmax
-from derive.page import as_block
+from derive.page import as_calculation
 from derive.report.workings import EXAMPLE_CLASS, EXAMPLE_CLASSES, EXAMPLE_OUTPUT, EXAMPLE_SCORES, Workings
 
 if TYPE_CHECKING:
@@ -110,17 +110,17 @@ def _properties(w: Workings) -> Iterator[Block]:
     )
     yield Equations([w.printer.statement(w.output)])
     yield _say("The outputs are positive, and they sum to $1$, so they are a probability distribution:")
-    yield as_block(w.sum_to_one().steps, w.printer)
+    yield as_calculation(w.sum_to_one().steps, w.printer)
     yield _say(
         """Adding the same number $c$ to every score changes nothing. Programs use this to subtract the
         largest score, so that no exponential overflows."""
     )
-    yield as_block(w.shift().steps, w.printer)
+    yield as_calculation(w.shift().steps, w.printer)
     yield _say(
         r"""With two classes, softmax is logistic regression on the difference of the scores, where $\sigma$
         is the logistic function. So softmax regression generalises logistic regression. For $C = 2$:"""
     )
-    yield as_block(w.two_classes().steps, w.printer)
+    yield as_calculation(w.two_classes().steps, w.printer)
 
 
 def _loss(w: Workings) -> Iterator[Block]:
@@ -149,7 +149,7 @@ def _loss(w: Workings) -> Iterator[Block]:
         likelihood estimation. The likelihood of the label is a product in which each wrong class has the
         exponent $0$, and its negative logarithm is the loss:"""
     )
-    yield as_block(w.likelihood().steps, w.printer)
+    yield as_calculation(w.likelihood().steps, w.printer)
     yield Heading("The cost of a batch", 2)
     yield _say("For $m$ examples, put their labels side by side as the columns of a matrix, for instance:")
     rows = [[*(int(k == hot) for hot in EXAMPLE_CLASSES), r"\cdots"] for k in classes]
@@ -172,24 +172,24 @@ def _gradient(w: Workings) -> Iterator[Block]:
     )
     yield Heading("The derivative of the softmax", 2)
     yield _say(r"The Kronecker delta $\delta_{ij}$ is $1$ if its indices are equal, and $0$ otherwise.")
-    yield as_block(w.jacobian.steps, w.printer)
+    yield as_calculation(w.jacobian.steps, w.printer)
     yield _say("For $i = j$, raising a score raises its own probability:")
     yield Equations([w.printer.equation(rename(entry, {w.j: w.i}), same)])
     yield _say(r"For $i \neq j$, it lowers the probability of every other class:")
     yield Equations([w.printer.equation(entry, different)])
     yield Heading("The derivative of the loss", 2)
-    yield as_block(w.by_output.steps, w.printer)
+    yield as_calculation(w.by_output.steps, w.printer)
     yield Heading("The chain rule", 2)
     yield _say(
         """A score moves all the outputs, so the chain rule sums over them. The last step needs only that the
         label sums to $1$. That is true of one-hot labels, and of soft ones too."""
     )
-    yield as_block(w.by_scores.steps, w.printer)
+    yield as_calculation(w.by_scores.steps, w.printer)
     yield _say("The gradient is the prediction minus the label. For the whole vector:")
     yield Equations(w.gradient.matrix_equations(), boxed=True)
     yield Heading("The same result from a one-hot label", 2)
     yield _say("Another route is to split the sum of the chain rule, and to use the zeros of the label.")
-    yield as_block(w.split_by_class().steps, w.printer)
+    yield as_calculation(w.split_by_class().steps, w.printer)
     yield _say("If $j$ is the true class, then $y_j = 1$, and all that is left of the sum is zeros:")
     yield Equations([w.printer.equation(by_scores, true)])
     yield _say(
@@ -209,10 +209,10 @@ def _batch(w: Workings) -> Iterator[Block]:
         r"""An example's scores change only its own loss, which enters the cost with the weight $1/m$. So the
         derivation above goes through for each column, with that factor, which is easy to forget:"""
     )
-    yield as_block(by_scores.chains[-1].steps, printer)
+    yield as_calculation(by_scores.chains[-1].steps, printer)
     yield _say("Every example depends on the weights and the biases, so their gradients sum over the batch:")
-    yield as_block(by_weights.chains[-1].steps, by_weights.printer)
-    yield as_block(by_bias.chains[-1].steps, by_bias.printer)
+    yield as_calculation(by_weights.chains[-1].steps, by_weights.printer)
+    yield as_calculation(by_bias.chains[-1].steps, by_bias.printer)
     yield _say(
         r"""In matrix form, these are what programs call dZ, dW and db. The vector $\mathbf{1}$ is $m$ ones,
         so it adds up the columns."""

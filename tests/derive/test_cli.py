@@ -87,6 +87,26 @@ def test_pdf_without_tex_says_what_to_install(run, monkeypatch):
     assert status == 2 and "texlive" in err
 
 
+def test_a_fragment_does_not_replace_the_report(run, tmp_path):
+    assert run("--fragment")[0] == 0
+    assert [path.name for path in (tmp_path / "reports").glob("*.tex")] == [
+        "softmax-cross-entropy-fragment.tex"
+    ]
+
+
+def test_a_fragment_has_a_width_and_no_heading(run):
+    narrow, wide = (run("layer-norm", "--fragment", *width)[1] for width in ([], ["--width", "16cm"]))
+    assert narrow.count("\n") > wide.count("\n") and r"\section" not in narrow and r"\label" in narrow
+    with pytest.raises(SystemExit):
+        run("softmax", "--fragment", "--width", "240")
+    assert run("softmax", "--width", "240pt")[0] == 2
+
+
+def test_a_function_without_a_formula_has_a_page_but_no_code(run):
+    status, page, _ = run("a = g(w x + b)", "--wrt", "w", "--format", "html")
+    assert status == 0 and "import numpy" not in page
+
+
 def test_list(run):
     assert [line.split()[0] for line in run("--list")[1].splitlines()] == list(catalogue.items())
 

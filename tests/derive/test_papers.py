@@ -135,7 +135,7 @@ CASES = {
         "h",
         (),
         "matrix",
-        "∂L/∂h = Uᵀ(g ⊙ f ⊙ u ⊙ (1 − f)) + Vᵀ(g ⊙ f ⊙ (1 − u ⊙ u))",
+        "∂L/∂h = Uᵀ(g ⊙ u ⊙ f ⊙ (1 − f)) + Vᵀ(g ⊙ f ⊙ (1 − u ⊙ u))",
     ),
     "a number inside a named part": (
         r"W \in \mathbb{R}^{H \times D}; L = g^\top \sin(W x / 3)",

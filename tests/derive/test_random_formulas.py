@@ -108,7 +108,9 @@ def test_random_formula(seed):
         # The reader refuses an index on the left side only, and knows no entrywise power of a matrix.
         if equations and is_readable and r"^{\odot" not in "".join(equations):
             *helpers, result = equations
-            printed = [source, *helpers, f"{left} = {result.split(' = ', 1)[1]}"]
+            derivative, right = result.split(" = ", 1)
+            row = f"_{letters[0]}" * (left == "Z" and "_" in derivative)
+            printed = [source, *helpers, f"{left}{row} = {right}"]
             assert value_of(printed, inputs) == expected
 
 

@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from html import escape
 
-from derive.document import html_fragment, html_page, mathml
+from derive.document import Math, html_fragment, html_page, mathml, verbatim
 from verify.notes.findings import Finding, summary
 from verify.notes.reading import marks
 from verify.notes.reading.formulas import Formula
 from verify.notes.reading.pages import Page
+from verify.notes.wording import with_math
 
 _CSS = """
 .gradsteps .gs-notes { white-space: pre-line; }
@@ -59,11 +60,27 @@ def table(findings: list[Finding]) -> str:
 
 def _table(findings: list[Finding]) -> str:
     rows = "".join(
-        f"<tr><td>{escape(finding.place.removeprefix(str(finding.path.parent)).lstrip('/'))}</td><td>{_verdict(finding)}</td>"
-        f'<td><div class="gs-formula">{mathml(finding.latex)}</div>{escape(finding.message)}</td></tr>'
+        f"<tr><td>{verbatim(finding.place.removeprefix(str(finding.path.parent)).lstrip('/'))}</td>"
+        f"<td>{_verdict(finding)}</td>"
+        f'<td style="text-align:left"><div class="gs-formula">{_step(finding)}</div>'
+        f"{_message(finding)}</td></tr>"
         for finding in findings
     )
     return f'<div class="gs-table"><table>{rows}</table></div>'
+
+
+def _step(finding: Finding) -> str:
+    return mathml(rf"\displaystyle {finding.latex}") if finding.latex else ""
+
+
+def _message(finding: Finding) -> str:
+    parts = with_math(finding.worded or finding.message)
+    return "".join(mathml(part.latex) if isinstance(part, Math) else _words(part) for part in parts)
+
+
+def _words(text: str) -> str:
+    """What stands between backticks is something to type."""
+    return re.sub("`([^`\n]+)`", r"<code>\1</code>", verbatim(text))
 
 
 def _pieces(page: Page, formulas: list[Formula], pending: list[Finding]) -> Iterator[str]:
@@ -91,13 +108,14 @@ def _pieces(page: Page, formulas: list[Formula], pending: list[Finding]) -> Iter
 
 
 def _prose(text: str) -> str:
-    text = marks.ANY.sub("", re.sub(rf"{marks.HEADING}\d", "# ", text))
-    return escape(re.sub(r"\n\s*\n", "\n\n", text).strip("\n"))
+    text = re.sub(r"\n\s*\n", "\n\n", text).strip("\n")
+    html = re.sub(rf"{marks.HEADING}\d", "<b>", _words(text)).replace(marks.END_OF_HEADING, "</b>")
+    return marks.ANY.sub("", html)
 
 
 def _note(finding: Finding) -> str:
-    step = f"<br>{mathml(finding.latex)}" if finding.needs_attention and finding.latex else ""
-    words = f"{_verdict(finding)} line {finding.line}: {escape(finding.message)}"
+    step = f'<div class="gs-formula">{_step(finding)}</div>' if finding.needs_attention else ""
+    words = f"{_verdict(finding)} line {finding.line}: {_message(finding)}"
     return f'<div class="gs-finding gs-{finding.verdict}">{words}{step}</div>'
 
 

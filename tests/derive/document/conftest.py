@@ -5,15 +5,15 @@ import pytest
 
 from derive.document import (
     Bullets,
-    Chain,
+    Calculation,
     Code,
     Document,
     Equations,
     Figure,
     Heading,
     Math,
+    MathRow,
     Paragraph,
-    Step,
     Table,
     draw_regions,
     prose,
@@ -40,12 +40,14 @@ def awkward():
 @pytest.fixture(scope="session")
 def document():
     """Every kind of block, with formulas that must break and text that must be escaped."""
-    deepest = Chain(r"\frac{\partial z_k}{\partial z_j}", [Step(r"\delta_{kj}", "derivative of an entry")])
-    finer = Chain(
+    deepest = Calculation(
+        r"\frac{\partial z_k}{\partial z_j}", [MathRow(r"\delta_{kj}", "derivative of an entry")]
+    )
+    finer = Calculation(
         r"\frac{\partial}{\partial z_j} \sum_{k=1}^{C} e^{z_k}",
         [
-            Step(r"\sum_{k=1}^{C} e^{z_k} \delta_{kj}", "term by term", [deepest]),
-            Step("e^{z_j}", "one survives"),
+            MathRow(r"\sum_{k=1}^{C} e^{z_k} \delta_{kj}", "term by term", [deepest]),
+            MathRow("e^{z_j}", "one survives"),
         ],
     )
     quotient = (
@@ -53,17 +55,17 @@ def document():
         r"{\left(\sum_{k=1}^{C} e^{z_k}\right)^{2}}"
     )
     steps = [
-        Step(
+        MathRow(
             r"\frac{\partial}{\partial z_j} \frac{e^{z_i}}{\sum_{k=1}^{C} e^{z_k}}",
             prose(r"definition of $\hat{y}$"),
         ),
-        Step(quotient, "quotient rule", [finer]),
-        Step(r"\hat{y}_i (\delta_{ij} - \hat{y}_j)", prose(r"using $\sum_i y_i = 1$")),
+        MathRow(quotient, "quotient rule", [finer]),
+        MathRow(r"\hat{y}_i (\delta_{ij} - \hat{y}_j)", prose(r"using $\sum_i y_i = 1$")),
     ]
     long_steps = [
-        Step(LONG_SUM, "a reason that takes rather more than a few words to give"),
-        Step(rf"\frac{{1}}{{m}} \sum_{{n=1}}^{{m}} \left({LONG_SUM}\right)^{{2}}", "inside brackets"),
-        Step(rf"\frac{{{LONG_SUM}}}{{\sqrt{{v + \epsilon}}}}", "over a bar", relation=r"\approx"),
+        MathRow(LONG_SUM, "a reason that takes rather more than a few words to give"),
+        MathRow(rf"\frac{{1}}{{m}} \sum_{{n=1}}^{{m}} \left({LONG_SUM}\right)^{{2}}", "inside brackets"),
+        MathRow(rf"\frac{{{LONG_SUM}}}{{\sqrt{{v + \epsilon}}}}", "over a bar", relation=r"\approx"),
     ]
     return Document(
         prose(r"Softmax and $\hat{y}$"),
@@ -72,7 +74,7 @@ def document():
             Paragraph(
                 prose(r"The layer computes $z^{[L]} = W^{[L]} a^{[L-1]} + b^{[L]}$, and then normalises.")
             ),
-            Chain(r"\frac{\partial \hat{y}_i}{\partial z_j}", steps),
+            Calculation(r"\frac{\partial \hat{y}_i}{\partial z_j}", steps),
             Equations([r"J = \operatorname{diag}(\hat{y}) - \hat{y} \hat{y}^\top"], boxed=True),
             Equations(
                 [
@@ -82,9 +84,9 @@ def document():
                 ]
             ),
             Heading("Long formulas", 2),
-            Chain(r"\frac{\partial L}{\partial x_i}", long_steps),
+            Calculation(r"\frac{\partial L}{\partial x_i}", long_steps),
             Equations([f"g_i = {LONG_SUM}"], boxed=True),
-            Chain(LONG_SUM, [Step("0", AWKWARD)]),
+            Calculation(LONG_SUM, [MathRow("0", AWKWARD)]),
             Heading(AWKWARD, 3),
             Bullets([AWKWARD, ["With math: ", Math(r"|x| < \text{my\_loss}")]]),
             Table(["check", "error"], [[Math(r"\|x\| + |y|"), "1.2e-09"], [AWKWARD, "0.5"]], align="lr"),

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from derive.document import html_page, mathml, to_html
+from derive.document import Document, Equations, Paragraph, html_page, mathml, to_html
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 # Lays the page out in frames of three widths, and reports what sticks out.
@@ -35,6 +35,14 @@ def test_the_page_is_self_contained(document):
     assert all(source.startswith("data:") for source in re.findall(r'(?:src|href)="([^"]*)', page))
     assert page.count("<details>") == 2
     assert 'class="latex"' not in page
+
+
+def test_a_fragment_reads_without_mathml_and_style_sheets():
+    """As an untrusted notebook shows it."""
+    page = Document("", [Paragraph(r"\(a\) $b$"), Equations([r"u_i = \frac{x_i}{r} < 1"])])
+    shown = re.sub(r'<style>.*?</style>|style="display:none">.*?</math>', "", to_html(page, True), flags=re.S)
+    assert r"\(\displaystyle u_i = \frac{x_i}{r} &lt; 1\)" in shown and "<mi>" not in shown
+    assert shown.count(r"\(") == 1 and "$b" not in shown
 
 
 def test_a_title_stays_text():

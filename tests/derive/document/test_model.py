@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from derive.document import Chain, Document, Equations, Figure, Heading, Math, Table, prose, render
+from derive.document import Calculation, Document, Equations, Figure, Heading, Math, Table, prose, render
 
 
 def test_prose_splits_at_dollar_signs():
@@ -16,7 +16,7 @@ def test_prose_splits_at_dollar_signs():
         (lambda: prose("costs $5"), "not closed"),
         (lambda: Heading("a", 4), "level"),
         (lambda: Equations("x = 1"), "list"),
-        (lambda: Chain("x", []), "one step"),
+        (lambda: Calculation("x", []), "one step"),
         (lambda: Table(["a", "b"], [["1"]]), "2 cells"),
         (lambda: Document("", [Figure("a", "", print), Figure("a", "", print)]), "different names"),
         (lambda: render(Document("", []), "docx"), "docx"),

@@ -4,13 +4,13 @@ import subprocess
 import pytest
 
 from derive.document import (
-    Chain,
+    Calculation,
     Document,
     Equations,
     Math,
+    MathRow,
     OutputError,
     Paragraph,
-    Step,
     Table,
     document_files,
     to_pdf,
@@ -40,13 +40,16 @@ def test_every_block_compiles(document, tmp_path):
 @needs_tex
 @pytest.mark.parametrize("fragment", [False, True])
 def test_long_formulas_stay_on_the_page(long_formulas, tmp_path, fragment):
-    blocks = [Chain("L_i", [Step(latex, "the chain rule, through the mean")]) for latex in long_formulas]
+    blocks = [
+        Calculation("L_i", [MathRow(latex, "the chain rule, through the mean")]) for latex in long_formulas
+    ]
     blocks += [Equations([f"g = {latex}"], boxed=True) for latex in long_formulas[:10]]
-    blocks += [Table(["words " * 20, "n", "more words " * 9], [["a", "1", "b"]] * 70)]
+    table = Table(["words " * 20, "n", "more words " * 9], [["a", "1", "b"]] * 70)
+    blocks += [] if fragment else [table]
     source = to_tex(Document("Title", blocks), fragment=fragment)
     if fragment:
         packages, body = source.removeprefix("% Needs ").split("\n", 1)
-        source = rf"\documentclass{{article}}{packages}\begin{{document}}{body}\end{{document}}"
+        source = rf"\documentclass[twocolumn]{{article}}{packages}\begin{{document}}{body}\end{{document}}"
     (tmp_path / "long.tex").write_text(source)
     assert_compiles_cleanly(tmp_path / "long.tex")
 
@@ -64,7 +67,9 @@ def test_any_character_compiles(tmp_path):
     "latex", [r"\input{x}", r"\text{\input{x}}", r"a + \def\input{}\input", r"a $\input x$"]
 )
 def test_commands_in_math_are_shown_and_not_run(latex):
-    assert r"\input" not in to_tex(Document(Math(latex), [Equations([latex]), Chain(latex, [Step(latex)])]))
+    assert r"\input" not in to_tex(
+        Document(Math(latex), [Equations([latex]), Calculation(latex, [MathRow(latex)])])
+    )
 
 
 def test_a_very_long_formula_is_still_math():
@@ -73,7 +78,7 @@ def test_a_very_long_formula_is_still_math():
 
 
 def test_rows_are_conventional():
-    chain = Chain("y", [Step("a + b", "why"), Step("c")])
+    chain = Calculation("y", [MathRow("a + b", "why"), MathRow("c")])
     assert to_tex(Document("", [chain]), fragment=True).splitlines()[1:] == [
         r"\begin{align*}",
         r"y &= a + b && \text{\footnotesize why} \\",

@@ -1,9 +1,9 @@
-from derive.document import Chain, Document, Equations, Paragraph, Step, Table, to_text
+from derive.document import Calculation, Document, Equations, MathRow, Paragraph, Table, to_text
 
 
 def test_a_chain_lines_up_its_signs_and_reasons():
-    chain = Chain(
-        r"\hat{y}_i", [Step("a + b", "first"), Step("c", "second"), Step("0.5", relation=r"\approx")]
+    chain = Calculation(
+        r"\hat{y}_i", [MathRow("a + b", "first"), MathRow("c", "second"), MathRow("0.5", relation=r"\approx")]
     )
     assert to_text(Document("", [chain])).splitlines() == [
         "    ŷᵢ = a + b   [first]",
@@ -18,7 +18,7 @@ def test_finer_steps_only_on_request(document):
 
 
 def test_lines_keep_to_the_width(long_formulas):
-    blocks = [Chain("L", [Step(latex, "some rule or other")]) for latex in long_formulas]
+    blocks = [Calculation("L", [MathRow(latex, "some rule or other")]) for latex in long_formulas]
     text = to_text(Document("", [*blocks, Equations(long_formulas), Paragraph("word " * 50)]), width=60)
     assert max(map(len, text.splitlines())) <= 60
     assert "\\" not in text

@@ -54,6 +54,7 @@ def test_the_documents_text_stays_text_in_html(run, check):
         assert "<img" not in html
         assert "<math" in html
         assert "gs-verdict gs-wrong" in html
+        assert "change <" in html
 
 
 def test_strict(run):
