@@ -99,7 +99,8 @@ def fresh(size: Expr) -> Index:
 _label = lru_cache(CACHE_SIZE)(Str)
 
 
-_shared = lru_cache(CACHE_SIZE, typed=True)(Expr.__new__)  # as with indices, for quick comparisons
+# Equal nodes are one object, as equal indices are, for quick comparisons.
+_shared: Callable[..., Any] = lru_cache(CACHE_SIZE, typed=True)(Expr.__new__)
 
 
 class Node(Expr):
@@ -166,9 +167,7 @@ class Delta(Node):
             return S.One
         if not (first.is_Symbol and second.is_Symbol) and (first - second).is_Integer:
             return S.Zero
-        return _shared(
-            cls, *sorted((first, second), key=lambda index: (index.is_Integer, sort_key(index)))
-        )
+        return _shared(cls, *sorted((first, second), key=lambda index: (index.is_Integer, sort_key(index))))
 
 
 COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {

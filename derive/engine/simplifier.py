@@ -112,7 +112,9 @@ class Simplifier:
     def may_interact(self, first: Expr, second: Expr) -> bool:
         """Whether their product might be simpler than the two side by side."""
         own, other = names(first), names(second)
-        if own & other or any(part.has(Delta, Guard, Inverse) or any(map(names, _divisors(part))) for part in (first, second)):
+        if own & other or any(
+            part.has(Delta, Guard, Inverse) or any(map(names, _divisors(part))) for part in (first, second)
+        ):
             return True
         patterns = (names(identity.pattern) for name in own | other for identity in self._identities[name])
         return any(used <= own | other and used & own and used & other for used in patterns)
