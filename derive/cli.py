@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from derive import __version__
 from derive.console import run_in_console, write_utf8
-from derive.errors import FormulaError
+from derive.errors import FormulaError, OutputError
 
 if TYPE_CHECKING:  # imported where they are used, so that --help and --version do not wait for SymPy
     from derive.catalogue import Item
@@ -39,8 +39,6 @@ class UsageError(Exception):
 def main(arguments: Sequence[str] | None = None, program: str = "python -m derive") -> int:
     def command() -> int:
         options = _parser(program).parse_args(arguments)
-        from derive.document import OutputError
-
         try:
             _run(options)
         except (FormulaError, OutputError, UsageError) as error:

@@ -1,5 +1,6 @@
 """`differentiate`, and the derivation that it returns."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -19,12 +20,11 @@ Names: TypeAlias = str | Basic | Sequence[str | Basic]
 HIGHEST_ORDER = 2  # the evaluator has the digits for two nested differences
 
 
-class Displayed(Worked):
+class Displayed(Worked, ABC):
     """Prints as its page, in a terminal and in a notebook."""
 
-    def document(self, with_code: bool = False) -> Document:
-        """The whole derivation, for the renderers of `derive.document`."""
-        raise NotImplementedError
+    @abstractmethod
+    def document(self, with_code: bool = False) -> Document: ...
 
     def __str__(self) -> str:
         return render(self.document(), "text")

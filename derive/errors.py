@@ -1,4 +1,4 @@
-"""The error that unusable input raises."""
+"""The errors that unusable input and impossible output raise."""
 
 from typing import Self
 
@@ -27,3 +27,7 @@ class FormulaError(ValueError):
         number = before.count("\n") + 1
         place = f"line {number}: " if "\n" in self.source.strip() else ""
         return f"{place}{self.reason}\n    {line}\n    {' ' * len(head)}^"
+
+
+class OutputError(OSError):
+    """A document that cannot be compiled or written. The message says what to do about it."""

@@ -1,11 +1,12 @@
 """Conditions in LaTeX: in an indicator, beside cases, and under a sum."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable
+from typing import Protocol
 
 from sympy import Expr, Mul
 
 from derive.core.conditions import is_exclusion, opposite
+from derive.core.formula import Formula
 from derive.core.limits import limits_of
 from derive.core.nodes import (
     Cases,
@@ -22,6 +23,7 @@ from derive.core.nodes import (
     last_of,
     names,
 )
+from derive.core.order import Order
 from derive.core.typesetting import (
     RELATIONS,
     Letters,
@@ -29,18 +31,28 @@ from derive.core.typesetting import (
     cases,
 )
 
-if TYPE_CHECKING:
-    from derive.core.latex import Printer
-
 _OPERATORS = {Total: r"\sum", Product: r"\prod", Largest: r"\max"}
 _MIRRORED = {"<": ">", "leq": "geq", ">": "<", "geq": "leq"}
 
 
-def sides_of(printer: "Printer", delta: Delta, letters: Letters) -> list[Expr]:
+class PrintsParts(Protocol):
+    """What the writers of conditions and matrices ask of the printer that calls them."""
+
+    formula: Formula
+    order: Order
+
+    def text(self, expr: Expr, letters: Letters) -> str: ...
+
+    def position(self, position: Expr, letters: Letters) -> str: ...
+
+    def letter(self, size: Expr, taken: Iterable[str]) -> str: ...
+
+
+def sides_of(printer: PrintsParts, delta: Delta, letters: Letters) -> list[Expr]:
     return sorted(delta.args, key=lambda side: (not isinstance(side, Index), printer.text(side, letters)))
 
 
-def condition_text(printer: "Printer", expr: Expr, letters: Letters, subject: Index | None = None) -> str:
+def condition_text(printer: PrintsParts, expr: Expr, letters: Letters, subject: Index | None = None) -> str:
     """A product of guards and deltas in words and signs, with the `subject` on the left."""
     if expr.is_Mul:
         texts = {
@@ -62,7 +74,7 @@ def condition_text(printer: "Printer", expr: Expr, letters: Letters, subject: In
     return f"{printer.text(left, letters)} {RELATIONS[relation]} {printer.text(right, letters)}"
 
 
-def cases_text(printer: "Printer", expr: Expr, letters: Letters, write: Callable[[Expr], str]) -> str:
+def cases_text(printer: PrintsParts, expr: Expr, letters: Letters, write: Callable[[Expr], str]) -> str:
     rows = []
     while isinstance(expr, Cases):
         rows.append((write(expr.args[1]), condition_text(printer, expr.args[0], letters)))
@@ -70,7 +82,7 @@ def cases_text(printer: "Printer", expr: Expr, letters: Letters, write: Callable
     return cases(rows, write(expr))
 
 
-def operator_text(printer: "Printer", expr: Reduction, letters: Letters) -> tuple[str, Expr, Letters]:
+def operator_text(printer: PrintsParts, expr: Reduction, letters: Letters) -> tuple[str, Expr, Letters]:
     """The sign with its limits, what follows it, and the letters in force there."""
     index, size, limits = expr.index, expr.index.size, limits_of(expr)
     letter = printer.letter(size, letters.values())

@@ -177,7 +177,7 @@ class Printer:
 
     def _atom(self, expr: Expr, letters: Letters) -> str:
         if isinstance(expr, Entry):
-            return self.entry(expr.name, expr.indices, letters)
+            return self._entry(expr.name, expr.indices, letters)
         if isinstance(expr, Index):
             return letters.get(expr) or expr.name
         if isinstance(expr, Label):
@@ -217,7 +217,7 @@ class Printer:
             return digits
         return bracket(self.text(expr, letters))
 
-    def entry(self, name: str, positions: Sequence[Expr], letters: Letters) -> str:
+    def _entry(self, name: str, positions: Sequence[Expr], letters: Letters) -> str:
         """A name with the positions on some of its axes."""
         shape, below = self.formula.entries.get(name, Entry(name)).shape, []
         for axis, position in enumerate(positions):

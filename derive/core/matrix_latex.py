@@ -1,15 +1,13 @@
 """Index notation as matrix notation, where an expression has such a form."""
 
 import re
-from collections.abc import Collection, Container
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 from sympy import Expr, Mul, S
 
-from derive.core.condition_latex import cases_text, operator_text
+from derive.core.condition_latex import cases_text
 from derive.core.elementary import ELEMENTARY
+from derive.core.matrix_sums import Axes, NoMatrixForm, SumWriter
 from derive.core.matrix_text import (
     ATOM,
     ENTRYWISE,
@@ -23,7 +21,6 @@ from derive.core.matrix_text import (
     entry_by_entry,
     matrix_product,
     side_by_side,
-    trace,
 )
 from derive.core.nodes import (
     Along,
@@ -40,41 +37,15 @@ from derive.core.nodes import (
     Stopped,
     Total,
     free_indices,
-    fresh,
     height,
-    rename,
 )
 from derive.core.order import signed
 from derive.core.ranges import is_whole
 from derive.core.softmax import is_softmax, softmax_in
-from derive.core.typesetting import RELATIONS, Letters, bracket, called, fraction_parts, indicator, join_terms
-
-if TYPE_CHECKING:
-    from derive.core.latex import Printer
-
-Axes = tuple[Index, ...]
+from derive.core.typesetting import RELATIONS, bracket, called, fraction_parts, indicator, join_terms
 
 
-class NoMatrixForm(Exception):
-    pass
-
-
-def _is_square(expr: Expr) -> bool:
-    return expr.is_Pow and expr.exp == 2
-
-
-@dataclass(frozen=True)
-class MatrixWriter:
-    printer: "Printer"
-    letters: Letters  # the indices that stay written, as the t of h_t does
-    listed: Collection[Expr] = ()  # the sizes whose sums stay written
-    symmetric: Container[Expr] = ()  # the names and inverted matrices that need no transpose
-    may_scale: bool = True  # rows and columns, as diag(a) M does
-    may_spread: bool = True  # a computed vector over a matrix, as (M a) 1ᵀ does
-
-    def _axes_of(self, expr: Expr) -> set[Index]:
-        return set(free_indices(expr) - self.letters.keys())
-
+class MatrixWriter(SumWriter):
     def write(self, expr: Expr, axes: Axes) -> Piece:
         """`expr` as a scalar, a column vector or a matrix with these axes."""
         used = self._axes_of(expr)
@@ -282,60 +253,3 @@ class MatrixWriter:
         written = self.write(exponent, ())
         is_matrix = len(axes) == 2  # whose plain power would be a matrix product
         return base.raised(rf"{{\odot {written.within(PRODUCT)}}}" if is_matrix else f"{{{written.text}}}")
-
-    def _listed_sum(self, total: Total, axes: Axes) -> Piece:
-        operator, summand, letters = operator_text(self.printer, total, self.letters)
-        index = fresh(total.index.size)
-        inner = replace(self, letters={**self.letters, index: letters[total.index]})
-        body = inner.write(rename(summand, {total.index: index}), axes)
-        return Piece(f"{operator} {body.within(ENTRYWISE)}", ENTRYWISE)  # in brackets before other factors
-
-    def _contraction(self, total: Total, axes: Axes) -> Piece:
-        inner, body = total.open()
-        factors = self.printer.order.factors(Mul.make_args(body))
-        groups = [[f for f in factors if self._axes_of(f) == {axis, inner}] for axis in axes]
-        weights = [factor for factor in factors if self._axes_of(factor) == {inner}]
-        if len(weights) + sum(map(len, groups)) < len(factors):
-            raise NoMatrixForm
-        is_function = len(factors) == 1 and not (
-            height(body) or _is_square(body) or isinstance(body, Entry | Inverse)
-        )
-        if (len(axes) == 1 and not weights) or (not axes and is_function):
-            with suppress(NoMatrixForm):  # a plain sum reads better than Mᵀ1 or 1ᵀf(x)
-                return self._listed_sum(total, axes)
-        if not axes:
-            return self._inner_product(body, weights, inner)
-        left, vector = self._entrywise(groups[0], (axes[0], inner)), self._entrywise(weights, (inner,))
-        if len(axes) == 1:
-            return matrix_product([left, vector])
-        return matrix_product([left, *diagonal(vector), self._entrywise(groups[1], (inner, axes[1]))])
-
-    def _inner_product(self, body: Expr, factors: list[Expr], inner: Index) -> Piece:
-        if _is_square(body):
-            return Piece(rf"\|{self.write(body.base, (inner,)).text}\|^2")
-        if isinstance(body, Total) and _is_square(body.body):
-            column, square = body.open()
-            norms = (self.write(square.base, axes) for axes in [(inner, column), (column, inner)])
-            return Piece(rf"\|{min(norms, key=lambda piece: piece.symbols).text}\|_F^2")
-        if found := self._trace(body, inner):
-            return found
-        first, rest = (factors[:1], factors[1:]) if len(factors) > 1 else ([], factors)
-        left, right = self._entrywise(first, (inner,)), self._entrywise(rest, (inner,))
-        ways = [matrix_product([left.transposed, right]), matrix_product([right.transposed, left])]
-        best = min(ways, key=lambda way: way.text.count(r"\top"))
-        return Piece(best.text, ENTRYWISE)  # in brackets before other factors
-
-    def _trace(self, body: Expr, inner: Index) -> Piece | None:
-        """Σ_i M_ii, where the summand is a matrix once one of its two uses of i is called j."""
-        column = fresh(inner.size)
-        if isinstance(body, Entry | Inverse) and body.args[-2:] == (inner, inner):
-            square = body.func(*body.args[:-1], column)
-        elif isinstance(body, Total):
-            index, summand = body.open()
-            *others, last = self.printer.order.factors(Mul.make_args(summand))
-            square = Total.over(Mul(*others) * rename(last, {inner: column}), index)
-        else:
-            return None
-        if self._axes_of(square) != {inner, column}:
-            return None
-        return trace(self.write(square, (inner, column)))

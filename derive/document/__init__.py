@@ -37,11 +37,9 @@ Parts
     draw_regions(axes, scores, points, labels, limits)       for a Figure
 """
 
-from derive.document.errors import OutputError
 from derive.document.figures import draw_regions
-from derive.document.formats import FORMATS, SUFFIXES, document_files, render
-from derive.document.html import html_fragment, html_page, to_html
-from derive.document.markdown import to_markdown
+from derive.document.html_writer import html_fragment, html_page, to_html
+from derive.document.markdown_writer import to_markdown
 from derive.document.mathml import mathml, verbatim
 from derive.document.model import (
     Block,
@@ -62,10 +60,12 @@ from derive.document.model import (
 )
 from derive.document.output import write_files
 from derive.document.pdf import to_pdf
+from derive.document.rendering import FORMATS, SUFFIXES, document_files, render
 from derive.document.seal import sealed
+from derive.document.terminal import to_text
 from derive.document.tex import to_tex
-from derive.document.text import to_text
 from derive.document.unicode_math import unicode_math, unicode_text
+from derive.errors import OutputError
 
 __all__ = [
     "FORMATS",

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from derive.document.errors import OutputError
 from derive.document.seal import has_mark, is_intact
+from derive.errors import OutputError
 
 
 def write_files(files: Mapping[Path, bytes], force: bool = False) -> None:

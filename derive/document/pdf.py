@@ -7,10 +7,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from derive.document.errors import OutputError
 from derive.document.figures import file_name, png
 from derive.document.model import Document
 from derive.document.tex import to_tex
+from derive.errors import OutputError
 
 _ENGINES = ("pdflatex", "xelatex", "lualatex")
 _STEM = "document"

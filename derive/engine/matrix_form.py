@@ -9,7 +9,8 @@ from sympy import Add, Expr, Mul
 from derive.core.conditions import always_has_value, is_exclusion
 from derive.core.formula import Formula
 from derive.core.latex import Printer
-from derive.core.matrix_latex import Axes, MatrixWriter, NoMatrixForm
+from derive.core.matrix_latex import MatrixWriter
+from derive.core.matrix_sums import Axes, NoMatrixForm
 from derive.core.matrix_text import Piece, symbol_count
 from derive.core.nodes import (
     Cases,
@@ -42,8 +43,7 @@ class Layout:
         for forms in _forms(expr):
             if pieces := [piece for form in forms if (piece := self._piece(form))]:
                 text = min(pieces, key=lambda piece: piece.symbols).text
-                is_clumsy = self.writer.may_spread and len(self.axes) < 2 and _is_longer(text, expr, self)
-                return None if is_clumsy else text
+                return None if self._is_clumsy(text, expr) else text
         return None
 
     @property
@@ -51,15 +51,17 @@ class Layout:
         """With the transpose of a symmetric matrix still written."""
         return replace(self, writer=replace(self.writer, symmetric=()))
 
+    def _is_clumsy(self, text: str, expr: Expr) -> bool:
+        """Whether a vector or a number that needs matrices of ones is shorter in indices."""
+        if not self.writer.may_spread or len(self.axes) == 2:
+            return False
+        return symbol_count(text) > symbol_count(Printer(self.writer.printer.formula)(expr)) + len(self.axes)
+
     def _piece(self, expr: Expr) -> Piece | None:
         try:
             return self.writer.write(expr, self.axes if expr != 0 else ())
         except NoMatrixForm:
             return None
-
-
-def _is_longer(text: str, expr: Expr, layout: Layout) -> bool:
-    return symbol_count(text) > symbol_count(layout.writer.printer(expr)) + len(layout.axes)
 
 
 def layouts(left: Entry | Partial, printer: Printer, symmetric: Container[Expr] = ()) -> Iterator[Layout]:

@@ -12,7 +12,7 @@ from derive.engine.length import length
 from derive.engine.normal import Reach, expand, term_count
 from derive.engine.polynomial import ONE, Polynomial, add, as_expr, divide, multiply, single, term
 from derive.engine.rules import apply_rules
-from derive.engine.special import split_exponentials, split_logarithms
+from derive.engine.special_cases import split_exponentials, split_logarithms
 from derive.errors import FormulaError
 
 _LONGEST = 600  # symbols; past this, or this many terms, the attempt is given up

@@ -11,7 +11,7 @@ from derive.core.evaluator import Point, Table
 from derive.core.formula import Formula
 from derive.core.nodes import Index, Partial, Total, rename, resize
 from derive.derivation import Derivation, differentiate
-from derive.engine import special
+from derive.engine import special_cases
 from derive.engine.checking import check_steps
 from derive.engine.factoring import tidy
 from derive.engine.helpers import folding
@@ -69,7 +69,9 @@ class Workings:
 
     def shift(self) -> Chain:
         chain = Chain(self.formula.defined["s"].body)
-        chain.go("exponent law", "a sum in the exponent is a product", special.split_exponentials(chain.end))
+        chain.go(
+            "exponent law", "a sum in the exponent is a product", special_cases.split_exponentials(chain.end)
+        )
         chain.go("cancel", "the common factor $e^{c}$ cancels", constants_outside(chain.end))
         fold = folding(self.output)
         chain.go(fold.rule, fold.reason, fold.apply(chain.end))
@@ -79,25 +81,27 @@ class Workings:
         two = {self.i.size: S(2)}
         chain = Chain(self.output.entry.at(1))
         chain.go(
-            "definition", "the definition, with two classes", special.at_sizes(self.output.at(S.One), two)
+            "definition",
+            "the definition, with two classes",
+            special_cases.at_sizes(self.output.at(S.One), two),
         )
-        chain.go("divide", "divide through by the numerator", special.over_one(chain.end))
+        chain.go("divide", "divide through by the numerator", special_cases.over_one(chain.end))
         chain.go("logistic function", "the logistic function", with_logistic(chain.end))
         return self._checked(chain, self.formula.map(lambda expr: resize(expr, two)))
 
     def likelihood(self) -> Chain:
         chain = Chain(-log(self.formula.defined["P"].body))
-        chain.go("logarithm law", "the log of a product is a sum", special.split_logarithms(chain.end))
+        chain.go("logarithm law", "the log of a product is a sum", special_cases.split_logarithms(chain.end))
         return self._checked(chain)
 
     def one_hot_loss(self, hot: Expr) -> Expr:
-        return self._case(self.loss.body, lambda expr: special.one_hot(expr, "y", hot))
+        return self._case(self.loss.body, lambda expr: special_cases.one_hot(expr, "y", hot))
 
     def jacobian_cases(self) -> tuple[Expr, Expr]:
         """Where i = j, and where i ≠ j."""
         return (
             self._case(self.jacobian.end, lambda expr: rename(expr, {self.j: self.i})),
-            self._case(self.jacobian.end, lambda expr: special.where_different(expr, self.i, self.j)),
+            self._case(self.jacobian.end, lambda expr: special_cases.where_different(expr, self.i, self.j)),
         )
 
     def _case(self, expr: Expr, condition: Callable[[Expr], Expr]) -> Expr:
@@ -112,17 +116,19 @@ class Workings:
             "chain rule", "as above", next(s.after for s in self.by_scores.steps if s.rule == "multiply")
         )
         chain.go(
-            "split a sum", "the term of class $j$, then the others", special.split_off(chain.end, self.j)
+            "split a sum",
+            "the term of class $j$, then the others",
+            special_cases.split_off(chain.end, self.j),
         )
         return self._checked(chain)
 
     def one_hot_gradient(self) -> tuple[Expr, Expr]:
         """For one-hot labels: where j is the true class, and where it is another."""
         split, true_class = self.split_by_class().end, Index("c", self.j.size)
-        labelled = self._case(split, lambda expr: special.one_hot(expr, "y", true_class))
+        labelled = self._case(split, lambda expr: special_cases.one_hot(expr, "y", true_class))
         return (
             self._case(labelled, lambda expr: rename(expr, {true_class: self.j})),
-            self._case(labelled, lambda expr: special.where_different(expr, true_class, self.j)),
+            self._case(labelled, lambda expr: special_cases.where_different(expr, true_class, self.j)),
         )
 
     def worked_layer(self) -> tuple[list[float], float, list[float]]:

@@ -13,7 +13,7 @@ from random import Random
 from sympy import Expr, Integer, Symbol, solve
 
 from derive.core.nodes import Index, Partial, free_indices, in_order, rename
-from derive.engine.special import at_sizes
+from derive.engine.special_cases import at_sizes
 from derive.report.workings import Workings
 from verify.builtin.checks import Check, Outcome, agreement, worst
 

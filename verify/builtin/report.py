@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING
 from derive.document import Block, Bullets, Document, Figure, Heading, Paragraph, Table, draw_regions
 from verify.builtin import network
 from verify.builtin.checks import Result
-from verify.builtin.suite import Findings
+from verify.builtin.suite import SuiteResults
 from verify.builtin.training import LEAST_ACCURACY, Experiment, Trained
 
 if TYPE_CHECKING:
     import matplotlib.figure
 
 
-def table(findings: Findings) -> Document:
+def table(findings: SuiteResults) -> Document:
     """The verdict comes last, where a terminal leaves it in view."""
     return Document("", [*_sections(findings), *_verdict(findings)])
 
 
-def report(findings: Findings) -> Document:
+def report(findings: SuiteResults) -> Document:
     figures = [_figure(each, each.trained) for each in findings.experiments if each.trained]
     method = Paragraph(
         "A check passes if its error is within its tolerance. A row that covers several cases shows the one "
@@ -32,7 +32,7 @@ def report(findings: Findings) -> Document:
     return Document("Verification of gradsteps", [*_verdict(findings), method, *runs, *_sections(findings)])
 
 
-def _sections(findings: Findings) -> Iterator[Block]:
+def _sections(findings: SuiteResults) -> Iterator[Block]:
     for title, results in findings.sections.items():
         yield Heading(title)
         yield Table(["check", "error", "tolerance", "result"], [_row(result) for result in results], "lrr")
@@ -43,7 +43,7 @@ def _row(result: Result) -> list[str]:
     return [result.name, *("-" if isnan(x) else f"{x:.1e}" for x in figures), result.outcome.status]
 
 
-def _verdict(findings: Findings) -> Iterator[Block]:
+def _verdict(findings: SuiteResults) -> Iterator[Block]:
     noted = [result for result in findings.results if result.outcome.status != "pass"]
     if noted:
         yield Bullets([f"{r.outcome.status}: {r.name}. {r.outcome.note}".rstrip() for r in noted])

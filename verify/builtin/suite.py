@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from functools import partial
 
 from derive.catalogue import items
-from verify.builtin import catalogue, gradients, readback, training, values
+from verify.builtin import catalogue, gradients, readback, training, worked_numbers
 from verify.builtin.checks import Result, run_all
 from verify.builtin.sharing import shared
 
 
 @dataclass(frozen=True)
-class Findings:
+class SuiteResults:
     sections: dict[str, list[Result]]  # by title
     experiments: list[training.Experiment]
 
@@ -23,7 +23,7 @@ class Findings:
         return all(result.outcome.status != "FAIL" for result in self.results)
 
 
-def run_suite(helpers: int) -> Findings:
+def run_suite(helpers: int) -> SuiteResults:
     """`helpers` is the number of other processes that may work on the catalogue."""
     entries, experiments = items(), training.experiments()
     # The slowest go first, so that no process is left with a long one at the end.
@@ -31,7 +31,7 @@ def run_suite(helpers: int) -> Findings:
     with shared([partial(catalogue.results, entries[name]) for name in names], helpers) as finish:
         counts = gradients.CLASS_COUNTS
         checks = {
-            "Worked numbers and identities": values.checks(),
+            "Worked numbers and identities": worked_numbers.checks(),
             f"Finite differences, C = {counts[0]} to {counts[-1]}": gradients.checks(),
             f"The report, read back at C = {readback.CLASSES}": readback.checks(),
             "Training": (check for experiment in experiments for check in experiment.checks()),
@@ -39,4 +39,4 @@ def run_suite(helpers: int) -> Findings:
         sections = {title: run_all(section) for title, section in checks.items()}
         by_name = dict(zip(names, finish(), strict=True))
     sections["The catalogue"] = [result for name in entries for result in by_name[name]]
-    return Findings(sections, experiments)
+    return SuiteResults(sections, experiments)

@@ -1,7 +1,7 @@
 """Check a gradient, Jacobian, Hessian or backward pass written in code against finite differences."""
 
 from verify.gradient.arrays import InputError
-from verify.gradient.backward import assert_backward, check_backward
+from verify.gradient.backward_check import assert_backward, check_backward
 from verify.gradient.check import assert_gradient, check_gradient
 from verify.gradient.result import GradientResult
 

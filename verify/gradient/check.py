@@ -14,8 +14,8 @@ from verify.gradient.objective import Objective, random_weights
 from verify.gradient.parameters import ShapeMismatch
 from verify.gradient.problem import Problem
 from verify.gradient.result import GradientResult
+from verify.gradient.ruling_out import Mismatch
 from verify.gradient.survey import DIRECTIONS, WORST_SENSITIVITY, Survey
-from verify.gradient.trial import Mismatch
 
 Function = Callable[[Any], Any]
 

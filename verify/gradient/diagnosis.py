@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from verify.gradient.arrays import Floats, Indices
-from verify.gradient.line import Line, Slope
+from verify.gradient.line import LineThroughX, Slope
 from verify.gradient.objective import Objective, random_weights
-from verify.gradient.parameters import Parameter
+from verify.gradient.parameters import ArrayInX
 from verify.gradient.staircase import measure
 
 FEWEST_TERMS = 4  # A factor of 2 or 3 is more often an exponent than the size of a batch.
@@ -19,10 +19,10 @@ FEWEST_TERMS = 4  # A factor of 2 or 3 is more often an exponent than the size o
 class Diagnosis:
     """Looks at the one parameter in which a mismatch was found."""
 
-    def __init__(self, line: Line, slope: Slope, entry: int) -> None:
+    def __init__(self, line: LineThroughX, slope: Slope, entry: int) -> None:
         self.objective: Objective = line.objective
         problem = self.objective.problem
-        self.parameter: Parameter = problem.parameters.owner(entry)
+        self.parameter: ArrayInX = problem.parameters.owner(entry)
         self.entry, self.error = entry, abs(slope.error)
         span = self.parameter.span
         self.entries = np.arange(span.start, span.stop)
@@ -38,13 +38,13 @@ class Diagnosis:
         causes = (cause for cause, repaired in self._repairs() if self._agrees(repaired))
         return next(causes, None) or self._confined() or self._missing_term()
 
-    def _spread(self, line: Line) -> Floats:
+    def _spread(self, line: LineThroughX) -> Floats:
         direction = np.zeros(self.entries.size)
         direction[line.entries - self.parameter.span.start] = line.direction
         return direction
 
     def _measure(self, entries: Indices) -> tuple[Floats, Slope]:
-        line = Line(self.objective, entries, random_weights(self.objective.rng, entries.size))
+        line = LineThroughX(self.objective, entries, random_weights(self.objective.rng, entries.size))
         return self._spread(line), measure(line)
 
     def _agrees(self, gradient: Floats) -> bool:

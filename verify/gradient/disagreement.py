@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from verify.gradient.diagnosis import Diagnosis
-from verify.gradient.line import RATIO, SPAN, Line
+from verify.gradient.line import RATIO, SPAN, LineThroughX
 from verify.gradient.objective import Objective, random_weights
 from verify.gradient.problem import Problem
 from verify.gradient.result import GradientResult, listed
+from verify.gradient.ruling_out import Mismatch, judge
 from verify.gradient.staircase import measure
 from verify.gradient.survey import may_refine
-from verify.gradient.trial import Mismatch, judge
 
 
 def describe_mismatch(mismatch: Mismatch) -> GradientResult:
@@ -72,7 +72,7 @@ def _other_wrong_arrays(mismatch: Mismatch) -> list[str]:
         entries = np.arange(parameter.span.start, parameter.span.stop)
         if entries.size and parameter is not problem.parameters.owner(mismatch.entry) and may_refine(problem):
             try:
-                judge(Line(objective, entries, random_weights(objective.rng, entries.size)))
+                judge(LineThroughX(objective, entries, random_weights(objective.rng, entries.size)))
             except Mismatch:
                 names.append(parameter.name)
     return names
@@ -92,7 +92,7 @@ def _in_one_output(mismatch: Mismatch) -> Mismatch:
     errors = changes - problem.derivative @ np.nan_to_num(ahead - behind)
     row = _only_output(problem, int(np.argmax(np.abs(weights * errors))), line.objective.rng)
     try:
-        judge(Line(row, line.entries, line.direction, one_sided=line.one_sided))
+        judge(LineThroughX(row, line.entries, line.direction, one_sided=line.one_sided))
     except Mismatch as narrower:
         return narrower
     return mismatch
@@ -111,7 +111,7 @@ def describe_non_finite(problem: Problem, rng: np.random.Generator) -> GradientR
     place, fields = _place(problem, row, entry)
     finite = copy(problem)
     finite.derivative = np.where(bad, 0.0, problem.derivative)
-    slope = measure(Line(_only_output(finite, row, rng), np.array([entry]), np.ones(1)))
+    slope = measure(LineThroughX(_only_output(finite, row, rng), np.array([entry]), np.ones(1)))
     problem.evaluations = finite.evaluations
     has_slope = slope.fits and slope.uncertainty < np.inf
     if not (nans.any() or has_slope):

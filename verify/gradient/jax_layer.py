@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from verify.gradient.arrays import as_reals, epsilon, is_inexact, norm, to_numpy
-from verify.gradient.layer import Arrays, Layer, Upstream, cotangent
+from verify.gradient.layer_under_test import Arrays, LayerUnderTest, Upstream, cotangent
 from verify.gradient.parameters import ShapeMismatch
 from verify.gradient.trees import Route, leaves
 
 
-class JaxLayer(Layer):
+class JaxLayer(LayerUnderTest):
     def __init__(self, fn: Callable[..., Any], inputs: tuple[Any, ...]) -> None:
         super().__init__(fn, inputs)
         self._jax = sys.modules["jax"]

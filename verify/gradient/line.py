@@ -69,7 +69,7 @@ class Slope:
         return replace(self, uncertainty=max(self.uncertainty, 5 * abs(self.error)))
 
 
-class Line:
+class LineThroughX:
     """The points x + t * direction, where only `entries` move.
 
     At the edge of the domain only t > 0 can be used: such a line is `one_sided`.
@@ -117,8 +117,8 @@ class Line:
         blur = norm(self.objective.gradient_noise[self.entries] * self.direction)
         return self.objective.relative_rounding * self._size + 3 * blur
 
-    def part(self, keep: Indices | slice, step: float | None = None) -> "Line":
-        return Line(self.objective, self.entries[keep], self.direction[keep], step, self.one_sided)
+    def part(self, keep: Indices | slice, step: float | None = None) -> "LineThroughX":
+        return LineThroughX(self.objective, self.entries[keep], self.direction[keep], step, self.one_sided)
 
     def step(self, rung: int) -> float:
         return self._top * RATIO**-rung

@@ -27,7 +27,7 @@ class ShapeMismatch(Exception):
     """What grad returned is not laid out like x."""
 
 
-class Parameter:
+class ArrayInX:
     """One array in x. It fills `span` of the flat vector."""
 
     def __init__(self, route: Route, value: Any, start: int) -> None:
@@ -82,10 +82,10 @@ class Parameters:
         if gradient is None:
             raise InputError("grad returned None. It must return the gradient")
         self._x = x
-        self.all: list[Parameter] = []
+        self.all: list[ArrayInX] = []
         for route, value in leaves(x):
             if part_for(gradient, route, x) is not None or is_inexact(value):
-                self.all.append(Parameter(route, value, self.all[-1].span.stop if self.all else 0))
+                self.all.append(ArrayInX(route, value, self.all[-1].span.stop if self.all else 0))
         if not any(parameter.array.size for parameter in self.all):
             raise InputError("x holds no numbers to check")
         self._by_route = {parameter.route: parameter for parameter in self.all}
@@ -93,7 +93,7 @@ class Parameters:
         self.shapes = {name_of(route): np.shape(value) for route, value in leaves(x) if is_array(value)}
         self.flat = np.concatenate([as_reals(parameter.array) for parameter in self.all])
 
-    def owner(self, entry: int) -> Parameter:
+    def owner(self, entry: int) -> ArrayInX:
         return next(parameter for parameter in self.all if entry < parameter.span.stop)
 
     def build(self, flat: Floats) -> Any:

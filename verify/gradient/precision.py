@@ -6,15 +6,15 @@ import numpy as np
 
 from verify.gradient.arrays import double_precision_allowed, norm
 from verify.gradient.check import WIDEST_MARGIN, decide, rounding_margin
-from verify.gradient.layer import Layer, Upstream
+from verify.gradient.layer_under_test import LayerUnderTest, Upstream
 from verify.gradient.problem import Problem
 from verify.gradient.result import GradientResult
-from verify.gradient.trial import FLOAT32_EPSILON
+from verify.gradient.ruling_out import FLOAT32_EPSILON
 
 SHARP_ENOUGH = 1e-3
 
 
-def check_upstream(layer: Layer, upstream: Upstream, rng: np.random.Generator) -> GradientResult:
+def check_upstream(layer: LayerUnderTest, upstream: Upstream, rng: np.random.Generator) -> GradientResult:
     narrow = layer.problem(upstream)
     wide = _widened(layer, upstream) if narrow.bits < 64 else None
     if wide is None:
@@ -39,7 +39,7 @@ def _sharper(first: GradientResult, second: GradientResult | None) -> GradientRe
     return first if first and second and first.sensitivity <= second.sensitivity else second
 
 
-def _widened(layer: Layer, upstream: Upstream) -> Problem | None:
+def _widened(layer: LayerUnderTest, upstream: Upstream) -> Problem | None:
     try:
         with double_precision_allowed():
             return layer.problem(upstream, wide=True, input_epsilon=FLOAT32_EPSILON)

@@ -6,7 +6,7 @@ one stair it looks perfectly smooth, with the wrong slope. The height of a stair
 
 from collections.abc import Callable
 
-from verify.gradient.line import RATIO, SPAN, Line, Slope
+from verify.gradient.line import RATIO, SPAN, LineThroughX, Slope
 
 HALVINGS = 16
 ABRUPT = 3000.0  # A smooth function's misfit grows by less than this from one window to the next.
@@ -14,7 +14,7 @@ MOST_STAIRS = 1000.0  # A misfit of more stair heights than this is the shape of
 FINE_STAIR = 1e-3  # Wider stairs than this, relative to x, may be meant: think of round(x).
 
 
-def measure(line: Line) -> Slope:
+def measure(line: LineThroughX) -> Slope:
     """The slope along `line`, taken across the stairs if the narrow windows lie on them."""
     slope = line.descend()
     while _may_be_on_stairs(line, slope) and allow_for_stairs(line, slope):
@@ -22,7 +22,7 @@ def measure(line: Line) -> Slope:
     return slope
 
 
-def _may_be_on_stairs(line: Line, slope: Slope) -> bool:
+def _may_be_on_stairs(line: LineThroughX, slope: Slope) -> bool:
     """Whether f turns rough all at once above `slope`, or looks smoother from further away."""
     widest_stair = FINE_STAIR * max(line.scale, line.objective.problem.typical)
     if slope.rung == line.first_rung or slope.step > SPAN * widest_stair:
@@ -32,7 +32,7 @@ def _may_be_on_stairs(line: Line, slope: Slope) -> bool:
     return abrupt or any(30 * window.misfit / window.step < above.misfit / above.step for window in wider)
 
 
-def allow_for_stairs(line: Line, slope: Slope) -> bool:
+def allow_for_stairs(line: LineThroughX, slope: Slope) -> bool:
     """Look for a jump in f just beyond the window of `slope`. True if that raised the noise."""
     objective = line.objective
     output = objective.problem.output

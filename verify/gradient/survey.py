@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from verify.gradient import kinks
+from verify.gradient import subgradients
 from verify.gradient.arrays import Floats, Indices, norm
-from verify.gradient.line import RATIO, Line, Slope
+from verify.gradient.line import RATIO, LineThroughX, Slope
 from verify.gradient.objective import Objective, random_weights
 from verify.gradient.problem import Problem
-from verify.gradient.trial import judge
+from verify.gradient.ruling_out import judge
 
 MISS_CHANCE = 1e-3  # of an error as large as the stated sensitivity
 DIRECTIONS, MANY_DIRECTIONS, MOST_DIRECTIONS = 3, 12, 40
@@ -98,7 +98,7 @@ class Survey:
         """A wrong factor adds up along the gradient's own signs, where random signs cancel it."""
         objective = self.objective
         direction = np.copysign(random_weights(objective.rng, entries.size), objective.gradient[entries])
-        return judge(Line(objective, entries, direction, step))
+        return judge(LineThroughX(objective, entries, direction, step))
 
     def _test(self, entries: Indices, size: float) -> None:
         """Test a group, after setting apart the entries in it that sit on a kink.
@@ -114,7 +114,7 @@ class Survey:
                 break
             if not kinked:
                 self._test_ties(entries, slope.step)
-            jumping = (kinks.jumps(line, slope) > slope.uncertainty) | (entries.size == 1)
+            jumping = (subgradients.jumps(line, slope) > slope.uncertainty) | (entries.size == 1)
             if not jumping.any():
                 self._test_unplaced_kink(entries, size)
                 break
@@ -132,19 +132,19 @@ class Survey:
             return
         for _ in range(DIRECTIONS):
             direction = random_weights(objective.rng, sizes.size)[groups] * np.where(x < 0, -1.0, 1.0)
-            judge(Line(objective, entries[tied], direction[tied], step))
+            judge(LineThroughX(objective, entries[tied], direction[tied], step))
 
     def _test_unplaced_kink(self, entries: Indices, size: float) -> None:
         """grad does not show which entries meet the kink: try each of a few, or count it as noise."""
         # Entries can each lie between their own two slopes, and not when they move together.
-        judge(Line(self.objective, entries, np.ones(entries.size)))
+        judge(LineThroughX(self.objective, entries, np.ones(entries.size)))
         if entries.size > KINK_SAMPLE:
             self._record(entries, self._walk(entries, size, stop_at_kink=False))
         else:
             for entry in entries:
                 self._test(np.array([entry]), size)
 
-    def _walk(self, entries: Indices, size: float, stop_at_kink: bool) -> list[tuple[Line, Slope]]:
+    def _walk(self, entries: Indices, size: float, stop_at_kink: bool) -> list[tuple[LineThroughX, Slope]]:
         """Judge random lines through a group, until there are enough."""
         objective = self.objective
         first, slope = self._first_line(entries)
@@ -157,7 +157,7 @@ class Survey:
             direction = random_weights(objective.rng, entries.size)
             if first.one_sided:
                 direction = np.copysign(direction, first.direction)
-            line = Line(objective, entries, direction, step, first.one_sided)
+            line = LineThroughX(objective, entries, direction, step, first.one_sided)
             slope = judge(line)
             lines.append((line, slope))
         share = norm(objective.gradient[entries])
@@ -177,13 +177,13 @@ class Survey:
             settled or len(slopes) >= MOST_DIRECTIONS or not self._may_refine()
         )
 
-    def _first_line(self, entries: Indices) -> tuple[Line, Slope]:
+    def _first_line(self, entries: Indices) -> tuple[LineThroughX, Slope]:
         """A random line through the group; at the edge of the domain, a half-line that leads inside."""
         objective = self.objective
         direction = random_weights(objective.rng, entries.size) if entries.size > 1 else np.ones(1)
         inwards = np.copysign(direction, np.where(objective.problem.x[entries] > 0, -1.0, 1.0))
         for way, one_sided in ((direction, False), (inwards, True), (-inwards, True)):
-            line = Line(objective, entries, way, one_sided=one_sided)
+            line = LineThroughX(objective, entries, way, one_sided=one_sided)
             slope = judge(line)
             if np.isfinite(slope.tolerance):
                 break
@@ -204,14 +204,14 @@ class Survey:
             *rng.permutation(entries.size)[:KINK_SAMPLE],
         }
         lines += [(entries[[i]], np.ones(1)) for i in sorted(sample)]
-        slopes = [judge(Line(objective, moving, direction, step)) for moving, direction in lines]
+        slopes = [judge(LineThroughX(objective, moving, direction, step)) for moving, direction in lines]
         self.slopes += slopes
         resolution = 2 * max(slope.uncertainty for slope in slopes)
         self.on_kink[entries], self.resolution[entries] = True, resolution
         bends = resolution <= WORST_SENSITIVITY * max(abs(slope.kink) for slope in slopes)
         self.level[entries] = self.stationary[entries] = bends
 
-    def _record(self, entries: Indices, lines: list[tuple[Line, Slope]]) -> None:
+    def _record(self, entries: Indices, lines: list[tuple[LineThroughX, Slope]]) -> None:
         slopes = [slope for _, slope in lines]
         self.slopes += slopes
         resolution = _resolution(slopes) if entries.size > 1 else 2 * slopes[0].tolerance

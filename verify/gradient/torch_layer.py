@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any
 
 from verify.gradient.arrays import InputError, copied, is_torch
-from verify.gradient.layer import Arrays, Layer, Upstream, cotangent
+from verify.gradient.layer_under_test import Arrays, LayerUnderTest, Upstream, cotangent
 from verify.gradient.parameters import ShapeMismatch
 from verify.gradient.result import listed
-from verify.gradient.trees import Label, Route, leaves, name_of
+from verify.gradient.trees import PlainKey, Route, leaves, name_of
 
 # Autograd's own words for a backward pass that returns the wrong shape or number of gradients,
 BAD_GRADIENT = ("returned an invalid gradient", "returned an incorrect number of gradients")
@@ -92,7 +92,7 @@ def _same_draws(tensors: Iterable[Any]) -> AbstractContextManager[Any]:
     return fork([device], device_type=device.type) if device else fork([])
 
 
-class TorchLayer(Layer):
+class TorchLayer(LayerUnderTest):
     """Every call starts from the same random state, so dropout draws the same mask each time."""
 
     def __init__(self, fn: Any, inputs: tuple[Any, ...]) -> None:
@@ -111,7 +111,7 @@ class TorchLayer(Layer):
             if self._torch.nn.parameter.is_lazy(parameter):
                 raise InputError(f"the parameter {name} has no shape yet. Run the module once first")
             if parameter.requires_grad:
-                found[Label(f"self.{name}" if name in self.inputs else name)] = parameter
+                found[PlainKey(f"self.{name}" if name in self.inputs else name)] = parameter
         return found
 
     def session(self) -> AbstractContextManager[Any]:

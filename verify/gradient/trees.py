@@ -11,14 +11,14 @@ import numpy as np
 Route = tuple[Any, ...]  # the keys that lead from the top of a nest to one of its parts
 
 
-class Label(str):
+class PlainKey(str):
     """A key that is printed as it stands, such as `.weight`, and not as a subscript."""
 
 
 def name_of(route: Route, root: str = "x") -> str:
-    if route and isinstance(route[0], Label) and not route[0].startswith((".", "[")):
+    if route and isinstance(route[0], PlainKey) and not route[0].startswith((".", "[")):
         root = ""
-    return root + "".join(key if isinstance(key, Label) else f"[{key!r}]" for key in route)
+    return root + "".join(key if isinstance(key, PlainKey) else f"[{key!r}]" for key in route)
 
 
 def parts_of(node: Any) -> dict[Any, Any] | None:
@@ -28,10 +28,10 @@ def parts_of(node: Any) -> dict[Any, Any] | None:
     if isinstance(node, tuple | list):
         return None if _is_plain(node) else dict(enumerate(node))
     if registered := _as_pytree(node):
-        return {Label(key): child for (key,), child in registered[0]}
+        return {PlainKey(key): child for (key,), child in registered[0]}
     if dataclasses.is_dataclass(node) and not isinstance(node, type):
         return {
-            Label(f".{field.name}"): getattr(node, field.name, None) for field in dataclasses.fields(node)
+            PlainKey(f".{field.name}"): getattr(node, field.name, None) for field in dataclasses.fields(node)
         }
     return None
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from verify.gradient.arrays import Floats, epsilon, from_reals
-from verify.gradient.layer import Layer, Upstream, reals_of
+from verify.gradient.layer_under_test import LayerUnderTest, Upstream, reals_of
 from verify.gradient.objective import random_weights
 from verify.gradient.problem import DOMAIN_ERRORS
+from verify.gradient.ruling_out import FLOAT32_EPSILON
 from verify.gradient.survey import DIRECTIONS, bands
 from verify.gradient.trees import Route, leaves, name_of
-from verify.gradient.trial import FLOAT32_EPSILON
 
 MOST_OUTPUTS_ALONE = 8
 LARGE = 4.0
@@ -34,7 +34,7 @@ def for_all_outputs(
 
 
 def for_faint_outputs(
-    layer: Layer, outputs: dict[Route, Any], rng: np.random.Generator
+    layer: LayerUnderTest, outputs: dict[Route, Any], rng: np.random.Generator
 ) -> Iterator[Upstream]:
     """Large entries of an output drown small ones, so each smaller range of sizes gets a turn of its own."""
     sizes = _sizes(layer, outputs, rng)
@@ -49,7 +49,7 @@ def for_faint_outputs(
             }
 
 
-def _sizes(layer: Layer, outputs: dict[Route, Any], rng: np.random.Generator) -> Floats:
+def _sizes(layer: LayerUnderTest, outputs: dict[Route, Any], rng: np.random.Generator) -> Floats:
     """For each entry of the outputs, its size or its response to the inputs: it may be small by chance."""
     at_x = np.concatenate([reals_of(y) for y in outputs.values()])
     sizes = np.abs(at_x)

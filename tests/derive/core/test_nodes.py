@@ -1,5 +1,7 @@
 import pickle
+from itertools import permutations
 
+import pytest
 from sympy import S, exp
 
 from derive.core.names import python_name
@@ -45,3 +47,13 @@ def test_python_names():
     names = [r"\hat{y}", r"\lambda", "W^{[1]}", "W_{1}", r"\text{loss}", "a^{[L-1]}", r"\bar{z}^{[2]}", "x'"]
     expected = ["y_hat", "lambda_", "W1", "W_1", "loss", "a_L_minus_1", "z_bar2", "x_prime"]
     assert list(map(python_name, names)) == expected
+
+
+@pytest.mark.parametrize("letters", ["".join(order) for order in permutations("abc")])
+def test_new_letters_give_what_sympy_would_build(letters):
+    def built(i, j, k):
+        x, y, z = (Entry("x", index) for index in (i, j, k))
+        return 2 * x * y**2 * exp(z - x) - (x + y + 1) / (z - y) + 3 * Delta(i, k) * z
+
+    old, new = ([Index(letter, 3) for letter in each] for each in ("ijk", letters))
+    assert rename(built(*old), dict(zip(old, new, strict=True))) == built(*new)

@@ -8,7 +8,7 @@ from derive.catalogue import Item, items
 from derive.core.latex import Printer
 from derive.derivation import Derivation
 from derive.report.workings import Workings
-from verify.builtin import catalogue, gradients, network, readback, training, values
+from verify.builtin import catalogue, gradients, network, readback, training, worked_numbers
 from verify.builtin.checks import Check, agreement, finite_differences, run_all, within, worst
 
 FACTORS = pytest.mark.parametrize("factor", [-1, 1.001], ids=["wrong sign", "0.1% error"])
@@ -41,7 +41,7 @@ def few_classes(monkeypatch):
 
 
 def test_nothing_fails_without_a_fault():
-    assert failures([*values.checks(), *gradients.checks()]) == []
+    assert failures([*worked_numbers.checks(), *gradients.checks()]) == []
 
 
 @FACTORS
@@ -63,14 +63,14 @@ def test_a_wrong_gradient_fails_every_row_of_its_function(monkeypatch, name, pos
 )
 def test_a_wrong_value_fails(monkeypatch, name, position, factor):
     plant(monkeypatch, name, lambda x: factor * x, position)
-    assert failures(values.checks())
+    assert failures(worked_numbers.checks())
 
 
 def test_a_mean_missing_from_both_cost_and_gradient_fails(monkeypatch):
     for position in (0, 1):
         plant(monkeypatch, "cost_and_grad", lambda x: x * gradients.EXAMPLES, position)
     assert len(failures(gradients.checks(), "cost_and_grad")) == len(gradients.LABELS)
-    assert failures(values.checks()) == ["the cost is the mean loss"]
+    assert failures(worked_numbers.checks()) == ["the cost is the mean loss"]
 
 
 def test_a_softmax_that_overflows_fails_at_large_logits(monkeypatch):

@@ -17,7 +17,7 @@ from verify.gradient.arrays import (
 )
 from verify.gradient.check import CONSTANT, demand_right, own_stream, wrong_shape
 from verify.gradient.jax_layer import JaxLayer
-from verify.gradient.layer import ExplicitLayer, Layer, Upstream
+from verify.gradient.layer_under_test import ExplicitLayer, LayerUnderTest, Upstream
 from verify.gradient.parameters import ShapeMismatch
 from verify.gradient.precision import check_upstream
 from verify.gradient.result import GradientResult
@@ -66,7 +66,7 @@ def assert_backward(
     return demand_right(check_backward(fn, *inputs, backward=backward, seed=seed))
 
 
-def _layer_for(fn: Any, inputs: tuple[Any, ...], backward: Any) -> Layer:
+def _layer_for(fn: Any, inputs: tuple[Any, ...], backward: Any) -> LayerUnderTest:
     if not callable(fn):
         raise InputError(f"fn must be a function or a Module, not {type(fn).__name__}")
     if backward is not None:
@@ -76,7 +76,7 @@ def _layer_for(fn: Any, inputs: tuple[Any, ...], backward: Any) -> Layer:
         return ExplicitLayer(leaving_no_trace(call, module_of(fn)), inputs, backward, named_like)
     if module_of(fn) is not None or _holds(is_torch, inputs):
         return TorchLayer(fn, inputs)
-    if _holds(is_jax, inputs) or _holds(is_jax, Layer(fn, inputs).outputs()):
+    if _holds(is_jax, inputs) or _holds(is_jax, LayerUnderTest(fn, inputs).outputs()):
         return JaxLayer(fn, inputs)
     raise InputError(
         "the inputs are neither PyTorch's nor JAX's, so there is no backward pass to find. "
@@ -88,7 +88,7 @@ def _holds(is_kind: Callable[[Any], bool], nest: Any) -> bool:
     return any(is_kind(value) for _, value in leaves(nest))
 
 
-def _check_layer(layer: Layer, rng: np.random.Generator) -> GradientResult:
+def _check_layer(layer: LayerUnderTest, rng: np.random.Generator) -> GradientResult:
     outputs = layer.outputs()
     for route, output in outputs.items():
         if np.isnan(values := to_numpy(output, "output")).any() or (values == np.inf).any():
@@ -113,13 +113,15 @@ def _check_layer(layer: Layer, rng: np.random.Generator) -> GradientResult:
     return next((result for result in results if not result), results[0])
 
 
-def _explained(layer: Layer, upstream: Upstream, result: GradientResult, alone: str | None) -> GradientResult:
+def _explained(
+    layer: LayerUnderTest, upstream: Upstream, result: GradientResult, alone: str | None
+) -> GradientResult:
     cause = _plain_cause(layer, upstream, result) if result.verdict == "wrong" else None
     only = [f"only {alone} had an upstream gradient"] if alone else []
     return replace(result, cause=cause or result.cause, notes=(*result.notes, *only, TERMS))
 
 
-def _plain_cause(layer: Layer, upstream: Upstream, result: GradientResult) -> str | None:
+def _plain_cause(layer: LayerUnderTest, upstream: Upstream, result: GradientResult) -> str | None:
     """The slips that only a backward pass can make: no gradient, or one not linear in the upstream."""
     if result.parameter is None:
         return None

@@ -24,20 +24,20 @@ from verify.gradient.arrays import (
 from verify.gradient.parameters import ShapeMismatch, part_for
 from verify.gradient.problem import Problem
 from verify.gradient.result import listed
-from verify.gradient.trees import Label, Route, leaves, map_leaves, name_of, parts_of
+from verify.gradient.trees import PlainKey, Route, leaves, map_leaves, name_of, parts_of
 
 Arrays = dict[str, Any]  # by the name that the result gives them
 Upstream = dict[Route, Floats]  # for each output, as reals
 
 
-class Layer:
+class LayerUnderTest:
     """Calls `fn` with other values for its floating-point arrays. Subclasses supply the backward pass."""
 
     def __init__(self, fn: Callable[..., Any], inputs: tuple[Any, ...], named_like: Any = None) -> None:
         self.fn = fn
         self.inputs = dict(zip(argument_names(named_like or fn, len(inputs)), inputs, strict=True))
         self.arrays: Arrays = {
-            Label(name_of(route)): value
+            PlainKey(name_of(route)): value
             for route, value in leaves(self.inputs)
             if is_array(value) and is_inexact(value)
         }
@@ -112,7 +112,7 @@ class Layer:
         )
 
 
-class ExplicitLayer(Layer):
+class ExplicitLayer(LayerUnderTest):
     """The backward pass is a function `backward(upstream, *inputs)`."""
 
     def __init__(
@@ -170,11 +170,11 @@ def reals_of(value: Any) -> Floats:
     return as_reals(to_numpy(value, "the output of fn"))
 
 
-def argument_names(function: Any, count: int) -> list[Label]:
+def argument_names(function: Any, count: int) -> list[PlainKey]:
     """What `function` calls its first arguments; `inputs[2]` where it does not say."""
     try:
         declared = list(inspect.signature(function).parameters.values())
     except (TypeError, ValueError):  # written in C
         declared = []
     names = [p.name for p in declared if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-    return [Label(names[i] if i < len(names) else f"inputs[{i}]") for i in range(count)]
+    return [PlainKey(names[i] if i < len(names) else f"inputs[{i}]") for i in range(count)]

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from verify.gradient import kinks
+from verify.gradient import subgradients
 from verify.gradient.arrays import norm
-from verify.gradient.line import RATIO, RUNGS, SPAN, Line, Slope
+from verify.gradient.line import RATIO, RUNGS, SPAN, LineThroughX, Slope
 from verify.gradient.staircase import allow_for_stairs, measure
 
 FLOAT32_EPSILON = 2.0**-23
@@ -17,11 +17,11 @@ HALF_NOISE = 1e-4  # relative to f; float32 stays far below it
 class Mismatch(Exception):
     """The gradient is wrong along `line`, which moves as few entries as would show it."""
 
-    def __init__(self, line: Line, slope: Slope, entry: int) -> None:
+    def __init__(self, line: LineThroughX, slope: Slope, entry: int) -> None:
         self.line, self.slope, self.entry = line, slope, entry
 
 
-def judge(line: Line) -> Slope:
+def judge(line: LineThroughX) -> Slope:
     """The slope along `line`, if the gradient may be right there. Raises Mismatch otherwise."""
     slope = measure(line)
     if not slope.disagrees:
@@ -32,25 +32,25 @@ def judge(line: Line) -> Slope:
         if verdict is not None:
             return verdict
     # A line can be smooth though each of its entries meets a kink, as when it keeps a tie.
-    verdict = _try_in_turn(slope, kinks.fewest_entries(line, slope), line)
+    verdict = _try_in_turn(slope, subgradients.fewest_entries(line, slope), line)
     return verdict or replace(slope, kink=abs(slope.error) + 3 * slope.uncertainty)
 
 
-def _try_in_turn(slope: Slope, narrow: Line, line: Line) -> Slope | None:
+def _try_in_turn(slope: Slope, narrow: LineThroughX, line: LineThroughX) -> Slope | None:
     """Examine a part of the line, then all of it. None if a kink could explain the disagreement."""
     for suspect in (narrow, line):
         verdict = _cross_examine(suspect)
         kinked = slope.on_kink or verdict.on_kink
         if verdict.disagrees:
-            kinked = kinked or norm(kinks.jumps(suspect, verdict)) > abs(verdict.error) / 8
-            if not (kinked and kinks.may_be_subgradient(suspect, verdict)):
+            kinked = kinked or norm(subgradients.jumps(suspect, verdict)) > abs(verdict.error) / 8
+            if not (kinked and subgradients.may_be_subgradient(suspect, verdict)):
                 raise Mismatch(suspect, verdict, int(narrow.entries[0]))
         if kinked:
             return None
     return verdict
 
 
-def _worst_entry(line: Line, slope: Slope) -> Line:
+def _worst_entry(line: LineThroughX, slope: Slope) -> LineThroughX:
     """Halve the entries, keeping the half with more of the error, down to one."""
     rung, owner = RUNGS - 2, line.objective.problem.parameters.owner
     whole = slope.error
@@ -65,10 +65,10 @@ def _worst_entry(line: Line, slope: Slope) -> Line:
             line, whole = first, share
         else:
             line, whole = line.part(slice(half, None), slope.step), whole - share
-    return Line(line.objective, line.entries, np.sign(line.direction), one_sided=line.one_sided)
+    return LineThroughX(line.objective, line.entries, np.sign(line.direction), one_sided=line.one_sided)
 
 
-def _cross_examine(line: Line) -> Slope:
+def _cross_examine(line: LineThroughX) -> Slope:
     """Measure `line` again, with the noise taken on the spot and the other windows consulted."""
     objective = line.objective
     slope = _confirmed(line)
@@ -92,7 +92,7 @@ def _cross_examine(line: Line) -> Slope:
     return slope
 
 
-def _confirmed(line: Line) -> Slope:
+def _confirmed(line: LineThroughX) -> Slope:
     """A window can fit by chance, so a disagreement must show in the next narrower one too."""
     slope = measure(line)
     while slope.disagrees:
@@ -110,7 +110,7 @@ def _holds_at_wider_steps(slope: Slope, wider: list[Slope]) -> bool:
     return any(low and high for low, high in pairwise(close))
 
 
-def _too_coarse(line: Line, slope: Slope) -> bool:
+def _too_coarse(line: LineThroughX, slope: Slope) -> bool:
     """Under half precision a window spans so few stairs that its error bar is itself a rough guess."""
     objective = line.objective
     coarse = objective.noise > HALF_NOISE * norm(objective.weights * objective.problem.output)
@@ -118,14 +118,14 @@ def _too_coarse(line: Line, slope: Slope) -> bool:
     return (coarse or blunt) and abs(slope.error) < 3 * slope.tolerance
 
 
-def _grad_is_rough(line: Line, slope: Slope) -> bool:
+def _grad_is_rough(line: LineThroughX, slope: Slope) -> bool:
     """grad scatters within the window by as much as the error, as it does after a cancellation."""
     return abs(slope.error) <= slope.tolerance + 4 * line.objective.scatter(
         line.claimed_at, slope.step / RATIO**2
     )
 
 
-def _too_fine_to_see(line: Line, slope: Slope) -> bool:
+def _too_fine_to_see(line: LineThroughX, slope: Slope) -> bool:
     """grad describes a feature of f narrower than the window, and agrees with f outside it."""
     beside = float(line.objective.gradient_beside[line.entries] @ line.direction)
     if line.one_sided or slope.on_kink or not abs(beside - slope.claimed) < abs(slope.error) / 4:
@@ -136,7 +136,7 @@ def _too_fine_to_see(line: Line, slope: Slope) -> bool:
     return abs(seen_from_outside - slope.measured) < abs(slope.error) / 2
 
 
-def _saturated(line: Line, slope: Slope) -> bool:
+def _saturated(line: LineThroughX, slope: Slope) -> bool:
     """f or grad has rounded the slope away, as log(1 + tiny) and sigmoid(large) - 1 do."""
     objective, epsilon = line.objective, line.objective.problem.epsilon
     if slope.variation == 0 and abs(slope.error) * line.scale < 8 * FLOAT32_EPSILON:

@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from derive.document.errors import OutputError
 from derive.document.figures import file_name, png
-from derive.document.html import to_html
-from derive.document.markdown import to_markdown
+from derive.document.html_writer import to_html
+from derive.document.markdown_writer import to_markdown
 from derive.document.model import Document
 from derive.document.pdf import to_pdf
 from derive.document.seal import sealed
+from derive.document.terminal import to_text
 from derive.document.tex import to_tex
-from derive.document.text import to_text
+from derive.errors import OutputError
 
 SUFFIXES = {".txt": "text", ".tex": "tex", ".pdf": "pdf", ".md": "md", ".html": "html", ".htm": "html"}
 FORMATS = tuple(dict.fromkeys(SUFFIXES.values()))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from verify.gradient.arrays import Floats
-from verify.gradient.line import RUNGS, SPAN, Line, Slope
+from verify.gradient.line import RUNGS, SPAN, LineThroughX, Slope
 from verify.gradient.objective import random_weights
 
 NEIGHBOURS, OFTEN = 96, 6
@@ -12,7 +12,7 @@ HINT_DRAWS = 4
 SHARP = 30.0
 
 
-def _radius(line: Line, slope: Slope) -> float:
+def _radius(line: LineThroughX, slope: Slope) -> float:
     """How far to look around x: far enough for the kink to rise above the noise, and no further."""
     sharpness = max(abs(slope.error), abs(slope.kink)) / slope.uncertainty
     # Within a few units in the last place, rounding would make new ties.
@@ -20,7 +20,7 @@ def _radius(line: Line, slope: Slope) -> float:
     return max(radius, 4 * line.shortest_step)
 
 
-def jumps(line: Line, slope: Slope) -> Floats:
+def jumps(line: LineThroughX, slope: Slope) -> Floats:
     """For each entry of `line`, how far grad jumps at x, or 0. A hint only: it trusts grad."""
     objective, everything = line.objective, slice(None)
     at_x = objective.gradient[line.entries]
@@ -42,7 +42,7 @@ def jumps(line: Line, slope: Slope) -> Floats:
     return np.where(jump > 6 * roughness, jump, 0.0)
 
 
-def fewest_entries(line: Line, slope: Slope) -> Line:
+def fewest_entries(line: LineThroughX, slope: Slope) -> LineThroughX:
     """Drop entries while the claim stays outside the two one-sided slopes.
 
     That alone proves nothing where kinks bend both ways, but few entries meet few kinks, and
@@ -61,7 +61,7 @@ def fewest_entries(line: Line, slope: Slope) -> Line:
     return line
 
 
-def may_be_subgradient(line: Line, slope: Slope) -> bool:
+def may_be_subgradient(line: LineThroughX, slope: Slope) -> bool:
     """Whether the claim lies among the slopes that f has, in this direction, at points around x."""
     objective, everything = line.objective, slice(None)
     if abs(slope.error) < SHARP * slope.uncertainty:

@@ -1,0 +1,140 @@
+"""Sums and their kin.
+
+SymPy's `Sum` captures indices under `subs`, `diff` and `cse`. So the binder is ours: a reduction is built
+with `over`, which gives the bound index a canonical name, and is looked into with `open`, which gives it a
+fresh one. Two sums that differ only in their index letter are then equal, and no substitution can capture.
+"""
+
+from collections.abc import Callable, Mapping
+from functools import cmp_to_key, lru_cache
+from typing import Any, Self
+
+from sympy import Basic, Expr, S, Tuple
+
+from derive.core.nodes.indices import CACHE_SIZE, Index, fresh
+
+_SYMPY_ORDER = cmp_to_key(Basic.compare)
+# Equal nodes are one object, as equal indices are, for quick comparisons.
+shared: Callable[..., Any] = lru_cache(CACHE_SIZE, typed=True)(Expr.__new__)
+
+
+class Node(Expr):
+    """A scalar that SymPy's algebra treats as one opaque factor."""
+
+    is_commutative = True
+    is_number = False
+
+    def __new__(cls, *args: Basic) -> Self:
+        return shared(cls, *args)
+
+    @property
+    def parts(self) -> tuple[Expr, ...]:
+        return self.args
+
+    def _sympystr(self, printer: Any) -> str:
+        """SymPy would take some of these for its own classes of the same name."""
+        return f"{type(self).__name__}({', '.join(map(printer.doprint, self.args))})"
+
+
+def parts(expr: Expr) -> tuple[Expr, ...]:
+    """The direct subexpressions. Indices and names are not among them."""
+    return expr.parts if isinstance(expr, Node) else expr.args
+
+
+class Reduction(Node):
+    """`body` combined over every value of `index`. Build with `over`, take apart with `open`."""
+
+    @classmethod
+    def over(cls, body: Expr, *indices: Index) -> Expr:
+        """Bind the indices, the first one outermost."""
+        for index in reversed(indices):
+            if body is S.Zero:
+                break
+            bound = Index(f"#{height(body) + 1}", index.size)
+            body = cls(rename(body, {index: bound}), bound)
+        return body
+
+    def open(self, index: Index | None = None) -> tuple[Index, Expr]:
+        """The body in terms of `index`, by default a fresh one."""
+        index = fresh(self.index.size) if index is None else index
+        return index, rename(self.body, {self.index: index})
+
+    @property
+    def body(self) -> Expr:
+        """The body with its canonical index: fit for reading, not for building other expressions."""
+        return self.args[0]
+
+    @property
+    def index(self) -> Index:
+        return self.args[1]
+
+    @property
+    def parts(self) -> tuple[Expr, ...]:
+        return self.args[:1]
+
+    @property
+    def free_symbols(self) -> set[Expr]:
+        return self.body.free_symbols - {self.index}
+
+
+class Total(Reduction):
+    """The sum over an index."""
+
+
+class Product(Reduction):
+    """The product over an index."""
+
+
+class Largest(Reduction):
+    """The maximum over an index."""
+
+
+class Along(Reduction):
+    """Not a number, but the whole vector of the body's values. Two nested are a matrix, by rows."""
+
+    @classmethod
+    def over(cls, body: Expr, *indices: Index) -> Expr:
+        for index in reversed(indices):
+            bound = Index(f"#{height(body) + 1}", index.size)
+            body = cls(rename(body, {index: bound}), bound)
+        return body
+
+
+def rename(expr: Expr, indices: Mapping[Index, Expr]) -> Expr:
+    """Replace free indices, all at once."""
+    if isinstance(expr, Index):
+        return indices.get(expr, expr)
+    changes = frozenset((index, indices[index]) for index in free_indices(expr) if index in indices)
+    return _renamed(expr, changes) if changes else expr
+
+
+@lru_cache(CACHE_SIZE)
+def _renamed(expr: Expr, changes: frozenset[tuple[Index, Expr]]) -> Expr:
+    indices = dict(changes)
+    args = [rename(arg, indices) for arg in expr.args]
+    after = {indices.get(index, index) for index in free_indices(expr)}
+    is_relettered = len(after) == len(free_indices(expr)) and all(isinstance(at, Index) for at in after)
+    if isinstance(expr, Node | Tuple) or not is_relettered or (expr.is_Mul and expr.as_coeff_Mul()[1].is_Add):
+        return expr.func(*args)
+    # New letters give SymPy nothing to simplify, and it is slow to find that out. Only its order changes.
+    if expr.is_Add or expr.is_Mul:
+        count = int(args[0].is_Number)
+        args[count:] = sorted(args[count:], key=_SYMPY_ORDER)
+    return expr.func(*args, evaluate=False)
+
+
+@lru_cache(CACHE_SIZE)
+def free_indices(expr: Expr) -> frozenset[Index]:
+    if isinstance(expr, Index):
+        return frozenset([expr])
+    if isinstance(expr, Reduction):
+        return free_indices(expr.body) - {expr.index}
+    return frozenset().union(*map(free_indices, expr.args))
+
+
+@lru_cache(CACHE_SIZE)
+def height(expr: Expr) -> int:
+    """The highest number among the canonical indices bound in `expr`: how deep its reductions nest."""
+    if isinstance(expr, Reduction):
+        return int(expr.index.name[1:])
+    return max(map(height, parts(expr)), default=0)
