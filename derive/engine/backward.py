@@ -16,6 +16,7 @@ from derive.core.nodes import (
     Delta,
     Entry,
     Group,
+    Guard,
     Index,
     Partial,
     Total,
@@ -176,10 +177,10 @@ class _Backward:
     def _chain_rule(self, target: Entry, paths: list[Path]) -> Chain:
         """Sum over the paths. Earlier results are written out where that simplifies, and named where not."""
         helpers: dict[str, tuple[Definition, Expr]] = {}
-        for name in (path.user.name for path in paths if path.user.name in self.adjoints):
-            chain = self.adjoints[name].chain
+        for path in (path for path in paths if path.user.name in self.adjoints):
+            name, chain = path.user.name, self.adjoints[path.user.name].chain
             if chain and not chain.named and length(self.adjoints[name].value) > _SHORT:
-                helpers[name] = self._helper(name, [helper.name for helper, _ in helpers.values()])
+                helpers[name] = self._helper(path, [helper.name for helper, _ in helpers.values()])
         definitions = [helper for helper, _ in helpers.values()]
         written_out = None if helpers and self._only_nests(paths) else self._combine(target, paths, {})
         if written_out and (not helpers or self._needs_no_name(written_out.end, definitions)):
@@ -209,15 +210,17 @@ class _Backward:
             return True
         return _cost(written_out) <= max(length(helper.body) for helper in helpers) + NAME_COST
 
-    def _helper(self, name: str, others: list[str]) -> tuple[Definition, Expr]:
-        """A name for the derivative by `name`, and that derivative in terms of it. A denominator such as p in
-        ∂L/∂p stays outside the helper: it will cancel, and inside it would overflow first."""
-        adjoint = self.adjoints[name]
+    def _helper(self, path: Path, others: list[str]) -> tuple[Definition, Expr]:
+        """A name for the derivative by the path's user, and that derivative in terms of it. A denominator
+        such as p in ∂L/∂p stays outside the helper: it will cancel, and inside it would overflow first."""
+        name, adjoint = path.user.name, self.adjoints[path.user.name]
         own = Entry(name, *adjoint.indices)
         below: dict[Expr, Expr] = {}
         for base, exponent in (item for monomial in normal(adjoint.value) for item in monomial):
             if base in (own, 1 - own, own - 1) and exponent.is_Integer and exponent < 0:
                 below[base] = max(-exponent, below.get(base, S.Zero))
+        if adjoint.value.has(Guard) and name not in moving_names(path.local.end):
+            below = {}  # it would not cancel, and may be 0 where its case does not apply
         scale = term(S.One, below.items())
         body = tidy(scale * adjoint.value) if below else adjoint.value
         # So does the guard of a partial sum: what it leaves out may overflow, and must stay left out.

@@ -52,3 +52,9 @@ def test_stages_measure_the_same_derivative_as_one_long_difference():
 def test_a_kink_that_every_point_lies_on():
     d = differentiate(r"r_i = z_i - \max_k z_k; L = \sum_i (\max(0, r_i) + \min(0, e^{r_i} - 1))", "z")
     assert d.lambdify()(z=[0.0, -1.0]) == pytest.approx([-math.exp(-1), math.exp(-1)])
+
+
+def test_a_denominator_stays_inside_its_case():
+    piece = r"\begin{cases} \log r_i & r_i > 1 \\ r_i - 1 & \text{otherwise} \end{cases}"
+    d = differentiate(rf"r_i = z_i - \max_k z_k; L = \sum_i {piece}", "z")
+    assert d.lambdify()(z=[0.0, -1.0]) == pytest.approx([-1, 1])
