@@ -62,11 +62,20 @@ class MatrixWriter(SumWriter):
             return Piece(f"-{self.write(rest, axes).within(ENTRYWISE)}", SUM)
         if not axes:
             return self._scalar(expr)
-        if (found := softmax_in(expr)) and is_softmax(expr) and found.axis == axes[-1] and used == set(axes):
-            return Piece(rf"\operatorname{{softmax}}{bracket(self.write(found.score, axes).text)}")
+        if softmax := self._softmax(expr, axes):
+            return softmax
         scalar = Mul(*(factor for factor in Mul.make_args(expr) if not self._axes_of(factor)))
         piece = self._arrays([factor for factor in Mul.make_args(expr) if self._axes_of(factor)], axes)
         return piece if scalar == 1 else side_by_side([self.write(scalar, ()), piece])
+
+    def _softmax(self, expr: Expr, axes: Axes) -> Piece | None:
+        """It acts on each row."""
+        found = softmax_in(expr)
+        if not (found and is_softmax(expr) and self._axes_of(expr) == set(axes) and found.axis in axes):
+            return None
+        by_rows = axes if found.axis == axes[-1] else axes[::-1]
+        piece = Piece(rf"\operatorname{{softmax}}{bracket(self.write(found.score, by_rows).text)}")
+        return piece if by_rows == axes else piece.transposed
 
     def _terms(self, expr: Expr, axes: Axes) -> Piece:
         """A number goes with every entry, as in 1 − h. Any other scalar gets its ones: x − μ 1."""
@@ -129,7 +138,7 @@ class MatrixWriter(SumWriter):
 
     def _entrywise(self, factors: list[Expr], axes: Axes) -> Piece:
         """(A − B)ᵀ, where Aᵀ − Bᵀ would be longer."""
-        direct = self._oriented(factors, axes)
+        direct = self._softmax(Mul(*factors), axes) or self._oriented(factors, axes)
         if len(axes) < 2 or direct.text.count(r"\top") < 2 or height(Mul(*factors)) > 1:
             return direct
         return min(direct, self._oriented(factors, axes[::-1]).transposed, key=lambda piece: piece.symbols)

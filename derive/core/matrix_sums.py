@@ -25,6 +25,7 @@ from derive.core.nodes import (
     height,
     rename,
 )
+from derive.core.softmax import softmax_in
 from derive.core.typesetting import Letters
 
 Axes = tuple[Index, ...]
@@ -66,8 +67,11 @@ class SumWriter(ABC):
     def _contraction(self, total: Total, axes: Axes) -> Piece:
         inner, body = total.open()
         factors = self.printer.order.factors(Mul.make_args(body))
-        groups = [[f for f in factors if self._axes_of(f) == {axis, inner}] for axis in axes]
-        weights = [factor for factor in factors if self._axes_of(factor) == {inner}]
+        found = softmax_in(body)  # its denominator stays with it
+        whole = dict.fromkeys(Mul.make_args(found.factors), found.factors) if found else {}
+        spans = {factor: self._axes_of(whole.get(factor, factor)) for factor in factors}
+        groups = [[f for f in factors if spans[f] == {axis, inner}] for axis in axes]
+        weights = [factor for factor in factors if spans[factor] == {inner}]
         if len(weights) + sum(map(len, groups)) < len(factors):
             raise NoMatrixForm
         is_function = len(factors) == 1 and not (

@@ -21,9 +21,11 @@ from derive.core.nodes import (
     Total,
     free_indices,
     map_parts,
+    opened,
     rewrite,
     walk,
 )
+from derive.core.softmax import softmax_in
 from derive.engine.factoring import multiplied_out, tidy
 from derive.engine.normal import without_content
 from derive.engine.piecewise import with_indicators
@@ -98,10 +100,10 @@ def matrix_equation(
 
 def _row_sizes(formula: Formula) -> set[Expr]:
     """The axes whose index the user wrote beside whole vectors, as the n of wᵀxₙ."""
-    first = {formula.entries[name].shape[0] for name in formula.notation.by_rows & formula.entries.keys()}
-    return first - {
-        size for entry in formula.entries.values() for size in entry.shape[1:] if entry.name in formula.inputs
-    }
+    rows = formula.notation.by_rows & formula.entries.keys()
+    first = {formula.entries[name].shape[0] for name in rows}
+    whole = (e for e in formula.inputs.values() if e.indices and (e.name in rows or e.shape[0] not in first))
+    return first.difference(*(entry.shape[1:] for entry in whole))
 
 
 def _with_index(name: Expr, index: Expr) -> Expr:
@@ -114,6 +116,8 @@ def _forms(expr: Expr) -> Iterator[list[Expr]]:
     """Groups of equal forms. A later group is tried only if no form of an earlier one can be written."""
     expr = _numbers_outside(expr)
     can_expand = not expr.has(Cases) and not any(map(is_exclusion, walk(expr)))
+    if any(isinstance(part, Total) and softmax_in(part.open()[1]) for part in opened(expr)):
+        yield [expr]
     yield [constants_outside(expr), *([multiplied_out(expr)] if can_expand and expr.has(Delta) else [])]
     if can_expand and expr.has(Total):
         yield [rewrite(expr, _by_matrices)]

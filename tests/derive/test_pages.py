@@ -54,6 +54,7 @@ def test_equations_are_numbered_in_order_and_cited_after_they_stand(attention):
         (BY_ENTRIES, "S", "Only the Pᵢₖ with the same i change with Sᵢⱼ, so we sum over k alone", "cancel"),
         (CENTRED, "mu", "the definition of μ gives Σᵢ₌₁^D xᵢ = Dμ, so the terms cancel", "fold"),
         (r"p_i = e^{z_i}; L = \sum_i y_i \log p_i", "z", "[p cancels]", "multiply"),
+        (r"L = g^T \operatorname{softmax}(Q K^T) v", "v", "L = gᵀ softmax(QKᵀ) v", "diag"),
         (r"f = x^T A x", "x", "f = xᵀ Ax", "xᵀ Aᵀ"),
         (r"f = \operatorname{tr}(A X B X^T)", "X", "f = tr(AXBXᵀ)", "δ"),
         (r"f = \frac{x}{\sqrt{2 \pi \sigma^2}}", "x", "1/√(2πσ²)", "√σ"),
