@@ -9,7 +9,7 @@ from derive.core.nodes import Along, Delta, Determinant, Entry, Index, Inverse, 
 from derive.meaning import habits
 from derive.meaning.axes import Axes
 from derive.meaning.bound_terms import Bound, BoundTerm
-from derive.meaning.choices import Choices, refuse
+from derive.meaning.choices import Choices, Topic, refuse
 from derive.meaning.extents import Extent
 from derive.meaning.kinds import Kind, first_factor, has_habit, last_factor
 
@@ -55,7 +55,7 @@ class Site:
             )
         return Label(entry, size)
 
-    def pick(self, topic: str, fair: dict[str, str] | str, loose: Sequence[str] = ()) -> str:
+    def pick(self, topic: Topic, fair: dict[str, str] | str, loose: Sequence[str] = ()) -> str:
         return self.choices.pick((topic, self.term.node), self.term.node, fair, loose)
 
     def join(self, first: Index, second: Index) -> None:

@@ -24,6 +24,8 @@ def reduction(node: tree.BigOperator, scope: Scope) -> BoundTerm:
     if isinstance(node.body, tree.Group) and isinstance(node.body.body, tree.Sequence):
         raise refuse(f"`\\{node.kind}` takes an index or a list of values, not both", node)
     names, low, conditions = _range(node.lower, node.body, scope)
+    if low and letter(low) and node.upper is None and scope.choices.lenient:
+        scope.choices.doubt("this sum starts at a letter and has no end, so it may be one term", node)
     letters = {name: Letter(name, node) for name in names}
     inner = scope.with_letters(letters)
     for own in letters.values():
@@ -85,6 +87,8 @@ def _without_a_range(node: tree.BigOperator, scope: Scope) -> BoundTerm:
     }
     usual = {str(letter(item)) for item in below} & habits.INDICES - inner - scope.symbols.sizes
     free = usual - scope.letters.keys() or (usual if scope.choices.lenient else set())
+    if len(free) == 1 and len(scope.letters) > 1 and free <= scope.letters.keys():
+        scope.choices.doubt("this sum names no index, and several could be meant", node)
     if len(free) == 1:
         return reduction(replace(node, lower=tree.Symbol(free.pop(), start=node.start)), scope)
     if usual or node.upper:

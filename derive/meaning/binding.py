@@ -35,10 +35,10 @@ class Binding:
         """Whether a matrix of this name, I or I_n, is the identity, and not, say, an image."""
         if not _IDENTITY.fullmatch(name) or self.symbols.is_users(name):
             return False
-        if name == "I" and 2 in self.symbols.evidence.counts.get(name, ()):
-            key, place = ("identity", None), self.found.first_use[name]
-            if self.symbols.choices.pick(key, place, "identity", ["array"]) == "array":
-                return False
+        ways = ["array"] * (2 in self.symbols.evidence.counts.get(name, ()))  # I_{nk} may mark classes
+        place = self.found.first_use.get(name, Node())
+        if self.symbols.choices.pick(("identity", None), place, "identity", ways) == "array":
+            return False
         return all(_IDENTITY.fullmatch(other) for other in self.found.first_use if bare(other) == "I")
 
 

@@ -5,10 +5,12 @@ from derive.meaning.bound_terms import BoundTerm, Scope, apply
 from derive.meaning.calls import with_identity
 from derive.meaning.choices import refuse
 from derive.meaning.comparisons import condition, is_condition
-from derive.meaning.spelling import arguments, written
+from derive.meaning.spelling import arguments, letter, terms_of, written
 from derive.meaning.symbols import size_name
 from derive.syntax import tree
 from derive.syntax.tree import Node
+
+_CHOOSE_OR_COLUMN = {"binomial": r"`\binom{n}{k}`", "column": "`[n, k]` for a vector"}
 
 
 def group(node: tree.Group, order: Node | None, scope: Scope) -> BoundTerm:
@@ -49,6 +51,11 @@ def matrix(rows: tuple[tuple[Node, ...], ...], node: Node, scope: Scope) -> Boun
     """A `pmatrix` of numbers."""
     if len({len(row) for row in rows}) > 1:
         raise refuse("the rows of this matrix differ in length", node)
+    is_counting = [len(row) for row in rows] == [1, 1] and any(
+        letter(getattr(term, "operand", term)) in scope.letters for term in terms_of(rows[1][0])
+    )
+    if is_counting and scope.choices.pick(("binomial", None), node, _CHOOSE_OR_COLUMN) == "binomial":
+        return scope.term(tree.NamedCall("binomial", (rows[0][0], rows[1][0]), start=node.start))
     for cell in (cell for row in rows for cell in row):
         if (name := written(cell)) and not name.below and (name.is_bold or name.stem.isupper()):
             scope.choices.doubt("a matrix of blocks is not supported", cell)

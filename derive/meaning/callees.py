@@ -4,7 +4,7 @@ import re
 
 from derive.meaning import habits
 from derive.meaning.bound_terms import Scope
-from derive.meaning.choices import refuse
+from derive.meaning.choices import Key, refuse
 from derive.meaning.functions import NOTATIONS, is_function
 from derive.meaning.scripts import Mention
 from derive.meaning.spelling import (
@@ -94,7 +94,8 @@ def is_call(mention: Mention, head: Node, brackets: tree.Group, scope: Scope) ->
         "function": "its definition, if it is a function",
         "product": r"`\cdot` before the bracket, for a product",
     }
-    key, habit = ("call", name), bare(name)
+    key: Key = "call", name
+    habit = bare(name)
     is_number = is_numeral(inside.operand if isinstance(inside, tree.Negate) else inside)
     if name in symbols.defined or _has_value(name, scope) or symbols.evidence.is_wanted(name):
         is_listed = is_simple(inside) and not is_number and scope.choices.lenient and brackets.bracket == "("

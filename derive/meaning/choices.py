@@ -5,12 +5,18 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from derive.errors import FormulaError
 from derive.syntax.tree import Node
 
-Key = tuple[str, Hashable]  # a topic, and the name or the notation that the choice is about
+Topic = Literal[
+    "argument", "base of log", "binomial", "bound letter", "braces", "broadcast", "call", "constant",
+    "denominator", "entrywise", "extent", "gradient", "held", "identity", "Jacobian", "layout",
+    "matrix power", "operand", "operator", "pi", "point", "power", "prime", "product", "quotient", "reach",
+    "shapes", "softmax axis", "subscript", "superscript", "transposed", "word",
+]  # fmt: skip
+Key = tuple[Topic, Hashable]  # a topic, and the name or the notation that the choice is about
 _T = TypeVar("_T")
 _MOST_READINGS = 24
 

@@ -13,7 +13,7 @@ from derive.meaning.callees import (
     shows_what_it_needs,
 )
 from derive.meaning.calls import arbitrary_call, known_call, users_call, with_identity
-from derive.meaning.choices import refuse
+from derive.meaning.choices import Key, refuse
 from derive.meaning.comparisons import condition, is_condition
 from derive.meaning.derivatives import derivative, starts_a_derivative
 from derive.meaning.functions import INVERSES
@@ -178,10 +178,9 @@ def _power_is_inside(name: str, following: Node, scope: Scope) -> bool:
         return False
     ways = {"inside": r"`\log((a)^b)`", "outside": r"`(\log(a))^b`"}
     fair = ways if name in ("log", "ln") else "outside"
-    return (
-        scope.choices.pick(("power", following), following, fair, ["inside"] * (name not in ("log", "ln")))
-        == "inside"
-    )
+    needs_brackets = isinstance(getattr(base_of(following), "body", None), tree.Add)  # exp(x - m)^2
+    loose = ["inside"] * (needs_brackets and name not in ("log", "ln"))
+    return scope.choices.pick(("power", following), following, fair, loose) == "inside"
 
 
 def _argument(name: str, rest: deque[Node], scope: Scope) -> BoundTerm:
@@ -205,9 +204,10 @@ def _goes_on(name: str, run: list[Node], rest: deque[Node], scope: Scope) -> boo
     is_plain = starts_plainly and written(after) and not (len(rest) > 1 and call_brackets(rest[1]))
     is_set_apart = after.start - run[-1].end > 1 or (_is_bold(after) and not _is_bold(first))
     is_joined = is_after_a_number or name == "det" or not is_set_apart
-    key = ("argument", (first, after))
+    key: Key = "argument", (first, after)
     if (is_plain and is_joined) or name in ("tr", "trace"):
-        return scope.choices.pick(key, after, "inside", ["outside"] * (not is_after_a_number)) == "inside"
+        may_end = not is_after_a_number and (after.start > run[-1].end or name in ("tr", "trace"))
+        return scope.choices.pick(key, after, "inside", ["outside"] * may_end) == "inside"
     if isinstance(after, tree.BigOperator) and not is_after_a_number:
         return scope.choices.pick(key, after, "outside", ["inside"]) == "inside"
     ways = {"outside": r"`\log(a) b`", "inside": r"`\log(a b)`, to show how far the argument goes"}

@@ -8,6 +8,7 @@ def _set(words: str) -> frozenset[str]:
 INDICES = _set("i j k l m n t")  # on the left side of a definition
 ALWAYS_INDICES = _set("i j k")  # where a sum binds them nearby, they are no part of a name
 TAKE_LABELS = _set("d W U b")  # as d_k and W_k do
+EXPONENTS = _set(r"a b n m p q r x \alpha \beta \gamma")  # above a name that also stands plain
 CONSTANTS = _set("a b c k C K")  # of which notes may say that the derivative is 0
 CLASS_NUMBERS = _set("y")
 COUNTS = _set("N n m M B")  # the 1/N before a sum is over its N terms

@@ -8,7 +8,7 @@ from derive.core.nodes import (
     in_order,
 )
 from derive.meaning.axes import Axes, Claim, Window
-from derive.meaning.bound_terms import BoundTerm, Letter
+from derive.meaning.bound_terms import EVERY, BoundTerm, Letter
 from derive.meaning.choices import refuse
 from derive.meaning.extents import Extent
 from derive.meaning.ordering import Ordered
@@ -54,11 +54,12 @@ class Indexing:
             or not position.xreplace(dict.fromkeys(moving, S.One)).is_integer
         ):
             raise refuse("an index is a sum of whole multiples of letters; a stride must be a number", node)
+        has_a_start = len(moving) == 1 and any(owner.detail in r.starts for r in self.ordered.recurrences)
         if not moving:
             if position.is_Integer and not 0 <= position <= LAST_POSITION:
                 raise refuse(f"a number as an index goes up to {LAST_POSITION}", node)
             self.axes.claim(size, Claim(position if position.is_number else None, position, node))
-        elif any(self._letters[index].is_tied for index in moving):
+        elif has_a_start or any(self._letters[index].is_tied for index in moving):
             self._tie(position, moving, size, owner, place)
         elif len(moving) == 1 and position.coeff(moving[0]) == 1 and not self._slides(moving[0]):
             low, high = (
@@ -87,5 +88,7 @@ class Indexing:
             self.axes.fall_back(
                 size, lambda: Extent(self.axes.reach(position)[0], self.axes.extent(first.size).length)
             )
-        else:
+        elif len(moving) == 1 or all(self._letters[index].node is not EVERY for index in moving):
             self.axes.equate(size, first.size, place.node)
+        else:  # an equation in g_{j-k} speaks of the j for which the entries exist
+            self.axes.fall_back(size, lambda: self.axes.extent(first.size))

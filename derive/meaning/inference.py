@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import Any
+from typing import Any, Final
 
 from derive.core.names import python_name
 from derive.errors import FormulaError
@@ -28,7 +28,7 @@ from derive.meaning.kinds import (
 from derive.meaning.operations import OPERATIONS
 from derive.meaning.spelling import bare
 
-SHAPES = ("shapes", None)  # the key of the choice between the usual shapes and plainer ones
+SHAPES: Final = ("shapes", None)  # the key of the choice between the usual shapes and plainer ones
 NUMBERS = "numbers"  # never offered: no name has an axis that no index shows, as if each had length 1
 _MOST_STATES = 200  # that are followed at any one place, the least unusual first
 _MOST_IN_NOTES = 16  # which are read many times over

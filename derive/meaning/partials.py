@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from derive.meaning.bound_terms import BoundTerm, Scope, apply
 from derive.meaning.choices import refuse
@@ -12,7 +12,9 @@ from derive.syntax.tree import Node
 
 HIGHEST_ORDER = 2  # the evaluator has the digits for two nested differences
 # The keys of choices that a document keeps to.
-LAYOUT, JACOBIAN, HELD = ("layout", None), ("Jacobian", None), ("held", None)
+LAYOUT: Final = ("layout", None)
+JACOBIAN: Final = ("Jacobian", None)
+HELD: Final = ("held", None)
 
 
 class SlopeNotation(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from derive.meaning import habits
-from derive.meaning.choices import Choices, refuse
+from derive.meaning.choices import Choices, Key, refuse
 from derive.meaning.evidence import Evidence, spelled, spells_a_word
 from derive.meaning.spelling import Written, bare, is_transpose, label, letter, letters_in, unbracketed
 from derive.syntax import tree
@@ -86,7 +86,8 @@ class Sorter:
 
     def _role_above(self, name: Written, mark: Node, bound: Collection[str]) -> str:
         """The Q of `W^Q` is a "label", the (i) of `x^{(i)}` an "index", and the n of `x^n` a "power"."""
-        evidence, key = self.evidence, ("superscript", (name.stem, mark))
+        evidence = self.evidence
+        key: Key = "superscript", (name.stem, mark)
         if isinstance(mark, tree.Group) and mark.bracket in ("(", "["):
             return self._role_of_bracket(name, mark, bound)
         if isinstance(mark, tree.Number) and mark.text.isdigit():
@@ -118,7 +119,8 @@ class Sorter:
         is_always_marked = all(use.name.above for use in uses) and not evidence.is_wanted(name.stem)
         if own and len(siblings) > 1 and is_always_marked and not self.census.is_value(own):
             return self.choices.pick(key, mark, dict(reversed(ways.items())))
-        return self.choices.pick(("superscript", label(mark)), mark, "power", ["label"])
+        is_exponent = own in habits.EXPONENTS and not is_always_marked
+        return self.choices.pick(("superscript", label(mark)), mark, "power", ["label"] * (not is_exponent))
 
     def _role_of_number(self, name: Written, mark: Node) -> str:
         """Nobody writes the power 0 or 1, so beside `w^1`, `w^2` is a label too."""
@@ -153,7 +155,8 @@ class Sorter:
 
     def _role_of_index(self, name: Written, mark: Node) -> str:
         """`γ^t` is a power, but some write `x^i` for example i."""
-        key, own = ("superscript", (name.stem, "index")), letters_in(mark)
+        key: Key = "superscript", (name.stem, "index")
+        own = letters_in(mark)
         if name.stem == r"\delta" and len(name.below) == 1:
             return "index"
         is_also_bare = self.census.stands_alone(name.stem) and any(

@@ -6,7 +6,7 @@
 """
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from derive.meaning import habits
@@ -195,19 +195,29 @@ class Symbols:
             layered = name.stem in self.evidence.layered
             found |= {n for mark in marks for n in _moving_letters(mark) if layered}
         found |= {name for name in self._subscript_letters(number) if name in habits.ALWAYS_INDICES}
-        values = {name for name in found - habits.ALWAYS_INDICES if self.census.stands_alone(name)}
+        on_arrays = (
+            use.name for use in self.census.in_statement(number) if use.name.stem in self.evidence.counts
+        )
+        certain = habits.ALWAYS_INDICES.union(
+            *(letters_in(piece) & {"t"} for name in on_arrays for piece in name.below)
+        )
+        values = {name for name in found - certain if self.census.stands_alone(name)}
         values |= {
             own
             for use in self.census.uses
-            if use.statement < len(self.evidence.heads) and use.name.stem in self.evidence.counts
-            for piece in use.name.below
+            if use.statement < len(self.evidence.heads)
+            for piece in self._index_scripts(use.name)
             if (own := letter(piece))
             and own not in self.letters[use.statement] | self.census.summed[use.statement]
         }  # class numbers of the definitions
         bounds = (letters_in(binder.upper) for at, binder in self.census.binders if at == number)
-        counts = {name for name in self.sizes if self.census.stands_alone(name)}.union(*bounds)
+        counts = self.sizes & set(filter(self.census.stands_alone, self.sizes)).union(*bounds)
         is_pair = any(len(use.name.below) == 2 for use in self.census.in_statement(number))
         return found - (counts if is_pair else self.sizes) - values - self.evidence.fixed_letters
+
+    def _index_scripts(self, name: Written) -> Iterator[Node]:
+        yield from name.below * (name.stem in self.evidence.counts)
+        yield from (mark.body for mark in name.above if isinstance(mark, tree.Group))
 
     def _note_indexed(self, statements: Statements) -> None:
         uses = [*self.census.uses]

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import takewhile
+from typing import Final
 
 from derive.meaning import habits
 from derive.meaning.bound_terms import Bound, BoundTerm, Letter, apply
 from derive.meaning.choices import Choices, refuse
 
-ENTRYWISE = ("entrywise", None)  # the key of the choice whether y_i depends on x_i alone
+ENTRYWISE: Final = ("entrywise", None)  # the key of the choice whether y_i depends on x_i alone
 
 
 def define_unknowns(

@@ -1,7 +1,9 @@
 """Check one document."""
 
+import gc
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from heapq import merge
 from pathlib import Path
@@ -29,6 +31,18 @@ class Checked:
     error: OSError | FormulaError | None = None  # why it is unusable
 
 
+@contextmanager
+def _with_rare_collections() -> Iterator[None]:
+    """A check makes millions of small objects. Looking for cycles as often as usual takes a sixth longer."""
+    usual = gc.get_threshold()
+    gc.set_threshold(max(usual[0], 200_000) if usual[0] else 0, *usual[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@_with_rare_collections()
 def check_document(source: Path | Text, given: Path | Text | None, macros: Sequence[Path]) -> Checked:
     path = source if isinstance(source, Path) else Path(source.name)
     try:

@@ -70,6 +70,18 @@ NO_ALARM = {
         r"z = \log p",
         r"\frac{e^{z_1}}{e^{z_1} + e^{z_2}} = \frac{1}{1 + e^{z_2 - z_1}} = \frac{1}{1 + e^{-z_1}}",
     ],
+    "a constant that takes up a term": ["f = C + (x - a)^2 = C + x^2 - 2 a x"],
+    "a bare tag": [r"z = w x + b", r"\frac{\partial z}{\partial w} = x \tag 6"],
+    "a case in the margin": [
+        r"\begin{aligned} h &= p (1 - p) && j_1 = j_2 \\ &= -p q && j_1 \neq j_2 \end{aligned}"
+    ],
+    "a value after an older formula": [
+        r"x_0 = -\frac{b}{2 a}",
+        "# Newton",
+        "f(x) = x^3 - 100",
+        "x_0 = 10",
+        "f'(x_0) = f'(10)",
+    ],
     "variance of a sum": [r"\text{Var}(q \cdot k) = \sum_{i=1}^d \text{Var}(q_i k_i)"],
     "named units": [
         "s_{h1} = 0.4",
@@ -144,6 +156,42 @@ NOT_VOUCHED_FOR = {
         r"E = -\log y_c",
         r"\frac{\partial E}{\partial u_j} = y_j - t_j := e_j",
         r"\frac{\partial E}{\partial w_{ij}} = e_j h_«i¦j»",
+    ],
+    "order of a transposed product": ["(A B)^T = «B^T A^T¦A^T B^T»"],
+    "rows": [r"\frac{\partial}{\partial W} \|W x - y\|^2 = 2 (W x - y) x«^T¦»"],
+    "a power beside its base": [r"\frac{d}{dx} (x^a + x) = «a x^{a-1} + ¦»1"],
+    "a square of a sine": [r"\frac{d}{dx} \sin(x)^2 = «2 \sin(x) \cos(x)¦2 x \cos(x^2)»"],
+    "two brackets after d/dx": [r"\frac{d}{dx} (x + 1)(x + 2) = «2 x + 3¦x + 2»"],
+    "k classes": [r"\frac{\partial}{\partial b} \sum_{j=1}^k (b - z_j)^2 = «2¦» \sum_{j=1}^k (b - z_j)"],
+    "components": [
+        r"f(\theta) = 8 \theta_0^2 + 3 \theta_0 \theta_1",
+        r"\nabla_\theta f(\theta) = \begin{bmatrix} «16¦6» \theta_0 + 3 \theta_1 \\ 3 \theta_0 \end{bmatrix}",
+    ],
+    "a gradient at a point": ["f(x, y) = x^2 y", r"\nabla f(2, 1) = (4, «4¦2»)"],
+    "a slope at a point": ["g(x) = x^3", r"\left. \frac{dg}{dx} \right|_{x = a} = «3¦2» a^2"],
+    "an error called E": [r"E(w) = (w x - y)^2", r"\nabla E(w) = «2¦» (w x - y) x"],
+    "square indices": ["y[k] = a x[k]^2", r"\frac{\partial y[k]}{\partial x[k]} = «2¦» a x[k]"],
+    "a general term among dots": [
+        r"\frac{\partial}{\partial z_j} (e^{z_1} + \dots + e^{z_j} + \dots + e^{z_n}) = «¦-»e^{z_j}"
+    ],
+    "a factor and a sign": [
+        r"f = (a x - b)^2 + a x",
+        r"\frac{df}{dx} = «2 a (a x - b) + a¦5 a (a x + b) + a»",
+    ],
+    "a stationary point": [
+        r"\ell = -\frac{1}{2 s} \sum_{n=1}^N (x_n - \mu)^2",
+        r"\frac{\partial \ell}{\partial \mu} = \frac1s \sum_{n=1}^N (x_n - \mu) = 0",
+        r"\hat\mu = \frac{1}{N« ¦ - 1»} \sum_{n=1}^N x_n",
+    ],
+    "a causal sum": [
+        r"o_i = \sum_{j=1}^i p_{ij} v_j",
+        r"\frac{do_i}{dp_{ij}} = «¦-»\frac{d}{dp_{ij}} \sum_{k=1}^i p_{ik} v_k",
+    ],
+    "backwards through time": [
+        r"h_t = \tanh(w h_{t-1})",
+        r"L = \sum_{t=1}^T g_t h_t",
+        r"\bar{h}_t = w \bar{h}_{t+1} (1 - h_{t+1}^2) + g_t",
+        r"\frac{\partial L}{\partial w} = \sum_{t=1}^T \bar{h}_t (1 «-¦+» h_t^2) h_{t-1}",
     ],
     "transposed product": [r"(A B)^T = B«^T¦» A^T"],
     "outer product": [

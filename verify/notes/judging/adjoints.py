@@ -1,5 +1,6 @@
 r"""`dW` and `\bar{W}` as names for the derivative of the loss by W."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from derive.meaning import habits
@@ -15,11 +16,11 @@ _SIGN = tree.Symbol("partial", "operator")
 _UNKNOWN_LOSS = tree.Symbol("unnamed loss", "text")
 
 
-def as_derivatives(left: Node, right: Node, line: Line, context: Context) -> tuple[Node, Node] | None:
-    """Both sides with such names written out, if the left side is one."""
+def as_derivatives(left: Node, right: Node, line: Line, context: Context) -> Iterator[tuple[Node, Node]]:
+    """Both sides with such names written out, if the left is one: for any loss, then for the text's."""
     variable = _variable(left)
     if variable is None:
-        return None
+        return
     is_barred = isinstance(base_of(left), tree.Accent)
 
     def written_out(node: Node, loss: Node) -> Node:
@@ -36,7 +37,7 @@ def as_derivatives(left: Node, right: Node, line: Line, context: Context) -> tup
         return tree.Fraction(tree.Juxtaposition((_SIGN, loss)), tree.Juxtaposition((_SIGN, own)))
 
     if written_out(right, _UNKNOWN_LOSS) != right:
-        return written_out(left, _UNKNOWN_LOSS), written_out(right, _UNKNOWN_LOSS)
+        yield written_out(left, _UNKNOWN_LOSS), written_out(right, _UNKNOWN_LOSS)
     losses = [
         factors_of(version.left)[0]
         for other in context.outline.lines[: line.number]
@@ -45,7 +46,8 @@ def as_derivatives(left: Node, right: Node, line: Line, context: Context) -> tup
     ]
     needed = context.definitions.needed(losses[-1:], line, lambda version: version.is_readable)
     depends = any(not keys_in(variable).isdisjoint(keys_in(version.body)) for version in needed)
-    return (written_out(left, losses[-1]), right) if depends else None
+    if depends:
+        yield written_out(left, losses[-1]), written_out(right, losses[-1])
 
 
 def _variable(node: Node) -> Node | None:

@@ -66,14 +66,23 @@ def right_derivative(trial: Trial) -> str | None:
             return None
         output, entry = "f", Entry("f", *in_order(free_indices(left.of)))
         formula = replace(formula, definitions=(*formula.definitions, Definition(entry, left.of)))
+    needed = tuple(formula.needed([output]))
+    recurrences = tuple(r for r in formula.recurrences if any(d.name in r.axes for d in needed))
     try:
         worked = Worked.work_out(
-            replace(formula, definitions=tuple(formula.needed([output]))), output, [left.wrt.name]
+            replace(formula, definitions=needed, recurrences=recurrences), output, [left.wrt.name]
         )
     except FormulaError:
         return None
     *helpers, result = (not trial.letters and worked.matrix_equations()) or worked.equations()
     result = result if trial.letters else result.partition(" = ")[2]
-    if output not in trial.formula.entries and re.search(r"(?<![A-Za-z\\])f(?![A-Za-z])", result):
-        helpers.append(f"f = {Printer(formula)(left.of)}")
-    return ", ".join([result, *helpers])
+    text = ", ".join([result, *helpers])
+    if output in trial.formula.entries:
+        return text
+    body = Printer(formula)(left.of)
+
+    def written_out(own: re.Match[str]) -> str:
+        is_closed = left.of.is_Function and not text.startswith("^", own.end())
+        return body if is_closed else f"({body})"
+
+    return re.sub(r"(?<![A-Za-z\\])f(?![A-Za-z])", written_out, text)

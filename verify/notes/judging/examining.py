@@ -11,9 +11,10 @@ from derive.errors import FormulaError
 from derive.meaning.binding import bind
 from derive.meaning.choices import Choices, Misfit, readings
 from derive.meaning.inference import NUMBERS, SHAPES
-from derive.meaning.kinds import UNLIKELY
+from derive.meaning.kinds import MATRIX, UNLIKELY, Kind
 from derive.meaning.partials import JACOBIAN
 from derive.meaning.reading import read
+from derive.meaning.spelling import bare, written
 from derive.meaning.unknowns import ENTRYWISE
 from derive.syntax import tree
 from derive.syntax.tree import Node
@@ -46,6 +47,7 @@ class Examination:
         self.errors: list[FormulaError] = []
         self.is_exhaustive = True  # whether every reading that differs in one choice was tried
         self.is_vacuous = False
+        self.with_names_held: Trial | None = None  # it agrees only without some definitions
         self._started: dict[Setting, Iterator[Trial | None]] = {}
         self._settled, self._known = context.choices_at(line), context.kinds_at(line)
 
@@ -137,7 +139,9 @@ class Examination:
 
     def _trials(self, setting: Setting) -> Iterator[Trial | None]:
         """One for each reading; None for one that makes no sense."""
-        found = readings(partial(read, setting.statements, known=self._known), self._settled, lenient=True)
+        found = readings(
+            partial(read, setting.statements, known=self._kinds(setting)), self._settled, lenient=True
+        )
         for number, (choices, reading) in enumerate(found):
             if isinstance(reading, FormulaError):
                 self.errors.append(reading)
@@ -146,6 +150,24 @@ class Examination:
             if number == _MOST_READINGS or (departures > 1 and number > _MOST_READINGS // 2):
                 self.is_exhaustive &= departures > 1
                 return
+
+    def _kinds(self, setting: Setting) -> dict[str, Kind]:
+        """Those that the section has shown. Among matrices, ∂/∂W keeps those that the left side implies."""
+        variables = (written(by) for _, by in derivatives_in(self.left))
+        capitals = {name.stem for name in variables if name and bare(name.stem).isupper() and not name.below}
+        if SHAPES not in self._settled or not capitals - self._known.keys():
+            return self._known
+        try:
+            alone = read(
+                replace(setting.statements, equations=[setting.statements.equations[0][:1]]),
+                Choices(self._settled, lenient=True),
+                self._known,
+            )
+        except FormulaError:
+            return self._known
+        kinds = alone.kinds.of_names
+        arrays = {name: kinds[name] for name in alone.formula.inputs if kinds[name].rank}
+        return arrays | self._known if any(kinds.get(name) == MATRIX for name in capitals) else self._known
 
     def holds_under(self, setting: Setting, failures: list[Trial]) -> bool:
         return self.confirms(islice(self._trials(setting), 1), failures)
@@ -156,10 +178,17 @@ class Examination:
                 (self.failures if failures is None else failures).extend([trial] * bool(trial.first_rows))
             elif trial.is_vacuous:
                 self.is_vacuous = True
-            elif not (self._hides_a_dependence(trial) or self._is_true_of_zeros(trial)):
+            elif self._hides_a_dependence(trial):
+                self.with_names_held = self.with_names_held or trial
+            elif not (self._is_true_of_zeros(trial) or self._cuts_the_task_short(trial)):
                 self.success = trial
                 return True
         return False
+
+    def _cuts_the_task_short(self, trial: Trial) -> bool:
+        """The d/dx that starts a calculation acts on all of (x + 1)(x + 2)."""
+        is_the_task = self.left is self.line.nodes[0] and not has_derivative(self.right)
+        return is_the_task and trial.choices.taken.get(("operand", None)) == "first"
 
     def _is_true_of_zeros(self, trial: Trial) -> bool:
         """A name may have started at 0, but algebra in letters is not about that."""
@@ -219,6 +248,7 @@ class Examination:
             return []
         slipped = {line for line, _, _ in self.context.slips}
         others = [t for t in self.failures if t is not main and not (t.newcomers or t.has_dead_derivative)]
+        others = [t for t in others if "product" not in t.choices.taken.values()]  # g(x) as g times x
         others = [t for t in others if not any(v.restates and v.line in slipped for v in t.setting.versions)]
         return [t for t in others if not (t.setting.omits and t.has(Partial) and not main.setting.omits)]
 
@@ -266,9 +296,7 @@ class Examination:
                     may_be_left and find_slip_on_the_left(trial, rows)
                 ):
                     return trial, slip
-        for trial in (
-            t for t in (*self._fair_failures, *self.asides) if is_wanted(t) and len(t.newcomers) < 2
-        ):
+        for trial in (t for t in (*self.failures[:1], *self._fair_failures, *self.asides) if is_wanted(t)):
             if slip := find_slip(
                 trial, list(chain(trial.first_rows, islice(trial.other_rows, 8))), ("factor",)
             ):

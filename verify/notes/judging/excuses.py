@@ -22,8 +22,6 @@ _SUPPOSING = (
     r"if|iff|when|whenever|suppose|assume|assuming|such that|solve|solving|requires?|satisf\w+|unless"
     "|condition|not"
 )
-_ONE_BRANCH = "true on some branches only"
-_ONE_TERM = "true only of a sum with one term; a sum over examples may have been dropped on purpose"
 _CONDITIONS = re.compile(rf"(\b({_SUPPOSING})\b|假设|若|如果)[^.\n]*\W*$", re.IGNORECASE)
 
 
@@ -44,27 +42,27 @@ def excuse(link: Link, role: Role, examination: Examination, miss: NearMiss) -> 
         return "true up to a constant factor, which authors drop on purpose here"
     if role == "derivative" and _inherits_a_slip(link, miss):
         return "false, but it may only carry on the slip in an earlier step"
-    if trial is None:
-        return ""
-    if miss.slip and miss.slip.factor.has(Size) and not trial.letters and holds_for_one_term(trial):
-        return _ONE_TERM
-    rows = chain(trial.first_rows, trial.other_rows)
-    if trial.has_branches and trial.right.is_Number and any(row.agrees for row in rows):
-        return _ONE_BRANCH
+    return "" if trial is None else _true_in_part(link, role, trial, miss, is_slip)
+
+
+def _true_in_part(link: Link, role: Role, trial: Trial, miss: NearMiss, is_slip: bool) -> str:
+    """For one term or one branch, or up to what is cut off or set to zero."""
+    lacks_a_count = miss.slip is not None and miss.slip.factor.has(Size) and not trial.letters
+    if (lacks_a_count or (role in ("link", "derivative") and not is_slip)) and holds_for_one_term(trial):
+        return "true only of a sum with one term; a sum over examples may have been dropped on purpose"
+    is_a_value = trial.right.is_Number and any(
+        row.agrees for row in chain(trial.first_rows, trial.other_rows)
+    )
+    if trial.has_branches and (
+        is_a_value or (role != "derivative" and not is_slip and all_agree(trial.first_rows))
+    ):
+        return "true on some branches only"
     if is_slip:
         return ""
     if role == "arithmetic" and _is_cut_off(trial):
         return "true if the fraction is cut off"
-    if (
-        role in ("link", "derivative")
-        and is_a_derivative(link.right)
-        and is_a_derivative(link.left)
-        and _is_set_to_zero(link)
-    ):
-        return "both may be set to zero"
-    if role in ("link", "derivative") and holds_for_one_term(trial):
-        return _ONE_TERM
-    return _ONE_BRANCH if role != "derivative" and trial.has_branches and all_agree(trial.first_rows) else ""
+    are_slopes = is_a_derivative(link.left) and is_a_derivative(link.right)
+    return "both may be set to zero" if are_slopes and _is_set_to_zero(link) else ""
 
 
 def _is_set_to_zero(link: Link) -> bool:

@@ -105,9 +105,13 @@ def _examination(link: Link, left: Node, right: Node) -> Examination:
 
 
 def _as_adjoint(link: Link) -> Judged | None:
-    sides = as_derivatives(link.left, link.right, link.line, link.context)
-    judged = weigh(link, "derivative", _examination(link, *sides).run()) if sides else None
-    return judged if judged and judged.verdict != "unchecked" else None
+    tried = []
+    for sides in as_derivatives(link.left, link.right, link.line, link.context):
+        tried.append(_examination(link, *sides).run())
+        if tried[-1].success:
+            return weigh(link, "derivative", tried[-1])
+    judged = (weigh(link, "derivative", examination) for examination in tried)
+    return next((step for step in judged if step.verdict != "unchecked"), None)
 
 
 def _as_solution(link: Link, equation: Fact, examination: Examination) -> Examination:

@@ -5,7 +5,7 @@ from functools import partial
 
 from derive.core.nodes import Arbitrary, Cases, Partial, Total, free_indices, names
 from derive.meaning.operations import OPAQUE
-from derive.meaning.spelling import terms_of, written
+from derive.meaning.spelling import factors_of, terms_of, written
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.judging.examining import Examination
@@ -74,10 +74,8 @@ def _may_tell(link: Link, role: Role, trial: Trial) -> bool:
         return False
     if role in ("link", "derivative"):
         return True
-    if not trial.setting.is_likely:
-        return False
     if role == "naming":
-        return _is_solved(link, trial) or _is_rewritten(link, trial)
+        return trial.setting.is_likely and (_is_solved(link, trial) or _is_rewritten(link, trial))
     is_variant = skeleton(link.left) == skeleton(link.right) and len(terms_of(link.left)) == len(
         terms_of(link.right)
     )
@@ -89,7 +87,9 @@ def _tells(link: Link, role: Role, trial: Trial, slip: Slip) -> bool:
     is_loosely_read = trial.has_stray_labels or trial.choices.doubts
     if not slip.is_telling or (is_loosely_read and not slip.is_coarse):
         return False
-    if not trial.setting.is_likely and slip.kind in ("exponent", "index"):
+    if slip.kind == "lost name" and (role != "link" or trial.setting.omits or trial.arbitrary):
+        return False
+    if not trial.setting.is_likely and slip.kind in ("exponent", "index", "lost name"):
         return False
     if (is_number(link.right) or trial.gaps) and slip.kind == "lost factor":
         return False  # any value is that far from any other
@@ -108,7 +108,7 @@ def _tells(link: Link, role: Role, trial: Trial, slip: Slip) -> bool:
         return True
     if role == "naming" and not _is_solved(link, trial):
         return slip.factor == 1 and slip.kind != "lost factor"
-    return slip.kind != "lost factor"
+    return slip.kind == "factor" or (trial.setting.is_likely and slip.kind != "lost factor")
 
 
 def moves_our_index(trial: Trial, slip: Slip) -> bool:
@@ -148,7 +148,11 @@ def _may_lack_a_transpose(link: Link, role: Role, trial: Trial | None) -> bool:
     has_rows = any(
         term.op == "name" and term.places and kind.rank for term, kind in trial.reading.kinds.of_terms.items()
     )
-    is_claim = role != "lone" or (skeleton(link.left) != skeleton(link.right) and not trial.arbitrary)
+    is_multiplied_out = isinstance(getattr(link.left, "base", None), tree.Group)  # (A B)^T, unlike A B = B A
+    is_variant = skeleton(link.left) == skeleton(link.right) and not (
+        is_multiplied_out and len(factors_of(link.right)) > 1
+    )
+    is_claim = role != "lone" or not (is_variant or trial.arbitrary)
     return is_claim and not (has_rows or trial.choices.doubts or trial.vanishes("right"))
 
 
@@ -164,7 +168,9 @@ def _has_that_form(link: Link, trial: Trial) -> bool:
     """Whether a lone equation looks like an identity, and not like one to solve."""
     if not trial.inputs_of(trial.left):
         return trial.has(Total) and bool(trial.right.free_symbols)  # a count, such as Σ 1 = n
-    return not is_number(link.right) and (shares_terms(trial) or _is_true_of_numbers(link, trial))
+    if is_number(link.right):
+        return trial.is_constant and not (trial.gaps or trial.has_branches)  # then there is nothing to solve
+    return shares_terms(trial) or _is_true_of_numbers(link, trial)
 
 
 def _is_true_of_numbers(link: Link, trial: Trial) -> bool:

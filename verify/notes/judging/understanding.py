@@ -2,9 +2,10 @@
 
 from derive.core.nodes import Entry, Partial, Total, free_indices
 from derive.meaning import habits
+from derive.meaning.derivatives import starts_a_derivative
 from derive.meaning.inference import SHAPES
 from derive.meaning.partials import LAYOUT
-from derive.meaning.spelling import bare, letter
+from derive.meaning.spelling import bare, factors_of
 from derive.syntax import tree
 from verify.notes.judging.examining import Examination
 from verify.notes.judging.steps import Link
@@ -22,7 +23,11 @@ def is_understood(link: Link, role: Role, examination: Examination) -> bool:
         return False
     if trial.strangers or trial.lone_functions:
         return False
-    if trial.setting.is_local:
+    if trial.setting.is_lean or _takes_a_function_for_a_number(trial):
+        return False
+    if examination.with_names_held and any(
+        v.line.section != link.line.section for v in trial.setting.versions
+    ):
         return False
     if any(_may_be_stale(version, link) for version in trial.setting.versions):
         return False
@@ -55,27 +60,14 @@ def is_plainly_read(trial: Trial, examination: Examination) -> bool:
         or not examination.is_exhaustive
         or examination.is_vacuous
         or any(part.held for body in trial.bodies for part in body.atoms(Partial))
-        or _has_an_open_sum(trial, examination)
-        or _may_have_a_binomial(examination)
         or _has_a_vector_as_matrix(trial, examination)
     )
 
 
-def _has_an_open_sum(trial: Trial, examination: Examination) -> bool:
-    """Whether a sum names no index where several could be meant, or starts at `j = i` and has no end."""
-    parts = (*tree.walk(examination.left), *tree.walk(examination.right))
-    starts = [part.lower for part in parts if isinstance(part, tree.BigOperator) and part.upper is None]
-    if None in starts and len(trial.letters) > 1:
-        return True
-    relations = (start for start in starts if isinstance(start, tree.Relation))
-    return any(start.operators == ("=",) and letter(start.members[1]) for start in relations)
-
-
-def _may_have_a_binomial(examination: Examination) -> bool:
-    """Whether a column of two stands in a sum."""
-    parts = (*tree.walk(examination.left), *tree.walk(examination.right))
-    summed = (inner for part in parts if isinstance(part, tree.BigOperator) for inner in tree.walk(part))
-    return any(isinstance(part, tree.Matrix) and len(tree.children(part)) == 2 for part in summed)
+def _takes_a_function_for_a_number(trial: Trial) -> bool:
+    """The g of `g(x + b)`, where g also stands alone."""
+    called = {use.name.stem for use in trial.reading.binding.symbols.census.uses if use.brackets}
+    return any(bare(name) in habits.FUNCTIONS for name in called & trial.formula.inputs.keys())
 
 
 def _has_a_vector_as_matrix(trial: Trial, examination: Examination) -> bool:
@@ -109,6 +101,8 @@ def _is_a_plain_derivative(link: Link, trial: Trial) -> bool:
     if len(trial.untyped) > 2 or (trial.untyped - own and trial.letters):
         return False  # axes that the author may not have meant, or has abbreviated
     unknown = trial.reading.binding.found.unknown
+    if all(map(starts_a_derivative, factors_of(link.right))):
+        return False  # the chain rule, whose indices are often loose
     if any(body.has(Partial) for body in trial.bodies_of(trial.right)):
         # A step of a backward pass, in which only the loss and the activations have no formula.
         others = [

@@ -1,13 +1,11 @@
 """Turn what the tests of a step found into the evidence for its verdict."""
 
-from sympy import Mul
-
 from derive.core.nodes import Arbitrary, Entry, Partial, names, walk
 from derive.meaning import habits
 from derive.meaning.choices import Misfit
 from derive.meaning.inference import SHAPES
 from derive.meaning.partials import HELD, JACOBIAN, LAYOUT
-from derive.meaning.spelling import bare, letters_in
+from derive.meaning.spelling import letters_in
 from derive.meaning.unknowns import ENTRYWISE
 from derive.syntax import tree
 from verify.notes.judging import messages
@@ -67,6 +65,8 @@ def _weigh_failure(link: Link, role: Role, examination: Examination) -> Judged:
         role = "solution"
     understood = role == "solution" or is_understood(link, role, examination)
     if verdict(evidence := Evidence(role, "differs", understood, miss.tells)) != "wrong":
+        if is_claim and (held := _names_held(examination)):
+            return _conditional(link, role, _held_constant(held))
         return _undecided(link, role, examination, evidence)
     if examination.exhaust():
         return weigh(link, link.role, examination)
@@ -93,13 +93,15 @@ def _undecided(
 
 def _unusual_reading(examination: Examination, trial: Trial) -> str:
     """What the step took for granted, if anything. The chain rule holds in any layout."""
-    if number := _vector_read_as_a_number(trial):
-        return f"{messages.listed([number])} is a single number"
     if trial.choices.taken.get(ENTRYWISE) == "yes":
         unknown = trial.reading.binding.found.unknown
         name = next(name for name in unknown if trial.formula.entries[name].shape)
         shown, of = messages.listed([name]), messages.listed(unknown[name])
         return f"each entry of {shown} depends on its own part of {of} alone"
+    if trial.choices.taken.get(SHAPES) == "scalars" and examination.main:
+        matrices = [name for name, entry in examination.main.formula.inputs.items() if len(entry.shape) == 2]
+        if len(matrices) > 1:
+            return f"{messages.listed(sorted(matrices))} are single numbers"
     if has_derivative(examination.left) and has_derivative(examination.right):
         return ""
     taken, (left, right) = trial.choices.taken, trial.reading.equations[0].sides
@@ -108,21 +110,21 @@ def _unusual_reading(examination: Examination, trial: Trial) -> str:
         return "the derivative is laid out transposed"
     if taken.get(HELD) == "others":
         held = sorted({name for body in trial.bodies for part in body.atoms(Partial) for name in part.held})
-        return f"{messages.listed(held)} {'is' if len(held) == 1 else 'are'} held constant"
+        return _held_constant(held)
     return ""
 
 
-def _vector_read_as_a_number(trial: Trial) -> str | None:
-    """The x of W x, where ∂/∂W holds only with one column in W, although the text uses transposes."""
-    left, is_among_matrices = trial.left, trial.choices.taken.get(SHAPES) == "usual"
-    if not (is_among_matrices and isinstance(left, Partial)) or trial.letters:
-        return None
-    if len(left.wrt.indices) != 1 or not bare(left.wrt.name).isupper():
-        return None
-    products = (part for d in trial.reading.formula.definitions for part in d.body.atoms(Mul))
-    factors = ([f for f in product.args if isinstance(f, Entry)] for product in products)
-    beside = (f for group in factors if left.wrt.name in {f.name for f in group} for f in group)
-    return min((f.name for f in beside if not f.indices and bare(f.name) in ("x", "a", "h")), default=None)
+def _held_constant(held: list[str]) -> str:
+    return f"{messages.listed(held)} {'is' if len(held) == 1 else 'are'} held constant"
+
+
+def _names_held(examination: Examination) -> list[str]:
+    """The defined names that a derivative takes for constants, if that makes it true."""
+    trial, main = examination.with_names_held, examination.main
+    if not (trial and main and isinstance(trial.left, Partial)) or trial.arbitrary:
+        return []
+    following = main.formula.downstream(trial.left.wrt.name) - {trial.left.wrt.name}
+    return sorted(trial.inputs_of(trial.left) & following)
 
 
 def _is_premise(trial: Trial) -> bool:

@@ -136,9 +136,12 @@ def _cleaned(tokens: list[Token], source: str) -> list[Token]:
 
 
 def _with_dotted_products(tokens: list[Token]) -> list[Token]:
-    """MATLAB's `.*` is the entrywise product."""
+    """MATLAB's `.*` is the entrywise product, and the `np.` of `np.sum` is none."""
     result: list[Token] = []
     for token in tokens:
+        if token[:2] == ("punctuation", ".") and [last.text for last in result[-2:]] == ["n", "p"]:
+            del result[-2:]
+            continue
         if result and token.text == "*" and result[-1][:2] == ("punctuation", "."):
             token = token._replace(kind="times", text="odot", start=result.pop().start)
         result.append(token)

@@ -28,8 +28,9 @@ from verify.notes.scoping.forms import (
     stems_in,
     uses_in,
 )
+from verify.notes.scoping.lean import lean
 from verify.notes.scoping.outline import Line, Outline, derivatives_in
-from verify.notes.scoping.ties import as_components, as_entries, through_variables
+from verify.notes.scoping.ties import as_components, as_entries, as_one_example, through_variables
 
 _MOST_RIVALS = 3
 _MOST_FACTS = 3
@@ -54,7 +55,7 @@ class Setting:
     versions: tuple[Version, ...] = ()
     facts: tuple[Fact, ...] = ()
     omits: bool = False  # some name in it has a definition that is left out
-    is_local: bool = False  # it leaves out the definitions of other sections, which may have lapsed
+    is_lean: bool = False  # it has only the definitions that link the sides
     is_likely: bool = True  # and not only possible: it may confirm a step, and fault one too
 
 
@@ -130,19 +131,16 @@ class Context:
             yield self.setting(sides, line, [], omits=True)
         yield (whole := self.setting(sides, line, usual, omits=omits))
         outputs = {of for side in sides for of, _ in derivatives_in(side) if of}
-        slopes = {key.name for of in outputs if written(of) for key in keys_in(of)}
-        local = self.definitions.needed(
-            sides, line, lambda v: is_general(v) and (_is_near(v, line) or v.key.name in slopes)
-        )
-        if is_calculus and len(local) < len(usual):
-            yield replace(self.setting(sides, line, local, omits=omits), is_local=True)
+        fewest = lean(usual, sides, variables, partial(_is_near, line=line))
+        if len(fewest) < len(usual) and (fewest or is_calculus):
+            yield replace(self.setting(sides, line, fewest, omits=omits), is_lean=True)
         if others := self._other_forms(sides, outputs, usual, line):
             versions = self.definitions.needed(sides, line, is_general, others)
             yield (whole := self.setting(sides, line, versions, omits=omits))
         if components := as_components(whole.statements):
             yield replace(whole, statements=components)
-        if entries := as_entries(whole.statements):
-            yield replace(whole, statements=entries, is_likely=False)
+        for tied in filter(None, (tie(whole.statements) for tie in (as_entries, as_one_example))):
+            yield replace(whole, statements=tied, is_likely=False)
         earlier = self.definitions.needed(sides, line, lambda v: is_usable(v) and v.line.number < line.number)
         if set(earlier) - set(usual):
             yield replace(
@@ -156,9 +154,9 @@ class Context:
                 is_likely=False,
             )
         direct = [v for v in usual if any(v.key.covers(key) for side in sides for key in keys_in(side))]
-        if direct != usual:
+        if direct not in (usual, fewest):
             yield self.setting(sides, line, direct, omits=True)
-        if usual and (is_calculus or stems_in(left) != stems_in(right)):
+        if usual and fewest and (is_calculus or stems_in(left) != stems_in(right)):
             yield self.setting(sides, line, [], omits=True)
 
     def _other_forms(
@@ -220,11 +218,12 @@ class Context:
         stems = own.union(*(stems_in(version.body) for version in self.needed_before((left, right), line)))
         found: dict[tuple[Node, Node], Fact] = {}
         for fact in reversed(self.facts):
-            about = stems_in(fact.left) | stems_in(fact.right)
+            about = (stems_in(fact.left) | stems_in(fact.right)) - {"I"}
             is_near = fact.line.section == line.section and line.number - fact.line.number < _FACT_LIFE
             is_lasting = fact.line.chain.assumed or fact.line.chain.given or len(about) == 1
             if about and (
-                (is_near and own - habits.COUNTS <= about) or ((is_near or is_lasting) and about <= stems)
+                (is_near and own - habits.COUNTS - {"I"} <= about)
+                or ((is_near or is_lasting) and about <= stems)
             ):
                 found.setdefault((fact.left, fact.right), fact)
         return list(found.values())[:_MOST_FACTS]
@@ -260,7 +259,7 @@ class Context:
         for name in dict.fromkeys(
             of for node in nodes for of, _ in derivatives_in(node) if of in self.premises
         ):
-            if stems_in(name).isdisjoint(defined):
+            if stems_in(name).isdisjoint(defined) and _is_only_differentiated(name, nodes):
                 stand_in = _from_premises(name, self.premises[name])
                 more = self.definitions.needed(
                     [stand_in.body], line, lambda v: v.is_readable and not v.is_value
@@ -318,6 +317,11 @@ def _apart_from(taken: set[str], space: Node) -> Node:
     if isinstance(space, tree.Symbol) and stem(space) in taken:
         return tree.Symbol(f"length {space.name}", "text", start=space.start)
     return tree.with_children(space, partial(_apart_from, taken))
+
+
+def _is_only_differentiated(name: Node, nodes: list[Node]) -> bool:
+    slopes = sum(of == name for node in nodes for of, _ in derivatives_in(node))
+    return slopes >= sum(tree.walk(node).count(name) for node in nodes)
 
 
 def _from_premises(name: Node, slopes: dict[Node, Node]) -> Defining:

@@ -16,6 +16,7 @@ from derive.meaning.ordering import in_working_order
 from derive.meaning.spelling import (
     Written,
     bare,
+    base_of,
     factors_of,
     letter,
     letters_in,
@@ -69,7 +70,13 @@ class Version:
 
     @cached_property
     def is_value(self) -> bool:
-        return is_number(self.body)
+        """Whether it is one case, such as `x = 2` or, in running text, `x = b`."""
+        is_a_case = stem(base_of(self.body)) and not (
+            self.line.chain.displayed or self.line.chain.given or self.line.chain.assumed
+        )
+        return is_number(self.body) or bool(
+            is_a_case and not getattr(self.body, "sup", None) and not self.parameters
+        )
 
     @property
     def is_general(self) -> bool:

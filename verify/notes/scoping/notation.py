@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from derive.errors import FormulaError
 from derive.meaning import habits
-from derive.meaning.spelling import items, letter, name_of, side_by_side, terms_of, written
+from derive.meaning.spelling import is_transpose, items, letter, name_of, side_by_side, terms_of, written
 from derive.syntax import tree
 from derive.syntax.tree import Node
 
@@ -41,6 +41,10 @@ class Notation:
                     return number
                 case tree.Juxtaposition():
                     return _with_square_indices(node)
+                case tree.Script(tree.Symbol("I", "") as base, tree.Symbol() as size, None) if _is_a_size(
+                    size, root
+                ):
+                    return replace(base, font="bold")
                 case tree.Script():
                     return self._with_plain_scripts(node)
             return node
@@ -68,6 +72,14 @@ def _label_runs(scripts: list[tree.Script]) -> set[Node]:
     firsts = (s.sub.items[0] for s in scripts if isinstance(s.sub, tree.Sequence) and letter(s.sub.items[-1]))
     runs = (run for run in firsts if isinstance(run, tree.Juxtaposition) and all(map(letter, run.items)))
     return {run for run in runs if not set(map(letter, run.items)) <= habits.INDICES}
+
+
+def _is_a_size(below: Node, root: Node) -> bool:
+    """The n of `I_n`, among matrices that have no such index."""
+    scripts = [part for part in tree.walk(root) if isinstance(part, tree.Script)]
+    has_matrices = any(is_transpose(script.sup) or isinstance(script.sup, tree.Negate) for script in scripts)
+    is_index = any(below in items(script.sub) for script in scripts if name_of(script.base) != "I")
+    return has_matrices and not is_index and letter(below) in ("n", "m")
 
 
 def _is_a_word(node: Node | None) -> bool:

@@ -6,13 +6,24 @@ from functools import reduce
 from itertools import product
 
 from derive.meaning import habits
-from derive.meaning.spelling import Written, bare, factors_of, letter, side_by_side, stem, written
+from derive.meaning.spelling import (
+    Written,
+    bare,
+    base_of,
+    factors_of,
+    letter,
+    letters_in,
+    side_by_side,
+    stem,
+    written,
+)
 from derive.meaning.statements import Declaring, Defining, Statements
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.scoping.forms import calls_in, replaced, stems_in, uses_in
 
 _MOST_COMPONENTS = 6
+_EXAMPLE = tree.Group("(", tree.Symbol("i"))
 
 
 def as_entries(statements: Statements) -> Statements | None:
@@ -39,6 +50,25 @@ def as_entries(statements: Statements) -> Statements | None:
 def _indices_of(name: Written) -> list[Node]:
     indices = [*(mark.body for mark in name.above if isinstance(mark, tree.Group)), *name.below]
     return indices if all(letter(index) in habits.INDICES for index in indices) else []
+
+
+def as_one_example(statements: Statements) -> Statements | None:
+    """With x for `x^{(i)}`, where the text writes both and nothing sums over i."""
+    parts = [part for root in statements.roots() for part in tree.walk(root)]
+    marked = {base_of(part) for part in parts if isinstance(part, tree.Script) and part.sup == _EXAMPLE}
+    plain = {use.stem for root in statements.roots() for use in uses_in(root) if _EXAMPLE not in use.above}
+    is_summed = any(
+        isinstance(part, tree.BigOperator) and "i" in letters_in(part.lower or part) for part in parts
+    )
+    if is_summed or plain.isdisjoint(map(stem, marked)):
+        return None
+
+    def unmarked(node: Node) -> Node:
+        if isinstance(node, tree.Script) and node.sup == _EXAMPLE:
+            return replace(node, sup=None) if node.sub else node.base
+        return tree.with_children(node, unmarked)
+
+    return statements.map(unmarked)
 
 
 def through_variables(definitions: list[Defining], variables: list[Node]) -> list[Defining]:

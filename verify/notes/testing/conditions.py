@@ -7,8 +7,9 @@ from itertools import combinations
 from random import Random
 
 import numpy as np
-from sympy import Expr, exp, log
+from sympy import Expr, Mul, exp, log
 
+from derive.core.contents import atoms
 from derive.core.elementary import Absolute, Sign
 from derive.core.nodes import Delta, Entry, Guard, Total, free_indices, names, walk
 from derive.document import unicode_math
@@ -229,15 +230,18 @@ def _of_matrices(trial: Trial, inputs: Mapping[str, Entry]) -> Iterator[Conditio
         yield Condition(text, fits, dict.fromkeys(group, _symmetric), stated_by=SYMMETRIC)
     usual = [name for name in matrices if bare(name) in "UVQRP"]
     for group in [*([name] for name in matrices[:3]), *[usual] * (len(usual) > 1)]:
-        yield Condition(
-            f"{' and '.join(map(unicode_math, group))} orthogonal",
-            False,
-            dict.fromkeys(group, _orthogonal),
-            stated_by=ORTHOGONAL,
-        )
+        fits = all(bare(name) in "UVQ" and _meets_itself(trial, name) for name in group)
+        text = f"{' and '.join(map(unicode_math, group))} {'is' if len(group) == 1 else 'are'} orthogonal"
+        yield Condition(text, fits, dict.fromkeys(group, _orthogonal), stated_by=ORTHOGONAL)
     for name in (name for name in matrices if bare(name) in ("D", "S", "Sigma", "Lambda", "W")):
         shapers = {name: lambda x, _: x * np.eye(*x.shape)} | dict.fromkeys(usual, _orthogonal)
         yield Condition(f"{unicode_math(name)} is diagonal", False, shapers)
+
+
+def _meets_itself(trial: Trial, name: str) -> bool:
+    """Whether it stands twice in one product, as in UᵀU."""
+    products = (product for body in trial.bodies for product in atoms(body, Mul))
+    return any(sum(entry.name == name for entry in atoms(product, Entry)) > 1 for product in products)
 
 
 def _is_in_a_form(trial: Trial, name: str) -> bool:

@@ -91,7 +91,8 @@ def _other_entries(entry: Entry, scope: list[Index], trial: Trial) -> Iterator[t
     for name, other in trial.reading.formula.entries.items():
         if name != entry.name and other.shape == shape and name not in trial.hidden:
             is_sibling = re.sub(r"[\d+-]", "", name) == re.sub(r"[\d+-]", "", entry.name)  # x_2 for x_3
-            yield "index" if is_sibling else "name", Entry(name, *indices)
+            is_lost = name in trial.strangers and not trial.newcomers
+            yield "index" if is_sibling else "lost name" if is_lost else "name", Entry(name, *indices)
 
 
 def _as_part(whole: Expr, part: Expr, scope: list[Index], trial: Trial) -> Iterator[tuple[str, Expr]]:

@@ -12,7 +12,7 @@ from sympy import Expr
 from derive.core.contents import atoms, has
 from derive.core.elementary import precise
 from derive.core.evaluator import Number, Point, Table, Undefined
-from derive.core.formula import Formula
+from derive.core.formula import Formula, Recurrence
 from derive.core.nodes import Determinant, Guard, Index, Inverse, Size, names
 
 MOST_ENTRIES = 2_000  # in the inputs of one point
@@ -28,11 +28,21 @@ class Outside(Undefined):
 
 
 class FencedPoint(Point):
+    """Only a recurrence may read past the end of an array."""
+
+    is_scanning = False
+
     def outside(self, name: str, position: tuple[int, ...]) -> Number:
-        recurrence = self.formula.recurrence_of.get(name)
-        if recurrence is None or name not in recurrence.starts:
+        if not (self.is_scanning or name in self.formula.start_of):
             raise Outside
         return super().outside(name, position)
+
+    def _scan(self, recurrence: Recurrence, names: list[str]) -> None:
+        before, self.is_scanning = self.is_scanning, True
+        try:
+            super()._scan(recurrence, names)
+        finally:
+            self.is_scanning = before
 
 
 @dataclass(frozen=True)

@@ -4,18 +4,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import islice, product
+from math import prod
 
 from sympy import Add, Expr, Mul, Pow, Rational, S
 
 from derive.core.evaluator import Undefined
-from derive.core.nodes import Along, Entry, Partial, free_indices, fresh, names, rename, walk
+from derive.core.nodes import Along, Entry, Partial, free_indices, fresh, names, rename, selects, walk
 from verify.notes.testing.edits import Edit, edits_of
 from verify.notes.testing.trial import Row, Trial
 
 _MOST_EDITS = 80
 # A slip however the indices and the unknown functions are read.
 _COARSE = ("factor", "sign", "term", "exponent")
-TELLING = (*_COARSE, "index", "lost factor")
+TELLING = (*_COARSE, "index", "lost name", "lost factor")
 # A factor may have been 1, a name equal to another, and a matrix laid out the other way.
 WEAK = ("order", "extra factor", "name")
 
@@ -51,19 +52,22 @@ class _Fit:
         self.rows = sorted(rows, key=lambda row: row.agrees)
         self._values: dict[tuple[int, Expr], float] = {}
 
-    def _at(self, number: int, terms: Sequence[Expr]) -> list[float]:
-        row = self.rows[number]
-        for term in terms:
-            if (number, term) not in self._values:
-                self._values[number, term] = float(row.point.value(term, row.place))
-        return [self._values[number, term] for term in terms]
+    def _value(self, number: int, expr: Expr) -> float:
+        """Products are taken apart, since most of their factors are those of the last edit."""
+        if (number, expr) not in self._values:
+            row = self.rows[number]
+            if expr.is_Mul and not any(map(selects, expr.args)):
+                self._values[number, expr] = prod(self._value(number, factor) for factor in expr.args)
+            else:
+                self._values[number, expr] = float(row.point.value(expr, row.place))
+        return self._values[number, expr]
 
     def factor(self, terms: Sequence[Expr], only: int | None = None, is_one: bool = False) -> Expr | None:
         """The c for which the sum fits, with c on all terms or on `only` one."""
         found = Fraction(1) if is_one else None
         try:
             for number, row in enumerate(self.rows):
-                values, left = self._at(number, terms), float(row.left)
+                values, left = [self._value(number, term) for term in terms], float(row.left)
                 scaled = sum(values) if only is None else values[only]
                 rest = sum(values) - scaled
                 slack = float(row.slack) + 1e-10 * max(abs(left), *map(abs, values))
