@@ -65,10 +65,9 @@ def _power(site: Site, base: Array, exponent: Array) -> Array:
     is_plain = number == -1 or (
         not is_of_entries and (site.axes.same(*sizes) or site.term.operands[0].op == "name")
     )
-    if (
-        is_whole
-        and site.pick("matrix power", "matrix" if is_plain else ways, ["entrywise"] * is_plain) == "matrix"
-    ):
+    has_transpose = any(part.op == "transpose" for part in site.term.operands[0].walk())
+    loose = ["entrywise"] * (is_plain and not (number == -1 and has_transpose))
+    if is_whole and site.pick("matrix power", "matrix" if is_plain else ways, loose) == "matrix":
         return array_algebra.matrix_power(site, base, int(number))
     if not is_whole:
         reason = f"the power of a matrix must be a whole number up to {_LARGEST_MATRIX_POWER}"

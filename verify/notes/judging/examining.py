@@ -63,21 +63,14 @@ class Examination:
         likeliest = self._started[self._likely[0]]
         if not self._is_hopeless() and self.confirms(islice(likeliest, other_readings)):
             return self
-        if self._is_refused_by_declarations() and self._start(self._undeclared()):
+        loosened = None if self.failures else self.context.without_far_shapes(self._likely[0], self.line)
+        if loosened and self._start(loosened):
             return self
         if not self._is_unreadable:
             stated = self.context.as_stated(self.left, self.right, self.line)
             facts = self.context.with_facts(self.left, self.right, self.line)
             any(self.holds_under(setting, self.asides) for setting in chain(filter(None, [stated]), facts))
         return self
-
-    def _is_refused_by_declarations(self) -> bool:
-        return not self.failures and bool(self.errors and self._likely[0].statements.declarations)
-
-    def _undeclared(self) -> Setting:
-        """A shape that was declared for another use of the name may have lapsed."""
-        setting = self._likely[0]
-        return replace(setting, statements=replace(setting.statements, declarations=()), omits=True)
 
     def exhaust(self) -> bool:
         """Before an alarm: whether any reading that is left makes the step true."""
@@ -265,6 +258,24 @@ class Examination:
             return len(trial.strangers), any(version.is_value for version in trial.setting.versions)
 
         return [main, *sorted(distinct.values(), key=order)[:2]]
+
+    def clashes_with_declarations(self) -> bool:
+        """Whether every name has its shape declared, and only the right side does not fit."""
+        statements = self._likely[0].statements
+        declared = frozenset().union(*(stems_in(own.name) for own in statements.declarations))
+        defined = frozenset().union(*(stems_in(own.head) for own in statements.definitions))
+        used = frozenset().union(*map(stems_in, statements.roots()))
+        if (
+            self.failures
+            or not used - defined - {r"\delta"} <= declared
+            or not all(isinstance(e, Misfit) for e in self.errors)
+        ):
+            return False
+        try:
+            left = read(replace(statements, equations=[[self.left]]), Choices(lenient=True))
+        except FormulaError:
+            return False
+        return bool(self.errors) and not left.binding.symbols.choices.doubts
 
     def rescues(self, is_wanted: Callable[[Condition], bool]) -> Iterator[tuple[Trial, Condition]]:
         for trial in self.candidates():

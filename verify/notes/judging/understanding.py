@@ -19,7 +19,9 @@ _MOST_OPEN_CHOICES = 3  # more of them can combine in ways that are not tried
 
 def is_understood(link: Link, role: Role, examination: Examination) -> bool:
     trial = examination.main
-    if trial is None or not is_plainly_read(trial, examination) or trial.setting.omits:
+    if trial is None:
+        return role == "derivative" and examination.clashes_with_declarations()
+    if not is_plainly_read(trial, examination) or trial.setting.omits:
         return False
     if trial.strangers or trial.lone_functions:
         return False

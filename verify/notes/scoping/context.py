@@ -299,6 +299,18 @@ class Context:
         )
         return Setting(statements, tuple(versions), tuple(facts), omits)
 
+    def without_far_shapes(self, setting: Setting, line: Line) -> Setting | None:
+        """A shape that was declared in another section may have been for another use of the name."""
+        far = {
+            own.name
+            for own, at in self.declarations.values()
+            if at.section != line.section and not at.chain.given
+        }
+        near = [own for own in setting.statements.declarations if own.name not in far]
+        if len(near) == len(setting.statements.declarations):
+            return None
+        return replace(setting, statements=replace(setting.statements, declarations=near), omits=True)
+
     def says(self, pattern: re.Pattern[str], line: Line) -> bool:
         """Whether the text of the section says so, up to the end of this line's sentence."""
         lines = self.outline.lines[max(0, line.number - 30) : line.number + 1]

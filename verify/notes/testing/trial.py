@@ -21,6 +21,7 @@ from derive.core.nodes import (
     Guard,
     Index,
     Partial,
+    Reduction,
     Size,
     free_indices,
     height,
@@ -39,7 +40,7 @@ from verify.notes.testing.points import Draw, Outside, Sampler, Shaper
 
 ROUNDING = r"\text{rounding "  # starts the name of an input that stands for the digits that a number lacks
 _MOST_PLACES = 10
-_MOST_LOOPS = 8
+_MOST_INDICES = 6  # that one sum depends on; it is worked out once for each value of them
 _POSITIVE = (
     Draw(0.2, 0.9, (2, 3)),
     Draw(0.05, 0.3, (3, 2)),
@@ -176,7 +177,7 @@ class Trial:
         return Rows(self._rows(draw, seed))
 
     def _rows(self, draw: Draw, seed: int) -> Iterator[Row]:
-        if self._loops > _MOST_LOOPS:
+        if self._widest > _MOST_INDICES:
             return
         try:
             point = self._sampler.point(draw, seed)
@@ -190,6 +191,13 @@ class Trial:
     @cached_property
     def _sampler(self) -> Sampler:
         return Sampler(self.formula, self.hidden, self.gaps)
+
+    @cached_property
+    def _widest(self) -> int:
+        sums = (part for d in self.formula.definitions for part in atoms(d.body, Reduction))
+        return max(
+            (len(free_indices(part)) + 1 for part in (*sums, *self.formula.entries.values())), default=0
+        )
 
     @cached_property
     def _loops(self) -> int:
