@@ -154,7 +154,7 @@ class Simplifier:
             # Leave the factoring to a step of its own, where the terms are few enough to follow.
             forms = result, multiplied_out(result)
             shown = min(forms if result.has(Delta) else forms[::-1], key=length)
-            shown = shown if length(shown) <= shortest + 4 else tidy(result)
+            shown = shown if length(shown) <= shortest + 4 and result != tidy(result) else tidy(result)
             reason = identity.reason
             if "%s" in reason:
                 reason = reason.replace("%s", self.printer.equation(identity.pattern, identity.value))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from sympy import Expr
 
 from derive.core.latex import Printer
-from derive.core.nodes import free_indices
+from derive.core.nodes import Delta, Group, Total, free_indices, walk
 from derive.document import Calculation, MathRow, Text, prose
 from derive.engine.steps import Step
 
@@ -34,3 +34,11 @@ def _finer(steps: Sequence[Step], printer: Printer) -> list[Calculation]:
         else:
             runs.append([step])
     return [as_calculation(run, printer) for run in runs]
+
+
+def is_raw(step: Step) -> bool:
+    """Whether it still has the brackets of what was inserted, or a delta that a sum will remove."""
+    sums = (part for part in walk(step.after) if isinstance(part, Total))
+    return step.after.has(Group) or any(
+        total.index in free_indices(delta) for total in sums for delta in total.atoms(Delta)
+    )

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from sympy import Add, S
 
 from derive.core.formula import Formula
-from derive.core.nodes import Delta, Group, Partial, Total, free_indices, names, walk
+from derive.core.nodes import Partial, Total, names
 from derive.document import Calculation, MathRow, Text
 from derive.document.model import pieces
 from derive.engine.factoring import tidy
 from derive.engine.matrix_form import Layout, layouts
 from derive.engine.steps import Chain, Step
-from derive.page.index_steps import Explain, as_calculation
+from derive.page.index_steps import Explain, as_calculation, is_raw
 from derive.page.voice import Voice
 
 # These only move indices and factors about, so a step in matrices that has more to say leaves them out.
@@ -46,7 +46,9 @@ class InMatrices:
         for text, steps, repeats in self._rows():
             finer = [as_calculation([*steps, *repeats], printer, explain, self.chain.start)]
             if not rows:
-                finer[:0] = [as_calculation(path.local.steps, printer) for path in self.chain.paths]
+                finer[:0] = [
+                    as_calculation(path.local.steps, printer) for path in self.chain.paths if path.local.steps
+                ]
             is_one_step = not (finer[1:] or steps[1:] or repeats or steps[0].substeps)
             rows.append(MathRow(text, self._reason(steps, explain), [] if is_one_step else finer))
         return Calculation(self.layout.left, rows)
@@ -69,7 +71,7 @@ class InMatrices:
         return rows
 
     def _text(self, step: Step, later: list[Step]) -> str | None:
-        if later and _is_raw(step):
+        if later and is_raw(step):
             return None
         shows_the_body = not self.chain.paths and self.voice.is_whole(self.chain.start.of.name)
         if step.after.has(Partial) and step is not self.pulled and not shows_the_body:
@@ -87,14 +89,6 @@ class InMatrices:
     @property
     def _inserts_a_result(self) -> bool:
         return any(path.outer and not path.outer.named for path in self.chain.paths)
-
-
-def _is_raw(step: Step) -> bool:
-    """Whether it still has the brackets of what was inserted, or a delta that a sum will remove."""
-    sums = (part for part in walk(step.after) if isinstance(part, Total))
-    return step.after.has(Group) or any(
-        total.index in free_indices(delta) for total in sums for delta in total.atoms(Delta)
-    )
 
 
 def _pulled(chain: Chain, formula: Formula) -> Step | None:

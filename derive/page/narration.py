@@ -6,20 +6,23 @@ from functools import partial
 from itertools import count
 
 from derive.core.names import in_words
-from derive.core.nodes import Delta, Guard, OneStep, names
+from derive.core.nodes import Delta, Entry, Guard, Stopped, names
 from derive.document import Block, Calculation, Equations, Paragraph, Reference, Text, prose
 from derive.engine.checking import check_steps
 from derive.engine.steps import Chain, Path, Step
 from derive.page.index_steps import as_calculation
 from derive.page.matrix_steps import InMatrices
+from derive.page.one_step import plain_chains
 from derive.page.voice import Voice
 
 
 class Narrator:
     def __init__(self, voice: Voice) -> None:
         self.voice, self.worked, self.printer = voice, voice.worked, voice.printer
+        self.chains = plain_chains(voice.worked)
         self._next = count(1)
         self._numbers: dict[Chain, int] = {}
+        self._stated = {left.name for left, _ in self.worked.sides if isinstance(left, Entry)}
         self._said: set[str] = set()
 
     def numbered(self, equations: Equations) -> Equations:
@@ -30,7 +33,7 @@ class Narrator:
         yield from self._inner_parts()
         in_matrices = self._in_matrices()
         folded = {path.local for chain in in_matrices for path in chain.paths}
-        for chain in (chain for chain in self.worked.chains if chain not in folded):
+        for chain in (chain for chain in self.chains if chain not in folded):
             whole, explain = in_matrices.get(chain), partial(self._explain, chain)
             purpose = self._purpose(chain, bool(whole))
             yield Paragraph(prose(" ".join([*self._once(self._new_notation(chain, bool(whole))), purpose])))
@@ -48,8 +51,8 @@ class Narrator:
     def _in_matrices(self) -> dict[Chain, InMatrices]:
         if not self.voice.in_matrices:
             return {}
-        local = {path.local for chain in self.worked.chains for path in chain.paths}
-        forms = (InMatrices.of(chain, self.voice) for chain in self.worked.chains if chain not in local)
+        local = {path.local for chain in self.chains for path in chain.paths}
+        forms = (InMatrices.of(chain, self.voice) for chain in self.chains if chain not in local)
         found = {form.chain: form for form in forms if form}
         if new := [form.pulled for form in found.values() if form.pulled]:
             check_steps(self.worked.formula, new)
@@ -57,7 +60,7 @@ class Narrator:
 
     def _inner_parts(self) -> Iterator[Block]:
         worked = self.worked
-        named = {chain.named.name for chain in worked.chains if chain.named}
+        named = {chain.named.name for chain in self.chains if chain.named}
         late = {name for step in worked.steps if step.rule == "name a part" for name in names(step.after)}
         changed = [
             d
@@ -77,12 +80,19 @@ class Narrator:
         return replace(shown, left=f"{name} = {shown.left}")
 
     def _explain(self, chain: Chain, step: Step) -> Text:
+        if step.rule == "name a part" and (new := (names(step.after) - names(step.before)) & self._stated):
+            return prose(f"by the definition of ${min(new)}$")
         used = [c for path in chain.paths for c in (path.outer, path.local) if c in self._numbers]
         if step.rule != "substitute" or not used:
             return prose(step.reason)
         *others, last = map(Reference, sorted({self._numbers[c] for c in used if c}))
         listed = [piece for other in others for piece in (other, ", ")]
-        return ("insert ", *listed[:-1], " and " * bool(others), last)
+        return (
+            "chain rule, with " if step is chain.steps[0] else "insert ",
+            *listed[:-1],
+            " and " * bool(others),
+            last,
+        )
 
     def _once(self, sentences: Iterator[str]) -> Iterator[str]:
         for sentence in sentences:
@@ -92,9 +102,13 @@ class Narrator:
 
     def _new_notation(self, chain: Chain, is_whole: bool) -> Iterator[str]:
         used = set().union(*(names(step.after) for step in chain.steps))
-        for other in self.worked.chains:  # the adjoints of a recurrence are used before they are worked out
-            if other.named and other.named.body == other.end and (other is chain or other.named.name in used):
-                yield f"Write ${other.named.name}$ for ${self.voice.bare(other.start)}$."
+        meanings = (  # the adjoints of a recurrence are used before they are worked out
+            f"${other.named.name}$ for ${self.voice.bare(other.start)}$"
+            for other in self.chains
+            if other.named and other.named.body == other.end and (other is chain or other.named.name in used)
+        )
+        if new := list(self._once(meanings)):
+            yield f"Write {in_words(new)}."
         if chain.named and (recurrence := self.worked.formula.recurrence_of.get(chain.named.name)):
             order = (
                 "from the last step back to the first" if recurrence.backwards else "from the first step on"
@@ -105,9 +119,9 @@ class Narrator:
         has_deltas = any(step.after.has(Delta) for step in chain.steps)
         if has_deltas and r"\delta" not in self.worked.formula.entries:
             yield r"The Kronecker delta $\delta_{ij}$ is $1$ if its indices are equal, and $0$ otherwise."
-        if isinstance(chain.start, OneStep):
-            yield r"$\partial^{+}$ marks the change in one step alone, with all else that it reads fixed."
-        elif chain.start.held:
+        if chain.steps[0].before.has(Stopped):
+            yield r"What stands in $\operatorname{sg}$ is held fixed."
+        if chain.start.held:
             yield "A name after a bar is held fixed."
 
     def _purpose(self, chain: Chain, is_whole: bool) -> str:
@@ -115,13 +129,13 @@ class Narrator:
         if chain.steps[0].rule == "name":
             return f"That is the derivative by ${wrt}$:"
         if not chain.paths:
-            what = "one step of " * isinstance(chain.start, OneStep)
-            where = ", where it stands directly" * (bool(chain.start.held) and not what)
+            what = "one step of " * (of in self.worked.formula.recurrence_of)
+            where = ", where it stands directly" * bool(chain.start.held)
             return f"Differentiate {what}${of}$ by ${wrt}${where}:"
         onward = [p for p in chain.paths if p.user.name != of or of in self.worked.formula.recurrence_of]
         through = in_words(["its later steps" if p.user.name == wrt else f"${p.user.name}$" for p in onward])
         route = f"${wrt}$ reaches ${of}$ {'directly and ' * (onward != chain.paths)}through {through}"
-        if is_whole or not (onward and onward[0].user.indices):
+        if is_whole or chain.steps[0].rule != "chain rule" or not (onward and onward[0].user.indices):
             return f"{route}:"
         return f"{route}. {self._why_these_sums(onward, chain)}:"
 

@@ -13,6 +13,7 @@ ATTENTION = r"S = Q K^T; P = \operatorname{softmax}(S); O = P V"
 BY_ENTRIES = r"P_{ij} = \frac{e^{S_{ij}}}{\sum_k e^{S_{ik}}}; L = \sum_{i,j} G_{ij} P_{ij}"
 CENTRED = r"\mu = \frac{1}{D} \sum_{i=1}^D x_i; v = \sum_i (x_i - \mu)^2"
 BATCH = r"\mu_d = \frac{1}{m} \sum_{n=1}^m x_{nd}; L = \sum_{n,d} g_{nd} (x_{nd} - \mu_d + b_d)"
+SCAN = r"h_t = a h_{t-1} + x_t; L = \sum_t g_t h_t"
 LOGISTIC = r"L = \sum_{n=1}^N \log(1 + e^{-y_n w^T x_n}) + \frac{\lambda}{2} \|w\|^2"
 
 
@@ -55,6 +56,10 @@ def test_equations_are_numbered_in_order_and_cited_after_they_stand(attention):
         (CENTRED, "mu", "the definition of μ gives Σᵢ₌₁^D xᵢ = Dμ, so the terms cancel", "fold"),
         (r"p_i = e^{z_i}; L = \sum_i y_i \log p_i", "z", "[p cancels]", "multiply"),
         (r"L = g^T \operatorname{softmax}(Q K^T) v", "v", "L = gᵀ softmax(QKᵀ) v", "diag"),
+        (SCAN, "x", "∂hₜ₊₁/∂hₜ = (∂/∂hₜ) (ahₜ + xₜ₊₁)", "∂⁺"),
+        (SCAN, "a", "(∂/∂a) (a sg(hₜ₋₁) + xₜ) = hₜ₋₁", "∂⁺"),
+        (SCAN, "h_0", "h₀ reaches L through h", "|"),
+        (r"a = \sigma(z)", "z", "a(1 − a)", "a²"),
         (r"f = x^T A x", "x", "f = xᵀ Ax", "xᵀ Aᵀ"),
         (r"f = \operatorname{tr}(A X B X^T)", "X", "f = tr(AXBXᵀ)", "δ"),
         (r"f = \frac{x}{\sqrt{2 \pi \sigma^2}}", "x", "1/√(2πσ²)", "√σ"),
