@@ -36,7 +36,7 @@ class Kernel:
     """Without a back end, the code is plain NumPy that is meant to be read."""
 
     def __init__(self, formula: Formula, outputs: Sequence[Definition], backend: Backend | None) -> None:
-        self.backend = backend
+        self.backend, self.can_warn = backend, True
         self.results = lower(formula, outputs, shortcuts=bool(backend and not backend.is_compiled))
         self.nodes = ancestry(result.node for result in self.results)
         used = {node.detail for node in self.nodes if node.op in (ops.INPUT, ops.LABELS)}
@@ -55,7 +55,7 @@ class Kernel:
 
     def source(self, variables: Variables) -> tuple[list[str], list[str], list[str]]:
         """The definitions of its stages, its statements, and an expression for each output."""
-        functions, body = written(
+        functions, body, self.can_warn = written(
             self.nodes, [result.node for result in self.results], self.spans, self.backend, variables
         )
         returned = [transposed(Text(variables.node(node)), loops).code for node, loops in self.results]
@@ -68,22 +68,24 @@ def written(
     spans: Sequence[Span],
     backend: Backend | None,
     variables: Variables,
-) -> tuple[list[str], list[str]]:
-    """The definitions of the stages, and the statements, that compute these arrays."""
+) -> tuple[list[str], list[str], bool]:
+    """The definitions of the stages and the statements that compute these arrays, and whether NumPy does any
+    of the arithmetic, which may then warn."""
     if not backend:
-        return [], numpy_source.statements(nodes, arrays, variables, tuned=False)
+        return [], numpy_source.statements(nodes, arrays, variables, tuned=False), True
 
     def steps_for(parts: Roles, uncut: Expr | None = None) -> list[Step]:
         scheduled, steps = schedule(nodes, arrays, parts, backend.is_compiled, uncut), list[Step]()
         stages = _stages(scheduled)
         for step in scheduled:
-            is_dropped = isinstance(step, Stage) and not step.recomputes and not backend.keeps(step, stages)
+            is_dropped = isinstance(step, Stage) and not step.fleeting and not backend.keeps(step, stages)
             steps += step.row_loops if isinstance(step, Stage) and is_dropped else [step]
         return with_inlined(steps, arrays, parts.inlined)
 
     large = spanning(nodes, spans)
     steps = steps_for(roles(nodes, arrays, large, backend.is_compiled))
     stages, body = _stages(steps), numpy_source.statements(steps, arrays, variables, tuned=True)
+    can_warn = _can_warn(steps)
     if across := next(filter(_cuts_columns, stages), None):
         # Long columns would leave the cache, so then there are several passes down the rows instead.
         (columns, lengths), redone = across.extent, spanning(nodes, [Counter(across.widest.lengths)])
@@ -91,13 +93,20 @@ def written(
         branches = numpy_source.statements(steps, arrays, variables, tuned=True), body
         heads = f"if {variables.product(lengths)} > {_LONGEST_COLUMN}:", "else:"
         body = [line for pair in zip(heads, branches, strict=True) for line in block(*pair)]
-        stages += _stages(steps)
-    return [backend.write_stage(stage, variables) for stage in stages], body
+        stages, can_warn = stages + _stages(steps), can_warn or _can_warn(steps)
+    return [backend.write_stage(stage, variables) for stage in stages], body, can_warn
+
+
+def _can_warn(steps: Sequence[Step]) -> bool:
+    return not all(
+        step.is_compiled if isinstance(step, Stage) else not step.operands or step.op == ops.VIEW
+        for step in steps
+    )
 
 
 def _cuts_columns(stage: Stage) -> bool:
     columns, lengths = stage.extent
-    is_plain = not stage.recomputes and not any(node.scanned is not None for node in stage.row_loops)
+    is_plain = not stage.fleeting and not any(node.scanned is not None for node in stage.row_loops)
     return stage.lies_across and is_plain and columns not in lengths
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
-from sympy import Expr, Mul, S, exp, log
+from sympy import Expr, Mul, S, exp, log, sqrt
 
 from derive.codegen import (
     algebra,
@@ -27,7 +27,7 @@ from derive.codegen.recurrences import Recurrences
 from derive.codegen.terms import Node, Operand, named
 from derive.codegen.value import Value
 from derive.core.conditions import always_has_value
-from derive.core.elementary import ELEMENTARY, Absolute, Kept, Maximum, NormalCdf
+from derive.core.elementary import ELEMENTARY, Absolute, Erfc, Kept, Maximum, NormalCdf
 from derive.core.formula import Definition, Formula
 from derive.core.names import python_name
 from derive.core.nodes import (
@@ -189,7 +189,8 @@ class _Lowering(Context):
             return normal.normal_cdf(self, *expr.args)
         row = ELEMENTARY[expr.func]
         rewritten = row.rewritten and self.value(row.rewritten(*expr.args))
-        if rewritten and not row.call:
+        # Φ(x) has the exponential of its slope, which erfc(−x/√2) has only to rounding.
+        if rewritten and (not row.call or expr.func is Erfc and expr.has(sqrt(2))):
             return rewritten
         result = self.arithmetic.function(ops.of_function(expr.func), arguments)
         if not rewritten:

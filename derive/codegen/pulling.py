@@ -61,7 +61,9 @@ class _LayerKernel(Passes):
 
     def source(self, variables: Variables) -> tuple[list[str], list[str], list[str]]:
         output = self.output
-        stages, body = written(self.forward, [output.node, *self.saved], self.spans, self.backend, variables)
+        stages, body, self.can_warn = written(
+            self.forward, [output.node, *self.saved], self.spans, self.backend, variables
+        )
         saved = {node: variables.node(node) for node in self.saved}
         kept = [
             "dtype",
@@ -83,13 +85,16 @@ class _LayerKernel(Passes):
         gradients = {word: Operand(copies[node], loops) for word, (node, loops) in self.gradients.items()}
         arrays = [gradient.node for gradient in gradients.values()]
         parameters = [*kept[: len(kept) - len(saved)], *(variables.node(copies[node]) for node in saved)]
-        stages, body = written(ancestry(arrays), arrays, self.spans, self.backend, variables)
+        stages, body, can_warn = written(ancestry(arrays), arrays, self.spans, self.backend, variables)
         items = [
             f'"{word}": {_array(gradient, variables)}{".copy()" * (not _memory(gradient.node).operands)}'
             for word, gradient in gradients.items()
         ]
         body.append(f"return {{{', '.join(items)}}}")
-        return [*stages, definition(name, [variables.input(self.upstream), *parameters], body)]
+        return [
+            *stages,
+            definition(name, [variables.input(self.upstream), *parameters], body, can_warn=can_warn),
+        ]
 
 
 def _array(result: Operand, variables: Variables) -> str:

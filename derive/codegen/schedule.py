@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import product
 
 from sympy import Expr
 
@@ -26,8 +27,8 @@ def schedule(
             continue
         members = {node: group[node] for node in sorted(group, key=lambda node: node.serial)}
         outputs = [node for node in members if node in needed]
-        recomputes = not planner.fleeting.isdisjoint(members)
-        steps.append(stage := Stage(members, outputs, roles.inlined, is_compiled, recomputes))
+        fleeting = planner.fleeting.intersection(members)
+        steps.append(stage := Stage(members, outputs, roles.inlined, is_compiled, fleeting))
         needed.difference_update(members)
         needed.update(node for node, _ in stage.inputs)
     return steps[::-1]
@@ -71,7 +72,9 @@ class _Planner:
             # Looking no further ahead keeps the work in proportion to the depth of a network.
             near = pending[: bisect_right(pending, depths[pending[0]] + 1, key=depths.__getitem__)]
             before, members = self._plain(near)
-            members = members or ({} if before else self._recomputing(near))
+            # Work that needs nothing fleeting goes first, so that one stage can then take in all that does.
+            if not before and (larger := self._recomputing(near)).keys() >= members.keys():
+                members = larger
             if not before and not members:  # no cut suits all that it reads, so those are held after all
                 held = [array for array, _ in self._sources(pending[0]) if array in self.fleeting]
                 self.fleeting.difference_update(held)
@@ -117,12 +120,13 @@ class _Planner:
 
     def _recomputing(self, near: Sequence[Node]) -> _Members:
         """The best stage around the first node whose fleeting operands can be worked out now."""
-        for place, first in enumerate(near):
+        for first in (
+            node for node in near if any(array in self.fleeting for array, _ in self._sources(node))
+        ):
             choices = [found for loop in self._cuts(first) if (found := self._attached(first, loop, {}))]
-            for members in choices:
-                for node in near[place + 1 :]:
-                    tried = (self._attached(node, loop, members) for loop in self._cuts(node))
-                    members |= next((new for new in tried if new and self._meets(new, members)), {})
+            for members, node in product(choices, (node for node in near if node is not first)):
+                tried = (self._attached(node, loop, members) for loop in self._cuts(node))
+                members |= next((new for new in tried if new and self._fits(new, members)), {})
             if choices:
                 return max(choices, key=lambda members: (not _cuts_a_batch(members), _work(members)))
         return {}
@@ -145,8 +149,12 @@ class _Planner:
 
         return new if attach(node, loop) else None
 
-    def _meets(self, new: _Members, members: _Members) -> bool:
-        return any(array in members for node in new for array, _ in self._sources(node))
+    def _fits(self, new: _Members, members: _Members) -> bool:
+        """Whether they read a member, or are one node with rows of the same number."""
+        lengths = {node.lengths[loop] for node, loop in (members | new).items()}
+        return len(new) == len(lengths) == 1 or any(
+            array in members for n in new for array, _ in self._sources(n)
+        )
 
 
 def _cuts_a_batch(members: _Members) -> bool:

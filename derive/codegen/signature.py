@@ -68,8 +68,9 @@ class FunctionWriter:
         required = set(map(python_name, self.kernel.inputs))
         keywords = [word if word in required else f"{word}=None" for word in self.keywords]
         parameters, docstring = ["*", *keywords] if keywords else [], self._docstring(doc)
+        can_warn = self.kernel.can_warn or bool(self.formula.assumptions)
         if all(word == variable for word, variable in self.keywords.items()):
-            return [*self.helpers, definition(name, parameters, [docstring, *body])]
+            return [*self.helpers, definition(name, parameters, [docstring, *body], can_warn=can_warn)]
         # A keyword such as np would hide a name that the body needs.
         inner = self.variables.name(self, f"_{name}")
         outer = definition(name, parameters, [docstring, f"return {inner}({', '.join(self.keywords)})"])
@@ -236,10 +237,14 @@ def call(function: str, arguments: Sequence[str]) -> str:
     return "".join([f"{function}(\n", *(f"    {argument},\n" for argument in arguments), ")"])
 
 
-def definition(name: str, parameters: Iterable[str], body: Iterable[str], returns: str = "") -> str:
+def definition(
+    name: str, parameters: Iterable[str], body: Iterable[str], returns: str = "", can_warn: bool = True
+) -> str:
     """Overflow on the way is meant, and NaN shows in the result, so the function warns of neither."""
     lines = [f"    {line}".rstrip() for statement in body for line in statement.split("\n")]
-    return "\n".join(['@np.errstate(all="ignore")', f"def {name}({', '.join(parameters)}){returns}:", *lines])
+    return "\n".join(
+        [*['@np.errstate(all="ignore")'] * can_warn, f"def {name}({', '.join(parameters)}){returns}:", *lines]
+    )
 
 
 def _relative_error(formula: Formula, assumption: Assumption) -> Definition:

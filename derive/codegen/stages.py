@@ -56,7 +56,7 @@ class Stage:
     outputs: list[Node]
     inlined: Container[Node]  # nodes that are worked out wherever they are read, and are no members
     is_compiled: bool
-    recomputes: bool  # some of its members are never held whole, and may be in other stages too
+    fleeting: set[Node]  # the members that are never held whole, and may be in other stages too
 
     def source(self, reader: Node, operand: Operand) -> Source:
         loops = axes_read(reader)[reader.operands.index(operand)][1]
@@ -78,7 +78,7 @@ class Stage:
     @cached_property
     def widest(self) -> Node:
         """The first member with the most loops, apart from products, whose terms are never all there."""
-        return max(self.row_loops, key=lambda node: (not node.is_dense_product, len(node.lengths)))
+        return max(self.row_loops, key=lambda n: (not n.is_dense_product, len(n.lengths), n in self.fleeting))
 
     @property
     def extent(self) -> tuple[Expr, list[Expr]]:
@@ -88,9 +88,9 @@ class Stage:
 
     @property
     def lies_across(self) -> bool:
-        """Whether its rows lie along the last axis of its largest input, and so are innermost in memory."""
+        """Whether its rows lie along the last axis of its largest inputs, and so are innermost in memory."""
         rank = len(self.widest.lengths)
-        return any(1 < array.rank == rank and axis == rank - 1 for array, axis in self.inputs[:1])
+        return rank > 1 and {axis for array, axis in self.inputs if array.rank == rank} - {None} == {rank - 1}
 
     @property
     def needs_dtype(self) -> bool:

@@ -22,7 +22,7 @@ RESERVED = frozenset(
         *keyword.kwlist,
         "dtype",
         "scipy",
-        "Fused",
+        "fused",
         "Pull",
         "scaled",
         "contiguous",

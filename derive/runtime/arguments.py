@@ -9,6 +9,22 @@ import numpy as np
 def as_floats(*unused: Any, **arguments: Any) -> list[Any]:
     """A common dtype, then the arguments in it. It is float32 if no floating-point array is wider; scalars
     count only when there is no such array. `unused` arrays have a say in it too."""
+    common = None
+    for array in (*arguments.values(), *unused):
+        if (
+            type(array) is not np.ndarray
+            or not array.ndim
+            or (common is not None and array.dtype is not common)
+        ):
+            return _converted(unused, arguments)
+        common = array.dtype
+    if common is not None and common.char in "fd" and common.isnative:
+        return [common.type, *arguments.values()]
+    return _converted(unused, arguments)
+
+
+@np.errstate(all="ignore")
+def _converted(unused: tuple[Any, ...], arguments: dict[str, Any]) -> list[Any]:
     arrays, widest, widest_scalar = [], 0, 0
     for name, array in arguments.items():
         if type(array) is float:
@@ -54,7 +70,12 @@ def _is_masked(argument: Any) -> bool:
 
 def as_labels(name: str, argument: Any, count: int | None) -> Any:
     """Whole numbers from 0 up to `count`, as integers."""
-    labels = _as_array(name, argument)
+    labels = argument if type(argument) is np.ndarray else _as_array(name, argument)
+    if labels.dtype == np.intp and labels.size and count is not None:
+        unsigned = labels.view(np.uintp)  # in which a negative number is huge
+        if unsigned.item(unsigned.argmax()) < count:
+            return labels if labels.ndim else labels[()]
+    labels = _as_array(name, labels)
     wrong = ~((labels >= 0) & (labels < (np.inf if count is None else np.int64(count))))
     if labels.dtype.kind == "f":
         wrong |= np.floor(labels) != labels

@@ -15,11 +15,21 @@ import numba
 import numpy as np
 from numba.extending import intrinsic
 
-from derive.runtime.compiled import angles, choices, control, exponentials, higher, matrices, memory, numbers
+from derive.runtime.compiled import (
+    angles,
+    choices,
+    control,
+    exponentials,
+    higher,
+    matrices,
+    memory,
+    numbers,
+    scanning,
+)
 from derive.runtime.compiled.work import Argument, Outcome, Work
 from derive.runtime.threads import helped, thread_count
 
-SHORT_ROW = 8  # a shorter row fills no register, so the lanes go across the rows
+SHORT_ROW = 16  # a shorter row leaves too many lanes empty, so they go across the rows
 LEAST_SHARE = 1 << 17  # the work that is worth waking a thread for
 _LONGEST_RUN = 4096  # of additions in float32
 _LONGEST_PART = 1 << 18  # rows, so that the run of tiles that a matrix product adds up is no longer
@@ -29,39 +39,39 @@ _NO_SPARES = {dtype: np.zeros(0, dtype) for dtype in (np.float32, np.float64)}
 contiguous = np.ascontiguousarray
 VOCABULARY = {
     name: member
-    for module in (numbers, control, memory, matrices, choices, exponentials, angles, higher)
+    for module in (numbers, control, memory, matrices, scanning, choices, exponentials, angles, higher)
     for name, member in vars(module).items()
     if not name.startswith("_")
 }
 
 
-class Fused:
+def fused(long_rows: str, short_rows: str, effort: int, has_scans: bool = False) -> Callable[..., None]:
     """A stage as loops, in the language of `compiled`: one source for long rows and one for short ones.
 
     `effort` is the work for each entry, roughly in exponentials.
     """
+    least = 8 if has_scans else 1  # times `SHORT_ROW`: a scan along the lanes takes several rounds
 
-    def __init__(self, long_rows: str, short_rows: str, effort: int) -> None:
-        self._sources, self._effort = (long_rows, short_rows), effort
-
-    def __call__(
-        self, dtype: Any, batches: int, rows: int, width: int, last: int, totals: int, *arguments: Any
-    ) -> None:
+    def run(dtype: Any, batches: int, rows: int, width: int, last: int, totals: int, *arguments: Any) -> None:
         """A row has `width` entries, `last` along its last axis. `totals` are reduced over the rows."""
-        loops = _compiled(self._sources[last < SHORT_ROW], dtype, width > _LONGEST_RUN * min(last, 8))
+        is_short = last < least * SHORT_ROW
+        is_long = width > (_LONGEST_RUN if is_short else 4 * _LONGEST_RUN)
+        loops = _compiled(short_rows if is_short else long_rows, dtype, is_long)
         outcome: int
-        if batches * rows * width * self._effort < 2 * LEAST_SHARE:
+        if (work := batches * rows * width * effort) < 2 * LEAST_SHARE:
             outcome = loops(1, 0, _NO_BOARD, _NO_SPARES[dtype], *arguments)
         else:
-            threads = min(batches * rows * width * self._effort // LEAST_SHARE, thread_count())
+            threads = min(work // LEAST_SHARE, thread_count())
             parts = _parts(threads, batches, rows, width, totals)
             shared = np.zeros(2, np.int64), np.empty((parts - 1) * totals, dtype), *arguments
             helpers = min(threads, batches * parts) - 1
             outcome = helped(lambda waits: loops(parts, waits, *shared), helpers, int(Outcome.OTHERS_AT_WORK))
-        if outcome == Outcome.NO_MEMORY:
+        if outcome and outcome == Outcome.NO_MEMORY:
             raise MemoryError("there is no room for the buffers of a compiled loop")
-        if outcome == Outcome.WRONG_SIZE:
+        if outcome and outcome == Outcome.WRONG_SIZE:
             raise ValueError("an array has changed its size since it was checked")
+
+    return run
 
 
 def _parts(threads: int, batches: int, rows: int, width: int, totals: int) -> int:

@@ -21,28 +21,25 @@ def _flat(x: Traced) -> int:
     return 80 if x.info.bits == 32 else 700
 
 
-def _power_of_two(k: Traced, like: Traced) -> Traced:
-    return ((k + (like.info.maxexp - 1)) << like.info.nmant).recast()
+def nearest(x: Traced, scale: float, offset: int = 0) -> tuple[Traced, Traced]:
+    """x times the scale, rounded. The lowest bits of the second result hold that plus the offset."""
+    rounded = fma(x, scale, rounder := 1.5 * 2**x.info.nmant + offset)
+    return rounded - rounder, rounded.recast()
 
 
-def nearest(x: Traced, scale: float) -> tuple[Traced, Traced]:
-    """x times the scale, rounded: as a real number and as a whole one."""
-    rounded, rounder = alike(fma(x, scale, 1.5 * 2**x.info.nmant), 1.5 * 2**x.info.nmant)
-    return rounded - rounder, rounded.recast() - rounder.recast()
-
-
-def _reduced(x: Traced) -> tuple[Traced, Traced]:
-    """k and q such that e^x = 2^k (1 + q)."""
-    (multiple, k), (high, low) = nearest(x, 1 / _LN2), _LN2_PARTS[x.info.bits]
+def _reduced(x: Traced, biases: int) -> tuple[Traced, Traced]:
+    """For e^x = 2^k (1 + q): the bits of a number whose exponent is k and so many biases, and q."""
+    (multiple, k), (high, low) = nearest(x, 1 / _LN2, biases * (x.info.maxexp - 1)), _LN2_PARTS[x.info.bits]
     r = fma(multiple, -low, fma(multiple, -high, x))
-    return k, fma(r * r, _exp_rest(r), r)
+    return k << x.info.nmant, fma(r * r, _exp_rest(r), r)
 
 
 def exp(x: Traced) -> Traced:
-    reach = (x.info.maxexp + x.info.nmant + 2) * _LN2  # beyond it e^x is 0 or infinite
-    k, q = _reduced(smaller(reach, larger(-reach, x)))
-    scale = _power_of_two(half := k >> 1, x)  # 2^k itself may be out of range
-    return fma(q, scale, scale) * _power_of_two(k - half, x)
+    reach, half = (x.info.maxexp + x.info.nmant + 2) * _LN2, x.info.maxexp // 2  # beyond it, 0 or infinity
+    bits, q = _reduced(smaller(reach, larger(-reach, x)), biases=2)
+    second = select(x.recast() < 0, 2.0**-half, 2.0**half)  # 2^k itself may be out of range
+    first = (bits - second.recast()).recast()
+    return fma(q, first, first) * second
 
 
 def log(x: Traced) -> Traced:
@@ -63,8 +60,8 @@ def log1p(x: Traced) -> Traced:
 
 
 def _moderate_expm1(x: Traced) -> Traced:
-    k, q = _reduced(x)
-    return fma(scale := _power_of_two(k, x), q, scale - 1)
+    bits, q = _reduced(x, biases=1)
+    return fma(bits.recast(), q, bits.recast() - 1)
 
 
 def expm1(x: Traced) -> Traced:

@@ -9,7 +9,7 @@ from derive.runtime.compiled.angles import sin_and_cos_of_pi_times
 from derive.runtime.compiled.choices import copysign, floor
 from derive.runtime.compiled.control import rarely
 from derive.runtime.compiled.exponentials import exp, log
-from derive.runtime.compiled.numbers import Traced, fma, select, smaller
+from derive.runtime.compiled.numbers import Traced, fma, larger, select, smaller
 from derive.runtime.compiled.polynomials import exact, fitted, polynomial
 
 _PIVOT = 3  # t = (x − 3)/(x + 3) takes the positive numbers to those between −1 and 1
@@ -41,9 +41,8 @@ def _erfcx_of_a_size(size: Traced) -> Traced:
 
 
 def _gaussian(x: Traced, rate: float) -> Traced:
-    """e^(rate x²), with what rounding takes from the square."""
-    x = smaller(50, abs(x))
-    return exp(rate * (x * x)) * fma(fma(x, x, -(x * x)), rate, 1)
+    """e^(rate x²), with what rounding takes from the square. A slope beside it shares the exponential."""
+    return exp(rate * (x * x)) * fma(larger(fma(x, x, -(x * x)), -0.5), rate, 1)
 
 
 def erfcx(x: Traced) -> Traced:
@@ -57,7 +56,7 @@ def erfc(x: Traced) -> Traced:
 
 
 def ndtr(x: Traced) -> Traced:
-    tail = _erfcx_of_a_size(abs(x) * 0.5**0.5) * _gaussian(x, -0.5) / 2
+    tail = _erfcx_of_a_size(abs(x) * 0.5**0.5) * _gaussian(x, -0.5) * 0.5
     return select(x < 0, tail, 1 - tail)
 
 

@@ -89,14 +89,15 @@ class Array:
             with when(inside, likely=True):
                 result.value = self._read(offset)
             return result.value
-        if isinstance(offset, Ramp) and offset.is_contiguous:
-            address = self.address(offset.start, width)
+        if isinstance(offset, Ramp) and isinstance(offset.step, int) and abs(offset.step) == 1:
             if trace.left is not None:
                 inside = counted(width) if inside is None else inside & counted(width)
-            if inside is None:
-                return Traced(load(address, align=1))
-            zeros, name = shaped(self.kind, width)(None), f"llvm.masked.load.{suffix(self.kind, width)}.p0"
-            return Traced(call(name, zeros.type, address, _ANY_ALIGNMENT, inside.code, zeros))
+            if offset.step == 1:
+                return self._vector(offset.start, width, inside)
+            back = range(width)[::-1]
+            return self._vector(
+                offset.start + 1 - width, width, None if inside is None else inside.picked(back)
+            ).picked(back)
         vector = shaped(self.kind, width)(None)
         if inside is not None and trace.left is not None:
             inside = inside & counted(width)
@@ -104,6 +105,13 @@ class Array:
             entry = self._read(place, None if inside is None else inside.lane(lane))
             vector = trace.builder.insert_element(vector, entry.code, WHOLE(lane))
         return Traced(vector)
+
+    def _vector(self, first: Traced, width: int, inside: Traced | None) -> Traced:
+        address, zeros = self.address(first, width), shaped(self.kind, width)(None)
+        if inside is None:
+            return Traced(trace.builder.load(address, align=1))
+        name = f"llvm.masked.load.{suffix(self.kind, width)}.p0"
+        return Traced(call(name, zeros.type, address, _ANY_ALIGNMENT, inside.code, zeros))
 
     def __setitem__(self, index: Any, value: Any) -> None:
         self.write(index, value)

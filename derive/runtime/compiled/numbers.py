@@ -192,10 +192,12 @@ def _counting(kind: Any, width: int) -> Traced:
 
 def _narrowed(ramp: Any, other: Any) -> tuple[Any, Any]:
     """Numbers that compare as these do, but are no wider than the reals."""
-    if not ramp.is_contiguous or not _is_single(other):
+    if not isinstance(ramp.step, int) or abs(ramp.step) > 1 << 16 or not _is_single(other):
         return Traced(ramp.code), other
-    kind = ir.IntType(bits_of(trace.real))
-    return _counting(kind, ramp.width), smaller(larger(other - ramp.start, -1), ramp.width).to(kind)
+    kind, reach = ir.IntType(bits_of(trace.real)), abs(ramp.step) * ramp.width + 1
+    return _counting(kind, ramp.width) * ramp.step, smaller(larger(other - ramp.start, -reach), reach).to(
+        kind
+    )
 
 
 @cache

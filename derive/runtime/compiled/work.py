@@ -81,9 +81,14 @@ class Work:
         self._totals: list[Total] = []
         self.outcome = Cell(whole(Outcome.WRONG_SIZE))
 
-    def array(self, argument: Argument, *shape: Any) -> Array:
+    def array(self, argument: Argument, *shape: Any, order: Sequence[int] = ()) -> Array:
+        """Its axes lie in memory in this order, or else in their own."""
         self._fits &= argument.size == math.prod(shape)
-        return Array(argument.memory, argument.kind, shape, strides_of(shape))
+        order = order or range(len(shape))
+        strides = strides_of([shape[axis] for axis in order])
+        return Array(
+            argument.memory, argument.kind, shape, [strides[order.index(k)] for k in range(len(shape))]
+        )
 
     def tile(self, rows: Any, width: Any, has_products: bool = False, across: bool = False) -> Traced:
         """How many rows to take at a time. If the lanes go `across` them, it is a number of vectors."""

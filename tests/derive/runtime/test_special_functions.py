@@ -8,7 +8,7 @@ import pytest
 import scipy.special
 
 from derive.runtime import special
-from derive.runtime.fused import Fused
+from derive.runtime.fused import fused
 
 SAME_NAME = "exp log log1p expm1 tanh sinh cosh arcsinh arccosh arctanh sin cos tan arcsin arccos arctan sign"
 EXPECTED = {
@@ -77,7 +77,7 @@ def loops(work, n, given, out):
             for k, value in enumerate([{", ".join(calls)}]):
                 out[k, i] = value
 """
-    return Fused(source, source, 1)
+    return fused(source, source, 1)
 
 
 def compiled(name, *arrays):
