@@ -120,7 +120,7 @@ class LoopsWriter:
         if nest.members[0].is_dense_product:
             return self._product(nest.members[0])
         entries, last = Entries(partial(self._find, nest), self.names.size), len(nest.lengths) - 1
-        first, before, after, loops = [], list[str](), [], [*["steps"] * last, "lanes"]
+        first, before, after, loops = list[str](), list[str](), [], [*["steps"] * last, "lanes"]
         for node in nest.members:
             at, order = self._place(node), self.plan.order(node)
             if node in self.plan.moves:

@@ -100,8 +100,8 @@ class Nests:
         return sorted(kept) if self.row_loops[node] >= node.rank else kept
 
     def memory_order(self, array: Node, row: int | None) -> list[int]:
-        """The axes of an input or output as they are to lie in memory. The graph has the steps of a scan first,
-        wherever the formula has them, so a stage with one keeps each row together."""
+        """The axes of an input or output as they are to lie in memory. The graph always has the steps of a
+        scan first, so a stage with one keeps each row together."""
         has_scans = any(node.scanned == 0 for node in self.stage.row_loops)
         first = row if has_scans and not self.stage.lies_across and not self.batches else None
         return sorted(range(array.rank), key=lambda axis: axis != first)

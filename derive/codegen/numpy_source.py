@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from derive.codegen import operations as ops
+from derive.codegen.nests import is_flat
 from derive.codegen.numpy_text import (
     Text,
     broadcast,
@@ -15,8 +16,10 @@ from derive.codegen.numpy_text import (
 from derive.codegen.stages import Source, Stage, Step
 from derive.codegen.terms import Loop, Node, Operand, ancestry
 from derive.codegen.variables import Variables
+from derive.runtime.blocks import SHORT_ROW
 
 UFUNCS = {ops.SUM: "np.add", ops.PRODUCT: "np.multiply", ops.MAXIMUM: "np.maximum", ops.PEAK: "np.maximum"}
+_QUICKER = {"scipy.special.ndtr": "normal_cdf"}  # than what code that is to be read calls
 _LONGEST_INLINE = 44  # characters
 
 
@@ -37,11 +40,20 @@ def stage_function(stage: Stage, variables: Variables) -> str:
     if stage.needs_dtype:
         cuts, parameters = [*cuts, None], f"{parameters}, dtype: Any"
     widest = max(node.rank for node in stage.row_loops)
-    products = ", has_products=True" * stage.has_products
+    options = ", has_products=True" * stage.has_products
+    if (short := _short_row(stage)) != SHORT_ROW:
+        options += f", short_row={short}"
     body = _Writer(list(stage.row_loops), stage.outputs, variables, max(widest, 1), stage).lines
     body.append(f"return {listed([variables.node(node) for node in stage.outputs])}")
-    head = f"@in_blocks(inputs={cuts}, outputs=[{', '.join(joins)}]{products})"
+    head = f"@in_blocks(inputs={cuts}, outputs=[{', '.join(joins)}]{options})"
     return "\n    ".join([f"{head}\ndef {variables.stage(stage)}({parameters}) -> Any:", *body])
+
+
+def _short_row(stage: Stage) -> int:
+    """Below this width, a block is worth copying into column order. A maximum suffers most from short rows."""
+    if any(node.op in (ops.PEAK, ops.MAXIMUM) for node in stage.row_loops):
+        return SHORT_ROW
+    return 0 if is_flat(stage) else SHORT_ROW // 3
 
 
 def pays_in_blocks(stage: Stage, stages: Sequence[Stage]) -> bool:
@@ -70,6 +82,19 @@ def _usual_reads(step: Step) -> list[Node]:
     return [read.node for k, read in enumerate(step.operands) if (step.op, k) != (ops.SHORTCUT, 1)]
 
 
+def _opposites(steps: Sequence[Step]) -> dict[Node, Node]:
+    """The logistic functions of an array that have one of its negative among the steps, each with that."""
+    sigmoids = {
+        s.operands[0].node: s for s in steps if isinstance(s, Node) and s.op == ops.SIGMOID and s.rank
+    }
+    pairs = [
+        (sigmoids[x.operands[0].node], s)
+        for x, s in sigmoids.items()
+        if x.op == ops.NEGATE and x.operands[0].node in sigmoids
+    ]
+    return dict(sorted(pair, key=steps.index) for pair in pairs if pair[0].operands[0].node.op != ops.NEGATE)  # type: ignore[misc]
+
+
 def _assign(lines: list[str], name: str, value: Text, last_use: bool) -> None:
     """Add `name = value`, or rename the line that has just computed the value."""
     if last_use and lines and lines[-1].startswith(f"{value.code} = "):
@@ -96,6 +121,8 @@ class _Writer:
         # Those that only a failed shortcut needs are written in its branch.
         self._rare = {step for step in steps if isinstance(step, Node) and step not in usual}
         steps = [step for step in steps if step not in self._rare]
+        self._opposites = _opposites(steps) if least_reused is not None else {}
+        steps = [step for step in steps if step not in self._opposites.values()]
         self._readers = Counter([*results, *(node for step in steps for node in self._reads(step))])
         self._inlined: dict[Node, Text] = {}
         self._owned: set[Node] = set()  # arrays made here, which no other name refers to
@@ -103,6 +130,8 @@ class _Writer:
             self._readers.subtract(self._reads(step))
             if isinstance(step, Stage):
                 self._call(step)
+            elif step in self._opposites:
+                self._sigmoids(step, self._opposites[step])
             elif step.op == ops.SHORTCUT:
                 self._shortcut(step)
             elif step.op == ops.LOOP:
@@ -175,6 +204,11 @@ class _Writer:
         self.lines.append(f"{results} = {self.variables.stage(stage)}({', '.join(arguments)})")
         self._owned.update(filter(self._reusable, stage.outputs))
 
+    def _sigmoids(self, *pair: Node) -> None:
+        names = ", ".join(map(self.variables.node, pair))
+        self.lines.append(f"{names} = sigmoids({self._operands(pair[0])[0].code})")
+        self._owned.update(filter(self._reusable, pair))
+
     def _loop(self, loop: Loop) -> None:
         stores = [node for node in loop.body if node.op == ops.STORE]
         steps = f"range(1, {self.variables.size(loop.clock.size + 1)})"
@@ -208,6 +242,8 @@ class _Writer:
         if spares and node.op.takes_out:
             arguments = ", ".join(operand.code for operand in broadcast(node, operands))
             text = Text(f"{function_of(node.op)}({arguments}, out={self.variables.node(spares[0])})")
+        if self.least_reused is not None and node.op.call and node.op.call.numpy in _QUICKER:
+            text = Text(text.code.replace(node.op.call.numpy, _QUICKER[node.op.call.numpy], 1))
         self.lines.append(f"{self.variables.node(node)} = {text.code}")
         if node.is_view:
             self._owned.discard(node.operands[0].node)

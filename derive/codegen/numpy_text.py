@@ -109,6 +109,13 @@ def _reduced(node: Node, operands: Sequence[Text], tuned: bool) -> Text:
         pairs = zip(operands, node.operands, strict=True)
         rows = [aligned(text, read.loops, node.rank + 1).code for text, read in pairs]
         return Text(f"{'row_dots' if rows[1:] else 'row_sums'}({', '.join(rows)})")
+    if (
+        tuned
+        and node.op == ops.SUM
+        and node.rank == 1
+        and all(read.loops == (1, 0) for read in node.operands)
+    ):
+        return Text(f"column_sums({', '.join(text.code for text in operands)})")
     return _reduction(node, *operands) if len(operands) == 1 else _contraction(node, operands)
 
 

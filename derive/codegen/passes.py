@@ -36,6 +36,10 @@ class Passes(Kernel):
         arrays = [result.node for result in results]
         self.spans = fleeting_spans(self.forward, [self.output.node], is_forward=True)
         worth_saving = _worth_saving(self.forward) & _always_computed(self.output.node)
+        if backend and not backend.is_compiled:  # there these take far longer than an array does to read
+            worth_saving |= {
+                n for n in _always_computed(self.output.node) if n.op.call and "scipy" in n.op.call.numpy
+            }
         worth_saving -= spanning(self.forward, self.spans)
         self.backward = ancestry(arrays, among=set(self.nodes) - worth_saving)
         read = {*arrays, *(operand.node for node in self.backward for operand in node.operands)}

@@ -73,7 +73,9 @@ class _Planner:
             near = pending[: bisect_right(pending, depths[pending[0]] + 1, key=depths.__getitem__)]
             before, members = self._plain(near)
             # Work that needs nothing fleeting goes first, so that one stage can then take in all that does.
-            if not before and (larger := self._recomputing(near)).keys() >= members.keys():
+            if before and self.fleeting:
+                members = {}
+            elif not before and (larger := self._recomputing(near)).keys() >= members.keys():
                 members = larger
             if not before and not members:  # no cut suits all that it reads, so those are held after all
                 held = [array for array, _ in self._sources(pending[0]) if array in self.fleeting]

@@ -10,7 +10,7 @@ from derive.runtime.threads import spread
 
 BLOCK_BYTES = 1 << 19  # of each array. Smaller blocks would have the threads queue for the interpreter lock
 SHORT_ROW = 48  # NumPy pays for each row, so shorter rows than this are worked on in column order
-MANY_ROWS = 48
+MANY_ROWS = 200
 LEAST_COLUMNS = 4096  # in a block that is cut across memory order: NumPy is slow on shorter pieces
 # A matrix product needs larger blocks, to pay for going through its other factor.
 PRODUCT_BYTES, PRODUCT_ROWS = 1 << 21, 256
@@ -22,13 +22,16 @@ np.empty(16 * BLOCK_BYTES, np.uint8)
 Kernel = Callable[..., Sequence[Any]]
 
 
-def is_small(rows: int, width: int) -> bool:
+def is_small(rows: int, width: int, short_row: int = SHORT_ROW) -> bool:
     """Whether a kernel is best called on the whole input as it is."""
-    return rows * width * 8 <= BLOCK_BYTES and (rows < MANY_ROWS or not 1 < width < SHORT_ROW)
+    return rows * width * 8 <= BLOCK_BYTES and (rows < MANY_ROWS or not 1 < width < short_row)
 
 
 def in_blocks(
-    inputs: Sequence[int | None], outputs: Sequence[int | np.ufunc], has_products: bool = False
+    inputs: Sequence[int | None],
+    outputs: Sequence[int | np.ufunc],
+    has_products: bool = False,
+    short_row: int = SHORT_ROW,
 ) -> Callable[[Kernel], Kernel]:
     """Decorate a kernel that treats its rows independently, and whose first input is its largest.
 
@@ -39,11 +42,11 @@ def in_blocks(
 
     def decorate(kernel: Kernel) -> Kernel:
         def run(rows: int, width: int, *arrays: Any) -> Sequence[Any]:
-            if is_small(rows, width):
+            if is_small(rows, width, short_row):
                 return kernel(*arrays)
             first = arrays[0]
             across = first.ndim > 1 and first.strides[inputs[0]] == first.itemsize
-            order: Any = "F" if width < SHORT_ROW and not across else None
+            order: Any = "F" if width < short_row and not across else None
             columns = min(LEAST_COLUMNS, rows // 32) if first.nbytes > 8 * BLOCK_BYTES else LEAST_COLUMNS
             if across and columns < SHORT_ROW:  # so few are quicker as rows
                 order = "F" if inputs[0] else "C"

@@ -1,5 +1,6 @@
 """Reading and writing arrays at shifted positions and at labels."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,11 @@ def window(
     """The view whose entry [i, j, …] is x at starts + steps · (i, j, …). Outside x it is 0."""
     if 0 in shape:
         return np.zeros(shape, x.dtype)
+    if shape == x.shape and steps == _unit_steps(x.ndim):
+        result, shifts = np.zeros(shape, x.dtype), list(zip(starts, shape, strict=True))
+        source, target = (tuple(slice(max(0, s * k), max(0, n + s * k)) for k, n in shifts) for s in (1, -1))
+        result[target] = x[source]
+        return result[()]
     reaches = [[step * (n - 1) for step, n in zip(row, shape, strict=True)] for row in steps]
     lows = [
         min(0, start + sum(min(0, far) for far in row)) for start, row in zip(starts, reaches, strict=True)
@@ -27,11 +33,29 @@ def window(
     return np.lib.stride_tricks.as_strided(corner, shape, strides, writeable=False)[()]
 
 
+@lru_cache
+def _unit_steps(rank: int) -> tuple[tuple[int, ...], ...]:
+    """Those of a window that only shifts."""
+    return tuple(tuple(int(axis == loop) for loop in range(rank)) for axis in range(rank))
+
+
 def put(base: Any, positions: Any, labels: Any, values: Any, out: Any = None) -> Any:
     """`base`, but `values` where the positions, which count up along one axis, meet the labels."""
     if out is not base:
         out = np.empty(np.broadcast(base, positions, labels, values).shape, np.result_type(base, values))
         out[...] = base
+    if (
+        out.ndim == 2
+        and getattr(labels, "shape", 0) == getattr(values, "shape", 0) == (len(out), 1)
+        and out.size
+        and positions.ndim == 1
+    ):
+        columns = labels[:, 0]
+        if positions[0] == 0 and columns[columns.argmax()] < len(
+            positions
+        ):  # the usual case, with less to do
+            out[np.arange(len(out)), columns] = values[:, 0]
+            return out
     if out.size:
         axis = out.ndim - positions.ndim
         shape = (*out.shape[:axis], 1, *out.shape[axis + 1 :])

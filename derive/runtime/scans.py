@@ -30,12 +30,14 @@ def running_peak(x: Any) -> Any:
 def linear_scan(gains: Any, terms: Any, backwards: bool) -> Any:
     """h[t] = gains[t] * h[t - 1] + terms[t] along the first axis, from 0, or with h[t + 1] if `backwards`."""
     way = slice(None, None, -1 if backwards else 1)
+    if terms[:1].size > 256:  # or each step would go through all their memory
+        gains, terms = np.ascontiguousarray(gains), np.ascontiguousarray(terms)
     result, before = np.empty(terms.shape, terms.dtype), 0.0
     length = max(1, (1 << 16) // max(1, terms[:1].size))  # of a piece that stays in the cache
     for piece in (slice(start, start + length) for start in range(0, len(terms), length)):
         # If need be, a gain of 0 cuts off what came before, and any gain keeps a 0.
         for times in np.multiply, lambda a, b: np.where((a == 0) | (b == 0), 0, a * b):
-            h = terms[way][piece].astype(np.float64)
+            h = terms[way][piece].astype(np.float64, order="C")
             h[0] += times(gains[way][piece.start], before)
             if not np.isnan(_scanned(gains[way][piece], h, times)).any():
                 break
@@ -48,6 +50,12 @@ def _scanned(gains: Any, h: Any, times: Any) -> Any:
     if len(h) < 4 or h[0].size > 256:  # wide steps keep NumPy busy by themselves
         for t in range(1, len(h)):
             h[t] += times(gains[t], h[t - 1])
+        return h
+    if h.size <= 4096:  # each round doubles how far back the results reach
+        gains, reach = gains[1:].astype(np.float64, order="C"), 1
+        while reach < len(h):
+            h[reach:] += times(gains, h[:-reach])
+            gains, reach = times(gains[reach:], gains[:-reach]), 2 * reach
         return h
     # Two steps make one of a scan that is half as long, which gives every second result.
     odd, pairs = gains[1::2].astype(np.float64), len(h) // 2

@@ -11,6 +11,46 @@ def sigmoid(x: Any) -> Any:
     return 1 / (1 + np.exp(-x))  # an overflow here gives the right answer, 0
 
 
+def sigmoids(x: Any) -> tuple[Any, Any]:
+    """Those of x and of −x, from one exponential."""
+    odds = np.negative(x)
+    np.exp(odds, out=odds)
+    first = odds + 1
+    np.divide(1, odds, out=odds)
+    odds += 1
+    return np.divide(1, first, out=first), np.divide(1, odds, out=odds)
+
+
+def normal_cdf(x: Any, out: Any = None) -> Any:
+    """SciPy works on one number at a time. For many in float32, Φ(−s) is e^(−s²/2) times a polynomial in
+    1/(s + 3), fitted by least squares to within 7e-8 of the result wherever that does not underflow."""
+    if x.itemsize > 4 or x.size < 2048:
+        from scipy.special import ndtr  # slow to import
+
+        return ndtr(x, out=out)
+    u = np.abs(x)
+    u += 3
+    np.divide(1, u, out=u)
+    tail = u * -455.586444
+    for term in (
+        861.017303,
+        -599.671155,
+        161.663227,
+        -13.3514077,
+        9.75527263,
+        3.03267513,
+        1.20225675,
+        0.398863762,
+    ):
+        tail += term
+        tail *= u
+    np.square(x, out=u)
+    u *= -0.5
+    tail *= np.exp(u, out=u)
+    np.greater(x, 0, out=u)
+    return np.abs(np.subtract(u, tail, out=tail), out=tail if out is None else out)
+
+
 def log1p(x: Any) -> Any:
     """On most processors np.log uses vector instructions for float32, and np.log1p does not."""
     if x.itemsize > 4 or x.size < 4096:

@@ -4,7 +4,7 @@ In float32, a total that takes in one term after another is off by up to their n
 additions here is longer than 4,096.
 """
 
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -24,20 +24,44 @@ def summed(x: Any, axes: tuple[int, ...]) -> Any:
     return x
 
 
+@lru_cache(64)
+def _ones(length: int, dtype: Any) -> Any:
+    return np.ones(length, dtype)
+
+
 def row_sums(x: Any) -> Any:
+    if 256 < x.size <= 4096 and x.ndim == 2:
+        return x.dot(_ones(x.shape[1], x.dtype))
     if x.size > 4096 and x.shape[-1] <= 2048 and x.flags.c_contiguous:
         return np.einsum("...i->...", x)
     return np.add.reduce(x, -1) if x.shape[-1] <= 1024 else summed(x, (x.ndim - 1,))
 
 
 def row_dots(a: Any, b: Any) -> Any:
+    if a.ndim + b.ndim == 3 and a.size + b.size <= 4096:
+        return a.dot(b) if a.ndim == 2 else b.dot(a)
     n, contiguous = a.shape[-1], a.strides[-1] == b.strides[-1] == a.itemsize
     if a.itemsize == 4 and n > (16 * 4096 if contiguous else 4096):  # BLAS keeps at least 16 totals
         return row_dots(a[..., : n // 2], b[..., : n // 2]) + row_dots(a[..., n // 2 :], b[..., n // 2 :])
     # For longer rows of float64, OpenBLAS starts threads, which would fight ours.
-    if contiguous and (a.itemsize == 4 or n <= 10_000):
+    if contiguous and (a.itemsize == 4 or n <= 10_000) and (n >= 48 or a.size + b.size <= 8192):
         return np.vecdot(a, b)
     return np.einsum("...i,...i->...", a, b)
+
+
+def column_sums(a: Any, b: Any = None) -> Any:
+    """Those of a matrix, or of the product of two. Short rows are taken several at a time."""
+    rows, width = len(a), max(a.shape[1], 1)
+    if rows * width <= 4096:
+        return _ones(rows, a.dtype).dot(a if b is None else a * b)
+    factors, pattern = ([a], "ij->j") if b is None else ([a, b], "ij,ij->j")
+    together = 1 + 512 // width
+    if rows > 4096 * together or not a.size or not all(x.flags.c_contiguous for x in factors):
+        return summed(a, (0,)) if b is None else contracted(pattern, a, b)
+    cut = rows - rows % together
+    total = np.einsum(pattern, *(x[:cut].reshape(-1, together * width) for x in factors))
+    total = np.add.reduce(total.reshape(together, width)) if together > 1 else total
+    return total + np.einsum(pattern, *(x[cut:] for x in factors)) if cut < rows else total
 
 
 def dot(a: Any, b: Any) -> Any:

@@ -64,6 +64,16 @@ def test_numpy(name, dtype):
     check(name, getattr(special, name), dtype)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_quicker_forms_in_numpy(dtype):
+    check("sigmoid", lambda x: special.sigmoids(x)[0], dtype)
+    check("sigmoid", lambda x: special.sigmoids(-x)[1], dtype)
+    x = np.r_[np.linspace(-12.9, 9, 100_000), -np.inf, np.inf, np.nan, 0.0, -0.0].astype(dtype)
+    want = scipy.special.ndtr(x.astype(np.float64))
+    slack = np.nan_to_num(4 + x * x / 3, posinf=0) * np.finfo(dtype).eps  # rounding x would do more
+    assert np.all((abs(special.normal_cdf(x) - want) <= slack * want) | np.isnan(x))
+
+
 @cache
 def all_in_one_loop():
     calls = (CALLS.get(name, f"{name}({'x, y' if name in BINARY else 'x'})") for name in EXPECTED)
