@@ -7,7 +7,11 @@ from importlib import import_module
 
 # Imported on demand, so that a part runs without the peers that only other parts need.
 PARTS = {
-    "backends": ("backends", "run"),
+    "layers": ("whole_layers", "tuned"),
+    "other-layers": ("whole_layers", "untuned"),
+    "layer-memory": ("whole_layers", "memory"),
+    "losses": ("backends", "tuned"),
+    "other-losses": ("backends", "untuned"),
     "functions": ("ready_made", "speed"),
     "memory": ("ready_made", "memory"),
     "import": ("ready_made", "importing"),

@@ -9,21 +9,21 @@ import jax
 import numpy as np
 import torch
 
-from benchmarks.losses import LOSSES, Loss, sample
+from benchmarks.losses import LOSSES, OTHER_LOSSES, OTHER_SHAPES, Loss, sample
 from benchmarks.timing import DTYPES, SHAPES, best_times, check_agreement, header, micros, row, summary
 from derive import differentiate
 
 
-def run() -> None:
-    header("Value and gradient, in µs", "loss", "shape", "dtype", "NumPy", "Numba", "PyTorch", "JAX jit")
+def _run(title: str, losses: dict[str, Loss], shapes: list[tuple[int, int]]) -> None:
+    header(f"{title}, in µs", "loss", "shape", "dtype", "NumPy", "Numba", "PyTorch", "JAX jit")
     times = []
-    for name, loss in LOSSES.items():
+    for name, loss in losses.items():
         derivation = differentiate(loss.source, wrt=next(iter(loss.inputs)))
         ours = [derivation.lambdify(backend, with_value=True) for backend in ("numpy", "numba")]
-        for (rows, width), dtype in product(SHAPES, DTYPES):
+        for (rows, width), dtype in product(shapes, DTYPES):
             random = np.random.default_rng(0)
             inputs = {
-                key: sample(kind, rows, width, random).astype(dtype) if isinstance(kind, str) else kind
+                key: _typed(sample(kind, rows, width, random), kind, dtype) if isinstance(kind, str) else kind
                 for key, kind in loss.inputs.items()
             }
             calls = [
@@ -38,6 +38,16 @@ def run() -> None:
     print()
     summary("Numba against the faster of PyTorch and JAX", (min(peers) / ours for _, ours, *peers in times))
     summary("NumPy against PyTorch", (peer / ours for ours, _, peer, _ in times))
+
+
+tuned = partial(_run, "Value and gradient", LOSSES, SHAPES)
+untuned = partial(
+    _run, "Value and gradient, of losses and shapes that were not tuned to", OTHER_LOSSES, OTHER_SHAPES
+)
+
+
+def _typed(array: Any, kind: str, dtype: str) -> Any:
+    return array if kind == "classes" else array.astype(dtype)
 
 
 def _converted(inputs: dict[str, Any], convert: Callable[[Any], Any]) -> list[Any]:

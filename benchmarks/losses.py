@@ -22,6 +22,10 @@ def sample(kind: str, rows: int, width: int, random: np.random.Generator) -> Any
     if kind == "labels":
         weights = random.random((rows, width))
         return weights / weights.sum(axis=1, keepdims=True)
+    if kind == "classes":
+        return random.integers(width, size=rows)
+    if kind == "marks":
+        return random.integers(2, size=(rows, width))
     if kind == "bits":
         return random.integers(2, size=rows)
     if kind == "weights":
@@ -59,6 +63,10 @@ def _jax_layer_norm(x: Any, g: Any, w: Any, b: Any, c: float) -> Any:
 def _jax_logistic(w: Any, X: Any, y: Any) -> Any:
     z = X @ w
     return (jax.nn.softplus(z) - y * z).mean()
+
+
+def _dice(p: Any, y: Any) -> Any:
+    return (1 - 2 * (p * y).sum(1) / (p.sum(1) + y.sum(1) + 1)).mean()
 
 
 _SOFTMAX = r"p_{ni} = \frac{e^{z_{ni}}}{\sum_k e^{z_{nk}}}; "
@@ -104,5 +112,43 @@ LOSSES = {
         {"w": "weights", "X": "matrix", "y": "bits"},
         lambda w, X, y: functional.binary_cross_entropy_with_logits(X @ w, y),
         _jax_logistic,
+    ),
+}
+
+# The generator was never tuned to these losses or to these shapes.
+OTHER_SHAPES = [(20, 7), (40_000, 21), (700, 300), (1500, 3000)]
+OTHER_LOSSES = {
+    "cross-entropy with smoothed labels": Loss(
+        _SOFTMAX + rf"J = -{_MEAN} (0.9 \log p_{{n,y_n}} + \frac{{0.1}}{{C}} \sum_{{i=1}}^C \log p_{{ni}})",
+        {"z": "matrix", "y": "classes"},
+        lambda z, y: functional.cross_entropy(z, y, label_smoothing=0.1),
+        lambda z, y: (
+            -((0.9 * jax.nn.one_hot(y, z.shape[1]) + 0.1 / z.shape[1]) * jax.nn.log_softmax(z)).sum(1).mean()
+        ),
+    ),
+    "Brier score": Loss(
+        _SOFTMAX + rf"J = {_MEAN} \sum_i (p_{{ni}} - y_{{ni}})^2",
+        {"z": "matrix", "y": "labels"},
+        lambda z, y: functional.mse_loss(z.softmax(1), y, reduction="sum") / len(z),
+        lambda z, y: ((jax.nn.softmax(z) - y) ** 2).sum() / len(z),
+    ),
+    "Poisson": Loss(
+        rf"J = {_MEAN} \sum_i (e^{{z_{{ni}}}} - y_{{ni}} z_{{ni}})",
+        {"z": "matrix", "y": "marks"},
+        lambda z, y: functional.poisson_nll_loss(z, y, reduction="sum") / len(z),
+        lambda z, y: (jnp.exp(z) - y * z).sum() / len(z),
+    ),
+    "pseudo-Huber": Loss(
+        rf"J = {_MEAN} \sum_i (\sqrt{{1 + (z_{{ni}} - y_{{ni}})^2}} - 1)",
+        {"z": "matrix", "y": "matrix"},
+        lambda z, y: ((1 + (z - y) ** 2).sqrt() - 1).sum() / len(z),
+        lambda z, y: (jnp.sqrt(1 + (z - y) ** 2) - 1).sum() / len(z),
+    ),
+    "soft Dice": Loss(
+        r"p_{ni} = \sigma(z_{ni});"
+        rf"J = {_MEAN} (1 - \frac{{2 \sum_i p_{{ni}} y_{{ni}}}}{{\sum_i p_{{ni}} + \sum_i y_{{ni}} + 1}})",
+        {"z": "matrix", "y": "marks"},
+        lambda z, y: _dice(z.sigmoid(), y),
+        lambda z, y: _dice(jax.nn.sigmoid(z), y),
     ),
 }

@@ -83,6 +83,12 @@ def memory() -> None:
             timing.peak_bytes(partial(getattr(functions, name), *case)) / case[0].nbytes for case in cases
         ]
         row(f"`{name}`", labels, *(f"{peak:.2f}" for peak in peaks))
+        cases = [[np.ascontiguousarray(array.T) for array in case] for case in cases]
+        peaks = [
+            timing.peak_bytes(partial(getattr(functions, name), *case, axis=0)) / case[0].nbytes
+            for case in cases
+        ]
+        row(f"`{name}`", f"{labels}, with the classes on the first axis", *(f"{peak:.2f}" for peak in peaks))
 
 
 def importing() -> None:

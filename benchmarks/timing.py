@@ -12,7 +12,7 @@ import numpy as np
 SHAPES = [(1, 4), (128, 10), (60_000, 10), (256, 256), (4096, 1000), (256, 50_000)]
 DTYPES = ["float32", "float64"]
 _SECONDS = 0.1  # for each contestant in each round
-_ROUNDS = 3
+_ROUNDS = 2
 
 
 def best_times(calls: Sequence[Callable[[], Any]]) -> list[float]:

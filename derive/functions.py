@@ -11,7 +11,7 @@ import numpy as np
 from derive.runtime.blocks import in_blocks
 from derive.runtime.examples import layer, logits, logits_and_labels, one_hot
 from derive.runtime.special import log1p, weighted
-from derive.runtime.sums import dot, row_dots, row_sums, summed
+from derive.runtime.summing import column_sums, dot, row_dots, row_sums, summed
 from derive.runtime.troubles import any_not_finite, any_small_excess
 
 __all__ = [
@@ -302,5 +302,5 @@ def _linear_grads(W: Any, a: Any, dz: Any) -> Any:
     """
     dW = dot(dz.T, a)
     da = dot(dz, W)
-    db = summed(dz, (0,))
+    db = column_sums(dz)
     return dW, db, da

@@ -20,7 +20,7 @@ from derive.meaning import Source, resolve_name
 from derive.page import layer_page
 
 if TYPE_CHECKING:  # imported where it is used: deriving alone should not wait for it
-    from derive.codegen.passes import Equations
+    from derive.codegen.passes import LayerEquations
 
 _PARTS = {  # of a sum of exponentials, by their names in code
     "peak": "the largest exponent",
@@ -85,10 +85,10 @@ class Layer(Displayed):
         )
 
     @cached_property
-    def _to_compute(self) -> "Equations":
+    def _to_compute(self) -> "LayerEquations":
         """The same output and gradients, in a form that keeps its digits."""
         from derive.codegen import balanced, restated
-        from derive.codegen.passes import Equations
+        from derive.codegen.passes import LayerEquations
 
         given, loss, inputs = self.given, self.value.name, [symbol.wrt.name for symbol in self.derivatives]
         for name, gradient in zip(inputs, self.derivatives.values(), strict=True):
@@ -104,7 +104,7 @@ class Layer(Displayed):
             formula = replace(formula, inputs={**formula.inputs, upstream.name: upstream})
             gradients = {name: Definition(d.entry, upstream * d.body) for name, d in gradients.items()}
         gradients = {name: balanced(formula, loss, name, d) for name, d in gradients.items()}
-        return Equations(formula, formula.defined[self.output.name], upstream, gradients)
+        return LayerEquations(formula, formula.defined[self.output.name], upstream, gradients)
 
 
 def backward_pass(

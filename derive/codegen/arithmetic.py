@@ -9,10 +9,10 @@ from sympy import Expr, S
 from derive.codegen import algebra
 from derive.codegen import operations as ops
 from derive.codegen.algebra import Linear, Monomial, merged, split
-from derive.codegen.exponential_sums import ExponentialSums, Softmax
+from derive.codegen.exponential_sums import ExponentialSums, SoftmaxParts
+from derive.codegen.exponents import Shifts
 from derive.codegen.graph import Graph
 from derive.codegen.products import Products
-from derive.codegen.shifts import Shifts
 from derive.codegen.terms import Term, axes_of
 from derive.codegen.value import Growth, Powers, Value
 from derive.core.nodes import Index
@@ -90,7 +90,7 @@ class Arithmetic:
         found = self.is_positive(value) and self._sums.complement(self.shifts.folded(self._log(value), {}))
         return replace(Value.of(found[0]), factors={}, exponent=found[1]) if found else None
 
-    def softmax(self, value: Value) -> Softmax | None:
+    def softmax(self, value: Value) -> SoftmaxParts | None:
         return (
             self._sums.softmax(self.shifts.folded(self._log(value), {})) if self.is_positive(value) else None
         )

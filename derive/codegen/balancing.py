@@ -10,8 +10,8 @@ from dataclasses import replace
 from sympy import Add, Expr, Mul, S, Symbol, exp
 
 from derive.codegen import operations as ops
-from derive.codegen.context import Context
 from derive.codegen.invariance import Invariance
+from derive.codegen.lowering_context import LoweringContext
 from derive.codegen.value import Value
 from derive.core.formula import Definition, Formula
 from derive.core.names import unused
@@ -104,7 +104,7 @@ def _is_levelled(output: Definition) -> bool:
     return isinstance(output.body, _Levelled)
 
 
-def lowered(context: Context, expr: Balanced) -> Value:
+def lowered(context: LoweringContext, expr: Balanced) -> Value:
     graph, (gradient, share) = context.graph, map(context.value, expr.args)
     apply, quick = graph.apply, graph.viewed(gradient.plain)
     if softmax := context.arithmetic.softmax(share):

@@ -5,10 +5,10 @@ from itertools import permutations
 
 from sympy import Expr, Mul, S, exp, sqrt
 
-from derive.codegen import complements, normal
+from derive.codegen import complements, normal_tails
 from derive.codegen import operations as ops
-from derive.codegen.context import Context
 from derive.codegen.fractions import degree
+from derive.codegen.lowering_context import LoweringContext
 from derive.codegen.terms import axes_of
 from derive.codegen.value import Growth, Value
 from derive.core.elementary import Absolute, Erf, NormalCdf, Sigmoid, Tanh
@@ -30,7 +30,7 @@ _MOST_PAIRED = 8  # terms of a sum among which a cancelling pair is looked for
 _LESS_THE_START = {exp: lambda u: exp(u) - 1, Sigmoid: lambda u: Tanh(u / 2) / 2}  # f(u) − f(0)
 
 
-def added(context: Context, expr: Expr) -> Value:
+def added(context: LoweringContext, expr: Expr) -> Value:
     """Terms that would cancel are replaced by forms that do not."""
     opened = _opened(context, expr)
     shares = _probabilities(context, opened)
@@ -64,7 +64,7 @@ def added(context: Context, expr: Expr) -> Value:
     return result
 
 
-def _opened(context: Context, expr: Expr, depth: int = _DEEPEST_OPENED) -> Expr:
+def _opened(context: LoweringContext, expr: Expr, depth: int = _DEEPEST_OPENED) -> Expr:
     """With the names written out that stand for a sum with a constant or a probability in it."""
     expr = complements.recognised(expr)
     if expr.is_Add or expr.is_Mul:
@@ -75,7 +75,7 @@ def _opened(context: Context, expr: Expr, depth: int = _DEEPEST_OPENED) -> Expr:
     return expr
 
 
-def _rest(context: Context, share: Expr) -> Value | None:
+def _rest(context: LoweringContext, share: Expr) -> Value | None:
     """1 − share, if the share is known to lie between 0 and 1."""
     if share not in context.rests and not share.is_number and not share.is_Add:
         value, rest = context.value(share).best, complements.of_probability(context, share)
@@ -84,7 +84,7 @@ def _rest(context: Context, share: Expr) -> Value | None:
     return context.rests.get(share)
 
 
-def _probabilities(context: Context, expr: Expr) -> list[Expr]:
+def _probabilities(context: LoweringContext, expr: Expr) -> list[Expr]:
     """Each occurrence of one in the sums and products of the expression."""
     is_quotient = expr.is_Mul and any(factor.is_Pow and factor.exp.is_negative for factor in expr.args)
     if expr.is_Add or (expr.is_Mul and not (is_quotient and complements.of_probability(context, expr))):
@@ -92,7 +92,7 @@ def _probabilities(context: Context, expr: Expr) -> list[Expr]:
     return [expr] if _rest(context, expr) else []
 
 
-def _mixture(context: Context, expr: Expr, opened: Expr, shares: list[Expr]) -> Value | None:
+def _mixture(context: LoweringContext, expr: Expr, opened: Expr, shares: list[Expr]) -> Value | None:
     """a + b p = a (1 − p) + (a + b) p. Where weights of 0 and 1 leave only one of those, it is exact."""
     share, arithmetic = shares[0], context.arithmetic
     if len(set(shares)) > 1 or degree(opened, share) != 1:
@@ -125,7 +125,7 @@ def _divides(first: Expr, second: Expr) -> bool:
     return all(factor.is_number or factor in Mul.make_args(second) for factor in Mul.make_args(first))
 
 
-def _pair(context: Context, first: Expr, second: Expr) -> Value | None:
+def _pair(context: LoweringContext, first: Expr, second: Expr) -> Value | None:
     """first + second, if that is first times 1 − share for a share that may be nearly 1."""
     share, arithmetic = -second / first, context.arithmetic
     if share.as_coeff_Mul()[0] < 0 < -context.unfolded(-share).as_coeff_Mul()[0]:  # 1 + g, for g = −p
@@ -143,12 +143,12 @@ def _pair(context: Context, first: Expr, second: Expr) -> Value | None:
     )
     if number == -other > 0 and upper.func is lower.func and upper.func in (NormalCdf, Erf):
         scale, times = (sqrt(2), 2) if upper.func is Erf else (1, 1)
-        gap = normal.between(context, scale * upper.args[0], scale * lower.args[0])
+        gap = normal_tails.between(context, scale * upper.args[0], scale * lower.args[0])
         return arithmetic.times(context.value(times * number), gap)
     return None
 
 
-def _without_own_term(context: Context, first: Expr, second: Expr) -> Value | None:
+def _without_own_term(context: LoweringContext, first: Expr, second: Expr) -> Value | None:
     """first + second, if second holds a sum in which one term may be huge, and first cancels that term:
     h_j - p_j sum(h) = h_j (1 - p_j) - p_j sum(h without h_j)."""
     for factor in Mul.make_args(second):
@@ -169,7 +169,7 @@ def _without_own_term(context: Context, first: Expr, second: Expr) -> Value | No
     return None
 
 
-def _less_its_mean(context: Context, first: Expr, second: Expr) -> Value | None:
+def _less_its_mean(context: LoweringContext, first: Expr, second: Expr) -> Value | None:
     """first + second, if that is a multiple of w_i − Σ_k p_k w_k for a softmax p. Where one p_k is nearly 1,
     the mean rounds to its w_k, so the mean of what is left is taken away too."""
     for factor in () if context.is_balanced else Mul.make_args(second):
@@ -201,14 +201,14 @@ def _less_its_mean(context: Context, first: Expr, second: Expr) -> Value | None:
     return None
 
 
-def _less_one(context: Context, share: Expr, index: Index, own: Expr) -> Expr:
+def _less_one(context: LoweringContext, share: Expr, index: Index, own: Expr) -> Expr:
     """p_k − δ(k, own). With it, w_own − Σ_k p_k w_k is one matrix product, in which nothing cancels."""
     delta = Delta(index, own)
     both = share - delta if own.has(Label) else Cases(delta, -context.hold(context.plain(1 - share)), share)
     return context.hold(context.plain(both))
 
 
-def _less_its_plain_mean(context: Context, first: Expr, second: Expr) -> Value | None:
+def _less_its_plain_mean(context: LoweringContext, first: Expr, second: Expr) -> Value | None:
     """first + second, if that is a multiple of f(u_i) − Σ_k f(u_k) / N. Where every u_k is small, f(0) would
     round their differences away, so it is taken from all the terms first."""
     for factor in Mul.make_args(second):

@@ -3,8 +3,8 @@
 from sympy import Add, Expr, Mul, S, exp, log, sqrt
 
 from derive.codegen import operations as ops
-from derive.codegen.context import Context
-from derive.codegen.normal import normal_cdf
+from derive.codegen.lowering_context import LoweringContext
+from derive.codegen.normal_tails import normal_cdf
 from derive.codegen.value import Value
 from derive.core.elementary import Absolute, Cos, Cosh, Erf, Erfc, NormalCdf, Sigmoid, Sin, Sinh, Tanh
 from derive.core.nodes import Index, Product, Total, free_indices, without
@@ -20,7 +20,7 @@ def recognised(expr: Expr) -> Expr:
     return 2 * constant * (Sigmoid(2 * x) if function.func is Tanh else NormalCdf(sqrt(2) * x))
 
 
-def of_probability(context: Context, share: Expr) -> Value | None:
+def of_probability(context: LoweringContext, share: Expr) -> Value | None:
     """1 − share, for a logistic function, a softmax, its weighted sum or Φ, however they are spelled."""
     written, share = share, recognised(context.unfolded(share))
     value = context.value(written if share == context.unfolded(written) else share)
@@ -42,7 +42,7 @@ def of_probability(context: Context, share: Expr) -> Value | None:
     return None
 
 
-def weighted_shares(context: Context, total: Total) -> tuple[Index, Expr, Expr] | None:
+def weighted_shares(context: LoweringContext, total: Total) -> tuple[Index, Expr, Expr] | None:
     """For Σ_k w_k p_k with a softmax p over k: k, w_k and p_k."""
     index, body = total.open()
     scaled = [factor for factor in Mul.make_args(body) if context.value(factor).exponent]
@@ -54,7 +54,7 @@ def weighted_shares(context: Context, total: Total) -> tuple[Index, Expr, Expr] 
     return None
 
 
-def of_any(context: Context, share: Expr) -> Value | None:
+def of_any(context: LoweringContext, share: Expr) -> Value | None:
     """1 − share, if its form shows how to do better than to subtract."""
     sign, factor = context.unfolded(share).as_coeff_Mul()
     base, power = factor.as_base_exp()
@@ -79,7 +79,7 @@ def of_any(context: Context, share: Expr) -> Value | None:
     return None
 
 
-def by_its_log(context: Context, share: Expr) -> Value | None:
+def by_its_log(context: LoweringContext, share: Expr) -> Value | None:
     """1 − e^x = −expm1(x) = −tanh(x/2) (1 + e^x), for a share whose log x keeps its digits near 0."""
     if (logarithm := _logarithm(context, share)) is None or logarithm.is_number:
         return None
@@ -98,7 +98,7 @@ def by_its_log(context: Context, share: Expr) -> Value | None:
     return _unless_tiny(context, share, careful)
 
 
-def _logarithm(context: Context, expr: Expr) -> Expr | None:
+def _logarithm(context: LoweringContext, expr: Expr) -> Expr | None:
     """log |expr|, if each part of that is accurate where it is near 0."""
     expr = recognised(context.unfolded(expr))
     if expr.func is exp:
@@ -122,10 +122,10 @@ def _logarithm(context: Context, expr: Expr) -> Expr | None:
     return None
 
 
-def _subtracted(context: Context, share: Expr) -> Value:
+def _subtracted(context: LoweringContext, share: Expr) -> Value:
     return Value.of(context.graph.apply(ops.SUBTRACT, context.graph.constant(1), context.plain(share)))
 
 
-def _unless_tiny(context: Context, share: Expr, careful: Value) -> Value:
+def _unless_tiny(context: LoweringContext, share: Expr, careful: Value) -> Value:
     quick = _subtracted(context, share).plain
     return careful.with_plain(context.graph.shortcut(quick, careful.plain, ops.Trouble.TINY))

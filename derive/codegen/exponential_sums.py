@@ -9,8 +9,8 @@ from sympy import Expr, S
 from derive.codegen import algebra
 from derive.codegen import operations as ops
 from derive.codegen.algebra import Linear, Monomial, is_constant, merged, split, times
-from derive.codegen.shifts import Gap, Scaled, Shifts
-from derive.codegen.terms import Node, Term, axes_of, named
+from derive.codegen.exponents import Gap, Scaled, Shifts
+from derive.codegen.terms import ArrayNode, Term, axes_of, named
 from derive.core.nodes import Index
 
 
@@ -20,7 +20,7 @@ class _Shifted(NamedTuple):
     exps: Term
 
 
-class Softmax(NamedTuple):
+class SoftmaxParts(NamedTuple):
     """A softmax: its log is `gap` - `log_total`. One minus it is `rest`, whose log is `log_rest`."""
 
     gap: Term
@@ -33,7 +33,7 @@ class Softmax(NamedTuple):
 class ExponentialSums:
     def __init__(self, shifts: Shifts) -> None:
         self.graph, self.shifts = shifts.graph, shifts
-        self._shares: dict[Node, Softmax] = {}  # by gap
+        self._shares: dict[ArrayNode, SoftmaxParts] = {}  # by gap
         self._never = self.graph.constant(-S.Infinity)
 
     def pair(self, first: Scaled, second: Scaled) -> Scaled:
@@ -169,7 +169,7 @@ class ExponentialSums:
         self.shifts.declare_positive(total, log_total)
         self.shifts.declare_sign(log_total, 1)
         self.shifts.declare_sign(log_rest, -1)
-        self._shares[shifted.gap.node] = Softmax(
+        self._shares[shifted.gap.node] = SoftmaxParts(
             shifted.gap,
             log_total,
             named(rest, "rest"),
@@ -177,11 +177,11 @@ class ExponentialSums:
             apply(ops.SUBTRACT, total, one),
         )
 
-    def softmax(self, log_share: Linear) -> Softmax | None:
+    def softmax(self, log_share: Linear) -> SoftmaxParts | None:
         """Its parts, if this is the folded log of one."""
         for term in log_share:
             if share := self._shares.get(term.node):
-                found = Softmax(*(part.renamed(share.gap.matching(term)) for part in share))
+                found = SoftmaxParts(*(part.renamed(share.gap.matching(term)) for part in share))
                 if log_share == {term: 1, found.log_total: -1}:
                     return found
         return None

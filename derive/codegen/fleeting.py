@@ -9,12 +9,12 @@ from collections.abc import Iterable, Sequence
 from sympy import Expr
 
 from derive.codegen import operations as ops
-from derive.codegen.terms import Node
+from derive.codegen.terms import ArrayNode
 
 Span = Counter[Expr]  # the lengths of some axes, in no order
 
 
-def fleeting_spans(nodes: Sequence[Node], results: Iterable[Node], is_forward: bool) -> list[Span]:
+def fleeting_spans(nodes: Sequence[ArrayNode], results: Iterable[ArrayNode], is_forward: bool) -> list[Span]:
     """The axes that the two sides of such a product bring together. It has more than any input or result,
     and its rows have a maximum taken or, in a forward pass, go from one batched product into another."""
     held = [Counter(node.shape) for node in (*results, *(node for node in nodes if node.op == ops.INPUT))]
@@ -30,5 +30,5 @@ def fleeting_spans(nodes: Sequence[Node], results: Iterable[Node], is_forward: b
     return spans
 
 
-def spanning(nodes: Iterable[Node], spans: Sequence[Span]) -> set[Node]:
+def spanning(nodes: Iterable[ArrayNode], spans: Sequence[Span]) -> set[ArrayNode]:
     return {node for node in nodes if node.operands and any(span <= Counter(node.shape) for span in spans)}

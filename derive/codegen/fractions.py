@@ -6,11 +6,11 @@ over a common denominator, (p − y)/(p (1 − p)), so such a quotient is taken 
 
 from sympy import Add, Expr, Mul, S
 
-from derive.codegen.context import Context
+from derive.codegen.lowering_context import LoweringContext
 from derive.core.nodes import Cases, Entry, names, without
 
 
-def apart(context: Context, product: Expr) -> Expr | None:
+def apart(context: LoweringContext, product: Expr) -> Expr | None:
     """The product as a sum or cases, if the base of a denominator cancels in a part of another factor."""
     factors = Mul.make_args(product)
     poles = [
@@ -37,7 +37,7 @@ def apart(context: Context, product: Expr) -> Expr | None:
     return _over_others(context, product)
 
 
-def _over_others(context: Context, product: Expr) -> Expr | None:
+def _over_others(context: LoweringContext, product: Expr) -> Expr | None:
     """The same for a root or a sum below, which a term above has as a factor."""
     factors = Mul.make_args(product)
     poles = {

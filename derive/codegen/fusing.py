@@ -4,23 +4,23 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from derive.codegen import operations as ops
-from derive.codegen.terms import Node
+from derive.codegen.terms import ArrayNode
 
 _HIGHEST_POLYGAMMA = 8  # beyond this order, its factors may overflow in float32
 
 
 class Roles(NamedTuple):
-    fusable: set[Node]
-    fleeting: set[Node]  # fusable, and a member of every stage that needs it
-    inlined: set[Node]  # so cheap that compiled loops work it out wherever they read it
+    fusable: set[ArrayNode]
+    fleeting: set[ArrayNode]  # fusable, and a member of every stage that needs it
+    inlined: set[ArrayNode]  # so cheap that compiled loops work it out wherever they read it
 
 
 def roles(
-    nodes: Sequence[Node],
-    results: Collection[Node],
-    large: set[Node],
+    nodes: Sequence[ArrayNode],
+    results: Collection[ArrayNode],
+    large: set[ArrayNode],
     is_compiled: bool,
-    redone: Collection[Node] = (),
+    redone: Collection[ArrayNode] = (),
 ) -> Roles:
     """Only a matrix product that makes or reads a `large` node is fused. Others are left whole, to BLAS.
 
@@ -51,24 +51,24 @@ def roles(
     return Roles(fusable - inlined, (fleeting & fusable).difference(results, read_whole, inlined), inlined)
 
 
-def _has_blocks(product: Node) -> bool:
+def _has_blocks(product: ArrayNode) -> bool:
     """Whether each side has an axis of its own in the result, and one of those is the last."""
     left, right = ({*read.loops} for read in product.operands)
     is_plain = max(left ^ right) == product.rank - 1
     return is_plain and not any(read.node.overlaps for read in product.operands)
 
 
-def _has_code(node: Node) -> bool:
+def _has_code(node: ArrayNode) -> bool:
     if node.op.name == "polygamma":
         order = node.operands[0].node
         return order.op == ops.CONSTANT and order.detail in range(_HIGHEST_POLYGAMMA + 1)
     return node.op.is_entrywise and bool(node.op.call and node.op.call.numba)
 
 
-def _cheap(nodes: Sequence[Node], stored: set[Node]) -> set[Node]:
+def _cheap(nodes: Sequence[ArrayNode], stored: set[ArrayNode]) -> set[ArrayNode]:
     """Views, and what follows quickly from positions and single numbers."""
-    cheap: set[Node] = set()
-    arrayless: set[Node] = set()
+    cheap: set[ArrayNode] = set()
+    arrayless: set[ArrayNode] = set()
     for node in nodes:
         is_quick = node.op == ops.COPY or _has_code(node) and not node.op.is_slow
         is_free = is_quick and all(read.node in arrayless or not read.node.rank for read in node.operands)

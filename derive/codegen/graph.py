@@ -9,7 +9,7 @@ from sympy import Expr, S, floor, fraction, sympify, together
 from derive.codegen import operations as ops
 from derive.codegen.operations import Operation
 from derive.codegen.positions import Clock, affine, is_inside, is_numbered
-from derive.codegen.terms import Loop, Node, Operand, Pick, Term, axes_of, named
+from derive.codegen.terms import ArrayNode, Loop, Operand, Pick, Term, axes_of, named
 from derive.core.nodes import Entry, Index, Label, first_of, free_indices, in_order
 from derive.core.ranges import is_whole
 
@@ -22,7 +22,7 @@ _KEEP_ZEROS = {
 class Graph:
     def __init__(self, inputs: Mapping[str, Entry], shortcuts: bool) -> None:
         self._inputs, self._shortcuts = inputs, shortcuts
-        self._nodes: dict[tuple[Any, ...], Node] = {}
+        self._nodes: dict[tuple[Any, ...], ArrayNode] = {}
         self._views: dict[Term, Term] = {}
 
     def leaf(self, op: Operation, detail: Any = None, indices: Sequence[Index] = ()) -> Term:
@@ -79,22 +79,24 @@ class Graph:
         """`term` as an array with these axes. Copies with different tags are different arrays."""
         return self._term(ops.COPY, [self.viewed(term)], indices, detail=tag)
 
-    def arranged(self, term: Term, indices: Sequence[Index]) -> Node:
+    def arranged(self, term: Term, indices: Sequence[Index]) -> ArrayNode:
         """`term` with just these axes, in this order."""
         term = self.viewed(term)
         if term.axes != set(indices) or term.node.op == ops.CONSTANT:
             return self.copy(term, indices).node
         return term.node if term.indices == tuple(indices) else self._strided(term, indices).node
 
-    def call(self, op: Operation, arrays: Iterable[Node], indices: Sequence[Index], **options: Any) -> Term:
+    def call(
+        self, op: Operation, arrays: Iterable[ArrayNode], indices: Sequence[Index], **options: Any
+    ) -> Term:
         """An operation on whole arrays. Its result has these axes."""
         return self._on_arrays(op, arrays, indices, tuple(options.items()))
 
-    def loop(self, loop: Loop, used: Iterable[Node]) -> Node:
+    def loop(self, loop: Loop, used: Iterable[ArrayNode]) -> ArrayNode:
         return self._on_arrays(ops.LOOP, used, (), loop).node
 
     def _on_arrays(
-        self, op: Operation, arrays: Iterable[Node], indices: Sequence[Index], detail: Any
+        self, op: Operation, arrays: Iterable[ArrayNode], indices: Sequence[Index], detail: Any
     ) -> Term:
         return self._term(op, [Term(array, ()) for array in arrays], indices, detail=detail)
 
@@ -198,7 +200,9 @@ class Graph:
             nodes = [operand.node for operand in operands]
             keeps_kind = op not in (ops.CAST, ops.PUT) and not op.compares
             whole = op in ops.WHOLE or bool(nodes) and nodes[0].whole and keeps_kind and op != ops.LOOP
-            self._nodes[key] = Node(*key, serial=len(self._nodes), whole=whole, selects=_selects(op, nodes))
+            self._nodes[key] = ArrayNode(
+                *key, serial=len(self._nodes), whole=whole, selects=_selects(op, nodes)
+            )
         return Term(self._nodes[key], tuple(kept))
 
 
@@ -209,7 +213,7 @@ def _counted_from_zero(expr: Expr) -> Expr:
     return expr.func(*map(_counted_from_zero, expr.args)).expand(deep=False) if expr.args else expr
 
 
-def _selects(op: Operation, operands: Sequence[Node]) -> bool:
+def _selects(op: Operation, operands: Sequence[ArrayNode]) -> bool:
     if op in (ops.ADD, ops.SUBTRACT):
         return all(node.selects for node in operands)
     if op in (ops.DIVIDE, ops.QUOTIENT, ops.POWER, ops.SHORTCUT):
@@ -219,7 +223,7 @@ def _selects(op: Operation, operands: Sequence[Node]) -> bool:
     return bool(op.compares) or op in _KEEP_ZEROS and any(node.selects for node in operands)
 
 
-def is_tame(node: Node) -> bool:
+def is_tame(node: ArrayNode) -> bool:
     """Whether it is neither infinite nor undefined, by its form."""
     if node.op == ops.CONSTANT:
         return bool(node.detail.is_finite)

@@ -11,10 +11,10 @@ from derive.codegen import operations as ops
 from derive.codegen.fleeting import Span, fleeting_spans, spanning
 from derive.codegen.fusing import Roles, roles
 from derive.codegen.lowering import lower
-from derive.codegen.numpy_text import Text, block, transposed
+from derive.codegen.numpy_text import Snippet, block, transposed
 from derive.codegen.schedule import schedule, with_inlined
 from derive.codegen.stages import Stage, Step
-from derive.codegen.terms import Node, ancestry, sizes_of
+from derive.codegen.terms import ArrayNode, ancestry, sizes_of
 from derive.codegen.variables import Variables
 from derive.core.formula import Definition, Formula
 
@@ -58,13 +58,13 @@ class Kernel:
         functions, body, self.can_warn = written(
             self.nodes, [result.node for result in self.results], self.spans, self.backend, variables
         )
-        returned = [transposed(Text(variables.node(node)), loops).code for node, loops in self.results]
+        returned = [transposed(Snippet(variables.node(node)), loops).code for node, loops in self.results]
         return functions, body, returned
 
 
 def written(
-    nodes: Sequence[Node],
-    arrays: Sequence[Node],
+    nodes: Sequence[ArrayNode],
+    arrays: Sequence[ArrayNode],
     spans: Sequence[Span],
     backend: Backend | None,
     variables: Variables,

@@ -10,7 +10,7 @@ from derive.codegen.entry_text import Entries, Indices, tupled
 from derive.codegen.nests import Nest, Nests, is_mapped
 from derive.codegen.numpy_text import block
 from derive.codegen.stages import Stage
-from derive.codegen.terms import Node
+from derive.codegen.terms import ArrayNode
 from derive.codegen.variables import Variables
 
 _JOINS = {ops.SUM: "SUM", ops.PRODUCT: "PROD", ops.MAXIMUM: "MAX", ops.PEAK: "PEAK"}
@@ -36,7 +36,7 @@ class LoopsWriter:
         self.widths = [widest.lengths[loop] for loop in others]
         cuts = dict(stage.inputs) | {node: stage.row_loops[node] for node in stage.outputs}
         self.orders = {node: plan.memory_order(node, axis) for node, axis in cuts.items()}
-        self._buffers: dict[Node, str] = {}
+        self._buffers: dict[ArrayNode, str] = {}
         self._head: list[str] = []
 
     def source(self) -> str:
@@ -59,7 +59,7 @@ class LoopsWriter:
         lines = block(f"def loops({parameters}):", [*self._head, *block(tiles, body)])
         return "\n".join([f"ARGUMENTS = {kinds}", *lines, ""])
 
-    def _shape(self, node: Node, loops: Sequence[int]) -> list[str]:
+    def _shape(self, node: ArrayNode, loops: Sequence[int]) -> list[str]:
         row = 0 if self.plan.is_flat else self.plan.row_loops[node]
         return ["tile" if loop == row else self.names.size(node.lengths[loop]) for loop in loops]
 
@@ -70,7 +70,7 @@ class LoopsWriter:
 
     def _allot(self) -> None:
         """A buffer that no later nest reads is used again, which keeps the tile small."""
-        plan, tenants = self.plan, dict[Node, list[str]]()  # the latest in each buffer, with its shape
+        plan, tenants = self.plan, dict[ArrayNode, list[str]]()  # the latest in each buffer, with its shape
         factors = {read.node for node in plan.row_loops if node.is_dense_product for read in node.operands}
         for node in sorted(plan.stored, key=plan.homes.__getitem__):
             shape = self._shape(node, plan.layout(node))
@@ -93,7 +93,7 @@ class LoopsWriter:
                     shape,
                 )
 
-    def _index(self, node: Node, at: Indices) -> str:
+    def _index(self, node: ArrayNode, at: Indices) -> str:
         if node not in self._buffers or self.plan.is_flat:
             return self._whole(at) + " - start" * (node in self._buffers)
         row = self.plan.row_loops[node]
@@ -102,12 +102,12 @@ class LoopsWriter:
     def _whole(self, at: Indices) -> str:
         return ", ".join(at[:1] if self.plan.is_flat else at)
 
-    def _find(self, nest: Nest, node: Node, at: Indices) -> tuple[str, str] | None:
+    def _find(self, nest: Nest, node: ArrayNode, at: Indices) -> tuple[str, str] | None:
         if node in self._buffers and not (node in nest.members and is_mapped(node)):
             return self._buffers[node], self._index(node, at)
         return (self.given[node], self._whole(at)) if node in self.given else None
 
-    def _place(self, node: Node) -> Indices:
+    def _place(self, node: ArrayNode) -> Indices:
         """The index for each of its loops."""
         words = {loop: f"i{level}" for level, loop in enumerate(self.plan.order(node))}
         words |= {loops[node]: f"batch{k}" for k, loops in enumerate(self.plan.batches) if node in loops}
@@ -160,7 +160,7 @@ class LoopsWriter:
             lines = [*before, *lines, *after] if level == last else lines
         return [*first, *lines]
 
-    def _move(self, move: Node, at: Indices, value: str) -> str:
+    def _move(self, move: ArrayNode, at: Indices, value: str) -> str:
         node = self.plan.moves[move]
         out, order, axes = self.outs[node], self.plan.order(move), self.orders[node]
         row = self.plan.row_loops[move]
@@ -169,7 +169,7 @@ class LoopsWriter:
         end = ["stop" if axis == row else "0" if axis in order else index for axis, index in enumerate(at)]
         return f"{out}.write(({self._whole(at)}), {value}, before={tupled(end)})"
 
-    def _scan(self, node: Node, at: Indices, entries: Entries, is_along_lanes: bool) -> str:
+    def _scan(self, node: ArrayNode, at: Indices, entries: Entries, is_along_lanes: bool) -> str:
         """Writes a step, and returns the statement that starts the scan. It carries on in float64."""
         join, target = _RUNNING.get(node.op, "SUM"), f"{self._buffers[node]}[{self._index(node, at)}]"
         if node.op == ops.SCAN:
@@ -182,7 +182,7 @@ class LoopsWriter:
             )
         if is_along_lanes:
             entries.lines.append(f"{target} = along.{f'linear({gain}, ' if gain else 'running('}{term})")
-            return f"along = Along({join}, {dict(node.detail).get('backwards', False)})"
+            return f"along = LaneScan({join}, {dict(node.detail).get('backwards', False)})"
         others = [loop for loop in self.plan.order(node) if loop != node.scanned]
         carry = self._new_buffer(self._shape(node, others), wide="True")
         index = tupled([at[loop] + " - start" * (loop == self.plan.row_loops[node]) for loop in others])
@@ -191,7 +191,7 @@ class LoopsWriter:
         entries.lines.append(f"{carry}[{index}] = {target} = {step}")
         return f"{carry}.fill({join}.neutral())"
 
-    def _product(self, node: Node) -> list[str]:
+    def _product(self, node: ArrayNode) -> list[str]:
         row, order, across = self.plan.row_loops[node], self.plan.order(node), self.plan.layout(node)[-1]
         left, right = sorted(node.operands, key=lambda read: across in read.loops)
         down, summed = (
@@ -202,7 +202,7 @@ class LoopsWriter:
         corner = ["start" if loop == row else "0" for loop in range(len(place))]
         at = [corner[loop] if loop in inner else index for loop, index in enumerate(place)]
 
-        def matrix(array: Node, loops: Sequence[int], *wanted: int) -> str:
+        def matrix(array: ArrayNode, loops: Sequence[int], *wanted: int) -> str:
             layout = self.plan.layout(array) if array in self._buffers else range(array.rank)
             axes = ", ".join(str(layout.index(loops.index(loop))) for loop in wanted)
             index = self._index(array, tuple(at[loop] for loop in loops))

@@ -13,18 +13,18 @@ from derive.codegen import (
     complements,
     fractions,
     matrices,
-    normal,
+    normal_tails,
     running,
     selecting,
     totals,
 )
 from derive.codegen import operations as ops
 from derive.codegen.balancing import Balanced
-from derive.codegen.context import Context
 from derive.codegen.graph import Graph
+from derive.codegen.lowering_context import LoweringContext
 from derive.codegen.positions import Clock
 from derive.codegen.recurrences import Recurrences
-from derive.codegen.terms import Node, Operand, named
+from derive.codegen.terms import ArrayNode, Operand, named
 from derive.codegen.value import Value
 from derive.core.conditions import always_has_value
 from derive.core.elementary import ELEMENTARY, Absolute, Erfc, Kept, Maximum, NormalCdf
@@ -102,12 +102,12 @@ def _without_brackets(expr: Expr) -> Expr:
     return expr.replace(Kept, lambda inner: inner) if expr.has(Kept) else expr
 
 
-class _Lowering(Context):
+class _Lowering(LoweringContext):
     def __init__(self, formula: Formula, graph: Graph) -> None:
         super().__init__(formula, graph)
         self.recurrences = Recurrences(self)
         self._values: dict[Expr, Value] = {}
-        self._named: set[Node] = set()
+        self._named: set[ArrayNode] = set()
         self._logits = _logits(formula)
 
     def define(self, definition: Definition) -> tuple[list[Index], Value]:
@@ -186,7 +186,7 @@ class _Lowering(Context):
         if expr.func is log:
             return self._log(*expr.args)
         if expr.func is NormalCdf:
-            return normal.normal_cdf(self, *expr.args)
+            return normal_tails.normal_cdf(self, *expr.args)
         row = ELEMENTARY[expr.func]
         rewritten = row.rewritten and self.value(row.rewritten(*expr.args))
         # Φ(x) has the exponential of its slope, which erfc(−x/√2) has only to rounding.

@@ -3,14 +3,14 @@
 from sympy import S
 
 from derive.codegen import operations as ops
-from derive.codegen.context import Context
+from derive.codegen.lowering_context import LoweringContext
 from derive.codegen.terms import named
 from derive.codegen.value import Growth, Value
 from derive.core.names import python_name
 from derive.core.nodes import Determinant, Entry, Inverse, fresh, in_order, names
 
 
-def lowered(context: Context, expr: Inverse | Determinant) -> Value:
+def lowered(context: LoweringContext, expr: Inverse | Determinant) -> Value:
     graph = context.graph
     row, vector = expr.args[0].open()
     column, body = vector.open()

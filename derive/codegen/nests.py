@@ -10,7 +10,7 @@ from sympy import Expr
 
 from derive.codegen import operations as ops
 from derive.codegen.stages import Places, Stage, reached, sources
-from derive.codegen.terms import Node, Operand
+from derive.codegen.terms import ArrayNode, Operand
 
 _MOST_REDONE = 2  # quick operations in a row that are done again rather than stored
 
@@ -19,10 +19,10 @@ _MOST_REDONE = 2  # quick operations in a row that are done again rather than st
 class Nest:
     lengths: Sequence[Expr | None]  # of its loops from the outside in, with None for the rows
     is_shared: bool  # a scan or a matrix product has a nest to itself
-    members: list[Node] = field(default_factory=list)
+    members: list[ArrayNode] = field(default_factory=list)
 
 
-def batch_loops(stage: Stage) -> list[dict[Node, int]]:
+def batch_loops(stage: Stage) -> list[dict[ArrayNode, int]]:
     """The batch axes of its products that every output keeps, each as a loop of the members that have it.
     The stage runs once for each place on them, so that a tile holds the scores of one head."""
     product = next((node for node in stage.row_loops if node.is_dense_product), None)
@@ -30,14 +30,14 @@ def batch_loops(stage: Stage) -> list[dict[Node, int]]:
     return [loops for loops in found if loops]
 
 
-def _along(stage: Stage, first: Node, loop: int) -> dict[Node, int] | None:
+def _along(stage: Stage, first: ArrayNode, loop: int) -> dict[ArrayNode, int] | None:
     links = [
         (node, array, places)
         for node in stage.row_loops
         for array, places in reached(node, range(len(node.lengths)), stage.inlined)
         if array in stage.row_loops
     ]
-    loops: dict[Node, int | None] = {first: loop}
+    loops: dict[ArrayNode, int | None] = {first: loop}
     for _ in stage.row_loops:
         for node, array, places in links:
             if array in loops:
@@ -66,20 +66,22 @@ class Nests:
         self.stage, self.rows_inner, self.is_flat = stage, rows_inner, is_flat(stage)
         self.row_loops, self.batches = dict(stage.row_loops), batch_loops(stage)
         self.nests: list[Nest] = []
-        self.homes: dict[Node, int] = {}  # the nest of each member
-        self.moves: dict[Node, Node] = {}  # each copies the output of the stage that it is mapped to
+        self.homes: dict[ArrayNode, int] = {}  # the nest of each member
+        self.moves: dict[
+            ArrayNode, ArrayNode
+        ] = {}  # each copies the output of the stage that it is mapped to
         for node in (node for node in stage.outputs if not stage.joins_rows(node)):
             whole = (Operand(node, tuple(range(node.rank))),)
             self.moves[move := replace(node, op=ops.COPY, operands=whole, lengths=node.shape)] = node
             for loops in (self.row_loops, *self.batches):
                 loops[move] = loops[node]
-        self._late: set[Node] = set()  # slow functions, and what waits for one in its nest
+        self._late: set[ArrayNode] = set()  # slow functions, and what waits for one in its nest
         for node in self.row_loops:
             self._place(node)
-        self.stored: dict[Node, int] = {}  # the members with a buffer, and the last nest that reads it
+        self.stored: dict[ArrayNode, int] = {}  # the members with a buffer, and the last nest that reads it
         self._choose_buffers()
 
-    def order(self, node: Node) -> list[int]:
+    def order(self, node: ArrayNode) -> list[int]:
         """Its loops from the outside in. Those over the batch are outside the whole stage."""
         if self.is_flat:
             return [0]
@@ -94,33 +96,33 @@ class Nests:
 
         return sorted((loop for loop in loops if loop not in outside), key=depth)
 
-    def layout(self, node: Node) -> list[int]:
+    def layout(self, node: ArrayNode) -> list[int]:
         """The axes of its buffer."""
         kept = [loop for loop in self.order(node) if loop < node.rank]
         return sorted(kept) if self.row_loops[node] >= node.rank else kept
 
-    def memory_order(self, array: Node, row: int | None) -> list[int]:
+    def memory_order(self, array: ArrayNode, row: int | None) -> list[int]:
         """The axes of an input or output as they are to lie in memory. The graph always has the steps of a
         scan first, so a stage with one keeps each row together."""
         has_scans = any(node.scanned == 0 for node in self.stage.row_loops)
         first = row if has_scans and not self.stage.lies_across and not self.batches else None
         return sorted(range(array.rank), key=lambda axis: axis != first)
 
-    def _levels(self, node: Node) -> Places:
+    def _levels(self, node: ArrayNode) -> Places:
         order = self.order(node)
         return [order.index(loop) if loop in order else -1 for loop in range(len(node.lengths))]
 
-    def _reads(self, node: Node) -> list[tuple[Node, Places]]:
+    def _reads(self, node: ArrayNode) -> list[tuple[ArrayNode, Places]]:
         reads = reached(node, self._levels(node), self.stage.inlined)
         return [(array, places) for array, places in reads if array in self.row_loops]
 
-    def _place(self, node: Node) -> None:
+    def _place(self, node: ArrayNode) -> None:
         """Into the earliest nest that has its loops and in which its operands are known."""
         row, reads = None if self.is_flat else self.row_loops[node], self._reads(node)
         lengths = [None if row in (None, loop) else node.lengths[loop] for loop in self.order(node)]
         is_shared = not node.is_dense_product and node.op not in ops.SCANS
 
-        def waits(array: Node, places: Places) -> bool:
+        def waits(array: ArrayNode, places: Places) -> bool:
             # The processor overlaps the turns of a loop only if no slow function in it waits for another.
             return (
                 not is_mapped(array)
@@ -141,7 +143,7 @@ class Nests:
             self._late.add(node)
 
     def _choose_buffers(self) -> None:
-        redone: dict[Node, int] = {}  # by how many operations it takes
+        redone: dict[ArrayNode, int] = {}  # by how many operations it takes
         for node in self.row_loops:
             wide = {array for array, _ in sources(node, None, self.stage.inlined) if array.rank == node.rank}
             is_quick = (
@@ -152,7 +154,7 @@ class Nests:
             count = 1 + sum(redone.get(array, 0) for array in wide)
             if is_quick and len(wide) <= 1 and count <= _MOST_REDONE and not self.rows_inner:
                 redone[node] = count
-        wanted: dict[Node, set[int]] = {node: set() for node in self.row_loops}  # by these nests
+        wanted: dict[ArrayNode, set[int]] = {node: set() for node in self.row_loops}  # by these nests
         for node in reversed(self.row_loops):
             home = self.homes[node]
             if not is_mapped(node) or (wanted[node] - {home} and node not in redone):
@@ -163,6 +165,6 @@ class Nests:
                     redone.pop(array, None)
 
 
-def is_mapped(node: Node) -> bool:
+def is_mapped(node: ArrayNode) -> bool:
     """Whether each of its entries can be worked out by itself."""
     return not node.reduces and node.op not in ops.SCANS

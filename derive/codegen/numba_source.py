@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from derive.codegen import operations as ops
 from derive.codegen.entry_text import tupled
 from derive.codegen.loops_source import LoopsWriter
-from derive.codegen.numpy_text import Text, block, listed, transposed
+from derive.codegen.numpy_text import Snippet, block, listed, transposed
 from derive.codegen.stages import Stage
-from derive.codegen.terms import Node
+from derive.codegen.terms import ArrayNode
 from derive.codegen.variables import Variables
 
 _EFFORT_OF_A_SCAN, _EFFORT_OF_A_PRODUCT = 2, 4  # for each entry, in exponentials
@@ -31,7 +31,7 @@ def stage_function(stage: Stage, variables: Variables) -> str:
     for node, out in short.outs.items():
         order = short.orders[node]
         body.append(f"{out} = np.empty({tupled([size(node.shape[axis]) for axis in order])}, dtype)")
-        results.append(transposed(Text(out), order).code if node.rank else f"{out}[()]")
+        results.append(transposed(Snippet(out), order).code if node.rank else f"{out}[()]")
     arrays = [_laid_out(node, word, short.orders[node]) for node, word in short.given.items()]
     totals = " + ".join(product(node.shape) for node in stage.outputs if stage.joins_rows(node)) or "0"
     last = "1" if is_inner else size(long.widths[-1])
@@ -46,9 +46,9 @@ def stage_function(stage: Stage, variables: Variables) -> str:
     )
 
 
-def _laid_out(node: Node, word: str, order: list[int]) -> str:
+def _laid_out(node: ArrayNode, word: str, order: list[int]) -> str:
     return (
-        f"contiguous({transposed(Text(word), [*map(order.index, range(node.rank))]).code})"
+        f"contiguous({transposed(Snippet(word), [*map(order.index, range(node.rank))]).code})"
         if node.rank
         else word
     )

@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from derive.codegen import operations as ops
-from derive.codegen.nests import is_flat
 from derive.codegen.numpy_text import (
-    Text,
+    Snippet,
     broadcast,
     expression,
     function_of,
@@ -14,17 +13,18 @@ from derive.codegen.numpy_text import (
     number,
 )
 from derive.codegen.stages import Source, Stage, Step
-from derive.codegen.terms import Loop, Node, Operand, ancestry
+from derive.codegen.terms import ArrayNode, Loop, Operand, ancestry
 from derive.codegen.variables import Variables
 from derive.runtime.blocks import SHORT_ROW
 
 UFUNCS = {ops.SUM: "np.add", ops.PRODUCT: "np.multiply", ops.MAXIMUM: "np.maximum", ops.PEAK: "np.maximum"}
 _QUICKER = {"scipy.special.ndtr": "normal_cdf"}  # than what code that is to be read calls
+_PAIRS = {ops.SIGMOID: "sigmoids", ops.SOFTPLUS: "softpluses"}  # of x and −x, which share their slow part
 _LONGEST_INLINE = 44  # characters
 
 
 def statements(
-    steps: Sequence[Step], results: Sequence[Node], variables: Variables, tuned: bool
+    steps: Sequence[Step], results: Sequence[ArrayNode], variables: Variables, tuned: bool
 ) -> list[str]:
     """If `tuned`, a result overwrites an array that is no longer needed. If not, the code is for reading."""
     return _Writer(steps, results, variables, least_reused=1 if tuned else None).lines
@@ -50,10 +50,12 @@ def stage_function(stage: Stage, variables: Variables) -> str:
 
 
 def _short_row(stage: Stage) -> int:
-    """Below this width, a block is worth copying into column order. A maximum suffers most from short rows."""
+    """Below this width, a block is worth copying into column order. A maximum gains most from that."""
     if any(node.op in (ops.PEAK, ops.MAXIMUM) for node in stage.row_loops):
         return SHORT_ROW
-    return 0 if is_flat(stage) else SHORT_ROW // 3
+    wide = [node for node in stage.row_loops if len(node.lengths) > 1]
+    broadcasts = any(0 < len(read.loops) < len(node.lengths) for node in wide for read in node.operands)
+    return SHORT_ROW // 3 if broadcasts else SHORT_ROW // 8 * any(node.reduces for node in wide)
 
 
 def pays_in_blocks(stage: Stage, stages: Sequence[Stage]) -> bool:
@@ -75,27 +77,26 @@ def _parameter(source: Source, stage: Stage, variables: Variables) -> str:
     return name if source == first else variables.name(source, name)
 
 
-def _usual_reads(step: Step) -> list[Node]:
+def _usual_reads(step: Step) -> list[ArrayNode]:
     """What a step reads when no shortcut fails."""
     if isinstance(step, Stage):
         return [node for node, _ in step.inputs]
     return [read.node for k, read in enumerate(step.operands) if (step.op, k) != (ops.SHORTCUT, 1)]
 
 
-def _opposites(steps: Sequence[Step]) -> dict[Node, Node]:
-    """The logistic functions of an array that have one of its negative among the steps, each with that."""
-    sigmoids = {
-        s.operands[0].node: s for s in steps if isinstance(s, Node) and s.op == ops.SIGMOID and s.rank
-    }
-    pairs = [
-        (sigmoids[x.operands[0].node], s)
-        for x, s in sigmoids.items()
-        if x.op == ops.NEGATE and x.operands[0].node in sigmoids
-    ]
-    return dict(sorted(pair, key=steps.index) for pair in pairs if pair[0].operands[0].node.op != ops.NEGATE)  # type: ignore[misc]
+def _opposites(steps: Sequence[Step]) -> dict[ArrayNode, ArrayNode]:
+    """Each logistic function or softplus that has one of the negative array among the later steps."""
+    nodes = [step for step in steps if isinstance(step, ArrayNode) and step.op in _PAIRS and step.rank]
+    found, pairs = {(node.op, node.operands[0].node): node for node in nodes}, {}
+    for (op, array), node in found.items():
+        plain = array.operands[0].node if array.op == ops.NEGATE else None
+        if plain and plain.op != ops.NEGATE and (op, plain) in found:
+            first, second = sorted([node, found[op, plain]], key=nodes.index)
+            pairs[first] = second
+    return pairs
 
 
-def _assign(lines: list[str], name: str, value: Text, last_use: bool) -> None:
+def _assign(lines: list[str], name: str, value: Snippet, last_use: bool) -> None:
     """Add `name = value`, or rename the line that has just computed the value."""
     if last_use and lines and lines[-1].startswith(f"{value.code} = "):
         lines[-1] = name + lines[-1].removeprefix(value.code)
@@ -107,7 +108,7 @@ class _Writer:
     def __init__(
         self,
         steps: Sequence[Step],
-        results: Sequence[Node],
+        results: Sequence[ArrayNode],
         variables: Variables,
         least_reused: int | None,  # the lowest rank of an array that is worth overwriting
         stage: Stage | None = None,
@@ -119,19 +120,19 @@ class _Writer:
             if isinstance(step, Stage) or step in usual:
                 usual.update(_usual_reads(step))
         # Those that only a failed shortcut needs are written in its branch.
-        self._rare = {step for step in steps if isinstance(step, Node) and step not in usual}
+        self._rare = {step for step in steps if isinstance(step, ArrayNode) and step not in usual}
         steps = [step for step in steps if step not in self._rare]
         self._opposites = _opposites(steps) if least_reused is not None else {}
         steps = [step for step in steps if step not in self._opposites.values()]
         self._readers = Counter([*results, *(node for step in steps for node in self._reads(step))])
-        self._inlined: dict[Node, Text] = {}
-        self._owned: set[Node] = set()  # arrays made here, which no other name refers to
+        self._inlined: dict[ArrayNode, Snippet] = {}
+        self._owned: set[ArrayNode] = set()  # arrays made here, which no other name refers to
         for step in steps:
             self._readers.subtract(self._reads(step))
             if isinstance(step, Stage):
                 self._call(step)
             elif step in self._opposites:
-                self._sigmoids(step, self._opposites[step])
+                self._pair(step, self._opposites[step])
             elif step.op == ops.SHORTCUT:
                 self._shortcut(step)
             elif step.op == ops.LOOP:
@@ -144,11 +145,11 @@ class _Writer:
             elif step.op not in (ops.INPUT, ops.LABELS, ops.CONSTANT, ops.COUNT):
                 self._write(step)
 
-    def _branch(self, shortcut: Node) -> list[Node]:
+    def _branch(self, shortcut: ArrayNode) -> list[ArrayNode]:
         return ancestry([shortcut.operands[1].node], among=self._rare)
 
-    def _reads(self, step: Step) -> list[Node]:
-        if isinstance(step, Node) and step.op == ops.LOOP:
+    def _reads(self, step: Step) -> list[ArrayNode]:
+        if isinstance(step, ArrayNode) and step.op == ops.LOOP:
             return 2 * _usual_reads(step)  # so that none is inlined
         if isinstance(step, Stage) or step.op != ops.SHORTCUT:
             return _usual_reads(step)
@@ -156,21 +157,21 @@ class _Writer:
         # Each counts twice, so that none is inlined: the branch refers to them by name.
         return [*reads, *reads[1:]]
 
-    def _reusable(self, node: Node) -> bool:
+    def _reusable(self, node: ArrayNode) -> bool:
         return self.least_reused is not None and node.rank >= self.least_reused and not node.whole
 
-    def _text(self, node: Node) -> Text:
+    def _text(self, node: ArrayNode) -> Snippet:
         if node.op == ops.CONSTANT:
             return number(node.detail)
         if node.op == ops.COUNT:
             code = self.variables.size(node.detail)
-            return Text(code if code.isalnum() else f"({code})")
-        return self._inlined.get(node) or Text(self.variables.node(node))
+            return Snippet(code if code.isalnum() else f"({code})")
+        return self._inlined.get(node) or Snippet(self.variables.node(node))
 
-    def _operands(self, node: Node) -> list[Text]:
-        def text(operand: Operand) -> Text:
+    def _operands(self, node: ArrayNode) -> list[Snippet]:
+        def text(operand: Operand) -> Snippet:
             if self.stage and (source := self.stage.source(node, operand)) in self.stage.inputs:
-                return Text(_parameter(source, self.stage, self.variables))
+                return Snippet(_parameter(source, self.stage, self.variables))
             return self._text(operand.node)
 
         texts = list(map(text, node.operands))
@@ -181,7 +182,7 @@ class _Writer:
         ):
             # A block has only its own rows, so their positions count from its first.
             texts[1 + axis : 2 + axis] = [
-                Text(f"np.arange(len({place.code}))") for place in texts[1 + axis : 2 + axis]
+                Snippet(f"np.arange(len({place.code}))") for place in texts[1 + axis : 2 + axis]
             ]
         return texts
 
@@ -204,9 +205,9 @@ class _Writer:
         self.lines.append(f"{results} = {self.variables.stage(stage)}({', '.join(arguments)})")
         self._owned.update(filter(self._reusable, stage.outputs))
 
-    def _sigmoids(self, *pair: Node) -> None:
+    def _pair(self, *pair: ArrayNode) -> None:
         names = ", ".join(map(self.variables.node, pair))
-        self.lines.append(f"{names} = sigmoids({self._operands(pair[0])[0].code})")
+        self.lines.append(f"{names} = {_PAIRS[pair[0].op]}({self._operands(pair[0])[0].code})")
         self._owned.update(filter(self._reusable, pair))
 
     def _loop(self, loop: Loop) -> None:
@@ -219,7 +220,7 @@ class _Writer:
             f"    {line}" for line in _Writer(loop.body, stores, self.variables, self.least_reused).lines
         ]
 
-    def _write(self, node: Node) -> None:
+    def _write(self, node: ArrayNode) -> None:
         operands, arrays = self._operands(node), [node, *_usual_reads(node)]
         text = expression(node, operands, self.variables.size, tuned=self.least_reused is not None)
         if (
@@ -228,7 +229,7 @@ class _Writer:
             and node not in self._results
             and text.code.startswith("dot(")
         ):
-            text = Text(f"block_{text.code}")
+            text = Snippet(f"block_{text.code}")
         single = self._readers[node] == 1 and node not in self._results and not node.name
         # An expression that waits to be inlined must not find its arrays overwritten.
         if single and not any(map(self._reusable, arrays)) and len(text.code) <= _LONGEST_INLINE:
@@ -241,20 +242,20 @@ class _Writer:
         ]
         if spares and node.op.takes_out:
             arguments = ", ".join(operand.code for operand in broadcast(node, operands))
-            text = Text(f"{function_of(node.op)}({arguments}, out={self.variables.node(spares[0])})")
+            text = Snippet(f"{function_of(node.op)}({arguments}, out={self.variables.node(spares[0])})")
         if self.least_reused is not None and node.op.call and node.op.call.numpy in _QUICKER:
-            text = Text(text.code.replace(node.op.call.numpy, _QUICKER[node.op.call.numpy], 1))
+            text = Snippet(text.code.replace(node.op.call.numpy, _QUICKER[node.op.call.numpy], 1))
         self.lines.append(f"{self.variables.node(node)} = {text.code}")
         if node.is_view:
             self._owned.discard(node.operands[0].node)
         elif self._reusable(node):
             self._owned.add(node)
 
-    def _shortcut(self, node: Node) -> None:
+    def _shortcut(self, node: ArrayNode) -> None:
         quick, careful, *tested = broadcast(node, self._operands(node))
         name, branch = self.variables.node(node), self._branch(node)
         read_again = self._reads(node).count(node.operands[0].node) > 1
-        tests = [f"{node.detail.value}({text.code})" for text in tested or [Text(name)]]
+        tests = [f"{node.detail.value}({text.code})" for text in tested or [Snippet(name)]]
         _assign(self.lines, name, quick, last_use=not self._readers[node.operands[0].node] and not read_again)
         self.lines.append(f"if {' or '.join(tests)}:")
         lines = _Writer(branch, branch[-1:], self.variables, None, self.stage).lines

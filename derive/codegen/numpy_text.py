@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from sympy import Expr
 
 from derive.codegen import operations as ops
-from derive.codegen.terms import Node
+from derive.codegen.terms import ArrayNode
 
 _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(5)  # how tightly an expression binds
 OPERATORS = {  # the template, how tightly it binds, and how tightly each operand must
@@ -24,7 +24,7 @@ OPERATORS = {  # the template, how tightly it binds, and how tightly each operan
 _LETTERS = ascii_letters[8:] + ascii_letters[:8]
 
 
-class Text(NamedTuple):
+class Snippet(NamedTuple):
     code: str
     binding: int = _ATOM
 
@@ -32,13 +32,13 @@ class Text(NamedTuple):
         return self.code if self.binding >= binding else f"({self.code})"
 
 
-def number(value: Expr) -> Text:
+def number(value: Expr) -> Snippet:
     if value.is_Integer and abs(value) < 1 << 24:
         code = str(value)
     else:
         rounded = float(value) if value.is_extended_real else math.nan
         code = repr(rounded).replace("inf", "np.inf").replace("nan", "np.nan")
-    return Text(code, _SIGN if code.startswith("-") else _ATOM)
+    return Snippet(code, _SIGN if code.startswith("-") else _ATOM)
 
 
 def listed(names: Sequence[str]) -> str:
@@ -50,72 +50,74 @@ def block(head: str, body: Sequence[str]) -> list[str]:
     return [head, *(f"    {line}" for line in body)]
 
 
-def transposed(array: Text, loops: Sequence[int]) -> Text:
+def transposed(array: Snippet, loops: Sequence[int]) -> Snippet:
     """The array with its axes in the order of their loops."""
     order = sorted(range(len(loops)), key=loops.__getitem__)
     if order == sorted(order):
         return array
-    return Text(f"{array.within()}.T" if len(order) == 2 else f"{array.within()}.transpose{tuple(order)}")
+    return Snippet(f"{array.within()}.T" if len(order) == 2 else f"{array.within()}.transpose{tuple(order)}")
 
 
-def aligned(array: Text, loops: Sequence[int], rank: int) -> Text:
+def aligned(array: Snippet, loops: Sequence[int], rank: int) -> Snippet:
     """The array, ready to broadcast against one that has the first `rank` loops."""
     array, spanned = transposed(array, loops), range(min(loops, default=rank), rank)
     if len(spanned) == len(loops):
         return array
-    return Text(f"{array.within()}[{', '.join(':' if loop in loops else 'None' for loop in spanned)}]")
+    return Snippet(f"{array.within()}[{', '.join(':' if loop in loops else 'None' for loop in spanned)}]")
 
 
-def expression(node: Node, operands: Sequence[Text], size: Callable[[Expr], str], tuned: bool) -> Text:
+def expression(
+    node: ArrayNode, operands: Sequence[Snippet], size: Callable[[Expr], str], tuned: bool
+) -> Snippet:
     """If `tuned`, sums along rows call the runtime, which picks the fastest way for the shape at hand."""
     if node.op == ops.LENGTH:
-        return Text(f"dtype({size(node.detail)})")
+        return Snippet(f"dtype({size(node.detail)})")
     if node.op == ops.POSITIONS:
-        return Text(f"np.arange({size(node.lengths[0])})")
+        return Snippet(f"np.arange({size(node.lengths[0])})")
     if node.op in (ops.VIEW, ops.WINDOW):
         return (_view if node.op == ops.VIEW else _window)(node, operands[0], size)
     if node.op == ops.TAKE:
         pairs = zip(operands[1:], node.operands[1:], strict=True)
         places = [aligned(text, read.loops, node.detail).code for text, read in pairs]
-        return Text(f"{operands[0].within()}[{', '.join(places)}]")
+        return Snippet(f"{operands[0].within()}[{', '.join(places)}]")
     if node.reduces:
         return _reduced(node, operands, tuned)
     if node.op == ops.COPY:
         shape, value = ", ".join(map(size, node.shape)), broadcast(node, operands)[0].code
         kind = "np.intp" if node.whole else "dtype"
-        return Text(f"np.full([{shape}], {value}, {kind})" if shape else f"{kind}({value})")
+        return Snippet(f"np.full([{shape}], {value}, {kind})" if shape else f"{kind}({value})")
     if node.op.is_entrywise:
         return _entrywise(node, broadcast(node, operands))
     options = [f"{keyword}={_literal(value, size)}" for keyword, value in node.detail]
-    return Text(f"{function_of(node.op)}({', '.join([*(text.code for text in operands), *options])})")
+    return Snippet(f"{function_of(node.op)}({', '.join([*(text.code for text in operands), *options])})")
 
 
-def _entrywise(node: Node, operands: list[Text]) -> Text:
+def _entrywise(node: ArrayNode, operands: list[Snippet]) -> Snippet:
     if node.op.compares and node.operands[0].node.whole:
-        return Text(f"dtype({operands[0].code} {node.op.compares} {operands[1].code})")
+        return Snippet(f"dtype({operands[0].code} {node.op.compares} {operands[1].code})")
     if node.needs_dtype and node.op != ops.CAST:
-        operands[0] = Text(f"dtype({operands[0].code})")  # or NumPy would make it float64
+        operands[0] = Snippet(f"dtype({operands[0].code})")  # or NumPy would make it float64
     if node.op not in OPERATORS:
-        return Text(f"{function_of(node.op)}({', '.join(text.code for text in operands)})")
+        return Snippet(f"{function_of(node.op)}({', '.join(text.code for text in operands)})")
     template, binding, needs = OPERATORS[node.op]
-    return Text(template.format(*map(Text.within, operands, needs)), binding)
+    return Snippet(template.format(*map(Snippet.within, operands, needs)), binding)
 
 
-def _reduced(node: Node, operands: Sequence[Text], tuned: bool) -> Text:
+def _reduced(node: ArrayNode, operands: Sequence[Snippet], tuned: bool) -> Snippet:
     along_rows = len(node.lengths) == node.rank + 1 > 1 and all(
         o.loops[-1] == node.rank for o in node.operands
     )
     if tuned and node.op == ops.SUM and along_rows and not node.is_matrix_product:
         pairs = zip(operands, node.operands, strict=True)
         rows = [aligned(text, read.loops, node.rank + 1).code for text, read in pairs]
-        return Text(f"{'row_dots' if rows[1:] else 'row_sums'}({', '.join(rows)})")
+        return Snippet(f"{'row_dots' if rows[1:] else 'row_sums'}({', '.join(rows)})")
     if (
         tuned
         and node.op == ops.SUM
         and node.rank == 1
         and all(read.loops == (1, 0) for read in node.operands)
     ):
-        return Text(f"column_sums({', '.join(text.code for text in operands)})")
+        return Snippet(f"column_sums({', '.join(text.code for text in operands)})")
     return _reduction(node, *operands) if len(operands) == 1 else _contraction(node, operands)
 
 
@@ -137,11 +139,11 @@ def function_of(op: ops.Operation) -> str:
     return op.call.numpy
 
 
-def broadcast(node: Node, operands: Sequence[Text]) -> list[Text]:
+def broadcast(node: ArrayNode, operands: Sequence[Snippet]) -> list[Snippet]:
     return [aligned(text, read.loops, node.rank) for text, read in zip(operands, node.operands, strict=True)]
 
 
-def _view(node: Node, array: Text, size: Callable[[Expr], str]) -> Text:
+def _view(node: ArrayNode, array: Snippet, size: Callable[[Expr], str]) -> Snippet:
     slices, loops = [], [pick.steps[0][0] for pick in node.detail if pick.steps]
     for (start, steps), length in zip(node.detail, node.operands[0].node.shape, strict=True):
         if steps and (start, node.shape[steps[0][0]]) == (0, length):
@@ -150,31 +152,31 @@ def _view(node: Node, array: Text, size: Callable[[Expr], str]) -> Text:
             slices.append(f"{size(start)}:{size(start + node.shape[steps[0][0]])}" if steps else size(start))
     while slices[-1:] == [":"]:
         slices.pop()
-    text = Text(f"{array.within()}[{', '.join(slices)}]") if slices else array
+    text = Snippet(f"{array.within()}[{', '.join(slices)}]") if slices else array
     if len(loops) > node.rank:
-        return Text(f'np.einsum("{_letters(loops)}->{_letters(range(node.rank))}", {text.code})')
+        return Snippet(f'np.einsum("{_letters(loops)}->{_letters(range(node.rank))}", {text.code})')
     return transposed(text, loops)
 
 
-def _window(node: Node, array: Text, size: Callable[[Expr], str]) -> Text:
+def _window(node: ArrayNode, array: Snippet, size: Callable[[Expr], str]) -> Snippet:
     starts = tuple(pick.start for pick in node.detail)
     steps = tuple(tuple(dict(pick.steps).get(loop, 0) for loop in range(node.rank)) for pick in node.detail)
     shape, starts_text, steps_text = (_literal(part, size) for part in (node.shape, starts, steps))
-    return Text(f"window({array.code}, {shape}, starts={starts_text}, steps={steps_text})")
+    return Snippet(f"window({array.code}, {shape}, starts={starts_text}, steps={steps_text})")
 
 
-def _reduction(node: Node, array: Text) -> Text:
+def _reduction(node: ArrayNode, array: Snippet) -> Snippet:
     axes = tuple(axis for axis, loop in enumerate(node.operands[0].loops) if loop >= node.rank)
     if node.op == ops.SUM and node.operands[0].node.rank > 1 and _may_be_long(node):
-        return Text(f"summed({array.code}, {axes})")
+        return Snippet(f"summed({array.code}, {axes})")
     options = [f"axis={axes[0] if len(axes) == 1 else axes}"] if node.rank else []
     if node.op in (ops.MAXIMUM, ops.PEAK):
         lowest = f"np.finfo({array.within()}.dtype).min" if node.op == ops.PEAK else "-np.inf"
         options.append(f"initial={lowest}")
-    return Text(f"{array.within()}.{'max' if node.op == ops.PEAK else node.op.name}({', '.join(options)})")
+    return Snippet(f"{array.within()}.{'max' if node.op == ops.PEAK else node.op.name}({', '.join(options)})")
 
 
-def _contraction(node: Node, operands: Sequence[Text]) -> Text:
+def _contraction(node: ArrayNode, operands: Sequence[Snippet]) -> Snippet:
     # The side whose own axis comes first in the result goes on the left.
     sides = zip(operands, (operand.loops for operand in node.operands), strict=True)
     (first, left), (second, right) = sorted(
@@ -184,12 +186,12 @@ def _contraction(node: Node, operands: Sequence[Text]) -> Text:
     nodes = [operand.node for operand in node.operands]
     if node.is_matrix_product and any(operand.selects or operand.overlaps for operand in nodes):
         function = "window_product" if any(operand.overlaps for operand in nodes) else "selecting_product"
-        return Text(f'{function}("{pattern}", {first.code}, {second.code})')
+        return Snippet(f'{function}("{pattern}", {first.code}, {second.code})')
     if set(left) & set(right) == {node.rank} == {len(node.lengths) - 1} and max(len(left), len(right)) <= 2:
         first, second = transposed(first, left), transposed(second, [-loop for loop in right])
         if _may_be_long(node):
-            return Text(f"dot({first.code}, {second.code})")
-        return Text(f"{first.within()} @ {second.within()}", _PRODUCT)
+            return Snippet(f"dot({first.code}, {second.code})")
+        return Snippet(f"{first.within()} @ {second.within()}", _PRODUCT)
     if node.is_dense_product and len(left) == len(right) == node.rank == len(node.lengths) - 1:
         (down,), (across,), batch = set(left) - set(right), set(right) - set(left), node.batch_loops
         orders = [*batch, down, node.rank], [*batch, node.rank, across]
@@ -197,13 +199,13 @@ def _contraction(node: Node, operands: Sequence[Text]) -> Text:
         a, b = (
             transposed(x, [*map(order.index, own)]) for (x, own), order in zip(sides, orders, strict=True)
         )
-        return transposed(Text(f"dot({a.code}, {b.code})"), [*batch, down, across])
+        return transposed(Snippet(f"dot({a.code}, {b.code})"), [*batch, down, across])
     through_blas = ", optimize=True" if node.is_matrix_product else ""
     function = "contracted" if _may_be_long(node) else "np.einsum"
-    return Text(f'{function}("{pattern}", {first.code}, {second.code}{through_blas})')
+    return Snippet(f'{function}("{pattern}", {first.code}, {second.code}{through_blas})')
 
 
-def _may_be_long(node: Node) -> bool:
+def _may_be_long(node: ArrayNode) -> bool:
     """NumPy and BLAS mostly add one term after another, which in float32 is too inexact for a long sum."""
     return not all(length.is_Integer and length < 100 for length in node.lengths[node.rank :])
 

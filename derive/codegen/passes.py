@@ -11,13 +11,13 @@ from derive.codegen import operations as ops
 from derive.codegen.fleeting import fleeting_spans, spanning
 from derive.codegen.kernel import Backend, Kernel
 from derive.codegen.signature import refuse_arbitrary
-from derive.codegen.terms import Loop, Node, Operand, ancestry
+from derive.codegen.terms import ArrayNode, Loop, Operand, ancestry
 from derive.core.formula import Definition, Formula
 from derive.core.names import python_name
 from derive.core.nodes import Entry
 
 
-class Equations(NamedTuple):
+class LayerEquations(NamedTuple):
     formula: Formula
     output: Definition
     upstream: Entry  # the input of `formula` that is the gradient by the output
@@ -25,7 +25,7 @@ class Equations(NamedTuple):
 
 
 class Passes(Kernel):
-    def __init__(self, equations: Equations, backend: Backend | None = None) -> None:
+    def __init__(self, equations: LayerEquations, backend: Backend | None = None) -> None:
         formula, output, upstream, gradients = equations
         refuse_arbitrary(formula, outputs := [output, *gradients.values()])
         super().__init__(formula, outputs, backend)
@@ -46,7 +46,7 @@ class Passes(Kernel):
         self.saved = [node for node in self.forward if node in worth_saving and node in read]
 
 
-def _always_computed(output: Node) -> set[Node]:
+def _always_computed(output: ArrayNode) -> set[ArrayNode]:
     """Not the careful forms that only a failed shortcut needs."""
     found = {output}
     for node in reversed(ancestry([output])):
@@ -57,7 +57,7 @@ def _always_computed(output: Node) -> set[Node]:
     return found
 
 
-def _worth_saving(forward: Sequence[Node]) -> set[Node]:
+def _worth_saving(forward: Sequence[ArrayNode]) -> set[ArrayNode]:
     """Sums, products and scans. What follows from one entry by entry is saved in its place if that takes no
     more room, and it is either small or slow."""
     widest = max(node.rank for node in forward)
@@ -75,7 +75,7 @@ def _worth_saving(forward: Sequence[Node]) -> set[Node]:
     return costly
 
 
-def detached(nodes: Iterable[Node], given: Mapping[Node, str]) -> dict[Node, Node]:
+def detached(nodes: Iterable[ArrayNode], given: Mapping[ArrayNode, str]) -> dict[ArrayNode, ArrayNode]:
     """Copies of the nodes that read the `given` ones as inputs of these names."""
     copies = {
         node: replace(
@@ -84,7 +84,7 @@ def detached(nodes: Iterable[Node], given: Mapping[Node, str]) -> dict[Node, Nod
         for node, name in given.items()
     }
 
-    def copy(node: Node) -> Node:
+    def copy(node: ArrayNode) -> ArrayNode:
         if node not in copies:
             operands = tuple(Operand(copy(read.node), read.loops) for read in node.operands)
             detail = node.detail

@@ -7,8 +7,8 @@ from sympy import Expr, S
 from derive.codegen import algebra
 from derive.codegen import operations as ops
 from derive.codegen.algebra import Linear, Monomial, is_constant, merged, oversized, times
-from derive.codegen.shifts import Shifts
-from derive.codegen.terms import Node, Term
+from derive.codegen.exponents import Shifts
+from derive.codegen.terms import ArrayNode, Term
 from derive.codegen.value import Growth, Powers, Value
 
 _Part = tuple[Term, Expr, bool]  # a factor, its power, and whether it is singular
@@ -178,7 +178,7 @@ class Products:
         return merged(times(rest, algebra.multiply(self.graph, constants).node.detail))
 
 
-def _follows(node: Node, source: Node) -> bool:
+def _follows(node: ArrayNode, source: ArrayNode) -> bool:
     """Whether it is a smooth function of the source alone. Then 0/0 has some limit, as sin(r)/r does."""
     if node is source:
         return True

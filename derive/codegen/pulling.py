@@ -7,18 +7,18 @@ from typing import Any
 from sympy import S
 
 from derive.codegen import operations as ops
-from derive.codegen.building import backend_named, generated
+from derive.codegen.callables import backend_named, generated
 from derive.codegen.fleeting import spanning
 from derive.codegen.kernel import Kernel, written
-from derive.codegen.numpy_text import Text, transposed
-from derive.codegen.passes import Equations, Passes, detached
+from derive.codegen.numpy_text import Snippet, transposed
+from derive.codegen.passes import LayerEquations, Passes, detached
 from derive.codegen.signature import FunctionWriter, definition
-from derive.codegen.terms import Node, Operand, ancestry
+from derive.codegen.terms import ArrayNode, Operand, ancestry
 from derive.codegen.variables import Variables
 from derive.core.formula import Definition, Formula
 
 
-def build_layer(equations: Equations, backend: str) -> Callable[..., Any]:
+def build_layer(equations: LayerEquations, backend: str) -> Callable[..., Any]:
     formula, output, upstream, _ = equations
     kernel: Kernel = (passes := _LayerKernel(equations, backend_named(backend)))
     if not output.entry.indices and any(
@@ -45,7 +45,7 @@ class _LossKernel(Kernel):
     """A loss whose backward pass would repeat a matrix product. The forward pass works out the gradients too,
     while it has each block of that product, and `pull` only scales them."""
 
-    def __init__(self, equations: Equations, passes: Passes) -> None:
+    def __init__(self, equations: LayerEquations, passes: Passes) -> None:
         formula, output, upstream, gradients = equations
         units = [Definition(d.entry, d.body.xreplace({upstream: S.One})) for d in gradients.values()]
         super().__init__(formula, [output, *units], passes.backend)
@@ -79,7 +79,7 @@ class _LayerKernel(Passes):
         return [*stages, *self._backward(function, kept, saved, variables)], body, [f"{result}, {pull}"]
 
     def _backward(
-        self, name: str, kept: list[str], saved: dict[Node, str], variables: Variables
+        self, name: str, kept: list[str], saved: dict[ArrayNode, str], variables: Variables
     ) -> list[str]:
         copies = detached(self.backward, {node: f"#saved {word}" for node, word in saved.items()})
         gradients = {word: Operand(copies[node], loops) for word, (node, loops) in self.gradients.items()}
@@ -98,9 +98,9 @@ class _LayerKernel(Passes):
 
 
 def _array(result: Operand, variables: Variables) -> str:
-    return transposed(Text(variables.node(result.node)), result.loops).code
+    return transposed(Snippet(variables.node(result.node)), result.loops).code
 
 
-def _memory(node: Node) -> Node:
+def _memory(node: ArrayNode) -> ArrayNode:
     """The node whose array this one may show."""
     return _memory(node.operands[0].node) if node.is_view and node.op != ops.WINDOW else node

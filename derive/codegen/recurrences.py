@@ -6,10 +6,10 @@ A member's array has a slot before its first step, for the start, and one of zer
 from sympy import Add, Expr, Mul, S
 
 from derive.codegen import operations as ops
-from derive.codegen.context import Context
+from derive.codegen.lowering_context import LoweringContext
 from derive.codegen.positions import Clock, new_axis
 from derive.codegen.running import scan
-from derive.codegen.terms import Loop, Node, Term, ancestry, named
+from derive.codegen.terms import ArrayNode, Loop, Term, ancestry, named
 from derive.codegen.value import Value
 from derive.core.formula import Definition
 from derive.core.names import python_name
@@ -17,7 +17,7 @@ from derive.core.nodes import Cases, Entry, Index, first_of, fresh, names, renam
 
 
 class Recurrences:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: LoweringContext) -> None:
         self.context, self.formula, self.graph = context, context.formula, context.graph
         self._steps: dict[Clock, Index] = {}  # for each loop, an index over all its steps
 
@@ -117,7 +117,7 @@ class Recurrences:
             zeros = graph.copy(graph.constant(0), [step, *others], tag=name)
             arrays[name] = named(self._padded(name, zeros, step, others), python_name(name))
 
-        def state(name: str, after: Node) -> Term:
+        def state(name: str, after: ArrayNode) -> Term:
             return graph.call(ops.STATE, [arrays[name].node, after], arrays[name].indices)
 
         def read(part: Expr) -> Expr | None:
@@ -136,7 +136,7 @@ class Recurrences:
             current[name] = context.hold(context.arithmetic.whole(value), *others)
             states[name] = context.hold(state(name, store.node), *self._ordered(name, arrays[name]))
             stores.append(store.node)
-        inside: dict[Node, None] = {}
+        inside: dict[ArrayNode, None] = {}
         for node in ancestry(stores):
             if (node.op != ops.LOOP and clock in node.sizes) or any(o.node in inside for o in node.operands):
                 inside[node] = None

@@ -9,8 +9,8 @@ from itertools import permutations
 
 from sympy import Add, Expr, Mul, S, exp, log
 
-from derive.codegen.kinks import one_sided
 from derive.codegen.positions import is_inside
+from derive.codegen.ties import one_sided
 from derive.core.elementary import BoxCox, Kept, SteadyTanh, Tanh
 from derive.core.formula import Definition, Formula
 from derive.core.nodes import (

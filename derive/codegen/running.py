@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sympy import Add, Dummy, Expr, Mul, S, exp
 
 from derive.codegen import operations as ops
-from derive.codegen.context import Context
+from derive.codegen.lowering_context import LoweringContext
 from derive.codegen.positions import is_inside, new_axis
 from derive.codegen.selecting import comparison, conditions_and_rest
 from derive.codegen.terms import Term, axes_of, named
@@ -59,7 +59,7 @@ def has_a_gap(expr: Expr) -> bool:
     return len(others) == len(skips) == 1 < len(conditions)
 
 
-def over_a_part(context: Context, kind: type[Reduction], body: Expr, index: Index) -> Value | None:
+def over_a_part(context: LoweringContext, kind: type[Reduction], body: Expr, index: Index) -> Value | None:
     """The reduction, if a guard moves with an index that the rest of the body can be freed of."""
     conditions, rest = conditions_and_rest(body, _NEUTRAL[kind])
     for condition in conditions:
@@ -88,7 +88,9 @@ def over_a_part(context: Context, kind: type[Reduction], body: Expr, index: Inde
     return None
 
 
-def _with_its_log(context: Context, others: Value, factor: Expr, index: Index, skipped: Expr) -> Value:
+def _with_its_log(
+    context: LoweringContext, others: Value, factor: Expr, index: Index, skipped: Expr
+) -> Value:
     """A product of all but one positive factor is also the whole over that one, whose exponents cancel."""
     arithmetic, own = context.arithmetic, context.value(factor).best
     if not arithmetic.is_positive(own) or not is_inside(skipped, index.size):
@@ -113,7 +115,7 @@ def _counter(index: Index) -> Index:
     return fresh(new_axis(index.size + 1, S.Zero))
 
 
-def _up_to(context: Context, index: Index, bound: Expr, direction: int) -> _Part:
+def _up_to(context: LoweringContext, index: Index, bound: Expr, direction: int) -> _Part:
     graph, count, first = context.graph, _counter(index), first_of(index.size)
     mirrored = index if direction > 0 else 2 * first + index.size - 1 - index
     number = (bound - first + 1 if direction > 0 else first + index.size - bound).expand()
@@ -127,7 +129,7 @@ def _up_to(context: Context, index: Index, bound: Expr, direction: int) -> _Part
     return _Part(index, lambda term: term.renamed({index: mirrored}), count, at_count)
 
 
-def _by_keys(context: Context, index: Index, small: Expr, big: Expr, relation: str) -> _Part | None:
+def _by_keys(context: LoweringContext, index: Index, small: Expr, big: Expr, relation: str) -> _Part | None:
     """For a guard on values, such as t_j ≥ t_i, the entries are sorted by their keys."""
     key, bound = (small, big) if index in free_indices(small) else (-big, -small)
     if free_indices(key) != {index} or index in free_indices(bound):
@@ -154,7 +156,7 @@ def _by_keys(context: Context, index: Index, small: Expr, big: Expr, relation: s
     )
 
 
-def _accumulated(context: Context, op: ops.Operation, term: Term, part: _Part) -> Term:
+def _accumulated(context: LoweringContext, op: ops.Operation, term: Term, part: _Part) -> Term:
     """Over `part.count`, for a term that is in order."""
     others = [index for index in context.graph.viewed(term).indices if index != part.index]
     return context.graph.call(
@@ -162,22 +164,22 @@ def _accumulated(context: Context, op: ops.Operation, term: Term, part: _Part) -
     )
 
 
-def _running(context: Context, op: ops.Operation, term: Term, part: _Part) -> Term:
+def _running(context: LoweringContext, op: ops.Operation, term: Term, part: _Part) -> Term:
     return part.at_count(_accumulated(context, op, part.sorted(term), part))
 
 
-def scan(context: Context, gain: Term, term: Term, index: Index, direction: int = 1) -> Term:
+def scan(context: LoweringContext, gain: Term, term: Term, index: Index, direction: int = 1) -> Term:
     """h_t = gain_t h_{t−1} + term_t, from 0. With a direction of −1 it reads h_{t+1}."""
     axes = [index, *in_order(axes_of([gain, term]) - {index})]
     arrays = [context.graph.arranged(operand, axes) for operand in (gain, term)]
     return context.graph.call(ops.SCAN, arrays, axes, backwards=direction < 0)
 
 
-def sum_up_to(context: Context, value: Value, index: Index, bound: Expr, direction: int) -> Value:
+def sum_up_to(context: LoweringContext, value: Value, index: Index, bound: Expr, direction: int) -> Value:
     return _sum(context, value, _up_to(context, index, bound, direction))
 
 
-def _sum(context: Context, value: Value, part: _Part) -> Value:
+def _sum(context: LoweringContext, value: Value, part: _Part) -> Value:
     """A sum of exponentials takes its running maximum out, and rescales what it has whenever that grows."""
     graph, arithmetic, index = context.graph, context.arithmetic, part.index
     result = Value.of(_running(context, ops.RUNNING_SUM, value.plain, part), value.singular)
@@ -195,7 +197,7 @@ def _sum(context: Context, value: Value, part: _Part) -> Value:
     return found if scaled.growth else replace(result, costly=found)
 
 
-def _product(context: Context, value: Value, part: _Part) -> Value:
+def _product(context: LoweringContext, value: Value, part: _Part) -> Value:
     return context.arithmetic.product_of_many(
         value,
         lambda term: _running(context, ops.RUNNING_PRODUCT, term, part),
@@ -203,14 +205,16 @@ def _product(context: Context, value: Value, part: _Part) -> Value:
     )
 
 
-def _largest(context: Context, value: Value, part: _Part) -> Value:
+def _largest(context: LoweringContext, value: Value, part: _Part) -> Value:
     return Value.of(_running(context, ops.RUNNING_MAXIMUM, value.plain, part))
 
 
 _REDUCE = {Total: _sum, Product: _product, Largest: _largest}
 
 
-def _discounted(context: Context, body: Expr, index: Index, bound: Expr, direction: int) -> Value | None:
+def _discounted(
+    context: LoweringContext, body: Expr, index: Index, bound: Expr, direction: int
+) -> Value | None:
     """Σ_{j≤b} w_j γ^(b−j) = H_b, where H_t = γ H_{t−1} + w_t. The same goes for the product of a_k over
     j < k ≤ b in place of the power. A polynomial in b − j takes one more scan for each degree."""
     moving = free_indices(bound) - {index}

@@ -8,20 +8,24 @@ from sympy import Expr
 
 from derive.codegen.fusing import Roles
 from derive.codegen.stages import Stage, Step, sources
-from derive.codegen.terms import Node, ancestry
+from derive.codegen.terms import ArrayNode, ancestry
 
-_Members = dict[Node, int]  # each with its loop that runs over the rows
+_Members = dict[ArrayNode, int]  # each with its loop that runs over the rows
 
 
 def schedule(
-    nodes: Sequence[Node], results: Sequence[Node], roles: Roles, is_compiled: bool, uncut: Expr | None = None
+    nodes: Sequence[ArrayNode],
+    results: Sequence[ArrayNode],
+    roles: Roles,
+    is_compiled: bool,
+    uncut: Expr | None = None,
 ) -> list[Step]:
     """The rows of a matrix are never cut along an axis whose length is `uncut`."""
     planner = _Planner(roles, uncut)
     steps: list[Step] = []
     needed = {array for result in results for array in planner.arrays([result])}
     for group in reversed(planner.groups(nodes)):
-        if isinstance(group, Node):
+        if isinstance(group, ArrayNode):
             steps.append(group)
             needed.update(planner.arrays([read.node for read in group.operands]))
             continue
@@ -34,12 +38,12 @@ def schedule(
     return steps[::-1]
 
 
-def with_inlined(steps: Sequence[Step], results: Sequence[Node], inlined: set[Node]) -> list[Step]:
+def with_inlined(steps: Sequence[Step], results: Sequence[ArrayNode], inlined: set[ArrayNode]) -> list[Step]:
     """The steps, with the inlined nodes that are needed outside the stages too."""
     found: dict[Step, None] = {}
     for step in steps:
         found |= dict.fromkeys(
-            [*ancestry([read.node for read in step.operands], inlined)] if isinstance(step, Node) else []
+            [*ancestry([read.node for read in step.operands], inlined)] if isinstance(step, ArrayNode) else []
         )
         found[step] = None
     return [*found | dict.fromkeys(ancestry(results, inlined))]
@@ -49,22 +53,24 @@ class _Planner:
     def __init__(self, roles: Roles, uncut: Expr | None) -> None:
         self.fusable, self.inlined, self.fleeting = roles.fusable, roles.inlined, set(roles.fleeting)
         self._uncut = uncut
-        self._done: set[Node] = set()
+        self._done: set[ArrayNode] = set()
 
-    def arrays(self, nodes: Sequence[Node]) -> list[Node]:
+    def arrays(self, nodes: Sequence[ArrayNode]) -> list[ArrayNode]:
         """The nodes, but for one that is inlined those that it reads."""
         behind = (array for node in nodes if node in self.inlined for array, _ in self._sources(node))
         return [*(node for node in nodes if node not in self.inlined), *behind]
 
-    def _sources(self, node: Node, loop: int | None = None) -> list[tuple[Node, int | None]]:
+    def _sources(self, node: ArrayNode, loop: int | None = None) -> list[tuple[ArrayNode, int | None]]:
         return list(sources(node, loop, self.inlined))
 
-    def groups(self, nodes: Sequence[Node]) -> list[Node | _Members]:
-        depths: dict[Node, int] = {}  # how many products for BLAS come before each node, one after another
+    def groups(self, nodes: Sequence[ArrayNode]) -> list[ArrayNode | _Members]:
+        depths: dict[
+            ArrayNode, int
+        ] = {}  # how many products for BLAS come before each node, one after another
         for node in nodes:
             is_apart = node.is_matrix_product and node not in self.fusable
             depths[node] = max((depths[read.node] for read in node.operands), default=0) + is_apart
-        groups: list[Node | _Members] = []
+        groups: list[ArrayNode | _Members] = []
         pending = sorted(
             (n for n in nodes if n not in self.inlined and n not in self.fleeting), key=depths.__getitem__
         )
@@ -88,7 +94,7 @@ class _Planner:
             pending[: len(near)] = [node for node in near if node not in self._done]
         return groups
 
-    def _plain(self, near: Sequence[Node]) -> tuple[list[Node], _Members]:
+    def _plain(self, near: Sequence[ArrayNode]) -> tuple[list[ArrayNode], _Members]:
         """The best stage that needs nothing fleeting, and the nodes to run before it."""
         sizes = dict.fromkeys(size for node in near if node in self.fusable for size in node.lengths)
         before, members = max(
@@ -98,9 +104,9 @@ class _Planner:
             return self._plain(before)  # they deserve a stage of their own
         return before, members
 
-    def _grown(self, near: Sequence[Node], size: Expr | None) -> tuple[list[Node], _Members]:
+    def _grown(self, near: Sequence[ArrayNode], size: Expr | None) -> tuple[list[ArrayNode], _Members]:
         """The largest stage over an axis of this size that can start now, and the nodes to run before it."""
-        before, members, known = list[Node](), _Members(), set(self._done)
+        before, members, known = list[ArrayNode](), _Members(), set(self._done)
         for node in near:
             loops = [loop for loop in self._cuts(node) if node.lengths[loop] == size]
             if not loops and all(array in known for array, _ in self._sources(node)):
@@ -115,12 +121,12 @@ class _Planner:
                     break
         return before, members
 
-    def _cuts(self, node: Node) -> list[int]:
+    def _cuts(self, node: ArrayNode) -> list[int]:
         loops = range(len(node.lengths)) if node in self.fusable else ()
         uncut = self._uncut if len(loops) > 1 else None
         return [loop for loop in loops if loop != node.scanned and node.lengths[loop] != uncut]
 
-    def _recomputing(self, near: Sequence[Node]) -> _Members:
+    def _recomputing(self, near: Sequence[ArrayNode]) -> _Members:
         """The best stage around the first node whose fleeting operands can be worked out now."""
         for first in (
             node for node in near if any(array in self.fleeting for array, _ in self._sources(node))
@@ -133,11 +139,11 @@ class _Planner:
                 return max(choices, key=lambda members: (not _cuts_a_batch(members), _work(members)))
         return {}
 
-    def _attached(self, node: Node, loop: int, members: _Members) -> _Members | None:
+    def _attached(self, node: ArrayNode, loop: int, members: _Members) -> _Members | None:
         """The node with the fleeting ones that it needs, if all that they read is there or is cut alike."""
         new: _Members = {}
 
-        def attach(node: Node, loop: int) -> bool:
+        def attach(node: ArrayNode, loop: int) -> bool:
             new[node] = loop
             for array, axis in self._sources(node, loop):
                 if array in members or array in new:

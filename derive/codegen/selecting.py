@@ -5,7 +5,7 @@ from dataclasses import replace
 from sympy import Add, Expr, Mul, S
 
 from derive.codegen import operations as ops
-from derive.codegen.context import Context
+from derive.codegen.lowering_context import LoweringContext
 from derive.codegen.positions import is_inside
 from derive.codegen.terms import Term
 from derive.codegen.value import Value
@@ -47,7 +47,7 @@ def is_count(expr: Expr) -> bool:
     return expr.is_Add and is_whole(expr) and bool(free_indices(expr))
 
 
-def mask(context: Context, condition: Expr) -> Term | None:
+def mask(context: LoweringContext, condition: Expr) -> Term | None:
     """1 or 0, for a comparison or for 1 minus a product of them."""
     graph = context.graph
     if not (found := comparison(condition)):
@@ -64,7 +64,7 @@ def mask(context: Context, condition: Expr) -> Term | None:
     return graph.apply(_RELATIONS[relation], *sides, name="delta" if isinstance(condition, Delta) else "mask")
 
 
-def cases(context: Context, expr: Cases) -> Value:
+def cases(context: LoweringContext, expr: Cases) -> Value:
     condition, then, otherwise = expr.args
     if S.Zero in (then, otherwise):
         return context.value(condition * then + complement(condition) * otherwise)
@@ -76,7 +76,7 @@ def cases(context: Context, expr: Cases) -> Value:
     return replace(result, costly=context.arithmetic.chosen(context.plain(condition), *branches))
 
 
-def by_place(context: Context, expr: Expr) -> Value | None:
+def by_place(context: LoweringContext, expr: Expr) -> Value | None:
     """A sum or a product with a delta of an index and a label. It is worked out as if the delta were 0, and
     then put right at the label's place, so that there is no one-hot array."""
     found = next(filter(None, map(_place, _conditions(expr))), None)

@@ -7,14 +7,14 @@ from functools import cached_property
 from sympy import Expr
 
 from derive.codegen import operations as ops
-from derive.codegen.terms import Node, Operand, ancestry, sizes_of
+from derive.codegen.terms import ArrayNode, Operand, ancestry, sizes_of
 from derive.core.nodes import Size
 
-Source = tuple[Node, int | None]  # an array, and the axis along which a stage cuts it
+Source = tuple[ArrayNode, int | None]  # an array, and the axis along which a stage cuts it
 Places = Sequence[int | None]  # for each axis or loop, a loop that runs along it, if one does
 
 
-def axes_read(node: Node) -> Sequence[tuple[Node, Places]]:
+def axes_read(node: ArrayNode) -> Sequence[tuple[ArrayNode, Places]]:
     """Like its operands, but also with the loops that pass through an operation on whole arrays."""
     arrays, along = [read.node for read in node.operands], node.scanned
     if node.op in (ops.VIEW, ops.WINDOW):
@@ -34,7 +34,9 @@ def axes_read(node: Node) -> Sequence[tuple[Node, Places]]:
     return [(array, others[node.rank - array.rank :]) for array in arrays]
 
 
-def reached(node: Node, places: Places, inlined: Container[Node]) -> Iterator[tuple[Node, Places]]:
+def reached(
+    node: ArrayNode, places: Places, inlined: Container[ArrayNode]
+) -> Iterator[tuple[ArrayNode, Places]]:
     """The arrays that it reads, directly or through inlined nodes, if its loops stand at these places."""
     for array, loops in axes_read(node):
         own = [None if loop is None else places[loop] for loop in loops or [None] * array.rank]
@@ -44,7 +46,7 @@ def reached(node: Node, places: Places, inlined: Container[Node]) -> Iterator[tu
             yield array, own
 
 
-def sources(node: Node, loop: int | None, inlined: Container[Node]) -> Iterator[Source]:
+def sources(node: ArrayNode, loop: int | None, inlined: Container[ArrayNode]) -> Iterator[Source]:
     """Those arrays, each with its axis along this loop."""
     for array, places in reached(node, range(len(node.lengths)), inlined):
         yield array, places.index(loop) if loop is not None and loop in places else None
@@ -52,13 +54,13 @@ def sources(node: Node, loop: int | None, inlined: Container[Node]) -> Iterator[
 
 @dataclass(eq=False)
 class Stage:
-    row_loops: dict[Node, int]  # the members in order, each with its loop that runs over the rows
-    outputs: list[Node]
-    inlined: Container[Node]  # nodes that are worked out wherever they are read, and are no members
+    row_loops: dict[ArrayNode, int]  # the members in order, each with its loop that runs over the rows
+    outputs: list[ArrayNode]
+    inlined: Container[ArrayNode]  # nodes that are worked out wherever they are read, and are no members
     is_compiled: bool
-    fleeting: set[Node]  # the members that are never held whole, and may be in other stages too
+    fleeting: set[ArrayNode]  # the members that are never held whole, and may be in other stages too
 
-    def source(self, reader: Node, operand: Operand) -> Source:
+    def source(self, reader: ArrayNode, operand: Operand) -> Source:
         loops = axes_read(reader)[reader.operands.index(operand)][1]
         return operand.node, loops.index(loop) if (loop := self.row_loops[reader]) in loops else None
 
@@ -76,7 +78,7 @@ class Stage:
         return sizes_of([*self.row_loops, *ancestry(operands, self.inlined), *shapes])
 
     @cached_property
-    def widest(self) -> Node:
+    def widest(self) -> ArrayNode:
         """The first member with the most loops, apart from products, whose terms are never all there."""
         return max(self.row_loops, key=lambda n: (not n.is_dense_product, len(n.lengths), n in self.fleeting))
 
@@ -100,8 +102,8 @@ class Stage:
     def has_products(self) -> bool:
         return any(node.is_dense_product for node in self.row_loops)
 
-    def joins_rows(self, node: Node) -> bool:
+    def joins_rows(self, node: ArrayNode) -> bool:
         return self.row_loops[node] >= node.rank
 
 
-Step = Node | Stage
+Step = ArrayNode | Stage

@@ -15,12 +15,12 @@ from derive.core.nodes import Index, Size, free_indices, rename, sort_key
 
 
 class Operand(NamedTuple):
-    node: "Node"
+    node: "ArrayNode"
     loops: tuple[int, ...]  # the reader's loop along each axis of `node`; empty if it is taken whole
 
 
 @dataclass(eq=False)
-class Node:
+class ArrayNode:
     op: ops.Operation
     operands: tuple[Operand, ...]
     lengths: tuple[Expr, ...]  # of each loop: the axes of the result, then those that are reduced
@@ -85,7 +85,7 @@ class Node:
 
 
 class Term(NamedTuple):
-    node: Node
+    node: ArrayNode
     indices: tuple[Expr, ...]  # as in an `Entry`. Outside its array a term is 0
 
     @property
@@ -117,13 +117,13 @@ class Loop(NamedTuple):
 
     clock: Clock
     backwards: bool
-    body: tuple[Node, ...]  # the nodes that change from step to step
+    body: tuple[ArrayNode, ...]  # the nodes that change from step to step
 
 
 def _sizes_in(detail: Any) -> list[Size]:
     if isinstance(detail, tuple):
         return [size for part in detail for size in _sizes_in(part)]
-    if isinstance(detail, Node):
+    if isinstance(detail, ArrayNode):
         return detail.sizes
     return sorted(detail.atoms(Size), key=sort_key) if isinstance(detail, Expr) else []
 
@@ -139,7 +139,7 @@ def axes_of(terms: Iterable[Term]) -> frozenset[Index]:
     return frozenset().union(*(term.axes for term in terms))
 
 
-def ancestry(results: Iterable[Node], among: Container[Node] | None = None) -> list[Node]:
+def ancestry(results: Iterable[ArrayNode], among: Container[ArrayNode] | None = None) -> list[ArrayNode]:
     """The nodes that the results need, each after its operands."""
     found, pending = set(), list(results)
     while pending:

@@ -7,8 +7,9 @@ from sympy import Add, Expr, Mul, S
 
 from derive.codegen import fractions, running
 from derive.codegen import operations as ops
-from derive.codegen.context import Context
-from derive.codegen.deltas import (
+from derive.codegen.lowering_context import LoweringContext
+from derive.codegen.positions import Clock, family, is_inside, new_axis
+from derive.codegen.scattering import (
     Indices,
     Sum,
     all_but,
@@ -18,7 +19,6 @@ from derive.codegen.deltas import (
     solutions,
     substituted,
 )
-from derive.codegen.positions import Clock, family, is_inside, new_axis
 from derive.codegen.selecting import comparison, conditions_and_rest
 from derive.codegen.terms import axes_of
 from derive.codegen.value import Value
@@ -42,7 +42,7 @@ from derive.core.nodes import (
 from derive.core.ranges import gap_of, is_never_negative, is_whole, step_of
 
 
-def total(context: Context, body: Expr, over: Indices) -> Value:
+def total(context: LoweringContext, body: Expr, over: Indices) -> Value:
     """Nested sums are taken together, so that the contraction can choose their order."""
     while isinstance(body, Total):
         index, body = body.open()
@@ -50,7 +50,7 @@ def total(context: Context, body: Expr, over: Indices) -> Value:
     return _total(context, *_by_offsets(context, body, over))
 
 
-def _total(context: Context, body: Expr, over: Indices) -> Value:
+def _total(context: LoweringContext, body: Expr, over: Indices) -> Value:
     if not over or body == 0:
         return context.value(body)
     for step in _STEPS:
@@ -87,7 +87,7 @@ def _spreads(bracket: Add, factors: Sequence[Expr], over: Indices) -> bool:
     return not axes.isdisjoint(over) and not any(axes <= free_indices(array) for array in arrays)
 
 
-def _may_meet(context: Context, pole: Expr, bracket: Add, over: Indices) -> bool:
+def _may_meet(context: LoweringContext, pole: Expr, bracket: Add, over: Indices) -> bool:
     """Whether the factor may be infinite just where the bracket is 0, as one over a distance is."""
     shared = free_indices(pole) & free_indices(bracket)
     bodies = [pole, *(definition.body for definition in context.formula.needed(names(pole)))]
@@ -98,7 +98,7 @@ def _may_meet(context: Context, pole: Expr, bracket: Add, over: Indices) -> bool
     return not shared.isdisjoint(over) and (len(shared) > 1 or is_root)
 
 
-def _split_fraction(context: Context, body: Expr, over: Indices) -> Sum | None:
+def _split_fraction(context: LoweringContext, body: Expr, over: Indices) -> Sum | None:
     factors = Mul.make_args(body)
     for axes in dict.fromkeys(map(free_indices, factors)):
         part = Mul(*(factor for factor in factors if free_indices(factor) <= axes))
@@ -109,7 +109,7 @@ def _split_fraction(context: Context, body: Expr, over: Indices) -> Sum | None:
     return None
 
 
-def _centred(context: Context, bracket: Add, over: Indices) -> Sequence[Expr]:
+def _centred(context: LoweringContext, bracket: Add, over: Indices) -> Sequence[Expr]:
     """The terms of a bracket. Those of x_n − c_k are moved towards 0 together, or their sums would cancel."""
     terms = sorted(bracket.args, key=lambda term: len(free_indices(term).intersection(over)))
     (first, point), (second, other) = (term.as_coeff_Mul() for term in (terms[0], terms[-1]))
@@ -126,7 +126,7 @@ def _centred(context: Context, bracket: Add, over: Indices) -> Sequence[Expr]:
     return [number * context.hold(term) for number, term in zip((first, second), moved, strict=True)]
 
 
-def _cases_of_nothing(context: Context, body: Expr, over: Indices) -> Sum | None:
+def _cases_of_nothing(context: LoweringContext, body: Expr, over: Indices) -> Sum | None:
     for factor in Mul.make_args(body):
         if isinstance(factor, Cases) and S.Zero in factor.args[1:]:
             condition, then, otherwise = factor.args
@@ -134,7 +134,7 @@ def _cases_of_nothing(context: Context, body: Expr, over: Indices) -> Sum | None
     return None
 
 
-def _merged(context: Context, body: Expr, over: Indices) -> Sum | None:
+def _merged(context: LoweringContext, body: Expr, over: Indices) -> Sum | None:
     """An inner sum joins the outer one if its deltas, or the product that it holds, need to see both."""
     for factor in Mul.make_args(body):
         inner, indices = factor, []
@@ -148,7 +148,7 @@ def _merged(context: Context, body: Expr, over: Indices) -> Sum | None:
     return None
 
 
-def _around_the_gap(context: Context, body: Expr, over: Indices) -> Sum | None:
+def _around_the_gap(context: LoweringContext, body: Expr, over: Indices) -> Sum | None:
     """Where guards put j between s and t, the product from s to t without j is one before j and one after."""
     gaps = {factor: gap for factor in Mul.make_args(body) if (gap := gap_of(factor)) is not None}
     for factor in filter(running.has_a_gap, Mul.make_args(body)):
@@ -171,7 +171,7 @@ def _around_the_gap(context: Context, body: Expr, over: Indices) -> Sum | None:
     return None
 
 
-def _by_offsets(context: Context, body: Expr, over: Indices) -> tuple[Expr, Indices]:
+def _by_offsets(context: LoweringContext, body: Expr, over: Indices) -> tuple[Expr, Indices]:
     """A sum between two bounds that move together runs over the offset from the lower one."""
     gaps = {factor: gap for factor in Mul.make_args(body) if (gap := gap_of(factor)) is not None}
     axes = [size for entry in context.formula.entries.values() for size in entry.shape if not size.is_Integer]
@@ -189,7 +189,7 @@ def _by_offsets(context: Context, body: Expr, over: Indices) -> tuple[Expr, Indi
     return body, over
 
 
-def _all_but_one(context: Context, body: Expr, over: Indices) -> Sum | None:
+def _all_but_one(context: LoweringContext, body: Expr, over: Indices) -> Sum | None:
     """Σ_{k≠i} f_k, without an array over both k and i, and without taking f_i from a total."""
     for factor in Mul.make_args(body):
         left, right, relation = comparison(factor) or (S.Zero, S.Zero, "")
@@ -211,7 +211,7 @@ def _all_but_one(context: Context, body: Expr, over: Indices) -> Sum | None:
     return None
 
 
-def _running(context: Context, body: Expr, over: Indices) -> Sum | None:
+def _running(context: LoweringContext, body: Expr, over: Indices) -> Sum | None:
     for index in reversed(over):
         inner, outer = running.dependent(body, index)
         if found := running.over_a_part(context, Total, inner, index):

@@ -9,11 +9,11 @@ from sympy import Expr, floor, fraction, together
 
 from derive.codegen import operations as ops
 from derive.codegen.positions import without_new_axes
-from derive.codegen.terms import Node
+from derive.codegen.terms import ArrayNode
 from derive.core.names import python_name
 from derive.core.nodes import Size
 from derive.errors import FormulaError
-from derive.runtime.library import LIBRARY
+from derive.runtime.namespace import LIBRARY
 
 RESERVED = frozenset(
     {
@@ -77,7 +77,7 @@ class Variables:
     def stage(self, stage: Hashable) -> str:
         return self.name(stage, f"_{self.function.lstrip('_')}_rows")
 
-    def node(self, node: Node) -> str:
+    def node(self, node: ArrayNode) -> str:
         if node.op == ops.STATE:
             return self.node(node.operands[0].node)
         if node.op in (ops.INPUT, ops.LABELS):

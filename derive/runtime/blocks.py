@@ -47,7 +47,7 @@ def in_blocks(
             first = arrays[0]
             across = first.ndim > 1 and first.strides[inputs[0]] == first.itemsize
             order: Any = "F" if width < short_row and not across else None
-            columns = min(LEAST_COLUMNS, rows // 32) if first.nbytes > 8 * BLOCK_BYTES else LEAST_COLUMNS
+            columns = min(LEAST_COLUMNS, rows // 48) if first.nbytes > 8 * BLOCK_BYTES else LEAST_COLUMNS
             if across and columns < SHORT_ROW:  # so few are quicker as rows
                 order = "F" if inputs[0] else "C"
 

@@ -10,7 +10,7 @@ from derive.runtime.arguments import as_floats
 from derive.runtime.blocks import is_small
 
 
-class Layout:
+class ClassLayout:
     """Where the examples and the classes lie in an array."""
 
     def __init__(self, name: str, shape: tuple[int, ...], axis: int) -> None:
@@ -59,15 +59,15 @@ def one_hot(numbers: Any, classes: int, dtype: Any) -> Any:
     return rows
 
 
-def logits(z: Any, axis: int) -> tuple[Layout, Any]:
+def logits(z: Any, axis: int) -> tuple[ClassLayout, Any]:
     _, z = as_floats(z=z)
     layout = _class_layout(z.shape, axis)
     return layout, layout.rows(z)
 
 
 @lru_cache(256, typed=True)
-def _class_layout(shape: tuple[int, ...], axis: int) -> Layout:
-    layout = Layout("z", shape, axis)
+def _class_layout(shape: tuple[int, ...], axis: int) -> ClassLayout:
+    layout = ClassLayout("z", shape, axis)
     if layout.classes == 0:
         raise ValueError(f"z has shape {shape}, with no classes along axis {axis}")
     if layout.classes == 1 and layout.count > 1:
@@ -79,7 +79,7 @@ def _class_layout(shape: tuple[int, ...], axis: int) -> Layout:
     return layout
 
 
-def logits_and_labels(z: Any, y: Any, axis: int) -> tuple[Layout, Any, Any, bool]:
+def logits_and_labels(z: Any, y: Any, axis: int) -> tuple[ClassLayout, Any, Any, bool]:
     """The last is whether the labels were class numbers, and so are known to sum to 1."""
     dtype, z, weights = as_floats(z=z, y=y)
     layout = _class_layout(z.shape, axis)
@@ -95,9 +95,9 @@ def logits_and_labels(z: Any, y: Any, axis: int) -> tuple[Layout, Any, Any, bool
     return layout, layout.rows(z), labels(np.asarray(y, np.intp).ravel(), layout.classes, dtype), True
 
 
-def layer(dz: Any, a: Any, W: Any, axis: int) -> tuple[Layout, Any, Any, Any]:
+def layer(dz: Any, a: Any, W: Any, axis: int) -> tuple[ClassLayout, Any, Any, Any]:
     _, dz, a, W = as_floats(dz=dz, a=a, W=W)
-    layout, inputs = Layout("dz", dz.shape, axis), Layout("a", a.shape, axis)
+    layout, inputs = ClassLayout("dz", dz.shape, axis), ClassLayout("a", a.shape, axis)
     if inputs.batch != layout.batch:
         raise ValueError(
             f"a has shape {a.shape} and dz {dz.shape}, but they may differ only along axis={axis}"

@@ -17,16 +17,16 @@ from numba.extending import intrinsic
 
 from derive.runtime.compiled import (
     angles,
-    choices,
     control,
     exponentials,
     higher,
-    matrices,
     memory,
+    multiplying,
     numbers,
+    picking,
     scanning,
 )
-from derive.runtime.compiled.work import Argument, Outcome, Work
+from derive.runtime.compiled.work import Argument, Status, Work
 from derive.runtime.threads import helped, thread_count
 
 SHORT_ROW = 16  # a shorter row leaves too many lanes empty, so they go across the rows
@@ -39,7 +39,7 @@ _NO_SPARES = {dtype: np.zeros(0, dtype) for dtype in (np.float32, np.float64)}
 contiguous = np.ascontiguousarray
 VOCABULARY = {
     name: member
-    for module in (numbers, control, memory, matrices, scanning, choices, exponentials, angles, higher)
+    for module in (numbers, control, memory, multiplying, scanning, picking, exponentials, angles, higher)
     for name, member in vars(module).items()
     if not name.startswith("_")
 }
@@ -57,18 +57,18 @@ def fused(long_rows: str, short_rows: str, effort: int, has_scans: bool = False)
         is_short = last < least * SHORT_ROW
         is_long = width > (_LONGEST_RUN if is_short else 4 * _LONGEST_RUN)
         loops = _compiled(short_rows if is_short else long_rows, dtype, is_long)
-        outcome: int
+        status: int
         if (work := batches * rows * width * effort) < 2 * LEAST_SHARE:
-            outcome = loops(1, 0, _NO_BOARD, _NO_SPARES[dtype], *arguments)
+            status = loops(1, 0, _NO_BOARD, _NO_SPARES[dtype], *arguments)
         else:
             threads = min(work // LEAST_SHARE, thread_count())
             parts = _parts(threads, batches, rows, width, totals)
             shared = np.zeros(2, np.int64), np.empty((parts - 1) * totals, dtype), *arguments
             helpers = min(threads, batches * parts) - 1
-            outcome = helped(lambda waits: loops(parts, waits, *shared), helpers, int(Outcome.OTHERS_AT_WORK))
-        if outcome and outcome == Outcome.NO_MEMORY:
+            status = helped(lambda waits: loops(parts, waits, *shared), helpers, int(Status.OTHERS_AT_WORK))
+        if status and status == Status.NO_MEMORY:
             raise MemoryError("there is no room for the buffers of a compiled loop")
-        if outcome and outcome == Outcome.WRONG_SIZE:
+        if status and status == Status.WRONG_SIZE:
             raise ValueError("an array has changed its size since it was checked")
 
     return run
@@ -98,14 +98,14 @@ def _entry(loops: Callable[..., None], real: Any, is_long: bool) -> Any:
             if isinstance(kind, numba.types.Array):
                 array = context.make_array(kind)(context, builder, value)
                 given.append(
-                    Argument(array.data, context.get_data_type(kind.dtype), numbers.Traced(array.nitems))
+                    Argument(array.data, context.get_data_type(kind.dtype), numbers.Numeric(array.nitems))
                 )
             else:
-                given.append(numbers.Traced(value))
+                given.append(numbers.Numeric(value))
         with numbers.tracing(builder=builder, real=context.get_data_type(real), left=None):
             work = Work(given[0], given[1], given[2], given[3], is_long)
             loops(work, *given[4:])
-            return work.outcome.value.code
+            return work.status.value.code
 
     typed: Any = intrinsic
     return typed(lambda typing, arguments: (numba.int64(arguments), write))

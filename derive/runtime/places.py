@@ -1,6 +1,5 @@
 """Reading and writing arrays at shifted positions and at labels."""
 
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,8 @@ def window(
     """The view whose entry [i, j, …] is x at starts + steps · (i, j, …). Outside x it is 0."""
     if 0 in shape:
         return np.zeros(shape, x.dtype)
-    if shape == x.shape and steps == _unit_steps(x.ndim):
+    only_shifts = steps == tuple((0,) * k + (1,) + (0,) * (x.ndim - 1 - k) for k in range(x.ndim))
+    if only_shifts and shape == x.shape:
         result, shifts = np.zeros(shape, x.dtype), list(zip(starts, shape, strict=True))
         source, target = (tuple(slice(max(0, s * k), max(0, n + s * k)) for k, n in shifts) for s in (1, -1))
         result[target] = x[source]
@@ -31,12 +31,6 @@ def window(
         sum(stride * row[k] for stride, row in zip(x.strides, steps, strict=True)) for k in range(len(shape))
     ]
     return np.lib.stride_tricks.as_strided(corner, shape, strides, writeable=False)[()]
-
-
-@lru_cache
-def _unit_steps(rank: int) -> tuple[tuple[int, ...], ...]:
-    """Those of a window that only shifts."""
-    return tuple(tuple(int(axis == loop) for loop in range(rank)) for axis in range(rank))
 
 
 def put(base: Any, positions: Any, labels: Any, values: Any, out: Any = None) -> Any:

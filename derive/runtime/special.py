@@ -74,6 +74,13 @@ def softplus(x: Any) -> Any:
     return np.maximum(x, 0) + log1p(np.exp(-np.abs(x)))
 
 
+def softpluses(x: Any) -> tuple[Any, Any]:
+    """Those of x and of −x."""
+    size = np.abs(x)
+    rest = log1p(np.exp(-size))
+    return np.maximum(x, 0) + rest, np.subtract(rest, np.minimum(x, 0, out=size), out=size)
+
+
 def logaddexp(a: Any, b: Any) -> Any:
     """log(e^a + e^b). Unlike np.logaddexp, each of these steps uses vector instructions."""
     return np.maximum(a, b) + log1p(np.exp(np.fmin(-np.abs(a - b), 0)))

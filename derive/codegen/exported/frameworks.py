@@ -1,7 +1,7 @@
 """How NumPy, PyTorch and JAX differ, and the helper functions that a module for each may need.
 
 A function of the table that NumPy calls `np.f` or `scipy.special.f` has that name in the others too, unless
-it is `renamed` here.
+it is `renamed` here. For one that PyTorch is not known to have, a module calls SciPy.
 """
 
 import inspect
@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
 
-from derive.runtime.library import LIBRARY
+from derive.runtime.namespace import LIBRARY
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,9 @@ class Framework:
         return re.sub(r", device=[\w.]+", "", code)
 
     def function(self, in_numpy: str) -> str:
+        module, _, name = in_numpy.rpartition(".")
+        if self.name == "torch" and module == "scipy.special" and name not in _IN_TORCH_SPECIAL:
+            return self.renamed.get(in_numpy) or f'through_scipy("{name}")'
         return self.renamed.get(in_numpy) or in_numpy.replace("scipy.special", self.special)
 
     def helpers_of(self, definitions: Iterable[str]) -> list[str]:
@@ -70,6 +73,7 @@ _IN_TORCH = {
     "scipy.special.gamma": "gamma_function",
     "scipy.special.ndtr": "normal_cdf",
 }
+_IN_TORCH_SPECIAL = "erf", "erfc", "erfcx", "gammaln", "digamma"
 _IN_JAX = {"sigmoid": "jax.nn.sigmoid", "softplus": "jax.nn.softplus"}
 FRAMEWORKS = {
     framework.name: framework

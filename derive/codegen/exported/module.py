@@ -7,9 +7,9 @@ from itertools import groupby
 from derive.codegen.exported.autodiff import jax_function, torch_function
 from derive.codegen.exported.frameworks import FRAMEWORKS, Framework
 from derive.codegen.exported.lengths import Lengths
-from derive.codegen.exported.statements import Statements, indented
+from derive.codegen.exported.pass_writer import PassWriter, indented
 from derive.codegen.numpy_text import listed
-from derive.codegen.passes import Equations, Passes
+from derive.codegen.passes import LayerEquations, Passes
 from derive.codegen.signature import docstring
 from derive.codegen.terms import ancestry
 from derive.codegen.variables import Variables
@@ -34,7 +34,7 @@ _IMPORTS = {  # by what shows that the code needs it
 }
 
 
-def exported_module(equations: Equations, framework: str, about: Sequence[str]) -> str:
+def exported_module(equations: LayerEquations, framework: str, about: Sequence[str]) -> str:
     if framework not in FRAMEWORKS:
         raise ValueError(f'the framework must be "numpy", "torch" or "jax", not {framework!r}')
     module = _Module(equations, FRAMEWORKS[framework])
@@ -46,7 +46,7 @@ def exported_module(equations: Equations, framework: str, about: Sequence[str]) 
 
 
 class _Module:
-    def __init__(self, equations: Equations, framework: Framework) -> None:
+    def __init__(self, equations: LayerEquations, framework: Framework) -> None:
         self.framework, self.passes, self.variables = framework, Passes(equations), Variables("forward")
         formula, self.output = equations.formula, equations.output.entry
         for word in (*_OWN_WORDS.split(), *framework.helpers):
@@ -80,7 +80,7 @@ class _Module:
 
     def _forward(self) -> list[str]:
         passes, name = self.passes, self.framework.name
-        writer = Statements(
+        writer = PassWriter(
             self.framework, self.variables, passes.forward, [passes.output.node, *passes.saved]
         )
         body = [*self._checks(), *self._labels(checked=True), "", *writer.lines(passes.forward)]
@@ -103,7 +103,7 @@ class _Module:
     def _backward(self) -> str:
         passes, upstream = self.passes, self.variables.input(self.passes.upstream)
         arrays = [gradient.node for gradient in passes.gradients.values()]
-        writer = Statements(self.framework, self.variables, passes.backward, arrays)
+        writer = PassWriter(self.framework, self.variables, passes.backward, arrays)
         needs = {word: {*ancestry([g.node], {*passes.backward})} for word, g in passes.gradients.items()}
         users = {node: [word for word in needs if node in needs[word]] for node in passes.backward}
         # What more gradients need comes first, which keeps each node after its operands.

@@ -5,7 +5,7 @@ from typing import Any
 
 from llvmlite import ir
 
-from derive.runtime.compiled.numbers import Ramp, Traced, anywhere, register_width, trace, tracing, whole
+from derive.runtime.compiled.numbers import Numeric, Ramp, anywhere, register_width, trace, tracing, whole
 
 
 def on_the_stack(kind: Any, count: int | None = None) -> Any:
@@ -19,24 +19,24 @@ def on_the_stack(kind: Any, count: int | None = None) -> Any:
 class Cell:
     """A variable that loops and branches can change."""
 
-    def __init__(self, first: Traced) -> None:
+    def __init__(self, first: Numeric) -> None:
         self.place = on_the_stack(first.code.type)
         self.value = first
 
     @property
-    def value(self) -> Traced:
-        return Traced(trace.builder.load(self.place))
+    def value(self) -> Numeric:
+        return Numeric(trace.builder.load(self.place))
 
     @value.setter
-    def value(self, new: Traced) -> None:
+    def value(self, new: Numeric) -> None:
         trace.builder.store(new.code, self.place)
 
 
-def when(condition: Traced, likely: bool | None = None) -> Any:
+def when(condition: Numeric, likely: bool | None = None) -> Any:
     return trace.builder.if_then(condition.code, likely)
 
 
-def either(condition: Traced) -> Iterator[bool]:
+def either(condition: Numeric) -> Iterator[bool]:
     """Runs the caller's body once for each outcome."""
     with trace.builder.if_else(condition.code) as branches:
         for holds, branch in zip((True, False), branches, strict=True):
@@ -44,7 +44,7 @@ def either(condition: Traced) -> Iterator[bool]:
                 yield holds
 
 
-def rarely(condition: Traced, instead: Callable[[], Traced], usual: Traced) -> Traced:
+def rarely(condition: Numeric, instead: Callable[[], Numeric], usual: Numeric) -> Numeric:
     """`instead` is worked out only if the condition holds in some lane, and then stands for all of them."""
     result = Cell(usual)
     with when(anywhere(condition), likely=False):
@@ -52,7 +52,7 @@ def rarely(condition: Traced, instead: Callable[[], Traced], usual: Traced) -> T
     return result.value
 
 
-def repeat(condition: Callable[[], Traced], unrolled: int = 1) -> Iterator[None]:
+def repeat(condition: Callable[[], Numeric], unrolled: int = 1) -> Iterator[None]:
     builder, module = trace.builder, trace.builder.module
     test, body, end = (builder.append_basic_block(name) for name in ("test", "body", "end"))
     builder.branch(test)
@@ -69,14 +69,14 @@ def repeat(condition: Callable[[], Traced], unrolled: int = 1) -> Iterator[None]
     builder.position_at_end(end)
 
 
-def steps(start: Any, stop: Any, step: Any = 1, unrolled: int = 1) -> Iterator[Traced]:
+def steps(start: Any, stop: Any, step: Any = 1, unrolled: int = 1) -> Iterator[Numeric]:
     place = Cell(whole(start))
     for _ in repeat(lambda: place.value < stop, unrolled):
         yield (here := place.value)
         place.value = here + step
 
 
-def steps_back(start: Any, stop: Any) -> Iterator[Traced]:
+def steps_back(start: Any, stop: Any) -> Iterator[Numeric]:
     for place in steps(start, stop):
         yield start + stop - 1 - place
 
@@ -92,12 +92,12 @@ def lanes(start: Any, stop: Any, registers: int = 2) -> Iterator[Ramp]:
             yield Ramp(place, 1, width)
 
 
-def counted(width: int) -> Traced:
+def counted(width: int) -> Numeric:
     """Which lanes of a last turn count."""
     return Ramp(0, 1, width) < trace.left
 
 
-def entries(shape: Sequence[Any]) -> Iterator[tuple[Traced, ...]]:
+def entries(shape: Sequence[Any]) -> Iterator[tuple[Numeric, ...]]:
     if not shape:
         yield ()
     elif len(shape) == 1:

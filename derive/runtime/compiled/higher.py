@@ -6,10 +6,10 @@ from typing import Any
 from numpy.polynomial import Polynomial
 
 from derive.runtime.compiled.angles import sin_and_cos_of_pi_times
-from derive.runtime.compiled.choices import copysign, floor
 from derive.runtime.compiled.control import rarely
 from derive.runtime.compiled.exponentials import exp, log
-from derive.runtime.compiled.numbers import Traced, fma, larger, select, smaller
+from derive.runtime.compiled.numbers import Numeric, fma, larger, select, smaller
+from derive.runtime.compiled.picking import copysign, floor
 from derive.runtime.compiled.polynomials import exact, fitted, polynomial
 
 _PIVOT = 3  # t = (x − 3)/(x + 3) takes the positive numbers to those between −1 and 1
@@ -35,44 +35,44 @@ _lgamma_far = fitted(_stirling_rest, 0, 1 / 3, 4, 12)
 _digamma_far = fitted(lambda u: (exact.digamma(1 / u) + exact.log(u)) / u, 0, 1 / 3, 5, 14)
 
 
-def _erfcx_of_a_size(size: Traced) -> Traced:
+def _erfcx_of_a_size(size: Numeric) -> Numeric:
     share = 1 / (size + _PIVOT)
     return _tail(smaller((size - _PIVOT) * share, 1)) * share
 
 
-def _gaussian(x: Traced, rate: float) -> Traced:
+def _gaussian(x: Numeric, rate: float) -> Numeric:
     """e^(rate x²), with what rounding takes from the square. A slope beside it shares the exponential."""
     return exp(rate * (x * x)) * fma(larger(fma(x, x, -(x * x)), -0.5), rate, 1)
 
 
-def erfcx(x: Traced) -> Traced:
+def erfcx(x: Numeric) -> Numeric:
     tail = _erfcx_of_a_size(abs(x))
     return select(x < 0, 2 * _gaussian(x, 1) - tail, tail)
 
 
-def erfc(x: Traced) -> Traced:
+def erfc(x: Numeric) -> Numeric:
     tail = _erfcx_of_a_size(abs(x)) * _gaussian(x, -1)
     return select(x < 0, 2 - tail, tail)
 
 
-def ndtr(x: Traced) -> Traced:
+def ndtr(x: Numeric) -> Numeric:
     tail = _erfcx_of_a_size(abs(x) * 0.5**0.5) * _gaussian(x, -0.5) * 0.5
     return select(x < 0, tail, 1 - tail)
 
 
-def erf(x: Traced) -> Traced:
+def erf(x: Numeric) -> Numeric:
     return select(abs(x) < 1, x * _erf_ratio(x * x), copysign(1 - erfc(abs(x)), x))
 
 
-def _lgamma_of_a_size(x: Traced) -> Traced:
+def _lgamma_of_a_size(x: Numeric) -> Numeric:
     t, logarithm = x - select(x < 1, 1, 2), log(x)
     near = t * select(x < 1, x, x - 1) * _lgamma_near(t) - select(x < 1, logarithm, 0)
     far = fma(x - 0.5, logarithm - 1, _lgamma_far(1 / x) / x + (math.log(2 * math.pi) - 1) / 2)
     return select(x < 3, near, far)
 
 
-def lgamma(x: Traced) -> Traced:
-    def reflected() -> Traced:
+def lgamma(x: Numeric) -> Numeric:
+    def reflected() -> Numeric:
         sine = sin_and_cos_of_pi_times(x)[0]
         return select(x < 0, -log(abs(sine) / math.pi) - log(-x) - usual, usual)
 
@@ -80,17 +80,17 @@ def lgamma(x: Traced) -> Traced:
     return rarely(x < 0, reflected, usual)
 
 
-def gamma_sign(x: Traced) -> Traced:
+def gamma_sign(x: Numeric) -> Numeric:
     below = floor(smaller(0, x))
     return 1 - 2 * (below - 2 * floor(below / 2))
 
 
-def gamma(x: Traced) -> Traced:
+def gamma(x: Numeric) -> Numeric:
     return select((x < 0) & (x == floor(x)), math.nan, gamma_sign(x) * exp(lgamma(x)))
 
 
-def digamma(x: Traced) -> Traced:
-    def reflected() -> Traced:
+def digamma(x: Numeric) -> Numeric:
+    def reflected() -> Numeric:
         sine, cosine = sin_and_cos_of_pi_times(x)
         return select(x < 0, select(sine == 0, math.nan, usual - math.pi * cosine / sine), usual)
 
@@ -102,12 +102,12 @@ def digamma(x: Traced) -> Traced:
     return rarely(x < 0, reflected, usual)
 
 
-def polygamma(order: Traced, x: Traced) -> Traced:
+def polygamma(order: Numeric, x: Numeric) -> Numeric:
     """The order is a constant. The series of Hurwitz's zeta function, and its asymptotic rest."""
     if not (n := int(order.code.constant)):
         return digamma(x)
 
-    def reflected() -> Traced:
+    def reflected() -> Numeric:
         slope = Polynomial([0, math.pi])  # of π cot πx, in terms of the cotangent
         for _ in range(n):
             slope = slope.deriv() * Polynomial([-math.pi, 0, -math.pi])

@@ -46,25 +46,25 @@ def shaped(kind: Any, width: int) -> Any:
 
 
 def _arithmetic(whole: str, real: str = "") -> tuple[Any, Any]:
-    def apply(a: Any, b: Any) -> "Traced":
+    def apply(a: Any, b: Any) -> "Numeric":
         x, y = alike(a, b)
-        return Traced(getattr(trace.builder, real if x.is_real else whole)(x.code, y.code))
+        return Numeric(getattr(trace.builder, real if x.is_real else whole)(x.code, y.code))
 
     return apply, lambda a, b: apply(b, a)
 
 
 def _comparison(relation: str) -> Any:
-    def apply(a: "Traced", b: Any) -> "Traced":
+    def apply(a: "Numeric", b: Any) -> "Numeric":
         if isinstance(a, Ramp) != isinstance(b, Ramp):
             a, b = _narrowed(a, b) if isinstance(a, Ramp) else _narrowed(b, a)[::-1]
         x, y, builder = *alike(a, b), trace.builder
         of_reals = builder.fcmp_unordered if relation == "!=" else builder.fcmp_ordered
-        return Traced((of_reals if x.is_real else builder.icmp_signed)(relation, x.code, y.code))
+        return Numeric((of_reals if x.is_real else builder.icmp_signed)(relation, x.code, y.code))
 
     return apply
 
 
-class Traced:
+class Numeric:
     """A Python number beside it takes its type, and a single number is repeated to the width of a vector."""
 
     width: int
@@ -85,30 +85,30 @@ class Traced:
     def __bool__(self) -> bool:
         raise TypeError("a traced number is not known yet: use `select` or `when`")
 
-    def __neg__(self) -> "Traced":
-        return Traced(trace.builder.fneg(self.code)) if self.is_real else 0 - self
+    def __neg__(self) -> "Numeric":
+        return Numeric(trace.builder.fneg(self.code)) if self.is_real else 0 - self
 
-    def __invert__(self) -> "Traced":
+    def __invert__(self) -> "Numeric":
         return self ^ 1
 
-    def __abs__(self) -> "Traced":
+    def __abs__(self) -> "Numeric":
         return intrinsic("fabs", self)
 
-    def __pow__(self, power: int) -> "Traced":
+    def __pow__(self, power: int) -> "Numeric":
         return self if power == 1 else self * self ** (power - 1)
 
-    def __floordiv__(self, divisor: Any) -> "Traced":
+    def __floordiv__(self, divisor: Any) -> "Numeric":
         rounded = self / divisor
         return select((rounded * divisor != self) & ((self ^ divisor) < 0), rounded - 1, rounded)
 
-    def __rfloordiv__(self, dividend: int) -> "Traced":
+    def __rfloordiv__(self, dividend: int) -> "Numeric":
         return whole(dividend) // self
 
     @property
     def info(self) -> Any:
         return np.finfo(f"float{bits_of(self.kind)}")
 
-    def to(self, kind: Any) -> "Traced":
+    def to(self, kind: Any) -> "Numeric":
         if kind == self.kind:
             return self
         grows = bits_of(kind) > bits_of(self.kind)
@@ -116,32 +116,32 @@ class Traced:
             name = "fptosi" if self.is_real else "sext" if grows else "trunc"
         else:
             name = "sitofp" if not self.is_real else "fpext" if grows else "fptrunc"
-        return Traced(getattr(trace.builder, name)(self.code, shaped(kind, self.width)))
+        return Numeric(getattr(trace.builder, name)(self.code, shaped(kind, self.width)))
 
-    def recast(self) -> "Traced":
+    def recast(self) -> "Numeric":
         """The bits of a real number as a whole one, or the reverse."""
         bits = bits_of(self.kind)
         kind = ir.IntType(bits) if self.is_real else DOUBLE if bits == 64 else ir.FloatType()
-        return Traced(trace.builder.bitcast(self.code, shaped(kind, self.width)))
+        return Numeric(trace.builder.bitcast(self.code, shaped(kind, self.width)))
 
-    def lane(self, place: int) -> "Traced":
-        return Traced(trace.builder.extract_element(self.code, WHOLE(place)))
+    def lane(self, place: int) -> "Numeric":
+        return Numeric(trace.builder.extract_element(self.code, WHOLE(place)))
 
-    def picked(self, places: Any, other: "Traced | None" = None) -> "Traced":
+    def picked(self, places: Any, other: "Numeric | None" = None) -> "Numeric":
         """These lanes. Those of `other` follow its own."""
         mask = ir.Constant(ir.VectorType(ir.IntType(32), len(places)), list(places))
-        return Traced(trace.builder.shuffle_vector(self.code, (self if other is None else other).code, mask))
+        return Numeric(trace.builder.shuffle_vector(self.code, (self if other is None else other).code, mask))
 
-    def repeated(self, width: int) -> "Traced":
+    def repeated(self, width: int) -> "Numeric":
         if self.width == width:
             return self
         if isinstance(self.code, ir.Constant):
-            return Traced(_constant(self.kind, repr(self.code.constant), self.code.constant, width))
+            return Numeric(_constant(self.kind, repr(self.code.constant), self.code.constant, width))
         first = trace.builder.insert_element(shaped(self.kind, width)(ir.Undefined), self.code, WHOLE(0))
-        return Traced(first).picked([0] * width)
+        return Numeric(first).picked([0] * width)
 
 
-class Ramp(Traced):
+class Ramp(Numeric):
     """Whole numbers that go up in equal steps, which tells an array how to read them."""
 
     def __init__(self, start: Any, step: Any, width: int) -> None:
@@ -151,28 +151,28 @@ class Ramp(Traced):
     def code(self) -> Any:  # type: ignore[override]
         return (self.start + _counting(WHOLE, self.width) * self.step).code
 
-    def __add__(self, other: Any) -> Traced:
+    def __add__(self, other: Any) -> Numeric:
         if _is_single(other):
             return Ramp(self.start + other, self.step, self.width)
-        return Traced(self.code) + other
+        return Numeric(self.code) + other
 
-    def __mul__(self, other: Any) -> Traced:
+    def __mul__(self, other: Any) -> Numeric:
         if _is_single(other):
             return Ramp(self.start * other, self.step * other, self.width)
-        return Traced(self.code) * other
+        return Numeric(self.code) * other
 
-    def __sub__(self, other: Any) -> Traced:
+    def __sub__(self, other: Any) -> Numeric:
         return self + -other
 
-    def __rsub__(self, other: Any) -> Traced:
+    def __rsub__(self, other: Any) -> Numeric:
         return -self + other
 
-    def __neg__(self) -> Traced:
+    def __neg__(self) -> Numeric:
         return self * -1
 
     __radd__, __rmul__ = __add__, __mul__
 
-    def to(self, kind: Any) -> Traced:
+    def to(self, kind: Any) -> Numeric:
         if isinstance(kind, ir.IntType) or not isinstance(self.step, int):
             return super().to(kind)
         return self.start.to(kind) + _counting(kind, self.width) * self.step  # few processors convert vectors
@@ -183,17 +183,17 @@ class Ramp(Traced):
 
 
 def _is_single(x: Any) -> bool:
-    return not isinstance(x, Traced) or x.width == 1
+    return not isinstance(x, Numeric) or x.width == 1
 
 
-def _counting(kind: Any, width: int) -> Traced:
-    return Traced(ir.Constant(shaped(kind, width), list(range(width))))
+def _counting(kind: Any, width: int) -> Numeric:
+    return Numeric(ir.Constant(shaped(kind, width), list(range(width))))
 
 
 def _narrowed(ramp: Any, other: Any) -> tuple[Any, Any]:
     """Numbers that compare as these do, but are no wider than the reals."""
     if not isinstance(ramp.step, int) or abs(ramp.step) > 1 << 16 or not _is_single(other):
-        return Traced(ramp.code), other
+        return Numeric(ramp.code), other
     kind, reach = ir.IntType(bits_of(trace.real)), abs(ramp.step) * ramp.width + 1
     return _counting(kind, ramp.width) * ramp.step, smaller(larger(other - ramp.start, -reach), reach).to(
         kind
@@ -205,26 +205,26 @@ def _constant(kind: Any, _: str, number: Any, width: int) -> Any:  # the text te
     return ir.Constant(shaped(kind, width), [number] * width if width > 1 else number)
 
 
-def _of_kind(x: Any, kind: Any) -> Traced:
-    if isinstance(x, Traced):
+def _of_kind(x: Any, kind: Any) -> Numeric:
+    if isinstance(x, Numeric):
         return x.to(kind)
     if isinstance(kind, ir.IntType):
-        return Traced(kind(int(x)))
+        return Numeric(kind(int(x)))
     with np.errstate(over="ignore"):
-        return Traced(kind(float(x if kind == DOUBLE else np.float32(x))))
+        return Numeric(kind(float(x if kind == DOUBLE else np.float32(x))))
 
 
-def real(x: Any) -> Traced:
+def real(x: Any) -> Numeric:
     return _of_kind(x, trace.real)
 
 
-def whole(x: Any) -> Traced:
+def whole(x: Any) -> Numeric:
     return _of_kind(x, WHOLE)
 
 
-def alike(*numbers: Any) -> list[Traced]:
+def alike(*numbers: Any) -> list[Numeric]:
     """With the widest type among them, and as many lanes as any has."""
-    known = [x for x in numbers if isinstance(x, Traced)]
+    known = [x for x in numbers if isinstance(x, Numeric)]
     kind = max((x.kind for x in known), key=bits_of, default=trace.real)
     return [_of_kind(x, kind).repeated(max((x.width for x in known), default=1)) for x in numbers]
 
@@ -240,21 +240,21 @@ def suffix(kind: Any, width: int) -> str:
     return f"{f'v{width}' * (width > 1)}{kind.intrinsic_name}"
 
 
-def intrinsic(name: str, *numbers: Any) -> Traced:
+def intrinsic(name: str, *numbers: Any) -> Numeric:
     first, *_ = same = alike(*numbers)
     codes = [x.code for x in same]
-    return Traced(call(f"llvm.{name}.{suffix(first.kind, first.width)}", codes[0].type, *codes))
+    return Numeric(call(f"llvm.{name}.{suffix(first.kind, first.width)}", codes[0].type, *codes))
 
 
-def fma(a: Any, b: Any, c: Any) -> Traced:
+def fma(a: Any, b: Any, c: Any) -> Numeric:
     """a b + c, with one rounding if the processor can. Nothing else is fused: x y − max(x y) must be 0."""
     return intrinsic("fmuladd", a, b, c)
 
 
-def select(condition: Traced, then: Any, otherwise: Any) -> Traced:
+def select(condition: Numeric, then: Any, otherwise: Any) -> Numeric:
     a, b = alike(then, otherwise)
     width = max(condition.width, a.width)
-    return Traced(trace.builder.select(condition.code, a.repeated(width).code, b.repeated(width).code))
+    return Numeric(trace.builder.select(condition.code, a.repeated(width).code, b.repeated(width).code))
 
 
 def larger(a: Any, b: Any) -> Any:
@@ -268,8 +268,8 @@ def smaller(a: Any, b: Any) -> Any:
 
 def _chosen(wins: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
     first = wins(a, b)
-    return select(first, a, b) if isinstance(first, Traced) else a if first else b
+    return select(first, a, b) if isinstance(first, Numeric) else a if first else b
 
 
-def anywhere(condition: Traced) -> Traced:
-    return Traced(trace.builder.bitcast(condition.code, ir.IntType(condition.width))) != 0
+def anywhere(condition: Numeric) -> Numeric:
+    return Numeric(trace.builder.bitcast(condition.code, ir.IntType(condition.width))) != 0

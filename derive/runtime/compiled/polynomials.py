@@ -6,13 +6,13 @@ from typing import Any
 
 import mpmath
 
-from derive.runtime.compiled.numbers import Traced, fma
+from derive.runtime.compiled.numbers import Numeric, fma
 
 exact = mpmath.mp.clone()
 exact.dps = 60
 
 
-def polynomial(x: Traced, coefficients: Sequence[Any]) -> Traced:
+def polynomial(x: Numeric, coefficients: Sequence[Any]) -> Numeric:
     """The highest comes first. They are taken in pairs, which halves the wait."""
     odd, square = len(coefficients) % 2, x * x
     result: Any = coefficients[0] if odd else None
@@ -23,7 +23,7 @@ def polynomial(x: Traced, coefficients: Sequence[Any]) -> Traced:
 
 def fitted(
     function: Callable[[Any], Any], low: float, high: float, *terms: int
-) -> Callable[[Traced], Traced]:
+) -> Callable[[Numeric], Numeric]:
     """It meets the function at Chebyshev's points, and has so many terms in float32 and in float64."""
 
     @cache

@@ -13,11 +13,11 @@ from typing import Any
 from llvmlite import ir
 
 from derive.runtime.compiled.control import Cell, entries, on_the_stack, repeat, steps, when
-from derive.runtime.compiled.memory import SUM, Array, Join, bytes_of, strides_of
+from derive.runtime.compiled.memory import SUM, Join, Strided, bytes_of, strides_of
 from derive.runtime.compiled.numbers import (
     DOUBLE,
     WHOLE,
-    Traced,
+    Numeric,
     call,
     larger,
     register_width,
@@ -37,7 +37,7 @@ _PATIENCE = 1 << 19  # looks at whether the other threads have ended: about as l
 _BYTES = ir.IntType(8).as_pointer()
 
 
-class Outcome(IntEnum):
+class Status(IntEnum):
     FINISHED = 0
     OTHERS_AT_WORK = 1
     NO_MEMORY = 2
@@ -48,19 +48,19 @@ class Outcome(IntEnum):
 class Argument:
     memory: Any
     kind: Any
-    size: Traced
+    size: Numeric
 
 
 @dataclass(eq=False)
-class Total:
+class RowTotal:
     """An output that is reduced over the rows. The loops take each tile into `running`."""
 
-    whole: Array
+    whole: Strided
     join: Join
     batch_axes: Sequence[int]
-    spare: Traced  # where the second part's copy starts among the spares
-    running: Array
-    wide: Array | None  # without one, `running` is the part's copy itself
+    spare: Numeric  # where the second part's copy starts among the spares
+    running: Strided
+    wide: Strided | None  # without one, `running` is the part's copy itself
 
 
 class Work:
@@ -68,29 +68,29 @@ class Work:
     empty one. `spares` has room for the copies of the totals that all parts but the first need."""
 
     def __init__(
-        self, parts: Traced, waits: Traced, board: Argument, spares: Argument, is_long: bool
+        self, parts: Numeric, waits: Numeric, board: Argument, spares: Argument, is_long: bool
     ) -> None:
         self.is_long, self._parts, self._waits, self._spares = is_long, parts, waits, spares
-        own = Array(on_the_stack(WHOLE, 2), WHOLE, [2], [1])
+        own = Strided(on_the_stack(WHOLE, 2), WHOLE, [2], [1])
         own[0] = own[1] = whole(0)
         self._board = replace(
             own, memory=trace.builder.select((board.size > 0).code, board.memory, own.memory)
         )
-        self._buffers: list[tuple[Array, Traced]] = []
+        self._buffers: list[tuple[Strided, Numeric]] = []
         self._bytes, self._spared, self._fits = whole(0), whole(0), parts > 0
-        self._totals: list[Total] = []
-        self.outcome = Cell(whole(Outcome.WRONG_SIZE))
+        self._totals: list[RowTotal] = []
+        self.status = Cell(whole(Status.WRONG_SIZE))
 
-    def array(self, argument: Argument, *shape: Any, order: Sequence[int] = ()) -> Array:
+    def array(self, argument: Argument, *shape: Any, order: Sequence[int] = ()) -> Strided:
         """Its axes lie in memory in this order, or else in their own."""
         self._fits &= argument.size == math.prod(shape)
         order = order or range(len(shape))
         strides = strides_of([shape[axis] for axis in order])
-        return Array(
+        return Strided(
             argument.memory, argument.kind, shape, [strides[order.index(k)] for k in range(len(shape))]
         )
 
-    def tile(self, rows: Any, width: Any, has_products: bool = False, across: bool = False) -> Traced:
+    def tile(self, rows: Any, width: Any, has_products: bool = False, across: bool = False) -> Numeric:
         """How many rows to take at a time. If the lanes go `across` them, it is a number of vectors."""
         entries, least, most = _PRODUCT_TILE if has_products else _TILE
         wanted = entries / larger(whole(width), 1)
@@ -101,28 +101,30 @@ class Work:
             wanted = larger(wanted / least * least, least)
         return larger(smaller(smaller(wanted, most), rows), 1)
 
-    def buffer(self, *shape: Any, wide: bool = False) -> Array:
+    def buffer(self, *shape: Any, wide: bool = False) -> Strided:
         """Its rows take an odd number of lines, so that a column does not crowd into one set of the cache."""
         kind = DOUBLE if wide else trace.real
         line = max(_LINE // bytes_of(kind), register_width())
         room = [*shape[:-1], (whole(shape[-1] if shape else 1) + line - 1) & -line | line]
-        self._buffers.append((Array(None, kind, shape, strides_of(room)[: len(shape)], True), self._bytes))
+        self._buffers.append((Strided(None, kind, shape, strides_of(room)[: len(shape)], True), self._bytes))
         self._bytes += math.prod(room) * bytes_of(kind)
         return self._buffers[-1][0]
 
-    def total(self, array: Array, join: Join, batch_axes: Sequence[int], in_place: bool = False) -> Total:
+    def total(
+        self, array: Strided, join: Join, batch_axes: Sequence[int], in_place: bool = False
+    ) -> RowTotal:
         shape = [length for axis, length in enumerate(array.shape) if axis not in batch_axes]
         running, wide = (array, None) if in_place else (self.buffer(*shape), self.buffer(*shape, wide=True))
-        self._totals.append(Total(array, join, batch_axes, self._spared, running, wide))
+        self._totals.append(RowTotal(array, join, batch_axes, self._spared, running, wide))
         self._spared += math.prod(array.shape)
         return self._totals[-1]
 
-    def tiles(self, rows: Any, tile: Any, *batches: Any) -> Iterator[tuple[Traced, ...]]:
+    def tiles(self, rows: Any, tile: Any, *batches: Any) -> Iterator[tuple[Numeric, ...]]:
         """The first row of each, the row after its last, and its place on the batch axes."""
         with when(self._fits & (self._spares.size == self._spared * (self._parts - 1))):
-            self.outcome.value = whole(Outcome.NO_MEMORY)
+            self.status.value = whole(Status.NO_MEMORY)
             memory = call("PyMem_RawMalloc", _BYTES, (self._bytes + _LINE).code)
-            with when((address := Traced(trace.builder.ptrtoint(memory, WHOLE))) != 0):
+            with when((address := Numeric(trace.builder.ptrtoint(memory, WHOLE))) != 0):
                 for buffer, offset in self._buffers:
                     buffer.memory = trace.builder.gep(memory, [((-address & _LINE - 1) + offset).code])
                 count = self._parts * math.prod(batches)
@@ -136,20 +138,20 @@ class Work:
                 call("PyMem_RawFree", ir.VoidType(), memory)
                 self._wait(count)
 
-    def _counted(self, place: int) -> Traced:
-        return Traced(trace.builder.atomic_rmw("add", self._board.address(place), WHOLE(1), "acq_rel"))
+    def _counted(self, place: int) -> Numeric:
+        return Numeric(trace.builder.atomic_rmw("add", self._board.address(place), WHOLE(1), "acq_rel"))
 
-    def _wait(self, count: Traced) -> None:
-        def is_open() -> Traced:
-            done = Traced(trace.builder.load_atomic(self._board.address(1), "acquire", 8))
+    def _wait(self, count: Numeric) -> None:
+        def is_open() -> Numeric:
+            done = Numeric(trace.builder.load_atomic(self._board.address(1), "acquire", 8))
             return (done <= count) & (count > 0)
 
         looks = Cell(self._waits * _PATIENCE)
         for _ in repeat(lambda: is_open() & (looks.value > 0)):
             looks.value -= 1
-        self.outcome.value = select(is_open(), whole(Outcome.OTHERS_AT_WORK), Outcome.FINISHED)
+        self.status.value = select(is_open(), whole(Status.OTHERS_AT_WORK), Status.FINISHED)
 
-    def _tiles_of(self, claimed: Traced, rows: Any, tile: Any, batches: Sequence[Any]) -> Iterator[Any]:
+    def _tiles_of(self, claimed: Numeric, rows: Any, tile: Any, batches: Sequence[Any]) -> Iterator[Any]:
         places = []
         for length in self._parts, *reversed(batches):
             places.append(claimed - claimed / length * length)
@@ -178,13 +180,13 @@ class Work:
             for index in entries(copy.shape) if total.wide else ():
                 copy[index] = (total.wide or copy)[index]
 
-    def _copy(self, total: Total, part: Traced, batch: Sequence[Traced]) -> Array:
+    def _copy(self, total: RowTotal, part: Numeric, batch: Sequence[Numeric]) -> Strided:
         array, places = total.whole, dict(zip(total.batch_axes, batch, strict=True))
         memory = trace.builder.select((part == 0).code, array.address(0), self._spare(total, part).memory)
         return replace(array, memory=memory).part(*map(places.get, range(len(array.shape))))
 
-    def _spare(self, total: Total, part: Traced) -> Array:
-        spares = Array(self._spares.memory, trace.real, [self._spares.size], [1])
+    def _spare(self, total: RowTotal, part: Numeric) -> Strided:
+        spares = Strided(self._spares.memory, trace.real, [self._spares.size], [1])
         return replace(spares, memory=spares.address((part - 1) * self._spared + total.spare))
 
     def _join_the_parts(self) -> None:

@@ -29,3 +29,12 @@ def test_values(name):
                 expected = row.value(*[precise.mpf(1)] * (row.arity - 1), precise.mpf(x))
                 if precise.im(expected) == 0:
                     assert got == pytest.approx(float(precise.re(expected)), rel=1e-7, abs=0), (function, x)
+
+
+def test_a_function_that_torch_lacks_comes_from_scipy():
+    torch, framework = pytest.importorskip("torch"), FRAMEWORKS["torch"]
+    call = f"{framework.function('scipy.special.dawsn')}(x)"
+    exec(
+        "\n".join([*framework.helpers_of([call]), f"y = {call}"]), run := {"torch": torch, "x": torch.ones(2)}
+    )
+    assert run["y"].dtype == torch.float32 and run["y"].tolist() == pytest.approx([0.5380795] * 2)

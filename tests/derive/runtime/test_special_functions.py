@@ -68,6 +68,8 @@ def test_numpy(name, dtype):
 def test_the_quicker_forms_in_numpy(dtype):
     check("sigmoid", lambda x: special.sigmoids(x)[0], dtype)
     check("sigmoid", lambda x: special.sigmoids(-x)[1], dtype)
+    check("softplus", lambda x: special.softpluses(x)[0], dtype)
+    check("softplus", lambda x: special.softpluses(-x)[1], dtype)
     x = np.r_[np.linspace(-12.9, 9, 100_000), -np.inf, np.inf, np.nan, 0.0, -0.0].astype(dtype)
     want = scipy.special.ndtr(x.astype(np.float64))
     slack = np.nan_to_num(4 + x * x / 3, posinf=0) * np.finfo(dtype).eps  # rounding x would do more

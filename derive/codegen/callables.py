@@ -9,7 +9,7 @@ from typing import Any
 from derive.codegen.kernel import NUMBA, NUMPY, Backend
 from derive.codegen.signature import function_source
 from derive.core.formula import Definition, Formula
-from derive.runtime.library import LIBRARY, Generated
+from derive.runtime.namespace import LIBRARY, Generated
 
 _BACKENDS = {"numpy": NUMPY, "numba": NUMBA}
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 from sympy import Expr, S, exp, sqrt
 
 from derive.codegen import operations as ops
-from derive.codegen.context import Context
+from derive.codegen.lowering_context import LoweringContext
 from derive.codegen.terms import Term
 from derive.codegen.value import Value
 from derive.core.elementary import NormalCdf
 
 
-def normal_cdf(context: Context, x: Expr, sign: Term | None = None) -> Value:
+def normal_cdf(context: LoweringContext, x: Expr, sign: Term | None = None) -> Value:
     """Φ(sign · x). Below 0 it is also erfcx(−x/√2) e^(−x²/2) / 2, whose exponent the density's cancels."""
     graph, arithmetic = context.graph, context.arithmetic
     place = context.hold(graph.apply(ops.MULTIPLY, sign, context.plain(x))) if sign else x
@@ -32,7 +32,7 @@ def normal_cdf(context: Context, x: Expr, sign: Term | None = None) -> Value:
     return replace(plain, costly=replace(scaled.with_plain(plain.plain), growth=plain.growth))
 
 
-def between(context: Context, upper: Expr, lower: Expr) -> Value:
+def between(context: LoweringContext, upper: Expr, lower: Expr) -> Value:
     """Φ(upper) − Φ(lower), from the tail in which both are small."""
     graph, arithmetic = context.graph, context.arithmetic
     is_high = graph.apply(ops.LESS, graph.constant(0), context.plain(upper + lower))

@@ -3,12 +3,12 @@
 from functools import partial, update_wrapper
 from typing import Any, Self
 
-from derive.runtime import arguments, linear_algebra, places, scans, special, sums, troubles
+from derive.runtime import arguments, linear_algebra, places, scans, special, summing, troubles
 from derive.runtime.blocks import in_blocks
 
 LIBRARY: dict[str, Any] = {
     name: member
-    for module in (arguments, linear_algebra, places, scans, special, sums, troubles)
+    for module in (arguments, linear_algebra, places, scans, special, summing, troubles)
     for name, member in vars(module).items()
     if not name.startswith("__")
 } | {"in_blocks": in_blocks}

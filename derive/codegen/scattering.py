@@ -6,7 +6,7 @@ from dataclasses import replace
 from sympy import Expr, Mul, S, fraction, together
 
 from derive.codegen import operations as ops
-from derive.codegen.context import Context
+from derive.codegen.lowering_context import LoweringContext
 from derive.codegen.positions import affine, family, is_inside
 from derive.codegen.selecting import comparison
 from derive.codegen.terms import Term
@@ -43,7 +43,7 @@ def solutions(factor: Expr) -> list[tuple[Index, Expr]]:
     return [(index, (index - gap * step).expand()) for index, step in steps.items() if step in (1, -1)]
 
 
-def on_axis(context: Context, position: Expr, size: Expr, body: Expr) -> Expr:
+def on_axis(context: LoweringContext, position: Expr, size: Expr, body: Expr) -> Expr:
     """The guards that keep a position on an axis, unless the body is 0 beyond it anyway."""
     entries = [factor for factor in Mul.make_args(body) if isinstance(factor, Entry)]
     if len(entries) == len(Mul.make_args(body.as_coeff_Mul()[1])) and any(
@@ -55,7 +55,7 @@ def on_axis(context: Context, position: Expr, size: Expr, body: Expr) -> Expr:
     return S.One if is_inside(position, size) else Mul(*ends(position, size))
 
 
-def substituted(context: Context, body: Expr, over: Indices) -> Sum | None:
+def substituted(context: LoweringContext, body: Expr, over: Indices) -> Sum | None:
     """Σ_t δ(t, p) f_t = f_p, unless p would run over a longer axis than t does and mostly miss it."""
     choices = []
     for factor in Mul.make_args(body):
@@ -72,7 +72,7 @@ def substituted(context: Context, body: Expr, over: Indices) -> Sum | None:
     return rest * on_axis(context, position, index.size, rest), all_but(over, index)
 
 
-def by_the_short_axis(context: Context, body: Expr, over: Indices) -> Sum | None:
+def by_the_short_axis(context: LoweringContext, body: Expr, over: Indices) -> Sum | None:
     """Σ_t g_t w_{j − 2t} = Σ_t Σ_k δ(j, 2t + k) g_t w_k, and the same for g_{(j − k)/2}."""
     for factor in Mul.make_args(body):
         for axis, position in enumerate(factor.indices if isinstance(factor, Entry) else ()):
@@ -93,7 +93,7 @@ def by_the_short_axis(context: Context, body: Expr, over: Indices) -> Sum | None
     return None
 
 
-def scattered(context: Context, body: Expr, over: Indices) -> Sum | None:
+def scattered(context: LoweringContext, body: Expr, over: Indices) -> Sum | None:
     """Σ_n δ(c, y_n) f_n adds each f_n at its place."""
     targets: dict[Index, Expr] = {}
     for factor in Mul.make_args(body):
@@ -113,7 +113,9 @@ def scattered(context: Context, body: Expr, over: Indices) -> Sum | None:
     return outside * context.hold(_scatter(context, amounts, sources, targets)), []
 
 
-def _scatter(context: Context, amounts: Value, sources: list[Index], targets: dict[Index, Expr]) -> Value:
+def _scatter(
+    context: LoweringContext, amounts: Value, sources: list[Index], targets: dict[Index, Expr]
+) -> Value:
     graph, arithmetic = context.graph, context.arithmetic
     places = [graph.arranged(graph.whole(at - first_of(i.size)), sources) for i, at in targets.items()]
 

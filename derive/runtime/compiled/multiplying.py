@@ -4,12 +4,11 @@ from typing import Any
 
 from llvmlite import ir
 
-from derive.runtime.compiled.choices import mutual
 from derive.runtime.compiled.control import Cell, either, lanes, on_the_stack, steps, when
-from derive.runtime.compiled.memory import Array, strides_of
+from derive.runtime.compiled.memory import Strided, strides_of
 from derive.runtime.compiled.numbers import (
+    Numeric,
     Ramp,
-    Traced,
     anywhere,
     call,
     fma,
@@ -21,13 +20,14 @@ from derive.runtime.compiled.numbers import (
     tracing,
     whole,
 )
+from derive.runtime.compiled.picking import mutual
 
 _ROWS = 6  # times two registers of sums, with two of one factor and one of the other, fill the 16 of AVX2
 _DEPTH = 256  # terms that are added in registers. So many rows of a strip fit the first-level cache
 _BLOCK = 32 * _ROWS  # rows of the left factor that stay in the second-level cache
 
 
-def multiply(target: Array, left: Array, right: Array, lengths: Any, adds: Any, selects: bool) -> None:
+def multiply(target: Strided, left: Strided, right: Strided, lengths: Any, adds: Any, selects: bool) -> None:
     """Stores left @ right, or adds it. The rows of the target are contiguous. `lengths` are those of its axes
     and of the sum. If the product `selects`, a term with a factor of 0 is 0, whatever its other factor is."""
     arrays, module, name = (target, left, right), trace.builder.module, f"multiply_{selects}"
@@ -38,23 +38,23 @@ def multiply(target: Array, left: Array, right: Array, lengths: Any, adds: Any, 
         function.linkage = "internal"
         function.attributes.add("noinline")
         with tracing(builder=ir.IRBuilder(function.append_basic_block())):
-            height, width, depth, adding, *strides = map(Traced, function.args[3:])
+            height, width, depth, adding, *strides = map(Numeric, function.args[3:])
             shapes = (height, width), (height, depth), (depth, width)
             apart: list[Any] = [[strides[0], 1], strides[1:3], strides[3:]]
             layouts = zip(function.args, shapes, apart, strict=False)
-            c, a, b = (Array(memory, trace.real, shape, steps_of) for memory, shape, steps_of in layouts)
+            c, a, b = (Strided(memory, trace.real, shape, steps_of) for memory, shape, steps_of in layouts)
             _in_blocks(c, a, b, adding != 0, selects)
             trace.builder.ret_void()
     call(name, ir.VoidType(), *arguments)
 
 
-def _scratch(*shape: int) -> Array:
+def _scratch(*shape: int) -> Strided:
     memory = on_the_stack(trace.real, shape[0] * shape[1])
     memory.align = 64
-    return Array(memory, trace.real, shape, strides_of(shape), is_padded=True)
+    return Strided(memory, trace.real, shape, strides_of(shape), is_padded=True)
 
 
-def _in_blocks(target: Array, left: Array, right: Array, adds: Traced, selects: bool) -> None:
+def _in_blocks(target: Strided, left: Strided, right: Strided, adds: Numeric, selects: bool) -> None:
     (height, depth), width, wide = left.shape, right.shape[1], 2 * register_width()
     strip, edge = _scratch(_DEPTH, wide), _scratch(_ROWS, wide)
     for term in steps(0, larger(depth, 1), _DEPTH):
@@ -80,20 +80,20 @@ def _in_blocks(target: Array, left: Array, right: Array, adds: Traced, selects: 
                                 corner[k, at] = edge[k, at] + corner.where(keeps, (k, at))
 
 
-def _has_nan(vector: Traced) -> Traced:
+def _has_nan(vector: Numeric) -> Numeric:
     return anywhere(vector != vector)
 
 
-def _pack(strip: Array, right: Array, terms: Traced, columns: Traced) -> None:
+def _pack(strip: Strided, right: Strided, terms: Numeric, columns: Numeric) -> None:
     """Copies a few columns, so that they are contiguous. Those past the end are zeros or repeats."""
     width = register_width()
     every, done = Ramp(0, 1, 2 * width), Cell(whole(0))
     with when((columns == 2 * width) & (right.strides[1] == 1)):
         for k in steps(0, terms, unrolled=4):
-            strip[k, every] = Array(right.memory, right.kind, (), [right.strides[0], 1])[k, every]
+            strip[k, every] = Strided(right.memory, right.kind, (), [right.strides[0], 1])[k, every]
         done.value = terms
     with when((columns == 2 * width) & (right.strides[1] != 1) & (right.strides[0] == 1)):
-        done.value, across = terms & -width, Array(right.memory, right.kind, (), [1, right.strides[1]])
+        done.value, across = terms & -width, Strided(right.memory, right.kind, (), [1, right.strides[1]])
         for half in steps(0, 2 * width, width):
             for k in steps(0, done.value, width):
                 square = _transposed([across[Ramp(k, 1, width), half + j] for j in range(width)])
@@ -105,7 +105,7 @@ def _pack(strip: Array, right: Array, terms: Traced, columns: Traced) -> None:
             strip[k, at] = right[k, at]
 
 
-def _transposed(rows: list[Traced]) -> list[Traced]:
+def _transposed(rows: list[Numeric]) -> list[Numeric]:
     """Each round swaps the blocks beside the diagonal, which are half as wide as in the round before."""
     width = size = len(rows)
     while size := size // 2:
@@ -117,7 +117,7 @@ def _transposed(rows: list[Traced]) -> list[Traced]:
     return rows
 
 
-def _sums(target: Array, left: Array, strip: Array, rows: Traced, terms: Traced) -> list[Traced]:
+def _sums(target: Strided, left: Strided, strip: Strided, rows: Numeric, terms: Numeric) -> list[Numeric]:
     every = Ramp(0, 1, strip.shape[1])
     sums = [Cell(real(0).repeated(every.width)) for _ in range(_ROWS)]
     places = [smaller(k, rows - 1) for k in range(_ROWS)]
@@ -130,14 +130,14 @@ def _sums(target: Array, left: Array, strip: Array, rows: Traced, terms: Traced)
     return [total.value for total in sums]
 
 
-def _store(target: Array, sums: list[Traced], adds: Traced) -> None:
+def _store(target: Strided, sums: list[Numeric], adds: Numeric) -> None:
     every = Ramp(0, 1, sums[0].width)
     for is_added in either(adds):
         for k, total in enumerate(sums):
             target[k, every] = total + target[k, every] if is_added else total
 
 
-def _carefully(sums: Array, left: Array, strip: Array, rows: Traced, terms: Traced) -> None:
+def _carefully(sums: Strided, left: Strided, strip: Strided, rows: Numeric, terms: Numeric) -> None:
     every = Ramp(0, 1, strip.shape[1])
     for k in steps(0, rows):
         sums[k, every] = 0

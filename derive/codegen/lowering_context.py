@@ -15,7 +15,7 @@ from derive.core.nodes import Entry, Index, in_order
 from derive.core.ranges import ends, is_whole
 
 
-class Context(ABC):
+class LoweringContext(ABC):
     def __init__(self, formula: Formula, graph: Graph) -> None:
         self.formula, self.graph = formula, graph
         self.arithmetic = Arithmetic(graph)

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from derive.codegen import operations as ops
-from derive.codegen.exported.expressions import Expressions
 from derive.codegen.exported.frameworks import Framework
-from derive.codegen.numpy_text import Text, listed, number, transposed
-from derive.codegen.terms import Loop, Node, Operand
+from derive.codegen.exported.spelling import Expressions
+from derive.codegen.numpy_text import Snippet, listed, number, transposed
+from derive.codegen.terms import ArrayNode, Loop, Operand
 from derive.codegen.variables import Variables
 
 _LONGEST_INLINE = 48  # characters
@@ -17,31 +17,35 @@ def indented(lines: Iterable[str]) -> list[str]:
     return [f"    {line}".rstrip() for line in lines]
 
 
-class Statements:
+class PassWriter:
     def __init__(
-        self, framework: Framework, variables: Variables, nodes: Sequence[Node], results: Iterable[Node]
+        self,
+        framework: Framework,
+        variables: Variables,
+        nodes: Sequence[ArrayNode],
+        results: Iterable[ArrayNode],
     ) -> None:
         self.framework, self.variables = framework, variables
-        self._expressions, self._inlined = Expressions(framework, variables.size), dict[Node, Text]()
+        self._expressions, self._inlined = Expressions(framework, variables.size), dict[ArrayNode, Snippet]()
         bodies = [inner for node in nodes if node.op == ops.LOOP for inner in node.detail.body]
         self._readers = Counter(read.node for node in (*nodes, *bodies) for read in node.operands)
         self._named = {*results, *(read.node for node in nodes if node.op.compares for read in node.operands)}
 
-    def lines(self, nodes: Iterable[Node]) -> list[str]:
+    def lines(self, nodes: Iterable[ArrayNode]) -> list[str]:
         return [self.framework.spelled(line) for node in nodes for line in self._of(node)]
 
     def array(self, result: Operand) -> str:
         return self.framework.spelled(transposed(self._text(result.node), result.loops).code)
 
-    def _text(self, node: Node) -> Text:
+    def _text(self, node: ArrayNode) -> Snippet:
         if node.op == ops.CONSTANT:
             return number(node.detail)
         if node.op in (ops.COUNT, ops.LENGTH):
             code = self.variables.size(node.detail)
-            return Text(code if code.isidentifier() or code.isdigit() else f"({code})")
-        return self._inlined.get(node) or Text(self.variables.node(node))
+            return Snippet(code if code.isidentifier() or code.isdigit() else f"({code})")
+        return self._inlined.get(node) or Snippet(self.variables.node(node))
 
-    def _of(self, node: Node) -> list[str]:
+    def _of(self, node: ArrayNode) -> list[str]:
         if node.op in (ops.INPUT, ops.LABELS, ops.CONSTANT, ops.COUNT, ops.LENGTH, ops.STATE):
             return []
         if node.op == ops.LOOP:

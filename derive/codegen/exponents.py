@@ -14,7 +14,7 @@ from derive.codegen import algebra
 from derive.codegen import operations as ops
 from derive.codegen.algebra import Linear, Monomial, is_constant, merged, renamed, times
 from derive.codegen.graph import Graph
-from derive.codegen.terms import Node, Term, axes_of
+from derive.codegen.terms import ArrayNode, Term, axes_of
 from derive.core.nodes import in_order
 
 Scaled = tuple[Monomial, Linear]  # factors times e^exponent
@@ -46,9 +46,9 @@ class Gap(NamedTuple):
 class Shifts:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self._gaps: dict[Node, list[Gap]] = {}  # by shift
-        self._logs: dict[Node, tuple[Term, Term]] = {}  # each positive factor, with its log
-        self._signs: dict[Node, int] = {}  # 1 if never negative, -1 if never positive, 0 if unknown
+        self._gaps: dict[ArrayNode, list[Gap]] = {}  # by shift
+        self._logs: dict[ArrayNode, tuple[Term, Term]] = {}  # each positive factor, with its log
+        self._signs: dict[ArrayNode, int] = {}  # 1 if never negative, -1 if never positive, 0 if unknown
 
     def declare_gap(self, gap: Gap) -> None:
         self._gaps.setdefault(gap.shift.node, []).append(gap)
@@ -70,7 +70,7 @@ class Shifts:
     def never_negative(self, term: Term) -> bool:
         return self.positive(term) or self._sign(term.node) > 0
 
-    def may_vanish(self, node: Node) -> bool:
+    def may_vanish(self, node: ArrayNode) -> bool:
         """Whether ordinary inputs can make it 0. A lone input, such as ε, is added to prevent that."""
         parts = [operand.node for operand in node.operands]
         if node.op in (ops.CONSTANT, ops.LENGTH, ops.EXP, ops.SIGMOID, ops.SOFTPLUS) or node in self._logs:
@@ -130,7 +130,7 @@ class Shifts:
         terms = self.folded(exponent, weights).items()
         return all(is_constant(term) or self._sign(term.node) * number < 0 for term, number in terms)
 
-    def _sign(self, node: Node) -> int:
+    def _sign(self, node: ArrayNode) -> int:
         if node not in self._signs:
             squares = node.op == ops.SUM and node.operands[1:] == node.operands[:1]
             self._signs[node] = int(squares or node.op in _NEVER_NEGATIVE)
@@ -144,7 +144,7 @@ class Shifts:
         """Whether two exponents share a term, counting those that their shifts were taken over."""
         return not self._roots(first).isdisjoint(self._roots(second))
 
-    def _roots(self, exponent: Linear) -> set[Node]:
+    def _roots(self, exponent: Linear) -> set[ArrayNode]:
         found, pending = set(), list(exponent)
         while pending:
             if (node := pending.pop().node) not in found and node.op != ops.CONSTANT:
