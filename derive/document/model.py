@@ -58,7 +58,10 @@ class Heading:
 
 @dataclass(frozen=True)
 class Paragraph:
+    """An `aside` speaks of the tool and not of the subject, so a fragment of LaTeX has it as a comment."""
+
     text: Text
+    aside: bool = False
 
 
 @dataclass(frozen=True)

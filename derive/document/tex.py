@@ -67,7 +67,7 @@ def to_tex(
     for block in document.blocks:
         # A blank line before a display would leave an empty line of text above it.
         body += "\n" if isinstance(block, Equations | Calculation) or _goes_on(block) else "\n\n"
-        if fragment and isinstance(block, Heading):
+        if fragment and (isinstance(block, Heading) or (isinstance(block, Paragraph) and block.aside)):
             body += f"% {tex_text(block.text)}"
         else:
             body += "\n".join(writer.block(block))

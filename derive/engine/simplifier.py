@@ -124,7 +124,8 @@ class Simplifier:
         given = len(chain.steps) - chain.end.has(Group)
         chain.go("stop-gradient", r"$\operatorname{sg}$ changes no value", self._released(chain.end))
         _multiply(chain)
-        chain.go("collapse a delta", "the delta picks out one term of its sum", _collapsed(chain.end))
+        picker = "indicator" if r"\delta" in self.formula.entries else "delta"  # as it is printed
+        chain.go("collapse a delta", f"the {picker} picks out one term of its sum", _collapsed(chain.end))
         if (shifted := over_kernels(chain.end, self.formula)) != chain.end:
             chain.go("shift an index", "sum over the short axis instead", tidy(shifted))
         for _ in range(_MOST_MOVES):

@@ -31,7 +31,7 @@ def layer_page(worked: Worked, output: Entry, upstream: Entry, saved: str, code:
         f"loss ${loss}$ by ${output.name}$, which the backward pass is given."
     )
     blocks = _numbered([Heading("Result"), *given(voice, seed * bool(output.indices)), *result(voice)], voice)
-    blocks += [Heading("What is saved"), Paragraph(prose(saved))] if saved else []
+    blocks += [Heading("What is saved"), Paragraph(prose(saved), aside=True)] if saved else []
     return Document(prose(f"The backward pass of ${output.name}$"), [*blocks, *_closing(voice, code)])
 
 
@@ -50,7 +50,8 @@ def _closing(voice: Voice, code: str) -> Iterator[Block]:
     yield Paragraph(
         f"Every step was evaluated{' entry by entry' * voice.in_matrices} at up to {POINTS} random points of "
         f"different sizes {'(and at more, to reach further cases) ' * has_cases}in 60-digit arithmetic, with "
-        "each derivative taken by central differences. All agree to 12 digits."
+        "each derivative taken by central differences. All agree to 12 digits.",
+        aside=True,
     )
     if code:
         yield from (Heading("NumPy code"), Code(code))

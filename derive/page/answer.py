@@ -35,9 +35,9 @@ def result(voice: Voice) -> Iterator[Block]:
         if chain.named and chain.named.name in helpers and chain.named.body == chain.end
     ]
     if helpers:
-        yield _paragraph([f"Writing {in_words(meanings)}, we find" if meanings else "With"])
+        yield _paragraph([f"Writing {in_words(meanings)}, we find" if meanings else "Define"])
         yield Equations(lines[:-count])
-    yield Paragraph(("and" if meanings else "we find") if helpers else "Then")
+    yield Paragraph("and" if meanings else "Then")
     yield Equations(lines[-count:], boxed=True)
     if not voice.in_matrices and worked.matrix_equations() not in ([], indexed):
         yield Paragraph("In matrix form:")

@@ -113,7 +113,7 @@ class Narrator:
             order = (
                 "from the last step back to the first" if recurrence.backwards else "from the first step on"
             )
-            yield f"The steps are taken {order}."
+            yield f"This runs {order}."
         if is_whole:
             return
         has_deltas = any(step.after.has(Delta) for step in chain.steps)

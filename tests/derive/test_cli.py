@@ -97,6 +97,7 @@ def test_a_fragment_does_not_replace_the_report(run, tmp_path):
 def test_a_fragment_has_a_width_and_no_heading(run):
     narrow, wide = (run("layer-norm", "--fragment", *width)[1] for width in ([], ["--width", "16cm"]))
     assert narrow.count("\n") > wide.count("\n") and r"\section" not in narrow and r"\label" in narrow
+    assert "\n% Every step" in narrow
     with pytest.raises(SystemExit):
         run("softmax", "--fragment", "--width", "240")
     assert run("softmax", "--width", "240pt")[0] == 2
