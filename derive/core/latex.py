@@ -40,6 +40,7 @@ from derive.core.typesetting import (
     fraction_parts,
     indicator,
     join_terms,
+    juxtaposed,
     number,
     subscripted,
     superscripted,
@@ -144,8 +145,8 @@ class Printer:
                 text = bracket(text)
             elif factor.func is log and not is_last and not text.endswith(")"):
                 text = rf"\log{bracket(self.text(factor.args[0], letters))}"
-            texts.append(rf"\cdot {text}" if texts and text[0].isdigit() else text)
-        return " ".join(texts) or "1"
+            texts.append(text)
+        return juxtaposed(texts) or "1"
 
     def _power(self, expr: Expr, letters: Letters) -> str:
         if not expr.is_Pow:

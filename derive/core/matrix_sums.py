@@ -35,8 +35,10 @@ class NoMatrixForm(Exception):
     pass
 
 
-def _is_square(expr: Expr) -> bool:
-    return expr.is_Pow and expr.exp == 2
+def _root_of(expr: Expr) -> Expr | None:
+    """a b, if this is a² b²."""
+    factors = Mul.make_args(expr)
+    return Mul(*(f.base for f in factors)) if all(f.is_Pow and f.exp == 2 for f in factors) else None
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ class SumWriter(ABC):
         if len(weights) + sum(map(len, groups)) < len(factors):
             raise NoMatrixForm
         is_function = len(factors) == 1 and not (
-            height(body) or _is_square(body) or isinstance(body, Entry | Inverse)
+            height(body) or _root_of(body) or isinstance(body, Entry | Inverse)
         )
         if (len(axes) == 1 and not weights) or (not axes and is_function):
             with suppress(NoMatrixForm):  # a plain sum reads better than Mᵀ1 or 1ᵀf(x)
@@ -88,11 +90,11 @@ class SumWriter(ABC):
         return matrix_product([left, *diagonal(vector), self._entrywise(groups[1], (inner, axes[1]))])
 
     def _inner_product(self, body: Expr, factors: list[Expr], inner: Index) -> Piece:
-        if _is_square(body):
-            return Piece(rf"\|{self.write(body.base, (inner,)).text}\|^2")
-        if isinstance(body, Total) and _is_square(body.body):
+        if root := _root_of(body):
+            return Piece(rf"\|{self.write(root, (inner,)).text}\|^2")
+        if isinstance(body, Total) and _root_of(body.body):
             column, square = body.open()
-            norms = (self.write(square.base, axes) for axes in [(inner, column), (column, inner)])
+            norms = (self.write(_root_of(square), axes) for axes in [(inner, column), (column, inner)])
             return Piece(rf"\|{min(norms, key=lambda piece: piece.symbols).text}\|_F^2")
         if found := self._trace(body, inner):
             return found

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from derive.core.typesetting import bracket
+from derive.core.typesetting import bracket, juxtaposed
 
 ATOM, PRODUCT, ENTRYWISE, SUM = range(4)  # from the tightest binding to the loosest
 
@@ -17,6 +17,7 @@ class Piece:
     spread: tuple["Piece", ...] = ()  # of (A B)ᵀ, the factors Bᵀ and Aᵀ
     mirror: str = ""  # its transpose, where that is more than a sign
     beside: tuple["Piece", ...] = ()  # the factors of a product with scalars in it
+    is_hadamard: bool = False  # a ⊙ b, which needs no brackets in a longer such product
 
     def within(self, binding: int) -> str:
         return self.text if self.binding <= binding else bracket(self.text)
@@ -63,7 +64,7 @@ def side_by_side(pieces: list[Piece]) -> Piece:
     if len(pieces) == 1:
         return pieces[0]
     *scalars, last = (factor for piece in pieces for factor in piece.beside or [piece])
-    text = " ".join([*(scalar.within(PRODUCT) for scalar in scalars), last.within(ENTRYWISE)])
+    text = juxtaposed([*(scalar.within(PRODUCT) for scalar in scalars), last.within(ENTRYWISE)])
     return Piece(text, ENTRYWISE if last.binding == ENTRYWISE else PRODUCT, beside=(*scalars, last))
 
 
@@ -90,7 +91,8 @@ def trace(matrix: Piece) -> Piece:
 def entry_by_entry(pieces: list[Piece]) -> Piece:
     if len(pieces) == 1:
         return pieces[0]
-    return Piece(r" \odot ".join(piece.within(ATOM) for piece in pieces), ENTRYWISE)
+    texts = (piece.text if piece.is_hadamard else piece.within(ATOM) for piece in pieces)
+    return Piece(r" \odot ".join(texts), ENTRYWISE, is_hadamard=True)
 
 
 def divided(above: Piece, below: Piece) -> Piece:

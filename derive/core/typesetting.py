@@ -63,6 +63,14 @@ def join_terms(terms: Iterable[tuple[bool, str]]) -> str:
     return text[3:] if text[1] == "+" else f"-{text[3:]}"
 
 
+def juxtaposed(factors: Iterable[str]) -> str:
+    """A product. It gets a dot before a digit, and after a d that would look like a differential."""
+    texts: list[str] = []
+    for text in factors:
+        texts += [r"\cdot", text] if texts and (text[0].isdigit() or texts[-1] == "d") else [text]
+    return " ".join(texts)
+
+
 def superscripted(name: str, script: str) -> str:
     return f"({name})^{{{script}}}" if "^" in name or "'" in name else f"{name}^{{{script}}}"
 

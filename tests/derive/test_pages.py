@@ -7,7 +7,8 @@ import subprocess
 import pytest
 
 from derive import backward_pass, differentiate
-from derive.document import Calculation, Equations, Reference, to_tex, to_text, unicode_math
+from derive.document import Calculation, Equations, Reference, render, to_tex, to_text, unicode_math
+from verify import check_notes
 
 ATTENTION = r"S = Q K^T; P = \operatorname{softmax}(S); O = P V"
 BY_ENTRIES = r"P_{ij} = \frac{e^{S_{ij}}}{\sum_k e^{S_{ik}}}; L = \sum_{i,j} G_{ij} P_{ij}"
@@ -60,6 +61,8 @@ def test_equations_are_numbered_in_order_and_cited_after_they_stand(attention):
         (SCAN, "a", "(∂/∂a) (a sg(hₜ₋₁) + xₜ) = hₜ₋₁", "∂⁺"),
         (SCAN, "h_0", "h₀ reaches L through h", "|"),
         (r"a = \sigma(z)", "z", "a(1 − a)", "a²"),
+        (r"L = \|M \odot (R - X)\|_F^2", "X", "L = ‖M ⊙ (R − X)‖_F²", "(M ⊙ M)"),
+        (r"L = d \cdot r \cdot x", "x", "∂L/∂x = d ⋅ r", "dr"),
         (r"f = x^T A x", "x", "f = xᵀ Ax", "xᵀ Aᵀ"),
         (r"f = \operatorname{tr}(A X B X^T)", "X", "f = tr(AXBXᵀ)", "δ"),
         (r"f = \frac{x}{\sqrt{2 \pi \sigma^2}}", "x", "1/√(2πσ²)", "√σ"),
@@ -86,6 +89,19 @@ def test_what_the_page_says(source, wrt, said, unsaid):
 )
 def test_matrix_forms_are_the_usual_ones(source, wrt, expected):
     assert unicode_math(differentiate(source, wrt).matrix_equations()[-1].split(" = ", 1)[1]) == expected
+
+
+@pytest.mark.parametrize("format", ["md", "tex"])
+@pytest.mark.parametrize(
+    ("source", "wrt"), [(LOGISTIC, ["w", "w"]), (r"L = \|M \odot (R - U V^T)\|_F^2", "U")]
+)
+def test_a_page_passes_the_notes_checker(source, wrt, format, tmp_path):
+    (path := tmp_path / f"page.{format}").write_text(
+        render(differentiate(source, wrt).document(), format), "utf-8"
+    )
+    findings = check_notes(path)
+    assert [str(finding) for finding in findings if finding.verdict in ("wrong", "unchecked")] == []
+    assert sum(finding.verdict == "holds" for finding in findings) > 5
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
