@@ -6,7 +6,7 @@ import pytest
 
 from derive.meaning.choices import Choices, Topic
 from verify.notes.judging import examining
-from verify.notes.scoping import context, densities
+from verify.notes.scoping import alternatives, assembling, densities
 from verify.notes.scoping.definitions import Definitions
 
 LAYER = [r"W \in \mathbb{R}^{m \times n}", "z = W x"]
@@ -61,18 +61,18 @@ def unchanged(first, *rest):
 
 # What to switch off, what to put in its place, and a step that needs it.
 SETTINGS = {
-    "entries of a capital": (context, "as_entries", nothing, [r"\|X w\|^2 = \sum_i (x_i^T w)^2"]),
-    "components": (context, "as_components", nothing, ["x^T w = w_0 x_0 + w_1 x_1"]),
+    "entries of a capital": (alternatives, "as_entries", nothing, [r"\|X w\|^2 = \sum_i (x_i^T w)^2"]),
+    "components": (alternatives, "as_components", nothing, ["x^T w = w_0 x_0 + w_1 x_1"]),
     "one example": (
-        context, "as_one_example", nothing,
+        alternatives, "as_one_example", nothing,
         ["z = w^T x", r"\frac{\partial z}{\partial w_j} = x_j^{(i)}"],
     ),
     "through a variable": (
-        context, "through_variables", unchanged,
+        assembling, "through_variables", unchanged,
         [r"L = \log(w^T x)", "z = w^T x", r"\frac{\partial L}{\partial z} = \frac1z"],
     ),
     "data held": (
-        context, "lean", unchanged,
+        alternatives, "lean", unchanged,
         ["# Model", "y = w x + e", "# Fit", "r = y - w x", "L = r^2", r"\frac{dL}{dw} = -2 r x"],
     ),
     "a labelled loss": (
@@ -91,9 +91,9 @@ SETTINGS = {
         densities.Densities, "written_out", lambda self, node: node,
         [r"p(y | a) = a e^{-a y}", r"\log \prod_{i=1}^n p(y_i | a) = n \log a - a \sum_{i=1}^n y_i"],
     ),
-    "a stated fact": (context.Context, "with_facts", nothing, ["a + b = 1", "(a + b)^2 + a = 2 - b"]),
+    "a stated fact": (examining, "with_facts", nothing, ["a + b = 1", "(a + b)^2 + a = 2 - b"]),
     "an earlier result": (
-        context.Context, "as_stated", nothing,
+        examining, "as_stated", nothing,
         ["f = x^3", r"\frac{df}{dx} = 3 x", r"2 \frac{df}{dx} + 1 = 6 x + 1"],
     ),
     "rounded numbers": (examining, "with_rounding", nothing, [r"\frac{2}{3} = 0.667"]),

@@ -8,18 +8,20 @@ from derive.syntax.tree import Node
 from verify.notes.judging.steps import Link
 from verify.notes.scoping.forms import has_derivative, stems_in
 from verify.notes.scoping.outline import derivatives_in
+from verify.notes.testing.slips import Slip
 
 _BRACED = re.compile(r"-\s*\\(under|over)brace")
 
 
-def ambiguity(link: Link) -> str:
+def ambiguity(link: Link, slip: Slip | None) -> str:
     """The second meaning, or nothing."""
     sides = link.left, link.right
-    if any(_BRACED.search(side.latex) for side in link.line.chain.members[link.place - 1 : link.place + 1]):
+    members = link.line.chain.members[link.place - 1 : link.place + 1]
+    if (slip is None or slip.kind == "sign") and any(_BRACED.search(side.latex) for side in members):
         return "a brace after a minus may or may not stand for brackets"
     if link.is_first and _starts_with_a_label(link.left):
         return "the number in brackets may be the number of the equation"
-    if any(map(_is_a_total_derivative, sides)):
+    if any(map(_is_a_total_derivative, sides)) and not (slip and slip.is_telling and slip.kind != "term"):
         return "∂ may stand for the direct dependence alone in one place, and for all of it in another"
     if stems_in(link.left) != stems_in(link.right) and any(map(_has_a_primed_bracket, sides)):
         return "a prime on a bracket does not say which variable it is for"

@@ -6,14 +6,15 @@ from itertools import chain
 from derive.core.nodes import Size, names
 from derive.meaning import habits
 from verify.notes.judging.ambiguities import ambiguity
-from verify.notes.judging.examining import Examination
 from verify.notes.judging.near_misses import NearMiss, moves_our_index
+from verify.notes.judging.repairing import Repairs
 from verify.notes.judging.steps import Link
 from verify.notes.judging.verdict import Role
 from verify.notes.scoping.forms import is_a_derivative, is_zero
 from verify.notes.scoping.outline import derivatives_in
 from verify.notes.testing.conditions import holds_for_one_term
-from verify.notes.testing.trial import Trial, all_agree
+from verify.notes.testing.rows import all_agree
+from verify.notes.testing.trial import Trial
 
 _HEDGES = re.compile(
     r"approximat|ignor|neglect|dropp|\bdrop\b|up to a|absorb|incorrect|mistake|\bwrong\b|近似|忽略", re.I
@@ -25,16 +26,16 @@ _SUPPOSING = (
 _CONDITIONS = re.compile(rf"(\b({_SUPPOSING})\b|假设|若|如果)[^.\n]*\W*$", re.IGNORECASE)
 
 
-def excuse(link: Link, role: Role, examination: Examination, miss: NearMiss) -> str:
+def excuse(link: Link, role: Role, repairs: Repairs, miss: NearMiss) -> str:
     """The reason to leave the step unchecked, or nothing."""
-    before, trial = link.line.chain.before, examination.main
+    before, trial = link.line.chain.before, repairs.main
     is_slip = miss.slip is not None and miss.slip.is_telling
     is_slip |= role == "derivative" and miss.transposed is not None
-    for _, rescue in examination.rescues(lambda condition: not (condition.case or is_slip)):
+    for _, rescue in repairs.conditions(lambda condition: not (condition.case or is_slip)):
         return f"false in general, but true if {rescue.text}"
     if _HEDGES.search(before[-200:]) or (role in ("lone", "solution") and _CONDITIONS.search(before[-120:])):
         return "false as it stands, but the text may not mean it as an identity"
-    if reason := ambiguity(link):
+    if reason := ambiguity(link, miss.slip):
         return reason
     if miss.trial and miss.slip and miss.slip.kind == "index" and moves_our_index(miss.trial, miss.slip):
         return "an index stands on what the rest of the step takes for a whole array"

@@ -14,6 +14,8 @@ from verify.notes.judging.steps import Judged, Link, links
 from verify.notes.judging.verdict import Evidence, verdict
 from verify.notes.judging.weighing import weigh
 from verify.notes.reading.document import Document
+from verify.notes.scoping.alternatives import could_be_equal
+from verify.notes.scoping.assembling import assemble
 from verify.notes.scoping.context import Context, Fact
 from verify.notes.scoping.definitions import Definitions
 from verify.notes.scoping.forms import defined_name, is_number, stems_in
@@ -66,7 +68,7 @@ def _judge(link: Link, is_after_a_doubt: bool) -> Judged:
         return Judged(link, "holds", messages.repeating(source))
     if link.is_anew:
         return _as_adjoint(link) or Judged(link, "definition", messages.NAMING)
-    if link.role == "lone" and not context.could_be_equal(link.left, link.right, line):
+    if link.role == "lone" and not could_be_equal(context, link.left, link.right, line):
         return Judged(link, "definition", messages.STATEMENT)
     examination = _examination(link, link.left, link.right)
     if link.role == "naming" and not link.equation:
@@ -128,7 +130,7 @@ def _as_solution(link: Link, equation: Fact, examination: Examination) -> Examin
         versions = context.needed_before([*sides, link.right], line)
         backward = _examination(link, *sides)
         if backward.holds_under(
-            context.setting(sides, line, versions, [Fact(unknown, link.right, equation.line)]), []
+            assemble(context, sides, line, versions, [Fact(unknown, link.right, equation.line)]), []
         ):
             forward.success = backward.success
     return forward

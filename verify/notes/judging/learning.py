@@ -18,6 +18,7 @@ from verify.notes.scoping.forms import (
     is_number,
     is_probability,
     is_zero,
+    keys_in,
     replaced,
     stems_in,
 )
@@ -40,8 +41,12 @@ def learn(line: Line, judged: list[Judged], context: Context) -> None:
             ] = line
         if step.success:
             _settle(step.success, line, context)
+        if is_probability(step.link.left) and not is_zero(step.link.right):
+            last = [other for other in readable if other.link.start == step.link.start][-1]
+            context.densities.define(step.link.left, last.link.right)
         _mark_restatement(step)
         _note_fact(step, context)
+    _forget_results(line, context)
     if first and readable and readable[0].link.place == 1:
         is_premise = readable[0].message == messages.PREMISE or line.chain.assumed or line.chain.given
         last = [step for step in readable if step.link.start == 0][-1]
@@ -70,6 +75,18 @@ def _mark_restatement(step: Judged) -> None:
         version.restates |= version.left is link.named and (is_same or link.is_alias)
 
 
+def _forget_results(line: Line, context: Context) -> None:
+    """What was found of f′ says nothing of a new f."""
+    anew = {
+        v.key.name
+        for v in context.definitions.by_line[line]
+        if not (v.restates or v.is_solution or v.is_value)
+    }
+    for table in context.results, context.premises:
+        for left in [left for left in table if anew & {key.name for key in keys_in(left)}]:
+            del table[left]
+
+
 def _note_fact(step: Judged, context: Context) -> None:
     link = step.link
     left, right, first = link.left, link.right, link.line.nodes[link.start]
@@ -88,8 +105,6 @@ def _note_result(left: Node, result: Node, is_premise: bool, line: Line, context
     """What a derivative or a probability was said to be."""
     if is_zero(result) or not (is_a_derivative(left) or is_probability(left)):
         return
-    if is_probability(left):
-        context.densities.define(left, result)
     whole = replaced(result, context.results)
     context.results[left] = tree.Group("{", whole if len(tree.walk(whole)) < _LARGEST_RESULT else result)
     if not is_a_derivative(left) or has_derivative(result):

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from itertools import chain
 
-from sympy import Expr, Tuple
+from sympy import Expr, S, Tuple
 
+from derive.core.contents import atoms, has
 from derive.core.evaluator import Number
 from derive.core.latex import Printer
-from derive.core.nodes import Partial, free_indices, in_order
+from derive.core.nodes import Arbitrary, Partial, Stopped, Total, free_indices, in_order, names, rewrite
 from derive.document import unicode_math
+from derive.meaning.operations import OPAQUE
 from derive.meaning.scripts import Evidence
 from derive.meaning.spelling import written
 from derive.syntax import tree
@@ -27,6 +29,13 @@ NAMING = "gives a name its meaning"
 STATEMENT = "states a fact, a condition or an equation to solve"
 PREMISE = "states a derivative that nothing in the document decides"
 TESTED = "tested at random numbers"
+_IN_WORDS = {
+    "sign": "one sign is wrong",
+    "term": "one term has the wrong factor",
+    "exponent": "one exponent is wrong",
+    "index": "one index is wrong",
+    "lost factor": "a factor is missing",
+}
 _MOST_NUMBERS = 6  # in a counterexample
 
 
@@ -112,6 +121,26 @@ def _latex(node: Node) -> str:
     return Evidence.whole(name) if name else r"(\dots)"
 
 
+def _as_typed(expr: Expr) -> Expr:
+    """With g′(z) again for the slope of g by a shift of its argument."""
+
+    def primed(part: Expr) -> Expr | None:
+        if not (isinstance(part, Partial) and isinstance(call := part.of, Arbitrary) and call.orders == (0,)):
+            return None
+        argument = call.arguments[0] - (part.wrt - Stopped(part.wrt))
+        return None if argument.has(part.wrt) else Arbitrary(call.name, [1], argument)
+
+    return rewrite(expr, primed)
+
+
+def _is_printable(expr: Expr, trial: Trial) -> bool:
+    """Whether it has none of the stand-ins that only the test needs."""
+    calls = atoms(expr, Arbitrary)
+    return names(expr).isdisjoint(trial.hidden) and not any(
+        c.name.startswith(OPAQUE) or (len(c.orders) > 1 and has(c, Total)) for c in calls
+    )
+
+
 def _of_slip(trial: Trial, slip: Slip) -> str:
     printer = Printer(trial.reading.formula)
     letters = {index: letter for letter, index in trial.letters.items()}
@@ -121,7 +150,13 @@ def _of_slip(trial: Trial, slip: Slip) -> str:
         letters[index] = printer.letter(index.size, letters.values())
 
     def shown(expr: Expr) -> str:
-        return quoted(printer.text(expr, letters))
+        return quoted(printer.text(_as_typed(expr), letters))
+
+    if not all(
+        _is_printable(_as_typed(part), trial)
+        for part in (slip.old, slip.new, slip.factor, slip.term or S.One)
+    ):
+        return _IN_WORDS.get(slip.kind, "one small edit would make it true")
 
     part = "the right side" if slip.term is None else shown(slip.term)
     scaled = f"flip the sign of {part}" if slip.factor == -1 else f"multiply {part} by {shown(slip.factor)}"

@@ -3,20 +3,25 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
+from derive.core.contents import atoms
 from derive.core.nodes import Arbitrary, Cases, Partial, Total, free_indices, names
 from derive.meaning.operations import OPAQUE
 from derive.meaning.spelling import factors_of, terms_of, written
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.judging.examining import Examination
+from verify.notes.judging.repairing import Repairs
+from verify.notes.judging.shapes import moved_transpose
 from verify.notes.judging.steps import Link
 from verify.notes.judging.understanding import is_plainly_read, is_understood
 from verify.notes.judging.verdict import Role
 from verify.notes.scoping.forms import has_derivative, is_number, is_zero, skeleton
+from verify.notes.scoping.outline import derivatives_in
 from verify.notes.testing.conditions import Case
 from verify.notes.testing.points import Draw
+from verify.notes.testing.rows import all_agree
 from verify.notes.testing.slips import TELLING, WEAK, Slip, shares_terms
-from verify.notes.testing.trial import Trial, all_agree
+from verify.notes.testing.trial import Trial
 
 _SHORTEST_REWRITE = 12  # nodes; a shorter second formula for a name is likelier a variant
 
@@ -29,18 +34,17 @@ class NearMiss:
     transposed: tuple[Node, Node] | None = None  # a part before and after
 
 
-def find_near_miss(link: Link, role: Role, examination: Examination, case: Case | None) -> NearMiss:
+def find_near_miss(link: Link, role: Role, repairs: Repairs, case: Case | None) -> NearMiss:
+    examination = repairs.examination
     if role == "arithmetic" and examination.main and not examination.main.formula.sizes:
         return NearMiss()
-    trial, slip = examination.slip(TELLING, case, link.is_first, partial(_may_tell, link, role)) or (
-        None,
-        None,
-    )
+    slips = repairs.slips(TELLING, case, link.is_first, partial(_may_tell, link, role))
+    trial, slip = next(slips, (None, None))
     if trial and slip and _tells(link, role, trial, slip):
         return NearMiss(True, trial, slip)
     main = examination.main
     is_open = role != "naming" and slip is None
-    if is_open and _may_lack_a_transpose(link, role, main) and (transposed := examination.transposed()):
+    if is_open and _may_lack_a_transpose(link, role, main) and (transposed := moved_transpose(repairs)):
         return NearMiss(True, transposed=transposed)
     if main is None or main.has_dead_derivative or not is_plainly_read(main, examination):
         return NearMiss(False, trial, slip)
@@ -54,15 +58,14 @@ def find_near_miss(link: Link, role: Role, examination: Examination, case: Case 
     return NearMiss(is_identity, trial, slip)
 
 
-def explained(miss: NearMiss, link: Link, examination: Examination, case: Case | None) -> NearMiss:
+def explained(miss: NearMiss, link: Link, repairs: Repairs, case: Case | None) -> NearMiss:
     """With any edit that repairs a step, which is known to be false without one."""
-    if (
-        miss.slip
-        or miss.transposed
-        or (link.role == "arithmetic" and not (examination.main and examination.main.formula.sizes))
-    ):
+    is_plain_arithmetic = link.role == "arithmetic" and not (repairs.main and repairs.main.formula.sizes)
+    if miss.slip or miss.transposed or is_plain_arithmetic:
         return miss
-    trial, slip = examination.slip((*TELLING, *WEAK), case, link.is_first, lambda trial: True) or (None, None)
+    trial, slip = next(
+        repairs.slips((*TELLING, *WEAK), case, link.is_first, lambda trial: True), (None, None)
+    )
     return replace(miss, trial=trial, slip=slip)
 
 
@@ -84,31 +87,35 @@ def _may_tell(link: Link, role: Role, trial: Trial) -> bool:
 
 
 def _tells(link: Link, role: Role, trial: Trial, slip: Slip) -> bool:
-    is_loosely_read = trial.has_stray_labels or trial.choices.doubts
-    if not slip.is_telling or (is_loosely_read and not slip.is_coarse):
-        return False
-    if slip.kind == "lost name" and (role != "link" or trial.setting.omits or trial.arbitrary):
-        return False
-    if not trial.setting.is_likely and slip.kind in ("exponent", "index", "lost name"):
-        return False
-    if (is_number(link.right) or trial.gaps) and slip.kind == "lost factor":
-        return False  # any value is that far from any other
-    if trial.setting.facts and is_number(link.right) and not is_zero(link.right):
-        return False
-    if slip.is_double and len(tree.walk(link.right)) < _SHORTEST_REWRITE:
-        return False  # two edits can turn a short formula into many another
+    """Whether this repair shows a slip of the author's, and none in our reading."""
     if slip.kind != "factor" and any(name.startswith(OPAQUE) for name in trial.arbitrary):
         return False  # how far an integral or an expectation reaches is not known
-    is_loose_chain_rule = trial.right.has(Partial) and not trial.letters
-    if slip.kind == "index" and (
-        trial.right.has(Arbitrary) or trial.has(Cases) or is_loose_chain_rule or moves_our_index(trial, slip)
-    ):
-        return False
-    if role in ("link", "derivative"):
+    if trial.gaps and is_number(link.right) and not is_zero(link.right):
+        return False  # a value, which may belong to another example than the fact does
+    is_chain_rule = role != "link" and any(derivatives_in(link.right))
+    is_short = len(tree.walk(link.right)) < _SHORTEST_REWRITE
+    if slip.is_double and (is_short or is_chain_rule or not trial.setting.is_likely):
+        return False  # two edits can turn these into many another formula
+    is_claim = role in ("link", "derivative")
+    if role == "naming" and not _is_solved(link, trial) and slip.factor != 1:
+        return False  # a multiple of the old formula is a new meaning
+    if slip.kind == "factor" or (slip.kind in ("sign", "term") and is_claim):
         return True
-    if role == "naming" and not _is_solved(link, trial):
-        return slip.factor == 1 and slip.kind != "lost factor"
-    return slip.kind == "factor" or (trial.setting.is_likely and slip.kind != "lost factor")
+    if not trial.setting.is_likely and not (slip.kind == "lost factor" and is_claim):
+        return False
+    if slip.is_coarse:
+        return True
+    if trial.has_stray_labels or trial.choices.doubts or trial.gaps:
+        return False
+    if slip.kind == "lost factor":  # a number is that far from anything
+        return (is_claim or role == "naming") and not is_number(link.right)
+    if slip.kind == "lost name":
+        return role == "link" and not (trial.setting.omits or trial.arbitrary)
+    is_loose_chain_rule = any(derivatives_in(link.right)) and not trial.letters
+    is_an_argument = any(call.has(slip.old) for call in atoms(trial.right, Arbitrary))
+    return slip.kind == "index" and not (
+        is_an_argument or is_loose_chain_rule or trial.has(Cases) or moves_our_index(trial, slip)
+    )
 
 
 def moves_our_index(trial: Trial, slip: Slip) -> bool:
@@ -118,9 +125,10 @@ def moves_our_index(trial: Trial, slip: Slip) -> bool:
 
 def _is_solved(link: Link, trial: Trial) -> bool:
     """Whether it was tested against an equation that it could be the solution of."""
-    facts, number = link.context.facts, link.line.number
+    context = link.context
     return any(
-        f.is_stationary or (f is facts[-1] and number - f.line.number < 3) for f in trial.setting.facts
+        fact.is_stationary or (fact is context.facts[-1] and context.are_close(fact.line, link.line, 1))
+        for fact in trial.setting.facts
     )
 
 
@@ -130,11 +138,10 @@ def _is_rewritten(link: Link, trial: Trial) -> bool:
     One of another form, which a sign would make equal to the first, was meant to be the same.
     """
     own = next((version for version in trial.setting.versions if version.left == link.left), None)
-    if (
-        own is None
-        or own.stepped_letter
-        or link.context.definitions.has_rivals(own, link.line)
-        or own.line.section != link.line.section
+    if own is None or own.stepped_letter or own.line.section != link.line.section:
+        return False
+    if not link.context.are_close(own.line, link.line, 0) and link.context.definitions.has_rivals(
+        own, link.line
     ):
         return False
     is_long = len(tree.walk(link.right)) >= _SHORTEST_REWRITE

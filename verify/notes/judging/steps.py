@@ -99,14 +99,12 @@ class Link:
     @cached_property
     def equation(self) -> Fact | None:
         """The equation just before, if the left side is one of its unknowns."""
-        spelling = written(self.left) if self.named is self.left else None
+        is_a_next_guess = any(isinstance(part, tree.Add) for part in tree.walk(self.left))  # x_{k+1}
+        spelling = written(self.left) if self.named is self.left and not is_a_next_guess else None
         unknowns = {spelling.stem, re.sub(r"^\\hat\{(.*)\}$", r"\1", spelling.stem)} if spelling else set()
-        for fact in self.context.facts[:-3:-1]:
-            is_near = (
-                fact.line.section == self.line.section
-                and self.line.number - fact.line.number < _LONGEST_SOLVING
-            )
-            if is_near and unknowns & (stems_in(fact.left) | stems_in(fact.right)):
+        for fact in self.context.facts[:-3:-1] if unknowns else ():
+            about = stems_in(fact.left) | stems_in(fact.right)
+            if unknowns & about and self.context.are_close(fact.line, self.line, _LONGEST_SOLVING):
                 return fact
         return None
 

@@ -8,6 +8,7 @@ from derive.meaning.partials import LAYOUT
 from derive.meaning.spelling import bare, factors_of
 from derive.syntax import tree
 from verify.notes.judging.examining import Examination
+from verify.notes.judging.shapes import clashes_with_declarations
 from verify.notes.judging.steps import Link
 from verify.notes.judging.verdict import Role
 from verify.notes.scoping.definitions import Version
@@ -20,7 +21,7 @@ _MOST_OPEN_CHOICES = 3  # more of them can combine in ways that are not tried
 def is_understood(link: Link, role: Role, examination: Examination) -> bool:
     trial = examination.main
     if trial is None:
-        return role == "derivative" and examination.clashes_with_declarations()
+        return role == "derivative" and clashes_with_declarations(examination)
     if not is_plainly_read(trial, examination) or trial.setting.omits:
         return False
     if trial.strangers or trial.lone_functions:
@@ -122,8 +123,7 @@ def _may_be_stale(version: Version, link: Link) -> bool:
     has_rivals = context.definitions.has_rivals(version, line)
     if version.is_value:
         return has_rivals or version.line.section != line.section or not version.line.chain.displayed
-    between = context.outline.lines[version.line.number + 1 : line.number]
-    is_just_before = version.line.section == line.section and len(between) < 2
+    is_just_before = context.are_close(version.line, line, 1)
     earlier = (v for v in context.definitions.candidates(version.key, line) if v.line.number < line.number)
     is_replaced = any(v.line.number > version.line.number and not v.restates for v in earlier)
     return has_rivals and (is_replaced or not is_just_before)

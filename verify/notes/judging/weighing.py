@@ -1,17 +1,17 @@
 """Turn what the tests of a step found into the evidence for its verdict."""
 
-from derive.core.nodes import Arbitrary, Entry, Partial, names, walk
+from derive.core.nodes import Arbitrary, Entry, Partial, free_indices, names, walk
 from derive.meaning import habits
 from derive.meaning.choices import Misfit
 from derive.meaning.inference import SHAPES
 from derive.meaning.partials import HELD, JACOBIAN, LAYOUT
 from derive.meaning.spelling import letters_in
 from derive.meaning.unknowns import ENTRYWISE
-from derive.syntax import tree
 from verify.notes.judging import messages
 from verify.notes.judging.examining import Examination
 from verify.notes.judging.excuses import excuse
 from verify.notes.judging.near_misses import explained, find_near_miss
+from verify.notes.judging.repairing import Repairs
 from verify.notes.judging.steps import Judged, Link
 from verify.notes.judging.understanding import is_understood
 from verify.notes.judging.verdict import Evidence, Role, verdict
@@ -27,39 +27,41 @@ def weigh(link: Link, role: Role, examination: Examination) -> Judged:
         if condition := _unusual_reading(examination, trial):
             return _conditional(link, role, condition)
         return Judged(link, verdict(Evidence(role, "agrees")), messages.holding(trial), trial)
-    main = examination.main
+    main, repairs = examination.main, Repairs(examination)
     if main is None and not any(isinstance(error, Misfit) for error in examination.errors):
         return _undecided(link, role, examination, Evidence(role, "unread"))
     is_first_mention = role == "derivative" and link.left not in link.context.results
-    if main and is_first_mention and all(map(_is_premise, examination.candidates())):
+    if main and is_first_mention and all(map(_is_premise, repairs.candidates)):
         return Judged(link, "definition", messages.PREMISE)
     if main and role == "lone" and is_number(link.right) and not main.inputs_of(main.left):
         role = "arithmetic" if any(version.is_value for version in main.setting.versions) else role
     if role == "naming" and not (examination.asides or (main and not main.strangers)):
         return _undecided(link, role, examination, Evidence(role, "differs"))
-    return _weigh_failure(link, role, examination)
+    return _weigh_failure(link, role, repairs)
 
 
-def _weigh_failure(link: Link, role: Role, examination: Examination) -> Judged:
+def _weigh_failure(link: Link, role: Role, repairs: Repairs) -> Judged:
+    examination = repairs.examination
+
     def is_given(condition: Condition) -> bool:
         return bool(condition.stated_by and link.context.says(condition.stated_by, link.line))
 
-    for trial, condition in examination.rescues(is_given):
+    for trial, condition in repairs.conditions(is_given):
         message = f"{messages.holding(trial)}, given that {condition.text}"
         return Judged(link, verdict(Evidence(role, "agrees")), message)
     cases = _open_cases(link, examination.main) if examination.main else []
     case = cases[-1] if cases else None
     is_claim = role in ("link", "derivative") or (role == "lone" and has_derivative(link.left))
-    ordinary = examination.rescues(lambda c: is_claim and c.fits and _is_fair(c, case, link))
+    ordinary = repairs.conditions(lambda c: is_claim and c.fits and _is_fair(c, case, link))
     usual = next((condition for _, condition in ordinary), None)
     if usual and usual.case in (None, *cases):
         return _conditional(link, role, usual.text)
     if examination.main and is_claim and (joint := in_all_cases(examination.main, cases)):
         return _conditional(link, role, joint.text)
-    miss = find_near_miss(link, role, examination, case)
+    miss = find_near_miss(link, role, repairs, case)
     # A case that the text has not opened is less likely than a slip, unless that is one of its indices.
     is_the_case = case is None and miss.slip is not None and miss.slip.kind == "index"
-    if usual and (not miss.tells or (is_the_case and usual.case and len(usual.case[0]) == 2)):
+    if usual and (not miss.tells or (is_the_case and usual.case and _are_both_free(usual.case, examination))):
         return _conditional(link, role, usual.text)
     if role == "naming" and not miss.tells and _solves(link, examination):
         role = "solution"
@@ -70,8 +72,8 @@ def _weigh_failure(link: Link, role: Role, examination: Examination) -> Judged:
         return _undecided(link, role, examination, evidence)
     if examination.exhaust():
         return weigh(link, link.role, examination)
-    miss = explained(miss, link, examination, case)
-    reason = excuse(link, role, examination, miss)
+    miss = explained(miss, link, repairs, case)
+    reason = excuse(link, role, repairs, miss)
     evidence = Evidence(role, "differs", understood, miss.tells, bool(reason))
     if verdict(evidence) != "wrong":
         return _undecided(link, role, examination, evidence, reason)
@@ -150,12 +152,10 @@ def _solves(link: Link, examination: Examination) -> bool:
     trials = [trial for trial in examination.asides if trial.setting.facts == (equation,)]
     if not (equation and equation.is_stationary and trials) or is_number(link.right) or trials[0].arbitrary:
         return False
-    if any(isinstance(part, tree.Add) for part in tree.walk(link.left)):
-        return False  # x_{k+1} is the next guess, and no solution
     own, theirs = (
         trials[0].inputs_of(expr) for expr in (trials[0].left - trials[0].right, trials[0].gaps[0][0])
     )
-    is_next = equation is link.context.facts[-1] and link.line.number - equation.line.number < 3
+    is_next = equation is link.context.facts[-1] and link.context.are_close(equation.line, link.line, 1)
     return is_next and len(own) > 1 and own <= theirs and not trials[0].choices.doubts
 
 
@@ -172,6 +172,15 @@ def _open_cases(link: Link, trial: Trial) -> list[Case]:
     return list(found.items())
 
 
+def _are_both_free(case: Case, examination: Examination) -> bool:
+    """Whether both indices of the case stand on the left side of the step."""
+    main = examination.main
+    on_the_left = (
+        {letter for letter, i in main.letters.items() if i in free_indices(main.left)} if main else set()
+    )
+    return len(case[0]) == 2 and case[0] <= on_the_left | (main.formula.labels.keys() if main else set())
+
+
 def _is_fair(condition: Condition, case: Case | None, link: Link) -> bool:
     """A case of two indices must be mentioned nearby, or stand on two names on the left."""
     if condition.case is None or condition.case == case or len(condition.case[0]) == 1:
@@ -184,5 +193,7 @@ def _is_fair(condition: Condition, case: Case | None, link: Link) -> bool:
     # k ≠ o, for a class o
     is_off_the_class = not condition.case[1] and not letters <= habits.INDICES
     scripts = [frozenset().union(*map(letters_in, name.below)) for name in uses_in(link.earlier[0])]
-    are_apart = letters <= letters_in(link.earlier[0]) and not any(letters <= own for own in scripts)
+    are_apart = letters <= letters_in(link.earlier[0]) & habits.INDICES and not any(
+        letters <= own for own in scripts
+    )
     return is_mentioned or is_off_the_class or are_apart

@@ -1,6 +1,6 @@
 """`p(y | x) = ...` defines one density, which is known again by the names of its arguments."""
 
-from derive.meaning.spelling import arguments, call_brackets, factors_of, side_by_side, stem, written
+from derive.meaning.spelling import arguments, call_brackets, factors_of, name_of, side_by_side, stem, written
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.scoping.forms import is_probability, replaced
@@ -39,8 +39,8 @@ def _parts(call: Node) -> tuple[tuple[object, ...], list[Node]]:
     brackets = call_brackets(rest)
     pieces = arguments(brackets) if brackets else []
     given = [side for piece in pieces for side in getattr(piece, "members", [piece])]
-    names = (name.stem if (name := written(side)) else side for side in given)
-    return (head, *(getattr(piece, "operators", ()) for piece in pieces), *names), given
+    stems = {side: tree.Symbol(name.stem) for side in given if (name := written(side))}
+    return (name_of(head).lower() or head, replaced(rest, stems)), given  # P and p are one
 
 
 def _stands_whole(argument: Node, formula: Node) -> bool:

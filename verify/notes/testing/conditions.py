@@ -16,7 +16,8 @@ from derive.document import unicode_math
 from derive.meaning import habits
 from derive.meaning.spelling import bare
 from verify.notes.testing.points import Draw, Shaper
-from verify.notes.testing.trial import Row, Trial, all_agree
+from verify.notes.testing.rows import Row, all_agree
+from verify.notes.testing.trial import Trial
 
 Case = tuple[frozenset[str], bool]  # two index letters, and whether they are equal
 

@@ -108,7 +108,11 @@ def _as_part(whole: Expr, part: Expr, scope: list[Index], trial: Trial) -> Itera
             yield "exponent", _power(part, S(2))
     elif isinstance(whole, Total):
         for entry in _entries_at(whole.index, scope, trial):
-            yield from (("lost factor", _times(f, part)) for f in (entry, _power(entry, S.NegativeOne)))
+            yield "lost factor", _times(entry, part)
+            yield (
+                "extra factor" if entry in Mul.make_args(part) else "lost factor",
+                _times(_power(entry, S.NegativeOne), part),
+            )
 
 
 def _entries_at(index: Index, scope: list[Index], trial: Trial) -> Iterator[Entry]:

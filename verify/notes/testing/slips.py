@@ -11,7 +11,8 @@ from sympy import Add, Expr, Mul, Pow, Rational, S
 from derive.core.evaluator import Undefined
 from derive.core.nodes import Along, Entry, Partial, free_indices, fresh, names, rename, selects, walk
 from verify.notes.testing.edits import Edit, edits_of
-from verify.notes.testing.trial import Row, Trial
+from verify.notes.testing.rows import Row
+from verify.notes.testing.trial import Trial
 
 _MOST_EDITS = 80
 # A slip however the indices and the unknown functions are read.

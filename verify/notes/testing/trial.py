@@ -1,11 +1,10 @@
 """One reading of a step, and its two sides compared at points."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from itertools import combinations, islice, tee
+from itertools import combinations, islice
 from random import Random
 
 from sympy import Add, Expr, Rational
@@ -35,8 +34,9 @@ from derive.meaning.choices import Choices
 from derive.meaning.operations import OPAQUE
 from derive.meaning.reading import Reading
 from derive.meaning.spelling import bare
-from verify.notes.scoping.context import Setting
+from verify.notes.scoping.assembling import Setting
 from verify.notes.testing.points import Draw, Outside, Sampler, Shaper
+from verify.notes.testing.rows import Row, Rows, all_agree
 
 ROUNDING = r"\text{rounding "  # starts the name of an input that stands for the digits that a number lacks
 _MOST_PLACES = 10
@@ -48,37 +48,6 @@ _POSITIVE = (
     Draw(0.2, 2.5, (3,)),
     Draw(0.2, 2.5, (4, 2, 3)),
 )
-
-
-@dataclass(frozen=True)
-class Row:
-    """The two sides at one place of one point."""
-
-    point: Point
-    place: Place
-    left: Number
-    right: Number
-    slack: Number
-
-    def matches(self, value: Number) -> bool:
-        return abs(self.left - value) <= 1e-10 * max(abs(self.left), abs(value)) + self.slack
-
-    @property
-    def agrees(self) -> bool:
-        return self.matches(self.right)
-
-
-class Rows:
-    """Worked out as they are asked for, since one that differs settles most questions."""
-
-    def __init__(self, source: Iterator[Row]) -> None:
-        (self._start,) = tee(source, 1)
-
-    def __iter__(self) -> Iterator[Row]:
-        return copy(self._start)
-
-    def __bool__(self) -> bool:
-        return next(iter(self), None) is not None
 
 
 class Trial:
@@ -328,7 +297,3 @@ class Trial:
     @property
     def unnamed_sizes(self) -> list[Size]:
         return [size for size in self.formula.sizes if not size.named and size.length is None]
-
-
-def all_agree(rows: Iterable[Row]) -> bool:
-    return all(row.agrees for row in rows)

@@ -1,0 +1,91 @@
+"""Slips in the shapes of a step: a transpose that is missing or astray, or factors in the wrong order."""
+
+from dataclasses import replace
+
+from derive.errors import FormulaError
+from derive.meaning.choices import Choices, Misfit
+from derive.meaning.partials import JACOBIAN
+from derive.meaning.reading import read
+from derive.syntax import tree
+from derive.syntax.tree import Node
+from verify.notes.judging.examining import Examination
+from verify.notes.judging.repairing import Repairs
+from verify.notes.scoping.alternatives import without_far_shapes
+from verify.notes.scoping.assembling import Setting
+from verify.notes.scoping.forms import has_derivative, has_matrix_marks, stems_in
+from verify.notes.scoping.outline import derivatives_in
+from verify.notes.testing.retyping import with_a_transpose_moved
+from verify.notes.testing.trial import Trial
+
+_MOST_TRANSPOSES = 10
+
+
+def moved_transpose(repairs: Repairs) -> tuple[Node, Node] | None:
+    """The factor whose transpose, or the pair whose swap, makes a step in matrices true: before and after."""
+    examination = repairs.examination
+    left, right, setting = examination.left, examination.right, _in_matrices(examination)
+    if setting is None or repairs.as_numbers:
+        return None
+    whole = tree.Script(tree.Group("(", right), None, tree.Symbol("top"))
+    edits = sorted(with_a_transpose_moved(right), key=lambda edit: isinstance(edit[2], tree.Juxtaposition))
+    for edited, old, new in [*edits[: _MOST_TRANSPOSES - 1], (whole, right, whole)]:
+        statements = replace(setting.statements, equations=[(setting.statements.equations[0][0], edited)])
+        other = Examination(left, edited, examination.line, examination.context)
+        if other.holds_under(replace(setting, statements=statements), []) and other.success:
+            return (old, new) if _has_a_settled_layout(other.success, left, right) else None
+    return None
+
+
+def _in_matrices(examination: Examination) -> Setting | None:
+    """The setting in which a transpose could help: it has matrices, and no name that is new on the right."""
+    main, asides = examination.main, examination.asides
+    if examination.left in examination.context.results and asides and not asides[0].gaps:
+        main = asides[0]
+    if main:
+        has_arrays = any(kind.rank for kind in main.reading.kinds.of_terms.values())
+        has_matrices = has_arrays and any(len(entry.shape) > 1 for entry in main.formula.entries.values())
+        return main.setting if has_matrices and not main.newcomers else None
+    setting = next(setting for setting in examination.started if setting.is_likely)
+    roots = list(setting.statements.roots())
+    others = frozenset().union(*(stems_in(root) for root in roots if root is not examination.right))
+    is_misfit = any(isinstance(error, Misfit) for error in examination.errors[:1])
+    return (
+        setting
+        if is_misfit and stems_in(examination.right) <= others and any(map(has_matrix_marks, roots))
+        else None
+    )
+
+
+def _has_a_settled_layout(trial: Trial, left: Node, right: Node) -> bool:
+    """Nobody has said whether an unknown function gives rows or columns, or how a Jacobian lies."""
+    losses = {of for of, _ in derivatives_in(left)}
+    has_jacobians = JACOBIAN in trial.choices.met or (
+        losses and any(of not in losses for of, _ in derivatives_in(right))
+    )
+    is_a_table = tree.Symbol("dots") in tree.parts_of(right)
+    return not (
+        trial.unknown_maps
+        or trial.choices.doubts
+        or (has_derivative(right) and (has_jacobians or is_a_table))
+    )
+
+
+def clashes_with_declarations(examination: Examination) -> bool:
+    """Whether every name has its shape declared nearby, and only the right side does not fit."""
+    setting, errors = examination.likely[0], examination.errors
+    if examination.failures or not errors or not all(isinstance(error, Misfit) for error in errors):
+        return False
+    if has_derivative(examination.right) or without_far_shapes(
+        examination.context, setting, examination.line
+    ):
+        return False
+    statements = setting.statements
+    known = [*(own.name for own in statements.declarations), *(own.head for own in statements.definitions)]
+    if not frozenset().union(*map(stems_in, statements.roots())) <= {r"\delta"}.union(*map(stems_in, known)):
+        return False
+    choices = Choices(lenient=True)
+    try:
+        read(replace(statements, equations=[[examination.left]]), choices)
+    except FormulaError:
+        return False
+    return not choices.doubts
