@@ -5,6 +5,7 @@ difference, never a rule.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from itertools import product
 from typing import Any
 
@@ -25,6 +26,12 @@ _NUDGE = precise.mpf(2) ** -60
 _LARGEST_ARGUMENT = 1e15  # beyond it exp and sin would take all the memory and time there is
 
 
+@lru_cache(4096)
+def _called(function: Callable[..., Number], *arguments: Number) -> Number:
+    """Moving one entry leaves most arguments as they were."""
+    return function(*arguments)
+
+
 class Point:
     """Values for the sizes and inputs of a formula, and so for every expression over its names."""
 
@@ -35,6 +42,7 @@ class Point:
         self._base: Point | None = None  # where this point takes the names outside `_changed` from
         self._changed: set[str] = set()
         self._nudges: dict[tuple[str, tuple[int, ...]], Number] = {}  # to entries of recurrences
+        self._nudged: tuple[str, tuple[int, ...]] | None = None  # the last of them
         self._ranges: dict[Expr, range] = {}
         self.remembered: dict[tuple[Any, ...], Any] = {}  # sums and inverses that are worked out
         self.branches: set[tuple[Expr, bool]] = set()  # how the guards have come out here
@@ -50,7 +58,7 @@ class Point:
         if function != precise.log and abs(arguments[-1]) > _LARGEST_ARGUMENT:
             raise Undefined("overflow")
         try:
-            result = function(*arguments)
+            result = _called(function, *arguments)
         except ValueError:
             raise Undefined("at a pole") from None
         if isinstance(result, precise.mpc) or not precise.isfinite(result):
@@ -124,6 +132,8 @@ class Point:
     def _scan(self, recurrence: Recurrence, names: list[str]) -> None:
         members = [definition for definition in self.formula.definitions if definition.name in names]
         self._tables |= {name: {} for name in names}
+        # Up to the entry that was nudged, all is as it was.
+        untouched = self._base if self._nudged and self._nudged[0] in names else None
         steps = self.along(members[0].entry.shape[recurrence.axes[members[0].name]])
         try:
             for step, member in product(reversed(steps) if recurrence.backwards else steps, members):
@@ -131,7 +141,10 @@ class Point:
                 for others in self.places(index for index in member.entry.indices if index != clock):
                     place = {**others, clock: step}
                     position = tuple(place[index] for index in member.entry.indices)
-                    nudge = self._nudges.get((member.name, position), 0)
+                    if untouched and (member.name, position) != self._nudged:
+                        self._tables[member.name][position] = untouched.table(member.name)[position]
+                        continue
+                    untouched, nudge = None, self._nudges.get((member.name, position), 0)
                     self._tables[member.name][position] = self.value(member.body, place) + nudge
         except Undefined:
             for name in names:
@@ -157,6 +170,7 @@ class Point:
             point._base, point._changed = self, self.formula.downstream(name, held)
             point._ranges, point._nudges = self._ranges, dict(self._nudges)
             if name in self.formula.recurrence_of and name not in held:  # its later steps follow
+                point._nudged = name, position
                 point._nudges[name, position] = self._nudges.get((name, position), 0) + sign * _NUDGE
             elif position in self.table(name):
                 point._tables[name] = {
@@ -166,6 +180,12 @@ class Point:
             else:
                 point._changed = set()
         return self._moves[key]
+
+    def source_of(self, names: frozenset[str]) -> "Point":
+        """The least moved point at which these names have the same values, so that its sums serve again."""
+        starts = map(self.formula.start_of.get, names)
+        is_same = self._changed.isdisjoint(names) and self._changed.isdisjoint(starts)
+        return self._base.source_of(names) if self._base and is_same else self
 
     @property
     def unmoved(self) -> "Point":

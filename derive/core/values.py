@@ -166,9 +166,11 @@ def _constant(expr: Expr) -> Number:
 def _reduction(expr: Reduction) -> Meaning:
     body, index, combine = meaning_of(expr.body), expr.index, _COMBINE[type(expr)]
 
-    free = tuple(nodes.free_indices(expr))
+    free, used = tuple(nodes.free_indices(expr)), nodes.names(expr)
+    is_local = not expr.has(Partial, Guard, Stopped)
 
     def meaning(point: "Point", place: dict[Index, int]) -> Number:
+        point = point.source_of(used) if is_local else point
         key = meaning, *[place[other] for other in free]
         if key not in point.remembered:
             values = [body(point, {**place, index: value}) for value in point.along(index.size)]
