@@ -243,3 +243,23 @@ def test_a_no_break_space_is_a_space(check):
     plain, copied = ([f.message for f in check(text.replace(" ", space))] for space in " \N{NO-BREAK SPACE}")
     assert plain == copied
     assert plain[-1] == "true only if i = j"
+
+
+def test_a_label_of_zero_in_one_case_confirms_nothing(check):
+    findings = check(r"""
+$$p_i = \frac{e^{z_i}}{\sum_k e^{z_k}} \qquad L = -\sum_i t_i \log p_i$$
+At the true class $t_i = 1$, and elsewhere $t_i = 0$.
+$$\frac{\partial L}{\partial z_j} = -t_j (1 - p_j)$$
+$$\frac{\partial L}{\partial z_j} = -(1 - p_j)$$
+""")
+    assert [finding.message for finding in findings[-2:]] == ["true only if j is the true class"] * 2
+
+
+def test_a_raised_index_is_found_among_worked_numbers(equations):
+    values = [
+        r"q = g(z)",
+        r"t = \begin{bmatrix} 0 \\ 0 \\ 1 \end{bmatrix}",
+        "p = q",
+        r"L = -\sum_{k=1}^3 t_k \log p_k",
+    ]
+    assert equations(*values, r"L = -t^3 \log p_3")[-1].message == "`t^3` is probably a typo for `t_3`"

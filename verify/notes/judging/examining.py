@@ -164,7 +164,8 @@ class Examination:
     def _is_true_of_zeros(self, trial: Trial) -> bool:
         """A name may have started at 0, but algebra in letters is not about that."""
         has_zeros = any(is_zero(version.body) for version in trial.setting.versions)
-        return has_zeros and not is_number(self.right) and stems_in(self.left) == stems_in(self.right)
+        is_algebra = stems_in(self.left) == stems_in(self.right) or trial.vanishes("left")
+        return has_zeros and is_algebra and not is_number(self.right)
 
     def _hides_a_dependence(self, trial: Trial) -> bool:
         """A derivative holds without some definitions only as a case of the chain rule."""

@@ -10,7 +10,7 @@ from derive.meaning.unknowns import ENTRYWISE
 from verify.notes.judging import messages
 from verify.notes.judging.examining import Examination
 from verify.notes.judging.excuses import excuse
-from verify.notes.judging.near_misses import explained, find_near_miss
+from verify.notes.judging.near_misses import NearMiss, explained, find_near_miss
 from verify.notes.judging.repairing import Repairs
 from verify.notes.judging.steps import Judged, Link
 from verify.notes.judging.understanding import is_understood
@@ -59,9 +59,7 @@ def _weigh_failure(link: Link, role: Role, repairs: Repairs) -> Judged:
     if examination.main and is_claim and (joint := in_all_cases(examination.main, cases)):
         return _conditional(link, role, joint.text)
     miss = find_near_miss(link, role, repairs, case)
-    # A case that the text has not opened is less likely than a slip, unless that is one of its indices.
-    is_the_case = case is None and miss.slip is not None and miss.slip.kind == "index"
-    if usual and (not miss.tells or (is_the_case and usual.case and _are_both_free(usual.case, examination))):
+    if usual and (not miss.tells or (case is None and _is_that_case(usual, miss, examination))):
         return _conditional(link, role, usual.text)
     if role == "naming" and not miss.tells and _solves(link, examination):
         role = "solution"
@@ -172,13 +170,19 @@ def _open_cases(link: Link, trial: Trial) -> list[Case]:
     return list(found.items())
 
 
-def _are_both_free(case: Case, examination: Examination) -> bool:
-    """Whether both indices of the case stand on the left side of the step."""
-    main = examination.main
-    on_the_left = (
-        {letter for letter, i in main.letters.items() if i in free_indices(main.left)} if main else set()
-    )
-    return len(case[0]) == 2 and case[0] <= on_the_left | (main.formula.labels.keys() if main else set())
+def _is_that_case(condition: Condition, miss: NearMiss, examination: Examination) -> bool:
+    """A case that the text has not opened is less likely than a slip, unless the slip is just that case.
+
+    That is a label's y_j left out as 1, or one of two indices that both stand on the left.
+    """
+    main, slip = examination.main, miss.slip
+    if not (condition.case and slip and main):
+        return False
+    letters = condition.case[0]
+    if len(letters) == 1:
+        return slip.kind == "lost factor" and names(slip.factor) == condition.shapers.keys()
+    on_the_left = {letter for letter, index in main.letters.items() if index in free_indices(main.left)}
+    return slip.kind == "index" and letters <= on_the_left | main.formula.labels.keys()
 
 
 def _is_fair(condition: Condition, case: Case | None, link: Link) -> bool:

@@ -52,6 +52,12 @@ def settings(context: Context, left: Node, right: Node, line: Line) -> Iterator[
     if usual and not is_calculus and stems_in(left) == stems_in(right):
         yield assemble(context, sides, line, [], omits=True)
     yield (whole := assemble(context, sides, line, usual, omits=omits))
+    earlier = context.definitions.needed(sides, line, lambda v: is_usable(v) and v.line.number < line.number)
+    if set(earlier) - set(usual):
+        yield replace(
+            assemble(context, sides, line, earlier, omits=omits),
+            is_likely=is_number(right) or is_number(left),
+        )
     outputs = {of for side in sides for of, _ in derivatives_in(side) if of}
     fewest = lean(usual, sides, variables, partial(_is_near, line=line))
     if len(fewest) < len(usual) and (fewest or is_calculus):
@@ -63,12 +69,6 @@ def settings(context: Context, left: Node, right: Node, line: Line) -> Iterator[
         yield replace(whole, statements=components)
     for tied in filter(None, (tie(whole.statements) for tie in (as_entries, as_one_example))):
         yield replace(whole, statements=tied, is_likely=False)
-    earlier = context.definitions.needed(sides, line, lambda v: is_usable(v) and v.line.number < line.number)
-    if set(earlier) - set(usual):
-        yield replace(
-            assemble(context, sides, line, earlier, omits=omits),
-            is_likely=is_number(right) or is_number(left),
-        )
     if set(readable := context.definitions.needed(sides, line, is_usable)) - {*usual, *earlier}:
         yield replace(assemble(context, sides, line, readable, omits=omits), is_likely=False)
     for rival in list(context.definitions.rivals(usual, line))[:_MOST_RIVALS]:

@@ -18,6 +18,7 @@ from derive.core.nodes import Determinant, Guard, Index, Inverse, Size, names
 MOST_ENTRIES = 2_000  # in the inputs of one point
 _STEPS = 21  # towards a point at which the facts hold
 _MET = 1e-13
+_SPARE_DIRECTIONS = 3
 
 Shaper = Callable[[np.ndarray, Random], np.ndarray]
 Gap = tuple[Expr, Sequence[Index]]  # an expression that must be 0 for all values of the indices
@@ -138,27 +139,32 @@ def _meeting(start: Point, arrays: dict[str, np.ndarray], gaps: Sequence[Gap], f
     if not moving or cuts[-1] > 60:
         raise Undefined("the facts cannot be met")
 
-    def at(values: np.ndarray) -> Point:
-        moved = {
-            name: part.reshape(arrays[name].shape)
-            for name, part in zip(moving, np.split(values, cuts[:-1]), strict=True)
-        }
-        return _point(start, arrays | moved)
+    origin = np.concatenate([arrays[name].ravel() for name in moving])
 
-    def residuals(values: np.ndarray) -> np.ndarray:
-        point = at(values)
+    def at(values: np.ndarray) -> Point:
+        parts = zip(moving, np.split(values, cuts[:-1]), strict=True)
+        return _point(start, arrays | {name: part.reshape(arrays[name].shape) for name, part in parts})
+
+    def misses(point: Point) -> np.ndarray:
         return np.array([float(value) for gap, indices in gaps for value in _values(point, gap, indices)])
 
-    values = np.concatenate([arrays[name].ravel() for name in moving])
-    error, slopes = residuals(values), None
+    # A few more directions than equations will do, and each costs an evaluation.
+    error, slopes = misses(start), None
+    count = min(len(origin), error.size + _SPARE_DIRECTIONS)
+    directions = np.linalg.qr(np.random.default_rng(0).normal(size=(len(origin), count)))[0]
+
+    def residuals(values: np.ndarray) -> np.ndarray:
+        return misses(at(origin + directions @ values))
+
+    values = np.zeros(count)
     first = abs(error).max(initial=0)
     for number in range(_STEPS):
         if number > _STEPS // 3 and abs(error).max() > 1e-3 * first:
             break
-        if not error.size or not np.all(np.isfinite(error)) or abs(values).max() > 1e4:
+        if not error.size or not np.all(np.isfinite(error)) or abs(values).max(initial=0) > 1e4:
             break
         if abs(error).max() < _MET:
-            return at(values)
+            return at(origin + directions @ values)
         if slopes is None:
             slopes = np.array(
                 [(residuals(values + 1e-7 * unit) - error) / 1e-7 for unit in np.eye(len(values))]
