@@ -61,7 +61,8 @@ class Graph:
 
     def reduce(self, op: Operation, terms: Sequence[Term], over: Iterable[Index], name: str = "") -> Term:
         terms, over = tuple(map(self.viewed, terms)), set(over)
-        axes = list(dict.fromkeys(index for term in terms for index in term.indices))
+        in_turn = sorted(terms, key=lambda term: not term.node.overlaps)  # a window keeps its array's layout
+        axes = list(dict.fromkeys(index for term in in_turn for index in term.indices))
         kept = [index for index in axes if index not in over]
         if all(len(term.indices) < len(axes) for term in terms):
             kept = in_order(kept)

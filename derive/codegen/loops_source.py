@@ -34,8 +34,8 @@ class LoopsWriter:
         self.rows = self.names.product(widest.shape) if plan.is_flat else self.names.size(stage.extent[0])
         others = [loop for loop in plan.order(widest) if loop != stage.row_loops[widest] and not plan.is_flat]
         self.widths = [widest.lengths[loop] for loop in others]
-        cuts = dict(stage.inputs) | {node: stage.row_loops[node] for node in stage.outputs}
-        self.orders = {node: plan.memory_order(node, axis) for node, axis in cuts.items()}
+        self._cuts = dict(stage.inputs) | {node: stage.row_loops[node] for node in stage.outputs}
+        self.orders = {node: plan.memory_order(node, axis) for node, axis in self._cuts.items()}
         self._buffers: dict[ArrayNode, str] = {}
         self._head: list[str] = []
 
@@ -154,11 +154,25 @@ class LoopsWriter:
                 if is_final
                 else f"{array}.take_in({join}, ({index}), {result})"
             )
-        lines = entries.lines
+        lines = entries.lines and [*entries.lines, *self._prefetches(nest)]
         for level in reversed(range(last + 1)) if lines else ():
             lines = block(f"for i{level} in {loops[level]}({self._range(nest.lengths[level])}):", lines)
             lines = [*before, *lines, *after] if level == last else lines
         return [*first, *lines]
+
+    def _prefetches(self, nest: Nest) -> list[str]:
+        """A tile's first pass only reads memory and its last only writes, so each fetches for the other."""
+        passes = [other for other in self.plan.nests if len(other.lengths) == 2 and other.is_shared]
+        if (
+            self.plan.rows_inner
+            or self.stage.has_products
+            or len(passes) < 2
+            or nest not in (passes[0], passes[-1])
+        ):
+            return []
+        arrays, row = (self.outs, "i0") if nest is passes[0] else (self.given, "i0 + tile")
+        cut = (node for node in arrays if self._cuts[node] == 0 and node.shape[1:] == (nest.lengths[1],))
+        return [f"{arrays[node]}.prefetch(({row}, i1))" for node in cut]
 
     def _move(self, move: ArrayNode, at: Indices, value: str) -> str:
         node = self.plan.moves[move]

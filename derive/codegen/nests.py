@@ -104,7 +104,7 @@ class Nests:
     def memory_order(self, array: ArrayNode, row: int | None) -> list[int]:
         """The axes of an input or output as they are to lie in memory. The graph always has the steps of a
         scan first, so a stage with one keeps each row together."""
-        has_scans = any(node.scanned == 0 for node in self.stage.row_loops)
+        has_scans = any(node.op == ops.SCAN for node in self.stage.row_loops)
         first = row if has_scans and not self.stage.lies_across and not self.batches else None
         return sorted(range(array.rank), key=lambda axis: axis != first)
 

@@ -9,6 +9,7 @@ from derive.codegen import fractions, running
 from derive.codegen import operations as ops
 from derive.codegen.lowering_context import LoweringContext
 from derive.codegen.positions import Clock, family, is_inside, new_axis
+from derive.codegen.records import over_records
 from derive.codegen.scattering import (
     Indices,
     Sum,
@@ -228,6 +229,7 @@ _STEPS = (
     by_the_short_axis,
     scattered,
     _all_but_one,
+    over_records,
     _running,
     _split_fraction,
 )

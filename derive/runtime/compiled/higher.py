@@ -27,6 +27,10 @@ def _stirling_rest(u: Any) -> Any:
 
 
 _tail = fitted(_scaled_tail, -1, 1, 11, 25)
+# Φ(−s) e^(s²/2) / u, of u = 1/(s + 3), as far as Φ does not underflow in float32
+_normal_tail = fitted(
+    lambda u: exact.ncdf(_PIVOT - 1 / u) * exact.exp((1 / u - _PIVOT) ** 2 / 2) / u, 1 / 17.5, 1 / 3, 9
+)
 _erf_ratio = fitted(lambda u: exact.erf(exact.sqrt(u)) / exact.sqrt(u), 0, 1, 7, 13)
 # From 1 to 3 these are of x − 2, with their roots taken out. From 3 on, they are of 1/x.
 _lgamma_near = fitted(lambda t: exact.loggamma(t + 2) / (t * (t + 1)), -1, 1, 12, 30)
@@ -41,7 +45,7 @@ def _erfcx_of_a_size(size: Numeric) -> Numeric:
 
 
 def _gaussian(x: Numeric, rate: float) -> Numeric:
-    """e^(rate x²), with what rounding takes from the square. A slope beside it shares the exponential."""
+    """e^(rate x²), with what rounding takes from the square."""
     return exp(rate * (x * x)) * fma(larger(fma(x, x, -(x * x)), -0.5), rate, 1)
 
 
@@ -56,7 +60,10 @@ def erfc(x: Numeric) -> Numeric:
 
 
 def ndtr(x: Numeric) -> Numeric:
-    tail = _erfcx_of_a_size(abs(x) * 0.5**0.5) * _gaussian(x, -0.5) * 0.5
+    """Rounding x² does less harm than rounding x would, and its slope has the same exponential."""
+    share = 1 / (abs(x) + _PIVOT)
+    ratio = _normal_tail(share) * share if x.info.bits == 32 else _erfcx_of_a_size(abs(x) * 0.5**0.5) * 0.5
+    tail = ratio * exp(-0.5 * (x * x))
     return select(x < 0, tail, 1 - tail)
 
 

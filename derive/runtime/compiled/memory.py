@@ -145,7 +145,10 @@ class Strided:
         return self._read(self._offset(index))
 
     def prefetch(self, index: Any) -> None:
-        address = trace.builder.bitcast(self.address(self._offset(index)), ir.IntType(8).as_pointer())
+        if trace.left is not None:
+            return
+        first = offset.start if isinstance(offset := self._offset(index), Ramp) else offset
+        address = trace.builder.bitcast(self.address(first), ir.IntType(8).as_pointer())
         call("llvm.prefetch.p0", ir.VoidType(), address, *map(ir.IntType(32), (0, 3, 1)))
 
     def fill(self, number: Any) -> None:

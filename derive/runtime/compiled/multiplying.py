@@ -15,6 +15,7 @@ from derive.runtime.compiled.numbers import (
     larger,
     real,
     register_width,
+    select,
     smaller,
     trace,
     tracing,
@@ -66,6 +67,8 @@ def _in_blocks(target: Strided, left: Strided, right: Strided, adds: Numeric, se
                 for row in steps(block, smaller(block + _BLOCK, height), _ROWS):
                     rows = smaller(height - row, _ROWS)
                     corner, factor = target.matrix((row, column), 0, 1), left.matrix((row, term), 0, 1)
+                    with when(terms == _DEPTH):
+                        _fetch(right.matrix((term, column + wide), 0, 1), (row - block) / _ROWS)
                     sums = _sums(corner, factor, strip, rows, terms)
                     is_spoilt = _has_nan(sum(sums[1:], sums[0])) if selects else whole(0) != 0
                     for is_plain in either((rows == _ROWS) & (columns == wide) & ~is_spoilt):
@@ -82,6 +85,16 @@ def _in_blocks(target: Strided, left: Strided, right: Strided, adds: Numeric, se
 
 def _has_nan(vector: Numeric) -> Numeric:
     return anywhere(vector != vector)
+
+
+def _fetch(right: Strided, turn: Numeric) -> None:
+    """A sixteenth of the next strip. It may be far from the cache, in lines that the processor cannot guess."""
+    is_by_rows, part = right.strides[1] == 1, _DEPTH // 16
+    with when(turn < 16):
+        for k in range(16):
+            right.prefetch(
+                (select(is_by_rows, part * turn + k, part * k), select(is_by_rows, whole(15), turn))
+            )
 
 
 def _pack(strip: Strided, right: Strided, terms: Numeric, columns: Numeric) -> None:
@@ -122,7 +135,7 @@ def _sums(target: Strided, left: Strided, strip: Strided, rows: Numeric, terms: 
     sums = [Cell(real(0).repeated(every.width)) for _ in range(_ROWS)]
     places = [smaller(k, rows - 1) for k in range(_ROWS)]
     for place in places:
-        target.prefetch((place, 0))
+        target.prefetch((place, every.width - 1))
     for term in steps(0, terms, unrolled=4):
         vector = strip[term, every]
         for total, place in zip(sums, places, strict=True):

@@ -98,7 +98,8 @@ class Work:
             least, step = smaller(whole(rows) / 16, _LEAST_ACROSS), 2 * register_width()
             wanted = larger(larger(wanted, least) & -step, register_width())
         elif has_products:
-            wanted = larger(wanted / least * least, least)
+            # Where even the fewest rows are far beyond the cache, more of them cost nothing.
+            wanted = select(wanted < least // 4, whole(2 * least), larger(wanted / least * least, least))
         return larger(smaller(smaller(wanted, most), rows), 1)
 
     def buffer(self, *shape: Any, wide: bool = False) -> Strided:

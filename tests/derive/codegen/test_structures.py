@@ -55,6 +55,8 @@ def test_lengths_follow_from_each_other():
         (r"L = \prod_i x_i", "x", "x"),
         (r"L = \sum_i g_i \log \sum_{j \le i} e^{x_j}", "x", "g x"),
         (r"L = \sum_i g_i \max_{j \le i} x_j", "g", "x"),
+        (r"L = \sum_i g_i \max_{j \le i} x_j", "x", "g x"),
+        (r"m_i = \max_{j \ge i} x_j^2; L = \sum_i g_i m_i", "x", "g x"),
         (r"y_i = \sum_{j=i-2}^{i} x_j; L = \sum_i y_i^2", "x", "x"),
         (r"G_t = \sum_{k \ge t} \gamma^{k-t} r_k; L = \sum_t G_t^2", "gamma", "r"),
         (r"y_t = \sum_{s \le t} b_s \prod_{k=s+1}^t a_k; L = \sum_t g_t y_t", "a", "a b g"),
@@ -78,6 +80,13 @@ def test_memory_is_linear(source, wrt, names):
 
 def test_a_running_product_may_hold_zeros(generated):
     assert_allclose(generated(COMPOSITING, "alpha")(c=[1, 2, 4], alpha=[0.5, 1, 0.5]), [-1, 0, 0])
+
+
+@pytest.mark.parametrize("relation, way", [(r"\le", 1), (r"\ge", -1)])
+def test_records_that_tie_share_the_slope_of_a_running_maximum(relation, way):
+    gradient = differentiate(rf"L = \sum_i g_i \max_{{j {relation} i}} x_j", wrt="x").lambdify()
+    got = gradient(x=[-1, -2, -1, 3, 0][::way], g=[1, 2, 4, 8, 16][::way])
+    assert_allclose(got[::way], [5, 0, 2, 24, 0])
 
 
 def test_a_long_scan_carries_over_from_piece_to_piece():

@@ -46,7 +46,7 @@ def check(name, function, dtype):
         want, got = EXPECTED[name](*wide).astype(dtype), function(*given)
         slack = np.full(want.shape, {"power": 32}.get(name, 8 if name in WITH_POLES else 5) * info.eps)
         floor = np.full(want.shape, info.eps if name == "logaddexp" else info.smallest_normal)
-        if name == "gamma" or (name in ("erfc", "erfcx", "ndtr") and dtype is np.float64):
+        if name in ("gamma", "ndtr") or (name in ("erfc", "erfcx") and dtype is np.float64):
             slack *= np.nan_to_num(1 + abs(np.log(abs(want))), posinf=1)  # as rounding the argument would
         if name in WITH_POLES:  # between the poles, their terms cancel
             slack, floor = (
