@@ -88,7 +88,7 @@ def _has_nan(vector: Numeric) -> Numeric:
 
 
 def _fetch(right: Strided, turn: Numeric) -> None:
-    """A sixteenth of the next strip. It may be far from the cache, in lines that the processor cannot guess."""
+    """A sixteenth of the next strip, whose lines are too far apart for the processor to guess."""
     is_by_rows, part = right.strides[1] == 1, _DEPTH // 16
     with when(turn < 16):
         for k in range(16):
