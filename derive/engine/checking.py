@@ -52,7 +52,7 @@ def check_steps(formula: Formula, steps: Iterable[Step], original: Formula | Non
         try:
             false = next((step for step in every if not _holds(point, step.before, step.after)), None)
             if false and _is_on_a_kink(point):  # there only the slopes by the inputs need exist
-                smooth = (step for step in every if not _moves_a_definition(step, formula))
+                smooth = (step for step in every if not _needs_smoothness(step, formula))
                 false = next((step for step in smooth if not _holds(point, step.before, step.after)), None)
             if original and not _same_values(point, original):
                 raise CheckFailed("naming the parts of the formula changed its value. Please report this")
@@ -125,9 +125,10 @@ def _close(a: Number, b: Number) -> bool:
     return abs(a - b) <= 1e-12 * max(abs(a), abs(b)) + 1e-19
 
 
-def _moves_a_definition(step: Step, formula: Formula) -> bool:
+def _needs_smoothness(step: Step, formula: Formula) -> bool:
     partials = step.before.atoms(Partial) | step.after.atoms(Partial)
-    return step.rule != "result" and any(partial.wrt.name in formula.defined for partial in partials)
+    moves_a_definition = any(partial.wrt.name in formula.defined for partial in partials)
+    return step.rule == "kinks cancel" or (step.rule != "result" and moves_a_definition)
 
 
 def _is_on_a_kink(point: Point) -> bool:

@@ -32,7 +32,7 @@ from derive.core.nodes import (
     sort_key,
     walk,
 )
-from derive.core.ranges import gap_of
+from derive.core.ranges import gap_of, is_derived
 from derive.engine.factoring import multiplied_out, tidy
 from derive.engine.helpers import folding
 from derive.engine.identities import Identity, reflections, solved_forms, with_logistic
@@ -138,8 +138,16 @@ class Simplifier:
             chain.amend(best)
         elif saving >= -2 or best.has(Cases):
             chain.go("collect", _what_tidying_did(chain.end, best), best)
-        chain.go("edges", "an entry outside its array is 0", without_edge_guards(chain.end, self.formula))
+        self._drop_edge_guards(chain, len(chain.steps) > given)
         return chain
+
+    def _drop_edge_guards(self, chain: Chain, may_amend: bool) -> None:
+        """Those of a convolution are too long to be worth a line."""
+        plain, reason = without_edge_guards(chain.end, self.formula), "an entry outside its array is 0"
+        if plain != chain.end and may_amend and any(map(is_derived, self.formula.sizes)):
+            last = chain.steps.pop()
+            chain.go(last.rule, f"{last.reason}; {reason}", plain, last.substeps)
+        chain.go("edges", reason, plain)
 
     def _move(self, chain: Chain) -> bool:
         best, shortest = None, length(tidy(chain.end))

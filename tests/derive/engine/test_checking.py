@@ -58,3 +58,9 @@ def test_a_denominator_stays_inside_its_case():
     piece = r"\begin{cases} \log r_i & r_i > 1 \\ r_i - 1 & \text{otherwise} \end{cases}"
     d = differentiate(rf"r_i = z_i - \max_k z_k; L = \sum_i {piece}", "z")
     assert d.lambdify()(z=[0.0, -1.0]) == pytest.approx([-1, 1])
+
+
+def test_kinks_that_cancel_where_every_point_lies_on_them():
+    d = differentiate(r"r_i = z_i - \max_k z_k; L = \sum_i (\max(r_i, 0) + \log(1 + e^{-|r_i|}))", "z")
+    slope = 1 / (1 + math.e)
+    assert d.lambdify()(z=[0.0, -1.0]) == pytest.approx([-slope, slope])
