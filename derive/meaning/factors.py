@@ -28,6 +28,7 @@ from derive.meaning.spelling import (
     call_brackets,
     is_numeral,
     is_operator,
+    is_transpose,
     letter,
     name_of,
     sub_of,
@@ -92,6 +93,13 @@ def _factor(rest: deque[Node], scope: Scope) -> BoundTerm:
     return _known(spelling, head, rest, scope) if spelling else scope.term(head)
 
 
+def _parts_two_scripts(node: Node) -> bool:
+    r"""The brackets of `(a^{[l-1]})^\top` only keep the layer from the transpose."""
+    brackets = call_brackets(node)
+    name = written(brackets.body) if brackets else None
+    return bool(name and name.above) and is_transpose(getattr(node, "sup", None))
+
+
 def _before_brackets(
     mention: Mention, head: Node, brackets: tree.Group, rest: deque[Node], scope: Scope
 ) -> BoundTerm:
@@ -107,7 +115,7 @@ def _before_brackets(
         value = users_call(mention, defined, arguments(brackets), head, scope)
     elif spelling := known_function(head, brackets, True, scope):
         return _known(spelling, head, rest, scope)
-    elif not is_call(mention, head, brackets, scope):
+    elif (defined and _parts_two_scripts(rest[0])) or not is_call(mention, head, brackets, scope):
         return scope.term(head)
     elif shows_what_it_needs(mention, head, brackets, scope):
         return scripted(scope.term(head), rest.popleft(), scope)

@@ -9,7 +9,8 @@ from sympy import Expr
 from derive.core.contents import atoms
 from derive.core.formula import Definition, Formula
 from derive.core.names import python_name, unused_letter
-from derive.core.nodes import Entry, Index, Size, rename
+from derive.core.nodes import Entry, Index, Partial, Size, rename
+from derive.core.ranges import ends
 from derive.meaning.array_algebra import Array
 from derive.meaning.binding import Binding, bind
 from derive.meaning.choices import Choices, refuse, refusing_depth
@@ -72,7 +73,7 @@ def read(statements: Statements, choices: Choices, known: Mapping[str, Kind] | N
     formula = Formula(entries, tuple(settled), recurrences=tuple(ordered.recurrences))
     read_equations = tuple(
         Equality(
-            tuple(_settled(side, settle) for side in sides),
+            _where_the_step_exists([_settled(side, settle) for side in sides], formula),
             {own.name: settle(i) for own, i in indices.items()},
         )
         for indices, sides in equalities[: len(binding.equations)]
@@ -87,6 +88,18 @@ def _resized(expr: Expr, final: Mapping[Expr, Expr]) -> Expr:
 
 def _settled(side: Array, settle: Callable[[Expr], Expr]) -> Array:
     return replace(side, entry=settle(side.entry), axes=tuple(map(settle, side.axes)))
+
+
+def _where_the_step_exists(sides: list[Array], formula: Formula) -> tuple[Array, ...]:
+    """∂h_{t+1}/∂h_t says nothing of the last t. Its left side is 0 there, so the others are made 0 too."""
+    left, *others = sides
+    of = left.entry.of if isinstance(left.entry, Partial) else None
+    if not isinstance(of, Entry) or of.name not in formula.recurrence_of:
+        return tuple(sides)
+    axis = formula.recurrence_of[of.name].axes[of.name]
+    before, past = ends(of.indices[axis], formula.entries[of.name].shape[axis])
+    exists = past if of.name in formula.start_of else before * past
+    return left, *(replace(side, entry=exists * side.entry) for side in others)
 
 
 def _entry(name: str, elaborator: Elaborator, final: Mapping[Expr, Expr], used: Mapping[str, Node]) -> Entry:

@@ -30,6 +30,8 @@ OPAQUE = "?"  # starts the name of an arbitrary function that stands for an oper
 def _arbitrary(site: Site, *values: Array) -> Array:
     """`g(z)`, where nobody defined g."""
     (name, _), node = site.term.detail, site.term.node
+    if not values:
+        raise refuse(f"nothing shows what {name} depends on", node)
     if site.kind.rank and not site.choices.lenient:
         is_input = site.term.operands[0].op == "name" and site.term.operands[0].detail not in site.defined
         if bare(name) not in habits.ACTIVATIONS or (is_input and bare(name) in ("phi", "varphi", "psi", "h")):

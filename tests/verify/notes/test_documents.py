@@ -11,10 +11,7 @@ from verify import check_notes
 SAMPLES = sorted(Path(__file__).with_name("samples").iterdir())
 REPORTS = sorted((Path(__file__).parents[3] / "reports").glob("*.tex"))
 # The checker does not follow every step of these, but must find nothing wrong.
-PARTLY_READ = {
-    "attention.tex", "causal-attention.tex", "convolution.tex", "deep-network.tex", "huber.tex",
-    "recurrent-network.tex", "word2vec.tex", "embeddings.tex", "logistic.md", "softmax.md",
-}  # fmt: skip
+PARTLY_READ = {"embeddings.tex", "logistic.md", "softmax.md"}
 
 
 @pytest.mark.parametrize("path", SAMPLES + REPORTS, ids=lambda path: f"{path.parent.name}/{path.name}")
@@ -102,3 +99,27 @@ def test_random_formulas_never_raise(check):
     for _ in range(12):
         lines = [f"$${formula(generator.randint(0, 2))} = {formula(2)}$$" for _ in range(8)]
         assert len(check("\n".join(lines))) >= 6
+
+
+SCAN = [r"h_t = \tanh(W h_{t-1})", r"W \in \mathbb{R}^{n \times n}"]
+SHARES = [r"g_{nk} = \frac{w_k x_n}{\sum_l w_l}", r"g_n = \frac{x_n}{\mathbf{1}^\top w} w"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "slip"),
+    [
+        ([*SCAN, r"\frac{\partial h_{t+1,k}}{\partial h_{ti}} = W_{ki} (1 - h_{t+1,k}^2)"], "W_{ki}"),
+        (["u_{ij} = P_{ij} (a_i - b_j)", r"\frac{\partial u_{ij}}{\partial a_i} = 1 P_{ij}"], "1 P"),
+        ([*SHARES, r"\sum_j g_{nj} = 1 x_n"], "1 x"),
+        (
+            [
+                "r = x^2",
+                r"\left.\frac{\partial x r}{\partial x}\right|_r = \frac{\partial}{\partial x} (x r) = 1 r",
+            ],
+            "1 r",
+        ),
+    ],
+)
+def test_steps_as_a_derivation_prints_them(equations, lines, slip):
+    assert equations(*lines)[-1].verdict == "holds"
+    assert equations(*lines[:-1], lines[-1].replace(slip, f"2 \\cdot {slip}"))[-1].verdict != "holds"

@@ -65,6 +65,8 @@ def settings(context: Context, left: Node, right: Node, line: Line) -> Iterator[
     if others := _other_forms(context, sides, outputs, usual, line):
         versions = context.definitions.needed(sides, line, is_general, others)
         yield (whole := assemble(context, sides, line, versions, omits=omits))
+    if whole.statements.labels:  # a step in indices needs its recurrence whole. That only ever confirms it
+        yield replace(assemble(context, sides, line, usual, omits=True, by_layers=False), is_likely=False)
     if components := as_components(whole.statements):
         yield replace(whole, statements=components)
     for tied in filter(None, (tie(whole.statements) for tie in (as_entries, as_one_example))):

@@ -42,13 +42,15 @@ def assemble(
     versions: list[Version],
     facts: Sequence[Fact] = (),
     omits: bool = False,
+    by_layers: bool = True,
 ) -> Setting:
     equations = [sides, *((fact.left, fact.right) for fact in facts)]
     nodes = [side for equation in equations for side in equation]
     counts = _upper_bounds([*nodes, *(version.body for version in versions)])
     omits |= any(version.key in counts and not version.is_value for version in versions)
     versions = [version for version in versions if version.key not in counts]
-    definitions, labels = for_layers(versions, nodes)
+    as_written = [Defining(version.left, version.body) for version in versions], frozenset[str]()
+    definitions, labels = for_layers(versions, nodes) if by_layers else as_written
     definitions = [Defining(own.left, context.densities.written_out(own.body)) for own in definitions]
     definitions = through_variables(definitions, [by for node in nodes for _, by in derivatives_in(node)])
     defined = {version.key.stem for version in versions}

@@ -298,10 +298,10 @@ class Definitions:
     def rivals(self, versions: Iterable[Version], line: Line) -> Iterator[Version]:
         """For each of these, the other definitions of its name that could be meant."""
         for version in versions:
+            # One for a row, γ_n, may restate one for its entries, γ_nk.
+            key = version.key._replace(below=("", "")) if version.key.below == ("",) else version.key
             others = [
-                v
-                for v in self.candidates(version.key, line)
-                if v.key.name == version.key.name and v is not version
+                v for v in self.candidates(key, line) if v.key.name == version.key.name and v is not version
             ]
             bodies = {
                 v.body: v

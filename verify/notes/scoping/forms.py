@@ -210,8 +210,12 @@ def is_probability(node: Node) -> bool:
     is_an_error = (
         head == tree.Symbol("E") and brackets is not None and all(map(_is_a_parameter, arguments(brackets)))
     )
+    is_a_product = (
+        name == "P" and isinstance(head, tree.Script) and isinstance(inside[0] if inside else None, tree.Add)
+    )
     return bool(inside) and (
-        has_bar or (name in ("P", "Pr", "E", "Var", "Cov", "var", "cov") and not is_an_error)
+        has_bar
+        or (name in ("P", "Pr", "E", "Var", "Cov", "var", "cov") and not (is_an_error or is_a_product))
     )
 
 

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from derive.errors import FormulaError
 from derive.meaning.choices import Choices
@@ -20,6 +20,7 @@ from derive.meaning.words import Words, runs, whole_word
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.reading.document import Chain, Document
+from verify.notes.scoping.forms import differentiated, is_a_derivative
 from verify.notes.scoping.notation import Notation
 
 _PRIMED_TRANSPOSE = re.compile(r"[A-Z]\}?(?:'|\^\{?\\prime\}?) ?(?:\\\w+\{)?[A-Za-z](?![a-z(])")
@@ -135,7 +136,19 @@ def _line(chain: Chain, named: set[str], notation: Notation, number: int, sectio
             node, problem = None, error.reason
         line.nodes.append(node)
         line.problems.append(problem)
+    line.nodes[1:] = (_with_the_bar_of(line.nodes[0], node) for node in line.nodes[1:])
     return line
+
+
+def _with_the_bar_of(first: Node | None, node: Node | None) -> Node | None:
+    """What the first derivative of a chain holds fixed, the later ones do too."""
+    if not (
+        isinstance(first, tree.Restricted) and node and is_a_derivative(first.base) and is_a_derivative(node)
+    ):
+        return node
+    is_same_variable = differentiated(first.base)[1] == differentiated(node)[1] is not None
+    sign, *rest = factors_of(node)
+    return side_by_side([replace(first, base=sign), *rest]) if is_same_variable and rest else node
 
 
 def derivatives_in(node: Node) -> Iterator[tuple[Node | None, Node]]:
