@@ -54,7 +54,8 @@ class Indexing:
             or not position.xreplace(dict.fromkeys(moving, S.One)).is_integer
         ):
             raise refuse("an index is a sum of whole multiples of letters; a stride must be a number", node)
-        has_a_start = len(moving) == 1 and any(owner.detail in r.starts for r in self.ordered.recurrences)
+        continued = self.ordered.zero_outside.union(*(r.starts for r in self.ordered.recurrences))
+        has_a_start = len(moving) == 1 and owner.detail in continued
         if not moving:
             if position.is_Integer and not 0 <= position <= LAST_POSITION:
                 raise refuse(f"a number as an index goes up to {LAST_POSITION}", node)

@@ -17,6 +17,8 @@ class Ordered:
     definitions: list[Bound] = field(default_factory=list)
     recurrences: list[Recurrence] = field(default_factory=list)
     clocks: set[Letter] = field(default_factory=set)
+    # A recurrence that runs backwards and its adjoint, which runs forwards from 0.
+    zero_outside: set[str] = field(default_factory=set)
     starts: list[tuple[tuple[Letter, ...], BoundTerm]] = field(
         default_factory=list
     )  # each has the shape of one step
@@ -151,13 +153,22 @@ def _add_recurrence(ordered: Ordered, uses: dict[str, list[BoundTerm]], binding:
     backwards = steps[stepping[0]] > 0
     starts = {}
     for name in dict.fromkeys(term.detail for term in stepping):
-        if not backwards and not binding.symbols.defined[name].exceptions:
+        own = next(
+            (n for r in ordered.recurrences if r.backwards for n in r.axes if name == _barred(n)), None
+        )
+        if own and binding.symbols.choices.lenient:
+            ordered.zero_outside |= {own, name}
+        elif not backwards and not binding.symbols.defined[name].exceptions:
             starts[name] = _start(definitions[name], axes[name], ordered, binding)
     ordered.clocks.update(clock for clock in clocks.values() if clock)
     for clock in ordered.clocks:
         clock.is_tied = True
     ordered.definitions += [definitions[name] for (name,) in _depth_first(same_step)]
     ordered.recurrences.append(Recurrence(axes, starts, backwards))
+
+
+def _barred(name: str) -> str:
+    return rf"\bar{{{name}}}"
 
 
 def _start(member: Bound, axis: int, ordered: Ordered, binding: Binding) -> str:

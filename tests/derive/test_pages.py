@@ -15,6 +15,7 @@ BY_ENTRIES = r"P_{ij} = \frac{e^{S_{ij}}}{\sum_k e^{S_{ik}}}; L = \sum_{i,j} G_{
 CENTRED = r"\mu = \frac{1}{D} \sum_{i=1}^D x_i; v = \sum_i (x_i - \mu)^2"
 BATCH = r"\mu_d = \frac{1}{m} \sum_{n=1}^m x_{nd}; L = \sum_{n,d} g_{nd} (x_{nd} - \mu_d + b_d)"
 SCAN = r"h_t = a h_{t-1} + x_t; L = \sum_t g_t h_t"
+RETURNS = r"G_t = r_t + \gamma G_{t+1}; L = \sum_{t=1}^T (G_t - v_t)^2"
 LOGISTIC = r"L = \sum_{n=1}^N \log(1 + e^{-y_n w^T x_n}) + \frac{\lambda}{2} \|w\|^2"
 
 
@@ -93,7 +94,7 @@ def test_matrix_forms_are_the_usual_ones(source, wrt, expected):
 
 @pytest.mark.parametrize("format", ["md", "tex"])
 @pytest.mark.parametrize(
-    ("source", "wrt"), [(LOGISTIC, ["w", "w"]), (r"L = \|M \odot (R - U V^T)\|_F^2", "U")]
+    ("source", "wrt"), [(LOGISTIC, ["w", "w"]), (r"L = \|M \odot (R - U V^T)\|_F^2", "U"), (RETURNS, "gamma")]
 )
 def test_a_page_passes_the_notes_checker(source, wrt, format, tmp_path):
     (path := tmp_path / f"page.{format}").write_text(
