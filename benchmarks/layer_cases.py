@@ -122,6 +122,13 @@ TUNED = {
         _torch_compositing,
         _jax_compositing,
     ),
+    "running weighted mean": LayerCase(
+        r"o_{nt} = \frac{\sum_{s \le t} \alpha_{ns} x_{ns}}{\sum_{s \le t} \alpha_{ns}}",
+        "x:ND alpha:ND",
+        _ROWS,
+        lambda x, alpha: (alpha * x).cumsum(1) / alpha.cumsum(1),
+        lambda x, alpha: (alpha * x).cumsum(1) / alpha.cumsum(1),
+    ),
 }
 
 # The generator was never tuned to these layers or to their sizes.
@@ -156,11 +163,11 @@ UNTUNED = {
         _torch_z_loss,
         _jax_z_loss,
     ),
-    "running weighted mean": LayerCase(
-        r"o_{nt} = \frac{\sum_{s \le t} \alpha_{ns} x_{ns}}{\sum_{s \le t} \alpha_{ns}}",
-        "x:ND alpha:ND",
+    "running log-sum-exp": LayerCase(
+        r"o_{nt} = \log \sum_{s \le t} e^{x_{ns}}",
+        "x:ND",
         _OTHER_ROWS,
-        lambda x, alpha: (alpha * x).cumsum(1) / alpha.cumsum(1),
-        lambda x, alpha: (alpha * x).cumsum(1) / alpha.cumsum(1),
+        lambda x: x.logcumsumexp(1),
+        lambda x: jax.lax.cumlogsumexp(x, 1),
     ),
 }

@@ -63,7 +63,9 @@ def _total(context: LoweringContext, body: Expr, over: Indices) -> Value:
         rest = without(body, [bracket])
         huge = [f for f in Mul.make_args(rest) if context.value(f).singular or context.value(f).best.growth]
         if not whole.best.growth and not any(_may_meet(context, factor, bracket, over) for factor in huge):
-            parts = [total(context, rest * term, over) for term in _centred(context, bracket, over)]
+            is_scan = any(gap_of(factor) is not None for factor in factors)  # whose sums are in float64
+            terms = bracket.args if is_scan else _centred(context, bracket, over)
+            parts = [total(context, rest * term, over) for term in terms]
             spread, costly = context.arithmetic.sum(parts), whole.best if whole.best.exponent else None
             return replace(Value.of(spread.plain, spread.singular), costly=costly)
         for index in free_indices(bracket).intersection(over).difference(*map(free_indices, huge)):
@@ -91,12 +93,13 @@ def _spreads(bracket: Add, factors: Sequence[Expr], over: Indices) -> bool:
 def _may_meet(context: LoweringContext, pole: Expr, bracket: Add, over: Indices) -> bool:
     """Whether the factor may be infinite just where the bracket is 0, as one over a distance is."""
     shared = free_indices(pole) & free_indices(bracket)
+    batch = frozenset.intersection(*map(free_indices, bracket.args)).difference(over)
     bodies = [pole, *(definition.body for definition in context.formula.needed(names(pole)))]
     powers = (part for body in bodies for part in walk(body) if part.is_Pow)
     is_root = any(
         not part.exp.is_Integer and any(inner.is_Add for inner in walk(part.base)) for part in powers
     )
-    return not shared.isdisjoint(over) and (len(shared) > 1 or is_root)
+    return not shared.isdisjoint(over) and (len(shared - batch) > 1 or is_root)
 
 
 def _split_fraction(context: LoweringContext, body: Expr, over: Indices) -> Sum | None:
@@ -144,9 +147,26 @@ def _merged(context: LoweringContext, body: Expr, over: Indices) -> Sum | None:
             indices.append(index)
         parts = Mul.make_args(inner) if indices else ()
         is_fixed = any(index in over for part in parts for index, _ in solutions(part))
-        if is_fixed or any(running.has_a_gap(part) for part in parts):
+        if (
+            is_fixed
+            or any(map(running.has_a_gap, parts))
+            or _hides_a_scan(without(body, [factor]), parts, over)
+        ):
             return without(body, [factor]) * inner, [*over, *indices]
     return None
+
+
+def _hides_a_scan(rest: Expr, parts: Sequence[Expr], over: Indices) -> bool:
+    """Whether it is Σ_{s≥t} γ^(s−t) Σ_n a_nt b_ns or its like, which is a scan for each n."""
+    arrays = [free_indices(entry) for entry in rest.atoms(Entry)]
+    pairs = (free_indices(factor) for factor in Mul.make_args(rest) if parts and gap_of(factor) is not None)
+    return any(
+        len(pair) == 2
+        and pair <= {*over} & free_indices(Mul(*parts))
+        and all(map(pair.isdisjoint, arrays))
+        and not any(pair <= free_indices(part) for part in parts)
+        for pair in pairs
+    )
 
 
 def _around_the_gap(context: LoweringContext, body: Expr, over: Indices) -> Sum | None:

@@ -168,6 +168,8 @@ def allowed_range(exact, inputs, dtype, random, least_logit):
             )
             for _ in range(4)
         ]
+        if np.ptp(sides, axis=0).max() > 1e-20:  # at a tie, each entry also leads once
+            sides += [exact(tiny[0] | {"z": tiny[0]["z"] + lead}) for lead in 1e-79 * np.eye(3)]
     except Undefined:
         return None
     low, high, largest = np.min(sides, 0), np.max(sides, 0), np.abs(sides).max()
@@ -179,7 +181,7 @@ def allowed_range(exact, inputs, dtype, random, least_logit):
     slack = 30 * harm + relative * (np.abs(sides[0]) + largest / 100) + max(1e4 * float(info.tiny), 1e-70)
     if largest < 1e-70:  # a loss that is constant only because its terms offset each other
         slack += 4 * float(info.eps)
-    if is_tie:  # six directions do not find every corner of the set of subgradients
+    if is_tie:  # a few directions do not find every corner of the set of subgradients
         return np.minimum(low, -largest) - slack, np.maximum(high, largest) + slack
     return low - slack, high + slack
 

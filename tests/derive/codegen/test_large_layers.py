@@ -39,6 +39,11 @@ LAYERS = {
         r"o_{nc} = \frac{a_c u_{nc}}{\sqrt{\sum_k u_{kc}^2}}",
         "x:LD a:D",
     ),
+    "a running mean": (
+        r"o_{nt} = \frac{\sum_{s \le t} a_{ns}^2 x_{ns}}{\sum_{s \le t} a_{ns}^2}",
+        "a:HC x:HC",
+    ),
+    "a discounted sum": (r"o_{nt} = \sum_{s \le t} \sigma(a)^{t-s} x_{ns}", "a: x:HC"),
     "a gated scan": (r"h_{nt} = \sigma(a_{nt}) h_{n,t-1} + x_{nt}", "a:NC x:NC h_0:N"),
     "a depthwise convolution": (r"o_{ntd} = \sum_{k=0}^{K-1} w_{kd} x_{n,t+k,d}", "x:ECD w:HD"),
 }
@@ -116,6 +121,13 @@ def test_scores_and_logits_are_never_held_whole(name, monkeypatch):
         pull(np.ones_like(output))
 
     assert peak_bytes(both) < 2000 * 2000 * 4 / 4
+
+
+@pytest.mark.parametrize("name", ["a running mean", "a discounted sum"])
+def test_scans_of_several_rows_are_linear(name):
+    inputs = drawn(name, C=2000)
+    pull = layer(name).lambdify()(**inputs)[1]
+    assert peak_bytes(lambda: pull(inputs["x"])) < 40 * inputs["x"].nbytes
 
 
 @pytest.mark.parametrize("shape", [(20_000, 200), (1000, 4000), (10, 400_000)])
