@@ -65,10 +65,6 @@ def _jax_logistic(w: Any, X: Any, y: Any) -> Any:
     return (jax.nn.softplus(z) - y * z).mean()
 
 
-def _dice(p: Any, y: Any) -> Any:
-    return (1 - 2 * (p * y).sum(1) / (p.sum(1) + y.sum(1) + 1)).mean()
-
-
 _SOFTMAX = r"p_{ni} = \frac{e^{z_{ni}}}{\sum_k e^{z_{nk}}}; "
 _MEAN = r"\frac{1}{m} \sum_{n=1}^{m} "
 
@@ -138,17 +134,18 @@ OTHER_LOSSES = {
         lambda z, y: functional.poisson_nll_loss(z, y, reduction="sum") / len(z),
         lambda z, y: (jnp.exp(z) - y * z).sum() / len(z),
     ),
-    "pseudo-Huber": Loss(
-        rf"J = {_MEAN} \sum_i (\sqrt{{1 + (z_{{ni}} - y_{{ni}})^2}} - 1)",
+    "Huber": Loss(
+        r"r_{ni} = z_{ni} - y_{ni};"
+        rf"J = {_MEAN} \sum_i \begin{{cases}} r_{{ni}}^2 / 2 & |r_{{ni}}| \le 1 \\"
+        r"|r_{ni}| - 1/2 & \text{otherwise} \end{cases}",
         {"z": "matrix", "y": "matrix"},
-        lambda z, y: ((1 + (z - y) ** 2).sqrt() - 1).sum() / len(z),
-        lambda z, y: (jnp.sqrt(1 + (z - y) ** 2) - 1).sum() / len(z),
+        lambda z, y: functional.huber_loss(z, y, reduction="sum") / len(z),
+        lambda z, y: jnp.where(abs(z - y) <= 1, (z - y) ** 2 / 2, abs(z - y) - 0.5).sum() / len(z),
     ),
-    "soft Dice": Loss(
-        r"p_{ni} = \sigma(z_{ni});"
-        rf"J = {_MEAN} (1 - \frac{{2 \sum_i p_{{ni}} y_{{ni}}}}{{\sum_i p_{{ni}} + \sum_i y_{{ni}} + 1}})",
-        {"z": "matrix", "y": "marks"},
-        lambda z, y: _dice(z.sigmoid(), y),
-        lambda z, y: _dice(jax.nn.sigmoid(z), y),
+    "Gaussian, by its log-variance": Loss(
+        rf"J = {_MEAN} \sum_i (z_{{ni}} + y_{{ni}}^2 e^{{-z_{{ni}}}})",
+        {"z": "matrix", "y": "matrix"},
+        lambda z, y: (z + y**2 * (-z).exp()).sum() / len(z),
+        lambda z, y: (z + y**2 * jnp.exp(-z)).sum() / len(z),
     ),
 }

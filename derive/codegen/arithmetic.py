@@ -126,8 +126,10 @@ class Arithmetic:
             result = replace(result, costly=self.sum([value.best for value in values]))
         scaled, others = [v for v in values if v.exponent], [v for v in values if not v.exponent]
         growth = max(value.growth for value in values)
-        # Beside a scalar, as in p + epsilon, a probability that underflows does not count.
-        floored = others and not growth and not axes_of(value.plain for value in others)
+        # Beside a scalar, as in p + epsilon or 1 + Σy + Σp, a probability that underflows does not count.
+        arrays = [value for value in others if value.axes]
+        is_offset = len(arrays) < len(others) and all(value.plain.node.op == ops.SUM for value in arrays)
+        floored = is_offset and not growth
         if not scaled or (floored and any(self.shifts.has_shift(value.exponent) for value in scaled)):
             return result
         if others:

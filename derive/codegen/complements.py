@@ -67,6 +67,13 @@ def of_any(context: LoweringContext, share: Expr) -> Value | None:
             return exact
         plain = context.graph.apply(ops.SECH_SQUARED, context.plain(base.args[0]), context.plain(base))
         return exact.with_plain(plain)
+    if (sign, power) == (1, S.Half) and base.is_Add and S.One in base.args:
+        above, root = context.plain(1 - base), context.plain(1 + context.hold(context.plain(factor)))
+        return (
+            None
+            if context.value(base - 1).best.exponent
+            else Value.of(context.graph.apply(ops.DIVIDE, above, root))
+        )
     if isinstance(base, Sigmoid) and (sign, power) == (2, 1):
         return context.value(-Tanh(base.args[0] / 2))
     if isinstance(base, Erf) and abs(sign) == power == 1:

@@ -110,6 +110,11 @@ def test_a_hard_point(name, generated):
     assert_allclose(generated(source, next(iter(inputs)))(**inputs), expected, rtol=1e-4)
 
 
+def test_a_root_less_one(generated):
+    value, _ = generated(r"L = \sum_i (\sqrt{1 + z_i^2} - 1)", "z", with_value=True)(z=single([1e-6, 0]))
+    assert value == pytest.approx(5e-13, rel=1e-6, abs=0)
+
+
 def test_the_hessian_of_a_complement(generated):
     hessian = generated(SOFTMAX + r"L = \sum_i y_i \log(1 - p_i)", ["z", "z"])
     curvature = SHARE * (1 - SHARE) * np.array([[0, 0, 0], [0, 1, -1], [0, -1, 1]])
