@@ -71,7 +71,7 @@ class Recurrence:
 
 
 @dataclass(frozen=True)
-class Notation:
+class AsWritten:
     """How the user wrote a formula, which its page follows."""
 
     in_matrices: frozenset[str] = frozenset()  # the definitions that use a whole vector or matrix
@@ -85,7 +85,7 @@ class Formula:
     assumptions: tuple[Assumption, ...] = ()
     helpers: frozenset[str] = frozenset()  # defined names that the user did not write
     recurrences: tuple[Recurrence, ...] = ()  # the definitions of each stand together
-    notation: Notation = field(default=Notation(), compare=False)
+    notation: AsWritten = field(default=AsWritten(), compare=False)
 
     @cached_property
     def defined(self) -> dict[str, Definition]:

@@ -153,11 +153,11 @@ def _add_recurrence(ordered: Ordered, uses: dict[str, list[BoundTerm]], binding:
     backwards = steps[stepping[0]] > 0
     starts = {}
     for name in dict.fromkeys(term.detail for term in stepping):
-        own = next(
+        twin = next(
             (n for r in ordered.recurrences if r.backwards for n in r.axes if name == _barred(n)), None
         )
-        if own and binding.symbols.choices.lenient:
-            ordered.zero_outside |= {own, name}
+        if twin and binding.symbols.choices.lenient:
+            ordered.zero_outside |= {twin, name}
         elif not backwards and not binding.symbols.defined[name].exceptions:
             starts[name] = _start(definitions[name], axes[name], ordered, binding)
     ordered.clocks.update(clock for clock in clocks.values() if clock)

@@ -11,7 +11,7 @@ from sympy import Basic, Expr
 
 from derive.core import nodes
 from derive.core.evaluator import Number, Point
-from derive.core.formula import Assumption, Formula, Notation
+from derive.core.formula import Assumption, AsWritten, Formula
 from derive.core.names import python_name
 from derive.core.nodes import Entry, Total
 from derive.core.sampling import sample_points
@@ -67,7 +67,7 @@ def read_formula(
     return formula, ([name for name in written_order if name not in used] or written_order)[-1]
 
 
-def _notation(reading: Reading) -> Notation:
+def _notation(reading: Reading) -> AsWritten:
     arrays = [
         (name, term)
         for name, definition in reading.binding.definitions.items()
@@ -75,7 +75,7 @@ def _notation(reading: Reading) -> Notation:
         if term.op == "name" and reading.kinds.of_terms.get(term, SCALAR).rank
     ]
     rows = (term.detail for _, term in arrays if any(place.op == "letter" for place in term.places))
-    return Notation(frozenset(name for name, _ in arrays), frozenset(rows))
+    return AsWritten(frozenset(name for name, _ in arrays), frozenset(rows))
 
 
 def _only_reading(statements: Statements) -> Reading:
