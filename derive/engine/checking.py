@@ -93,7 +93,15 @@ def _holds(point: Point, left: Expr, right: Expr) -> bool:
     """Whether the sides agree at this point, for a few values of their free indices."""
     indices = in_order(free_indices(left) | free_indices(right))
     places = _places(point, indices, _depends_on_place(left) or _depends_on_place(right))
-    return all(_close(point.value(left, at), point.value(right, at)) for at in places)
+    return all(_close(_side(point, left, at), _side(point, right, at)) for at in places)
+
+
+def _side(point: Point, expr: Expr, place: dict[Index, int]) -> Number:
+    """The value of one side of a step, which is mostly a side of the next one too."""
+    key = _side, expr, frozenset((index, place[index]) for index in free_indices(expr))
+    if key not in point.remembered:
+        point.remembered[key] = point.value(expr, place)
+    return point.remembered[key]
 
 
 @lru_cache(CACHE_SIZE)
@@ -122,7 +130,7 @@ def _places(point: Point, indices: list[Index], reach_ends: bool) -> Iterator[di
 
 
 def _close(a: Number, b: Number) -> bool:
-    return abs(a - b) <= 1e-12 * max(abs(a), abs(b)) + 1e-19
+    return a == b or abs(a - b) <= 1e-12 * max(abs(a), abs(b)) + 1e-19
 
 
 def _needs_smoothness(step: Step, formula: Formula) -> bool:

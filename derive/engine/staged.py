@@ -7,7 +7,7 @@ from derive.core.evaluator import Number, Place, Point, Table
 from derive.core.formula import Formula
 from derive.core.nodes import Entry, Partial, Size, names
 
-STAGE = 4  # definitions
+STAGE = 2  # definitions
 
 
 class StagedPoint(Point):
