@@ -69,6 +69,7 @@ RESIDUALS = [
     r"r_i = \sqrt{\sum_k y_k (z_k - x_i)^2}",
     r"r_i = \frac{z_i}{\sqrt{\sum_k z_k^2} + c}",
     r"r_i = 2 z_i - \max_k z_k",
+    r"r_i = z_i - \max_k z_k",
 ]
 PENALTIES = [
     r"r_i^2",
