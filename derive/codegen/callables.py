@@ -31,7 +31,7 @@ def backend_named(backend: str) -> Backend:
 
 
 def generated(parts: Sequence[str], name: str, backend: str) -> Callable[..., Any]:
-    imports = ["from derive.runtime.fused import fused, contiguous"] if backend == "numba" else []
+    imports = ["from derive.runtime.fused import contiguous, fail, fused"] if backend == "numba" else []
     return Generated("\n\n".join([*imports, *_scipy(parts), *parts]), name)
 
 

@@ -155,8 +155,12 @@ class LoopsWriter:
                 else f"{array}.take_in({join}, ({index}), {result})"
             )
         lines = entries.lines and [*entries.lines, *self._prefetches(nest)]
+        # One long loop can afford a long last turn, and slow functions gain from more work at a time.
+        wider = ", registers=4" * self.plan.is_flat
         for level in reversed(range(last + 1)) if lines else ():
-            lines = block(f"for i{level} in {loops[level]}({self._range(nest.lengths[level])}):", lines)
+            lines = block(
+                f"for i{level} in {loops[level]}({self._range(nest.lengths[level])}{wider}):", lines
+            )
             lines = [*before, *lines, *after] if level == last else lines
         return [*first, *lines]
 

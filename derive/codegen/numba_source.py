@@ -37,7 +37,8 @@ def stage_function(stage: Stage, variables: Variables) -> str:
     last = "1" if is_inner else size(long.widths[-1])
     extent = [product(short.batch), short.rows, product(short.widths), last, totals]
     runner = variables.name((stage, "loops"), f"{name}_loops")
-    body.append(f"{runner}({', '.join(['dtype', *extent, *sizes, *arrays, *short.outs.values()])})")
+    arguments = ", ".join([*sizes, *arrays, *short.outs.values()])
+    body += block(f"if status := {runner}(dtype, {', '.join(extent)})({arguments}):", ["fail(status)"])
     body.append(f"return {listed(results)}")
     has_scans = any(node.op in ops.SCANS and len(long.plan.order(node)) == 2 for node in stage.row_loops)
     head = f"{runner} = fused({long.source()!r}, {short.source()!r}, {_effort(stage)}, {has_scans})"
@@ -54,12 +55,14 @@ def _laid_out(node: ArrayNode, word: str, order: list[int]) -> str:
     )
 
 
-def _effort(stage: Stage) -> int:
+def _effort(stage: Stage) -> float:
     wide = [node for node in stage.row_loops if len(node.lengths) >= len(stage.widest.lengths)]
     scans, products = sum(node.op in ops.SCANS for node in wide), sum(node.is_dense_product for node in wide)
-    return (
+    effort = (
         1
         + sum(node.op.is_slow for node in wide)
         + _EFFORT_OF_A_SCAN * scans
         + _EFFORT_OF_A_PRODUCT * products
     )
+    # For a while after a product, the threads of BLAS keep their processors, so ours pay only for long jobs.
+    return effort / 64 if stage.is_beside_blas and not products else effort

@@ -23,6 +23,7 @@ def schedule(
     """The rows of a matrix are never cut along an axis whose length is `uncut`."""
     planner = _Planner(roles, uncut)
     steps: list[Step] = []
+    has_blas = any(node.is_dense_product and node not in roles.fusable for node in nodes)
     needed = {array for result in results for array in planner.arrays([result])}
     for group in reversed(planner.groups(nodes)):
         if isinstance(group, ArrayNode):
@@ -32,7 +33,7 @@ def schedule(
         members = {node: group[node] for node in sorted(group, key=lambda node: node.serial)}
         outputs = [node for node in members if node in needed]
         fleeting = planner.fleeting.intersection(members)
-        steps.append(stage := Stage(members, outputs, roles.inlined, is_compiled, fleeting))
+        steps.append(stage := Stage(members, outputs, roles.inlined, is_compiled, fleeting, has_blas))
         needed.difference_update(members)
         needed.update(node for node, _ in stage.inputs)
     return steps[::-1]

@@ -8,7 +8,7 @@ from functools import cached_property
 from sympy import Expr
 
 from derive.codegen.kernel import Backend, Kernel
-from derive.codegen.numpy_text import listed
+from derive.codegen.numpy_text import block, listed
 from derive.codegen.variables import Variables
 from derive.core.elementary import Absolute
 from derive.core.formula import Assumption, Definition, Formula
@@ -141,12 +141,36 @@ class FunctionWriter:
         wanted = [self.variables.size(size) for size in dict.fromkeys(sizes)]
         reading = call("read_sizes", [f'"{" ".join(wanted)}"', *facts, *self._rules()])
         lines.append(f"{listed(wanted)} = {reading}" if wanted else reading)
+        if self.backend and reals and {*shaped, *labels} >= {*inputs} == {*kernel.inputs}:
+            lines = self._unless_seen(lines, inputs, counts, ["dtype", *wanted])
         for name, size in picked:
             variable = self.variables.input(name)
             count = self.variables.size(size) if _is_fixed(size) or size in sizes else "None"
             line = f'{variable} = as_labels("{python_name(name)}", {variable}, {count})'
             lines += [line] if name in labels else [f"if {variable} is not None:", f"    {line}"]
         return lines
+
+    def _unless_seen(
+        self, checks: list[str], inputs: Collection[str], counts: Iterable[Size], results: list[str]
+    ) -> list[str]:
+        """The checks take as long as a small kernel, so plain arrays of a form that has passed skip them."""
+        seen, form = (self.variables.name((word, *inputs), word) for word in ("_seen", "form"))
+        self.helpers.append(f"{seen} = {{}}")
+        arrays = {name: self.variables.input(name) for name in inputs}
+        parts = [
+            f"{x}.shape" + f", {x}.dtype" * (name not in self.formula.labels) for name, x in arrays.items()
+        ]
+        tests = [" is ".join([*map("type({})".format, arrays.values()), "np.ndarray"])]
+        tests += [f"{self.variables.size(size)} is None" for size in counts]
+        checks = [*"\n".join(checks).splitlines(), f"remember({seen}, {form}, {', '.join(results)})"]
+        return [
+            f"{form} = {' and '.join(tests)} and ({', '.join(parts)})",
+            *block(
+                f"if {(known := self.variables.name('#known', 'known'))} := {seen}.get({form}):",
+                [f"{listed(results)} = {known}"],
+            ),
+            *block("else:", checks),
+        ]
 
     @cached_property
     def _picks(self) -> list[tuple[str, Expr]]:

@@ -59,6 +59,7 @@ class Stage:
     inlined: Container[ArrayNode]  # nodes that are worked out wherever they are read, and are no members
     is_compiled: bool
     fleeting: set[ArrayNode]  # the members that are never held whole, and may be in other stages too
+    is_beside_blas: bool = False  # the function that it is part of has products for BLAS
 
     def source(self, reader: ArrayNode, operand: Operand) -> Source:
         loops = axes_read(reader)[reader.operands.index(operand)][1]

@@ -23,6 +23,7 @@ RESERVED = frozenset(
         "dtype",
         "scipy",
         "fused",
+        "fail",
         "Pull",
         "scaled",
         "contiguous",

@@ -49,6 +49,14 @@ def _converted(unused: tuple[Any, ...], arguments: dict[str, Any]) -> list[Any]:
     return converted
 
 
+def remember(seen: dict[Any, Any], form: Any, dtype: Any, *sizes: int) -> None:
+    """Keep what the checks found for these shapes and dtypes, if they converted no array."""
+    if form and all(part == dtype for part in form if isinstance(part, np.dtype)):
+        if len(seen) > 256:
+            seen.clear()
+        seen[form] = dtype, *sizes
+
+
 def _as_array(name: str, argument: Any) -> Any:
     if _is_masked(argument):
         raise ValueError(f"{name} has masked entries. Fill them, as in {name}.filled(0), or leave them out")

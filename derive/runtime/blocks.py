@@ -104,7 +104,7 @@ def _gathered(
             take_in(mine, start, min(start + step, last))
         return mine
 
-    shares = zip(*spread(share, rows, rows // step if threaded else 1), strict=True)
+    shares = zip(*spread(share, rows, -(-rows // step) if threaded else 1), strict=True)
     return [
         part[0] if isinstance(how, int) else reduce(how, part).astype(result.dtype, copy=False)
         for part, how, result in zip(shares, outputs, results, strict=True)

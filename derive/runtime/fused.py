@@ -6,7 +6,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -34,8 +34,6 @@ LEAST_SHARE = 1 << 17  # the work that is worth waking a thread for
 _LONGEST_RUN = 4096  # of additions in float32
 _LONGEST_PART = 1 << 18  # rows, so that the run of tiles that a matrix product adds up is no longer
 _PARTS_OF_A_THREAD = 8  # so that one which starts late or is held up leaves its share to the others
-_NO_BOARD = np.zeros(0, np.int64)
-_NO_SPARES = {dtype: np.zeros(0, dtype) for dtype in (np.float32, np.float64)}
 contiguous = np.ascontiguousarray
 VOCABULARY = {
     name: member
@@ -45,41 +43,52 @@ VOCABULARY = {
 }
 
 
-def fused(long_rows: str, short_rows: str, effort: int, has_scans: bool = False) -> Callable[..., None]:
+def fused(long_rows: str, short_rows: str, effort: float, has_scans: bool = False) -> Callable[..., Any]:
     """A stage as loops, in the language of `compiled`: one source for long rows and one for short ones.
 
-    `effort` is the work for each entry, roughly in exponentials.
+    `effort` is the work for each entry, roughly in exponentials. The result takes a dtype and an extent to
+    the function that runs the loops on their arguments, which returns a status for `fail` unless all is well.
     """
     least = 8 if has_scans else 1  # times `SHORT_ROW`: a scan along the lanes takes several rounds
 
-    def run(dtype: Any, batches: int, rows: int, width: int, last: int, totals: int, *arguments: Any) -> None:
+    @lru_cache(64)
+    def planned(
+        dtype: Any, batches: int, rows: int, width: int, last: int, totals: int
+    ) -> Callable[..., int]:
         """A row has `width` entries, `last` along its last axis. `totals` are reduced over the rows."""
         is_short = last < least * SHORT_ROW
         is_long = width > (_LONGEST_RUN if is_short else 4 * _LONGEST_RUN)
         loops = _compiled(short_rows if is_short else long_rows, dtype, is_long)
-        status: int
-        if (work := batches * rows * width * effort) < 2 * LEAST_SHARE:
-            status = loops(1, 0, _NO_BOARD, _NO_SPARES[dtype], *arguments)
-        else:
-            threads = min(work // LEAST_SHARE, thread_count())
-            parts = _parts(threads, batches, rows, width, totals)
-            shared = np.zeros(2, np.int64), np.empty((parts - 1) * totals, dtype), *arguments
-            helpers = min(threads, batches * parts) - 1
-            status = helped(lambda waits: loops(parts, waits, *shared), helpers, int(Status.OTHERS_AT_WORK))
-        if status and status == Status.NO_MEMORY:
-            raise MemoryError("there is no room for the buffers of a compiled loop")
-        if status and status == Status.WRONG_SIZE:
-            raise ValueError("an array has changed its size since it was checked")
+        threads = max(1, min(int(batches * rows * width * effort) // LEAST_SHARE, thread_count()))
+        parts = _parts(threads, batches, rows, width, totals)
+        if threads == parts == 1:
+            return partial(loops, 1, 0, np.zeros(0, np.int64), np.zeros(0, dtype))
 
-    return run
+        def run(*arguments: Any) -> int:
+            shared = np.zeros(2, np.int64), np.empty((parts - 1) * totals, dtype), *arguments
+            helpers, unfinished = min(threads, batches * parts) - 1, int(Status.OTHERS_AT_WORK)
+            status = helped(lambda waits: loops(parts, waits, *shared), helpers, unfinished)
+            return 0 if status == unfinished else status
+
+        return run
+
+    return planned
+
+
+def fail(status: int) -> None:
+    if status == Status.NO_MEMORY:
+        raise MemoryError("there is no room for the buffers of a compiled loop")
+    raise ValueError("an array has changed its size since it was checked")
 
 
 def _parts(threads: int, batches: int, rows: int, width: int, totals: int) -> int:
     """Into how many the rows of a batch are cut. Each has totals of its own, which cost time and memory."""
+    if threads == 1:
+        return max(1, -(-rows // _LONGEST_PART))
     entries = batches * rows * width
     cheap = min(-(-threads * _PARTS_OF_A_THREAD // batches), entries // (64 * totals + 1), rows // 16)
     needed = min(-(-threads // batches), 1 + max(entries // 8, 1 << 22) // (totals + 1))
-    parts = max(cheap - cheap % needed, needed) if threads > 1 else 1
+    parts = max(cheap - cheap % needed, needed)
     return max(min(parts, rows), -(-rows // _LONGEST_PART))
 
 
@@ -132,7 +141,8 @@ def _compiled(source: str, dtype: Any, is_long: bool) -> Callable[..., int]:
     vars(module).update(entry=_entry(module.loops, real, is_long))
     exec(compile(stub, str(path or "<gradsteps>"), "exec"), vars(module))
     sys.modules[module.__name__] = module  # Numba imports it by name when it loads the cached code
-    options: dict[str, Any] = {"nogil": True, "no_cfunc_wrapper": True}
+    # The loops keep no array, so Numba need not count references to them.
+    options: dict[str, Any] = {"nogil": True, "no_cfunc_wrapper": True, "_nrt": False}
     for _ in range(2 if path else 0):
         try:
             compiled = numba.njit(signature, cache=True, **options)(module.run)

@@ -11,6 +11,8 @@ from derive.runtime.arguments import as_floats
 class Pull:
     """Takes the gradient by the output to a dict of those by the inputs. It may be called more than once."""
 
+    __slots__ = "_backward", "_dtype", "_saved", "_shape"
+
     def __init__(self, backward: Callable[..., Any], shape: tuple[int, ...], dtype: Any, *saved: Any) -> None:
         self._backward, self._shape, self._dtype, self._saved = backward, shape, dtype, saved
 
@@ -34,8 +36,10 @@ class Pull:
         return np.asarray(upstream, self._dtype)
 
 
-@np.errstate(all="ignore")
 def scaled(upstream: Any, _: Any, names: tuple[str, ...], *gradients: Any) -> dict[str, Any]:
     """The backward pass of a loss whose gradients are known. An upstream gradient of 0 wins over them."""
-    pairs = zip(names, gradients, strict=True)
-    return {name: upstream * (unit if upstream else np.zeros_like(unit)) for name, unit in pairs}
+    if upstream == 1:
+        return dict(zip(names, [unit.copy("K") for unit in gradients], strict=True))
+    with np.errstate(all="ignore"):
+        results = [upstream * (unit if upstream else np.zeros_like(unit)) for unit in gradients]
+    return dict(zip(names, results, strict=True))

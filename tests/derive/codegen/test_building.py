@@ -93,6 +93,16 @@ def test_fixed_sizes_and_positions_are_checked(build):
         build(r"L = x_3 \sum_i x_i", "x")(x=[1, 2])
 
 
+def test_shapes_that_passed_once_are_checked_again_in_other_arrays():
+    gradient, x = differentiate(r"L = \sum_i w_i x_i^2", wrt="x").lambdify(), np.ones(2, np.float32)
+    for _ in range(2):
+        assert gradient(x=x, w=x).dtype == gradient(x=x, w=np.ones(2, int)).dtype == np.float32
+        assert gradient(x=x, w=np.ones(2)).dtype == np.float64
+        for w in np.ones(3, np.float32), np.ma.array(x, mask=[0, 1]):
+            with pytest.raises(ValueError, match="w has"):
+                gradient(x=x, w=w)
+
+
 def test_the_result_is_a_new_array_of_the_full_shape(build):
     g = np.array([1.0, 2.0])
     assert not np.shares_memory(build(r"L = \sum_i g_i x_i", "x")(g=g), g)
@@ -203,7 +213,7 @@ def test_a_gradient_builds_no_oversized_array(source, wrt):
 @pytest.mark.parametrize("setting", ["XDG_CACHE_HOME", "NUMBA_CACHE_DIR"])
 def test_a_damaged_cache_is_made_anew(tmp_path, setting):
     program = (
-        "import pathlib, sys\n"
+        "import copy, pathlib, sys\n"
         "from derive import differentiate\n"
         "from derive.runtime import fused\n"
         "f = differentiate(r'L = \\sum_i x_i e^{x_i}', wrt='x').lambdify('numba')\n"
@@ -212,7 +222,7 @@ def test_a_damaged_cache_is_made_anew(tmp_path, setting):
         "    assert files and f(x=[0.0]) == 1\n"
         "    list(map(damage, files))\n"
         "    fused._compiled.cache_clear()\n"
-        "    assert f(x=[0.0]) == 1 and all(file.stat().st_size for file in files)\n"
+        "    assert copy.copy(f)(x=[0.0]) == 1 and all(file.stat().st_size for file in files)\n"
         "f(x=[0.0])\n"
         "again('*.nbi', lambda file: file.write_bytes(b''))\n"
         "again('*.nbc', lambda file: file.write_bytes(b''))\n"

@@ -95,7 +95,7 @@ def loops(work, n, given, out):
 def compiled(name, *arrays):
     given, n = np.array([arrays[0], arrays[-1]]), len(arrays[0])
     out = np.empty((len(EXPECTED), n), given.dtype)
-    all_in_one_loop()(given.dtype.type, 1, n, 1, 1, 0, n, given, out)
+    assert not all_in_one_loop()(given.dtype.type, 1, n, 1, 1, 0)(n, given, out)
     return out[list(EXPECTED).index(name)]
 
 
