@@ -99,7 +99,7 @@ def test_shapes_that_passed_once_are_checked_again_in_other_arrays():
         assert gradient(x=x, w=x).dtype == gradient(x=x, w=np.ones(2, int)).dtype == np.float32
         assert gradient(x=x, w=np.ones(2)).dtype == np.float64
         for w in np.ones(3, np.float32), np.ma.array(x, mask=[0, 1]):
-            with pytest.raises(ValueError, match="w has"):
+            with pytest.raises(ValueError, match="w (has masked|gives n = 3)"):
                 gradient(x=x, w=w)
 
 
