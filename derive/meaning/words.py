@@ -214,10 +214,12 @@ class Words:
         rest = word[1:]
         if prefix.end != item.start and not self.choices.lenient:
             return False
-        if rest in self.named or rest[0].isupper():
+        if rest[0].isupper() or (rest in self.named and prefix.end == item.start):
             return True
         ways = {"word": rf"`\text{{{word}}}` for one name", "product": rf"`d \cdot {rest}` for a product"}
-        return rest in self.alone and self.choices.pick(("word", word), prefix, ways) == "word"
+        return (rest in self.alone or rest in self.named) and self.choices.pick(
+            ("word", word), prefix, ways
+        ) == "word"
 
 
 @tree.remembered

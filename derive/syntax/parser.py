@@ -143,6 +143,8 @@ class _Parser(LatexCursor):
     def scripted(self, base: Node, start: int) -> Node:
         sub, sup = self.scripts()
         marks = sup.items if isinstance(sup, tree.Juxtaposition) else (sup,)
+        if isinstance(sup, tree.Prime) and isinstance(sup.base, tree.Group):  # g^{[l]'}
+            return self.placed(tree.Prime(self.placed(tree.Script(base, sub, sup.base), start)), start)
         if len(marks) > 3 or any(mark != tree.Symbol("'") for mark in marks):
             return self.placed(tree.Script(base, sub, sup), start)
         node = base if sub is None else self.placed(tree.Script(base, sub, None), start)

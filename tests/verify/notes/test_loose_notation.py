@@ -91,6 +91,66 @@ NO_ALARM = {
 }
 
 WITH_SLIP = {
+    "after the chain rule": [
+        r"z = w x + b",
+        r"C = \frac12 (z - y)^2",
+        r"\frac{dC}{dw} = \frac{dC}{dz} \frac{dz}{dw} = (z - y) «x¦w»",
+    ],
+    "the indices of a weight": [
+        r"z_j = \sum_k w_{jk} a_k",
+        r"\frac{\partial C}{\partial a_j} = \sum_k w_{«kj¦jk»} \frac{\partial C}{\partial z_k}",
+    ],
+    "a log-density": [
+        r"\log p(a | s) = -\frac{(a - \theta s)^2}{2 v}",
+        r"\frac{\partial}{\partial \theta} \log p(a | s) = «¦-»\frac{(a - \theta s) s}{v}",
+    ],
+    "order of a transposed product": ["(A B)^T = «B^T A^T¦A^T B^T»"],
+    "rows": [r"\frac{\partial}{\partial W} \|W x - y\|^2 = 2 (W x - y) x«^T¦»"],
+    "a power beside its base": [r"\frac{d}{dx} (x^a + x) = «a x^{a-1} + ¦»1"],
+    "a square of a sine": [r"\frac{d}{dx} \sin(x)^2 = «2 \sin(x) \cos(x)¦2 x \cos(x^2)»"],
+    "two brackets after d/dx": [r"\frac{d}{dx} (x + 1)(x + 2) = «2 x + 3¦x + 2»"],
+    "k classes": [r"\frac{\partial}{\partial b} \sum_{j=1}^k (b - z_j)^2 = «2¦» \sum_{j=1}^k (b - z_j)"],
+    "components": [
+        r"f(\theta) = 8 \theta_0^2 + 3 \theta_0 \theta_1",
+        r"\nabla_\theta f(\theta) = \begin{bmatrix} «16¦6» \theta_0 + 3 \theta_1 \\ 3 \theta_0 \end{bmatrix}",
+    ],
+    "a gradient at a point": ["f(x, y) = x^2 y", r"\nabla f(2, 1) = (4, «4¦2»)"],
+    "a slope at a point": ["g(x) = x^3", r"\left. \frac{dg}{dx} \right|_{x = a} = «3¦2» a^2"],
+    "an error called E": [r"E(w) = (w x - y)^2", r"\nabla E(w) = «2¦» (w x - y) x"],
+    "square indices": ["y[k] = a x[k]^2", r"\frac{\partial y[k]}{\partial x[k]} = «2¦» a x[k]"],
+    "a general term among dots": [
+        r"\frac{\partial}{\partial z_j} (e^{z_1} + \dots + e^{z_j} + \dots + e^{z_n}) = «¦-»e^{z_j}"
+    ],
+    "a factor and a sign": [
+        r"f = (a x - b)^2 + a x",
+        r"\frac{df}{dx} = «2 a (a x - b) + a¦5 a (a x + b) + a»",
+    ],
+    "a stationary point": [
+        r"\ell = -\frac{1}{2 s} \sum_{n=1}^N (x_n - \mu)^2",
+        r"\frac{\partial \ell}{\partial \mu} = \frac1s \sum_{n=1}^N (x_n - \mu) = 0",
+        r"\hat\mu = \frac{1}{N« ¦ - 1»} \sum_{n=1}^N x_n",
+    ],
+    "a causal sum": [
+        r"o_i = \sum_{j=1}^i p_{ij} v_j",
+        r"\frac{do_i}{dp_{ij}} = «¦-»\frac{d}{dp_{ij}} \sum_{k=1}^i p_{ik} v_k",
+    ],
+    "backwards through time": [
+        r"h_t = \tanh(w h_{t-1})",
+        r"L = \sum_{t=1}^T g_t h_t",
+        r"\bar{h}_t = w \bar{h}_{t+1} (1 - h_{t+1}^2) + g_t",
+        r"\frac{\partial L}{\partial w} = \sum_{t=1}^T \bar{h}_t (1 «-¦+» h_t^2) h_{t-1}",
+    ],
+    "outer product": [
+        r"h = \tanh(W x)",
+        r"L = \frac12 (h - y)^T (h - y)",
+        r"\frac{\partial L}{\partial W} = ((h - y) \odot (1 - h \odot h)) x«^T¦»",
+    ],
+    "projections": ["Q = X W^Q", "K = X W^K", "Q K^T = X W^Q «(W^K)^T¦W^K» X^T"],
+    "e is the error": ["e = y - w x", r"E = \frac12 e^2", r"\frac{\partial E}{\partial e} = «e¦-e»"],
+    "prime after a layer": [
+        r"a^{[l]} = g^{[l]}(z^{[l]})",
+        r"\frac{\partial a^{[l]}}{\partial z^{[l]}} = «¦-»g^{[l]'}(z^{[l]})",
+    ],
     "rounded to a whole number": ["e^5 = «148¦149»"],
     "saturated": [r"\frac{1}{1 + e^{«10¦1»}} = 0"],
     "bits": [r"-\log 0.25 = «2¦3»"],
@@ -135,11 +195,7 @@ WITH_SLIP = {
 
 # These slips are missed, but must not pass as true.
 NOT_VOUCHED_FOR = {
-    "e is the error": ["e = y - w x", r"E = \frac12 e^2", r"\frac{\partial E}{\partial e} = «e¦-e»"],
-    "prime after a layer": [
-        r"a^{[l]} = g^{[l]}(z^{[l]})",
-        r"\frac{\partial a^{[l]}}{\partial z^{[l]}} = «¦-»g^{[l]'}(z^{[l]})",
-    ],
+    "transposed product": [r"(A B)^T = B«^T¦» A^T"],
     "one name, two functions": [
         r"H(p) = -\sum_i p_i \log p_i",
         r"H(p, q) = -\sum_i p_i \log q_i",
@@ -157,49 +213,6 @@ NOT_VOUCHED_FOR = {
         r"\frac{\partial E}{\partial u_j} = y_j - t_j := e_j",
         r"\frac{\partial E}{\partial w_{ij}} = e_j h_«i¦j»",
     ],
-    "order of a transposed product": ["(A B)^T = «B^T A^T¦A^T B^T»"],
-    "rows": [r"\frac{\partial}{\partial W} \|W x - y\|^2 = 2 (W x - y) x«^T¦»"],
-    "a power beside its base": [r"\frac{d}{dx} (x^a + x) = «a x^{a-1} + ¦»1"],
-    "a square of a sine": [r"\frac{d}{dx} \sin(x)^2 = «2 \sin(x) \cos(x)¦2 x \cos(x^2)»"],
-    "two brackets after d/dx": [r"\frac{d}{dx} (x + 1)(x + 2) = «2 x + 3¦x + 2»"],
-    "k classes": [r"\frac{\partial}{\partial b} \sum_{j=1}^k (b - z_j)^2 = «2¦» \sum_{j=1}^k (b - z_j)"],
-    "components": [
-        r"f(\theta) = 8 \theta_0^2 + 3 \theta_0 \theta_1",
-        r"\nabla_\theta f(\theta) = \begin{bmatrix} «16¦6» \theta_0 + 3 \theta_1 \\ 3 \theta_0 \end{bmatrix}",
-    ],
-    "a gradient at a point": ["f(x, y) = x^2 y", r"\nabla f(2, 1) = (4, «4¦2»)"],
-    "a slope at a point": ["g(x) = x^3", r"\left. \frac{dg}{dx} \right|_{x = a} = «3¦2» a^2"],
-    "an error called E": [r"E(w) = (w x - y)^2", r"\nabla E(w) = «2¦» (w x - y) x"],
-    "square indices": ["y[k] = a x[k]^2", r"\frac{\partial y[k]}{\partial x[k]} = «2¦» a x[k]"],
-    "a general term among dots": [
-        r"\frac{\partial}{\partial z_j} (e^{z_1} + \dots + e^{z_j} + \dots + e^{z_n}) = «¦-»e^{z_j}"
-    ],
-    "a factor and a sign": [
-        r"f = (a x - b)^2 + a x",
-        r"\frac{df}{dx} = «2 a (a x - b) + a¦5 a (a x + b) + a»",
-    ],
-    "a stationary point": [
-        r"\ell = -\frac{1}{2 s} \sum_{n=1}^N (x_n - \mu)^2",
-        r"\frac{\partial \ell}{\partial \mu} = \frac1s \sum_{n=1}^N (x_n - \mu) = 0",
-        r"\hat\mu = \frac{1}{N« ¦ - 1»} \sum_{n=1}^N x_n",
-    ],
-    "a causal sum": [
-        r"o_i = \sum_{j=1}^i p_{ij} v_j",
-        r"\frac{do_i}{dp_{ij}} = «¦-»\frac{d}{dp_{ij}} \sum_{k=1}^i p_{ik} v_k",
-    ],
-    "backwards through time": [
-        r"h_t = \tanh(w h_{t-1})",
-        r"L = \sum_{t=1}^T g_t h_t",
-        r"\bar{h}_t = w \bar{h}_{t+1} (1 - h_{t+1}^2) + g_t",
-        r"\frac{\partial L}{\partial w} = \sum_{t=1}^T \bar{h}_t (1 «-¦+» h_t^2) h_{t-1}",
-    ],
-    "transposed product": [r"(A B)^T = B«^T¦» A^T"],
-    "outer product": [
-        r"h = \tanh(W x)",
-        r"L = \frac12 (h - y)^T (h - y)",
-        r"\frac{\partial L}{\partial W} = ((h - y) \odot (1 - h \odot h)) x«^T¦»",
-    ],
-    "projections": ["Q = X W^Q", "K = X W^K", "Q K^T = X W^Q (W^K)«^T¦» X^T"],
 }
 
 
@@ -263,3 +276,37 @@ def test_a_raised_index_is_found_among_worked_numbers(equations):
         r"L = -\sum_{k=1}^3 t_k \log p_k",
     ]
     assert equations(*values, r"L = -t^3 \log p_3")[-1].message == "`t^3` is probably a typo for `t_3`"
+
+
+def test_a_formula_lapses_once_it_is_solved_for_one_of_its_names(equations):
+    can = [r"V = \pi r^2 h", r"h = \frac{V}{\pi r^2}", r"A = 2 \pi r^2 + \frac{2 V}{r}"]
+    verdicts = [
+        equations(*can, rf"\frac{{dA}}{{dr}} = 4 \pi r {sign} \frac{{2 V}}{{r^2}}")[-1].verdict
+        for sign in "-+"
+    ]
+    assert verdicts == ["holds", "wrong"]
+
+
+def test_an_earlier_solution_does_not_confirm_a_later_one(equations):
+    plain = ["X^T X w = X^T y", "w = (X^T X)^{-1} X^T y"]
+    ridge = [r"J(w) = \|X w - y\|^2 + \lambda \|w\|^2", r"\nabla J = 2 X^T (X w - y) + 2 \lambda w = 0"]
+    tried = [equations(*plain, *ridge, rf"w = (X^T X {sign} \lambda I)^{{-1}} X^T y") for sign in "+-"]
+    assert list(map(wrong_lines, tried)) == [[], [5]]
+
+
+def test_a_prime_goes_with_the_latest_formula(equations):
+    findings = equations(
+        r"y = x^2 \sin x", r"y' = 2 x \sin x + x^2 \cos x", "y = x^3", "y' = 3 x^2", "y = x^4", "y' = x^3"
+    )
+    assert [finding.verdict for finding in findings[1::2]] == ["holds", "holds", "wrong"]
+
+
+def test_what_the_text_says_in_words_is_no_condition(check):
+    findings = check(r"""The matrix $\Sigma$ is symmetric.
+$$\ell = -\log |\Sigma| - x^T \Sigma^{-1} x$$
+$$\frac{\partial \ell}{\partial \Sigma} = -\Sigma^{-1} + \Sigma^{-1} x x^T \Sigma^{-1}$$""")
+    assert findings[-1].message.endswith("given that Σ is symmetric")
+
+
+def test_an_integral_that_is_worked_out_is_unchecked(equations):
+    assert equations(r"\int_0^1 3 x^2 dx = 1")[-1].verdict == "unchecked"

@@ -13,7 +13,7 @@ from verify.notes.scoping.forms import keys_in
 from verify.notes.scoping.outline import Line
 
 _SIGN = tree.Symbol("partial", "operator")
-_UNKNOWN_LOSS = tree.Symbol("unnamed loss", "text")
+UNKNOWN_LOSS = tree.Symbol("unnamed loss", "text")
 
 
 def as_derivatives(left: Node, right: Node, line: Line, context: Context) -> Iterator[tuple[Node, Node]]:
@@ -36,8 +36,8 @@ def as_derivatives(left: Node, right: Node, line: Line, context: Context) -> Ite
             return tree.with_children(node, lambda child: written_out(child, loss))
         return tree.Fraction(tree.Juxtaposition((_SIGN, loss)), tree.Juxtaposition((_SIGN, own)))
 
-    if written_out(right, _UNKNOWN_LOSS) != right:
-        yield written_out(left, _UNKNOWN_LOSS), written_out(right, _UNKNOWN_LOSS)
+    if written_out(right, UNKNOWN_LOSS) != right:
+        yield written_out(left, UNKNOWN_LOSS), written_out(right, UNKNOWN_LOSS)
     losses = [
         factors_of(version.left)[0]
         for other in context.outline.lines[: line.number]

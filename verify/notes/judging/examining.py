@@ -188,6 +188,14 @@ class Examination:
 
         return min(complete, key=order, default=None)
 
+    @property
+    def misfits_as_a_whole(self) -> bool:
+        """Whether the shapes fit only once some definitions are left out, or not at all."""
+        is_misfit = any(isinstance(error, Misfit) for error in self.errors[:1])
+        return is_misfit and all(
+            trial.setting.omits or not trial.setting.is_likely for trial in self.failures
+        )
+
     def departs(self, trial: Trial) -> bool:
         return len(trial.choices.taken) > len(self._settled)
 

@@ -5,17 +5,19 @@ from itertools import chain
 
 from derive.core.nodes import Size, names
 from derive.meaning import habits
+from derive.meaning.spelling import bare
 from verify.notes.judging.ambiguities import ambiguity
 from verify.notes.judging.near_misses import NearMiss, moves_our_index
 from verify.notes.judging.repairing import Repairs
 from verify.notes.judging.steps import Link
 from verify.notes.judging.verdict import Role
-from verify.notes.scoping.forms import is_a_derivative, is_zero
+from verify.notes.scoping.forms import is_a_derivative, is_zero, stems_in
 from verify.notes.scoping.outline import derivatives_in
 from verify.notes.testing.conditions import holds_for_one_term
 from verify.notes.testing.rows import all_agree
 from verify.notes.testing.trial import Trial
 
+_NEVER_SYMMETRIC = habits.WEIGHT_MATRICES | habits.DATA_MATRICES
 _HEDGES = re.compile(
     r"approximat|ignor|neglect|dropp|\bdrop\b|up to a|absorb|incorrect|mistake|\bwrong\b|近似|忽略", re.I
 )
@@ -30,7 +32,9 @@ def excuse(link: Link, role: Role, repairs: Repairs, miss: NearMiss) -> str:
     """The reason to leave the step unchecked, or nothing."""
     before, trial = link.line.chain.before, repairs.main
     is_slip = miss.slip is not None and miss.slip.is_telling
-    is_slip |= role == "derivative" and miss.transposed is not None
+    if miss.transposed:  # a matrix may be symmetric, but weights and data are not
+        stems = map(bare, stems_in(miss.transposed[0]))
+        is_slip |= role == "derivative" or not _NEVER_SYMMETRIC.isdisjoint(stems)
     for _, rescue in repairs.conditions(lambda condition: not (condition.case or is_slip)):
         return f"false in general, but true if {rescue.text}"
     if _HEDGES.search(before[-200:]) or (role in ("lone", "solution") and _CONDITIONS.search(before[-120:])):

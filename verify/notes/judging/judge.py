@@ -68,7 +68,8 @@ def _judge(link: Link, is_after_a_doubt: bool) -> Judged:
         return Judged(link, "holds", messages.repeating(source))
     if link.is_anew:
         return _as_adjoint(link) or Judged(link, "definition", messages.NAMING)
-    if link.role == "lone" and not could_be_equal(context, link.left, link.right, line):
+    has_a_limit = link.role == "lone" and _has_a_limit(link.left)
+    if link.role == "lone" and not has_a_limit and not could_be_equal(context, link.left, link.right, line):
         return Judged(link, "definition", messages.STATEMENT)
     examination = _examination(link, link.left, link.right)
     if link.role == "naming" and not link.equation:
@@ -88,7 +89,15 @@ def _judge(link: Link, is_after_a_doubt: bool) -> Judged:
             if other.success:
                 break
     judged = weigh(link, link.role, examination)
+    if has_a_limit and judged.verdict == "definition":  # it is worked out, which is a claim
+        return Judged(link, "unchecked", messages.undecided(examination))
     return judged if judged.verdict in ("holds", "conditional") else _as_raised_index(link) or judged
+
+
+def _has_a_limit(node: Node) -> bool:
+    """An integral, a limit or a series."""
+    binders = (part for part in tree.walk(node) if isinstance(part, tree.BigOperator))
+    return any(own.kind in ("int", "lim") or own.upper == tree.Symbol("infty") for own in binders)
 
 
 def _as_raised_index(link: Link) -> Judged | None:
@@ -127,7 +136,7 @@ def _as_solution(link: Link, equation: Fact, examination: Examination) -> Examin
     if not forward.success and not (
         is_number(link.right) and len(stems_in(sides[0]) | stems_in(sides[1])) > 1
     ):
-        versions = context.needed_before([*sides, link.right], line)
+        versions = context.needed_to_solve(unknown, [*sides, link.right], line)
         backward = _examination(link, *sides)
         if backward.holds_under(
             assemble(context, sides, line, versions, [Fact(unknown, link.right, equation.line)]), []

@@ -41,9 +41,8 @@ def learn(line: Line, judged: list[Judged], context: Context) -> None:
             ] = line
         if step.success:
             _settle(step.success, line, context)
-        if is_probability(step.link.left) and not is_zero(step.link.right):
-            last = [other for other in readable if other.link.start == step.link.start][-1]
-            context.densities.define(step.link.left, last.link.right)
+        last = [other for other in readable if other.link.start == step.link.start][-1]
+        context.densities.note(step.link.left, last.link.right)
         _mark_restatement(step)
         _note_fact(step, context)
     _forget_results(line, context)

@@ -15,11 +15,13 @@ from derive.meaning.scripts import Evidence
 from derive.meaning.spelling import written
 from derive.syntax import tree
 from derive.syntax.tree import Node
+from verify.notes.judging.adjoints import UNKNOWN_LOSS
 from verify.notes.judging.engine import right_derivative
 from verify.notes.judging.examining import Examination
 from verify.notes.judging.near_misses import NearMiss
 from verify.notes.judging.verdict import Role
-from verify.notes.scoping.outline import Line
+from verify.notes.scoping.forms import is_a_derivative
+from verify.notes.scoping.outline import Line, derivatives_in
 from verify.notes.testing.points import Draw
 from verify.notes.testing.slips import Slip
 from verify.notes.testing.trial import ROUNDING, Trial
@@ -118,6 +120,8 @@ def _of_transposes(old: Node, new: Node) -> str:
 
 def _latex(node: Node) -> str:
     name = written(node)
+    for of, by in derivatives_in(node) if is_a_derivative(node) else ():
+        return rf"\partial {'L' if of in (None, UNKNOWN_LOSS) else _latex(of or node)}/\partial {_latex(by)}"
     return Evidence.whole(name) if name else r"(\dots)"
 
 

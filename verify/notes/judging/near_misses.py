@@ -44,7 +44,11 @@ def find_near_miss(link: Link, role: Role, repairs: Repairs, case: Case | None) 
         return NearMiss(True, trial, slip)
     main = examination.main
     is_open = role != "naming" and slip is None
-    if is_open and _may_lack_a_transpose(link, role, main) and (transposed := moved_transpose(repairs)):
+    if (
+        is_open
+        and _may_lack_a_transpose(link, role, None if examination.misfits_as_a_whole else main)
+        and (transposed := moved_transpose(repairs))
+    ):
         return NearMiss(True, transposed=transposed)
     if main is None or main.has_dead_derivative or not is_plainly_read(main, examination):
         return NearMiss(False, trial, slip)
@@ -64,7 +68,8 @@ def explained(miss: NearMiss, link: Link, repairs: Repairs, case: Case | None) -
     if miss.slip or miss.transposed or is_plain_arithmetic:
         return miss
     trial, slip = next(
-        repairs.slips((*TELLING, *WEAK), case, link.is_first, lambda trial: True), (None, None)
+        repairs.slips((*TELLING, *WEAK), case, link.is_first, lambda trial: trial.setting.is_likely),
+        (None, None),
     )
     return replace(miss, trial=trial, slip=slip)
 

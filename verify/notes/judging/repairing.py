@@ -62,7 +62,8 @@ class Repairs:
 
         It is then false whichever axes meet in its products, which loose matrix notation leaves open.
         """
-        main, examination = self.main, self.examination
+        examination = self.examination
+        main = None if examination.misfits_as_a_whole else self.main
         if main and not any(kind.rank for kind in main.reading.kinds.of_terms.values()):
             return None
         for setting in [main.setting] if main else [*examination.likely, *examination.started][:3]:

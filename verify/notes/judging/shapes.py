@@ -41,17 +41,20 @@ def _in_matrices(examination: Examination) -> Setting | None:
     main, asides = examination.main, examination.asides
     if examination.left in examination.context.results and asides and not asides[0].gaps:
         main = asides[0]
-    if main:
+    if main and not examination.misfits_as_a_whole:
         has_arrays = any(kind.rank for kind in main.reading.kinds.of_terms.values())
         has_matrices = has_arrays and any(len(entry.shape) > 1 for entry in main.formula.entries.values())
         return main.setting if has_matrices and not main.newcomers else None
-    setting = next(setting for setting in examination.started if setting.is_likely)
+    setting = examination.likely[0]
     roots = list(setting.statements.roots())
     others = frozenset().union(*(stems_in(root) for root in roots if root is not examination.right))
-    is_misfit = any(isinstance(error, Misfit) for error in examination.errors[:1])
+    has_matrices = any(
+        has_matrix_marks(root) or any(getattr(part, "bracket", "") == "||" for part in tree.walk(root))
+        for root in roots
+    )
     return (
         setting
-        if is_misfit and stems_in(examination.right) <= others and any(map(has_matrix_marks, roots))
+        if examination.misfits_as_a_whole and has_matrices and stems_in(examination.right) <= others
         else None
     )
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from derive.meaning import habits
-from derive.meaning.spelling import written
+from derive.meaning.derivatives import starts_a_derivative
+from derive.meaning.spelling import factors_of, written
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.findings import Verdict
@@ -15,6 +16,7 @@ from verify.notes.scoping.context import Context, Fact
 from verify.notes.scoping.definitions import Version
 from verify.notes.scoping.forms import (
     defined_name,
+    has_derivative,
     is_a_derivative,
     is_number,
     is_probability,
@@ -91,10 +93,21 @@ class Link:
 
     @cached_property
     def is_alias(self) -> bool:
-        """Whether the left side is a name that was brought in for a derivative, as δ is."""
+        """Whether the left side is a name for a derivative: δ, once it is brought in as one, or y′."""
+        if self.named is self.left and isinstance(self.left, tree.Prime):
+            return self._is_a_slope(self.left.base)
         versions = self.context.needed_before([self.left], self.line) if self.named is self.left else []
         own = versions[-1] if versions and stems_in(versions[-1].left) == stems_in(self.left) else None
         return own is not None and is_a_derivative(own.body) and own.line.section == self.line.section
+
+    def _is_a_slope(self, primed: Node) -> bool:
+        """y′ just after `y = ...` in x, with no name that y lacks. Other primes only mark a second y."""
+        while isinstance(primed, tree.Prime):
+            primed = primed.base
+        own = next((v for v in self.context.needed_before([primed], self.line) if v.left == primed), None)
+        if own is None or is_number(self.right) or not self.context.are_close(own.line, self.line, 2):
+            return False
+        return "x" in stems_in(own.body) and stems_in(self.right) <= stems_in(own.body)
 
     @cached_property
     def equation(self) -> Fact | None:
@@ -130,7 +143,10 @@ class Link:
             return "derivative" if self.is_alias else "naming"
         if is_number(left) and is_number(right):
             return "arithmetic"
-        if is_a_derivative(left) and not is_zero(right):
+        is_chain_rule = all(map(starts_a_derivative, factors_of(left))) and not has_derivative(right)
+        if (is_a_derivative(left) or (is_chain_rule and is_a_derivative(self.earlier[0]))) and not is_zero(
+            right
+        ):
             return "derivative"
         return "lone" if self.is_first or is_number(left) or is_number(right) else "link"
 

@@ -36,7 +36,7 @@ def is_understood(link: Link, role: Role, examination: Examination) -> bool:
         return False
     if role == "derivative":
         # A second formula, unlike the first, is often for another function that the text names in words.
-        return link.left not in link.context.results and _is_a_plain_derivative(link, trial)
+        return link.earlier[0] not in link.context.results and _is_a_plain_derivative(link, trial)
     if role == "link" and (_loses_an_entry(link) or (trial.vanishes("left") and trial.formula.inputs)):
         return False
     if role == "arithmetic":

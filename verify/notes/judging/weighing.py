@@ -12,6 +12,7 @@ from verify.notes.judging.examining import Examination
 from verify.notes.judging.excuses import excuse
 from verify.notes.judging.near_misses import NearMiss, explained, find_near_miss
 from verify.notes.judging.repairing import Repairs
+from verify.notes.judging.shapes import moved_transpose
 from verify.notes.judging.steps import Judged, Link
 from verify.notes.judging.understanding import is_understood
 from verify.notes.judging.verdict import Evidence, Role, verdict
@@ -25,14 +26,16 @@ _ROWS_BEFORE, _ROWS_AFTER = 15, 4  # within which a case may be mentioned, also 
 def weigh(link: Link, role: Role, examination: Examination) -> Judged:
     if trial := examination.success:
         if condition := _unusual_reading(examination, trial):
-            return _conditional(link, role, condition)
+            return _given_that(link, role, Repairs(examination)) or _conditional(link, role, condition)
         return Judged(link, verdict(Evidence(role, "agrees")), messages.holding(trial), trial)
     main, repairs = examination.main, Repairs(examination)
     if main is None and not any(isinstance(error, Misfit) for error in examination.errors):
         return _undecided(link, role, examination, Evidence(role, "unread"))
     is_first_mention = role == "derivative" and link.left not in link.context.results
     if main and is_first_mention and all(map(_is_premise, repairs.candidates)):
-        return Judged(link, "definition", messages.PREMISE)
+        lacks_a_transpose = examination.misfits_as_a_whole and moved_transpose(repairs)
+        if not lacks_a_transpose:
+            return Judged(link, "definition", messages.PREMISE)
     if main and role == "lone" and is_number(link.right) and not main.inputs_of(main.left):
         role = "arithmetic" if any(version.is_value for version in main.setting.versions) else role
     if role == "naming" and not (examination.asides or (main and not main.strangers)):
@@ -42,13 +45,8 @@ def weigh(link: Link, role: Role, examination: Examination) -> Judged:
 
 def _weigh_failure(link: Link, role: Role, repairs: Repairs) -> Judged:
     examination = repairs.examination
-
-    def is_given(condition: Condition) -> bool:
-        return bool(condition.stated_by and link.context.says(condition.stated_by, link.line))
-
-    for trial, condition in repairs.conditions(is_given):
-        message = f"{messages.holding(trial)}, given that {condition.text}"
-        return Judged(link, verdict(Evidence(role, "agrees")), message)
+    if given := _given_that(link, role, repairs):
+        return given
     cases = _open_cases(link, examination.main) if examination.main else []
     case = cases[-1] if cases else None
     is_claim = role in ("link", "derivative") or (role == "lone" and has_derivative(link.left))
@@ -70,6 +68,8 @@ def _weigh_failure(link: Link, role: Role, repairs: Repairs) -> Judged:
         return _undecided(link, role, examination, evidence)
     if examination.exhaust():
         return weigh(link, link.role, examination)
+    if understood and miss.trial and not miss.trial.setting.is_likely:
+        miss = NearMiss()  # the repair of an older formula would mislead
     miss = explained(miss, link, repairs, case)
     reason = excuse(link, role, repairs, miss)
     evidence = Evidence(role, "differs", understood, miss.tells, bool(reason))
@@ -77,6 +77,17 @@ def _weigh_failure(link: Link, role: Role, repairs: Repairs) -> Judged:
         return _undecided(link, role, examination, evidence, reason)
     link.context.slips.append((link.line, link.earlier[0], miss.slip and (miss.slip.kind, miss.slip.factor)))
     return Judged(link, "wrong", messages.wrong(examination, role, miss))
+
+
+def _given_that(link: Link, role: Role, repairs: Repairs) -> Judged | None:
+    """It holds under a condition that the text has stated in words."""
+    for trial, condition in repairs.conditions(
+        lambda c: bool(c.stated_by and link.context.says(c.stated_by, link.line))
+    ):
+        return Judged(
+            link, verdict(Evidence(role, "agrees")), f"{messages.holding(trial)}, given that {condition.text}"
+        )
+    return None
 
 
 def _conditional(link: Link, role: Role, condition: str) -> Judged:

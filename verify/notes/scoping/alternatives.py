@@ -36,13 +36,12 @@ def settings(context: Context, left: Node, right: Node, line: Line) -> Iterator[
         is_in_force = version.line.number < line.number or (
             version.is_attached_to(line) and version.key.name not in variables
         )
-        return is_in_force and version.is_general and not context.definitions.has_lapsed(version, line)
+        return is_in_force and version.is_general and not context.has_lapsed(version, line)
 
     def is_usable(version: Version) -> bool:
         is_at_a_point = version.is_value or version.is_solution or version.line.number > line.number
-        return version.is_readable and not (
-            is_at_a_point and version.key.name in variables and not is_number(right)
-        )
+        is_fixed = is_at_a_point and version.key.name in variables and not is_number(right)
+        return version.is_readable and not (is_fixed or context.is_solved(version, line))
 
     usual = context.definitions.needed(sides, line, is_general)
     omits = any(
@@ -126,7 +125,7 @@ def with_facts(context: Context, left: Node, right: Node, line: Line) -> Iterato
     facts = _facts_about(context, left, right, line)
     for group in [*([fact] for fact in facts[:2]), *[facts] * (len(facts) > 1)]:
         sides = [left, right, *(side for fact in group for side in (fact.left, fact.right))]
-        yield assemble(context, (left, right), line, context.needed_before(sides, line), group)
+        yield assemble(context, (left, right), line, context.needed_to_solve(left, sides, line), group)
 
 
 def without_far_shapes(context: Context, setting: Setting, line: Line) -> Setting | None:

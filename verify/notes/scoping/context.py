@@ -19,6 +19,7 @@ from verify.notes.scoping.densities import Densities
 from verify.notes.scoping.forms import (
     is_number,
     key_of,
+    keys_in,
     stems_in,
 )
 from verify.notes.scoping.outline import Line, Outline
@@ -99,7 +100,38 @@ class Context:
 
     def needed_before(self, nodes: Sequence[Node], line: Line) -> list[Version]:
         """The definitions so far that hold everywhere, and not at one point only."""
-        return self.definitions.needed(nodes, line, lambda v: v.is_general and v.line.number < line.number)
+        return self.definitions.needed(
+            nodes,
+            line,
+            lambda v: v.is_general and v.line.number < line.number and not self.has_lapsed(v, line),
+        )
+
+    def needed_to_solve(self, unknown: Node, nodes: Sequence[Node], line: Line) -> list[Version]:
+        """As `needed_before`, but what is solved for has no formula yet, whatever it was before."""
+        stems = stems_in(unknown) if written(unknown) else frozenset()
+        versions = self.needed_before(nodes, line)
+        return self.definitions.needed(nodes, line, lambda v: v in versions and v.key.stem not in stems)
+
+    def has_lapsed(self, version: Version, line: Line) -> bool:
+        """Whether it has since been solved for one of its names, or has had a value in another section."""
+        if version.key.stem.endswith("'"):  # y′ goes with its y
+            primed = self.definitions.candidates(
+                version.key._replace(stem=version.key.stem.rstrip("'")), line
+            )
+            return any(version.line.number < v.line.number < line.number for v in primed)
+        if version.parameters or version.stepped_letter:
+            return False
+        return self.is_solved(version, line) or self.definitions.has_lapsed(version, line)
+
+    def is_solved(self, version: Version, line: Line) -> bool:
+        """`h = V / (π r²)` turns `V = π r² h` round, and V is a constant from then on."""
+        since = (v for key in keys_in(version.body) for v in self.definitions.candidates(key, line))
+        return not (version.parameters or version.stepped_letter) and any(
+            version.line.number < v.line.number < line.number
+            and not v.stepped_letter
+            and any(map(version.key.covers, keys_in(v.body)))
+            for v in since
+        )
 
     def says(self, pattern: re.Pattern[str], line: Line) -> bool:
         """Whether the text of the section says so, up to the end of this line's sentence."""

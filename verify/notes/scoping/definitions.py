@@ -44,6 +44,7 @@ from verify.notes.scoping.forms import (
 from verify.notes.scoping.outline import Line
 
 MOST_DEFINITIONS = 60  # that one step may rest on
+_E_SQUARED = tree.Script(tree.Symbol("e"), None, tree.Number("2"))  # likelier an error's than Euler's
 
 
 @dataclass(eq=False)
@@ -74,7 +75,8 @@ class Version:
         is_a_case = stem(base_of(self.body)) and not (
             self.line.chain.displayed or self.line.chain.given or self.line.chain.assumed
         )
-        return is_number(self.body) or bool(
+        has_an_error = _E_SQUARED in tree.parts_of(self.body)
+        return (is_number(self.body) and not has_an_error) or bool(
             is_a_case and not getattr(self.body, "sup", None) and not self.parameters
         )
 
@@ -148,6 +150,8 @@ def versions_in(line: Line) -> Iterator[Version]:
             or (len(nodes) == 2 and relations[1] == "=" and not is_a_derivative(nodes[0] or left))
         ):
             continue
+        if not leads and len(factors_of(left)) > 1 and name.stem == r"\sigma":
+            continue  # f′(x) = σ(x) tells of f
         for number, body in enumerate(dict.fromkeys([*usable[:2], *usable[-1:]])):
             yield Version(key, left, body, line, restates=number > 0)
 

@@ -3,14 +3,22 @@
 from derive.meaning.spelling import arguments, call_brackets, factors_of, name_of, side_by_side, stem, written
 from derive.syntax import tree
 from derive.syntax.tree import Node
-from verify.notes.scoping.forms import is_probability, replaced
+from verify.notes.scoping.forms import is_probability, is_zero, replaced
+
+_LOGARITHMS = tree.Symbol("log", "operator"), tree.Symbol("ln", "operator")
 
 
 class Densities:
     def __init__(self) -> None:
         self._formulas: dict[tuple[object, ...], tuple[list[Node], Node]] = {}
 
-    def define(self, left: Node, formula: Node) -> None:
+    def note(self, left: Node, formula: Node) -> None:
+        """If the equation gives a density, or its logarithm."""
+        head, *rest = factors_of(left)
+        if rest and head in _LOGARITHMS:
+            left, formula = side_by_side(rest), tree.NamedCall("exp", (formula,), start=formula.start)
+        if not is_probability(left) or is_zero(formula):
+            return
         key, given = _parts(left)
         if not any(_parts(call)[0] == key for call in _calls(formula)):
             self._formulas[key] = given, self.written_out(formula)

@@ -98,8 +98,16 @@ def _with_square_indices(node: tree.Juxtaposition) -> Node:
         is_entry = (
             name and not name.above and name.stem.lstrip("\\").islower() and found[-1].end == item.start
         )
-        if is_entry and isinstance(item, tree.Group) and item.bracket == "[" and _is_a_place(item.body):
-            found[-1] = tree.Script(found[-1], item.body, None, start=found[-1].start, end=item.end)
+        brackets, power = (
+            (item.base, item.sup) if isinstance(item, tree.Script) and not item.sub else (item, None)
+        )
+        if (
+            is_entry
+            and isinstance(brackets, tree.Group)
+            and brackets.bracket == "["
+            and _is_a_place(brackets.body)
+        ):
+            found[-1] = tree.Script(found[-1], brackets.body, power, start=found[-1].start, end=item.end)
         else:
             found.append(item)
     return side_by_side(found) if len(found) < len(node.items) else node

@@ -25,9 +25,10 @@ _LABELS = ("y", "t", "Y", "T", "I")
 _SHARES = (*_LABELS, "p", "q", "pi", "P", "Q", "alpha", "gamma", "w")
 _SYMMETRIC_NAMES = ("Sigma", "S", "Lambda")
 SYMMETRIC = re.compile(
-    r"symmetr|symétri|sim[eé]tri|covarian|Hessian|positive.(semi.?)?definite|对称|對稱|対称|대칭|симметр",
+    r"symmetr|symétri|sim[eé]tri|covarian|(?-i:\b[SP][PS]D\b)|Hessian|positive.(semi.?)?definite|对称|對稱|対称|대칭|симметр",
     re.I,
 )
+_ONE_HOT = re.compile(r"one.hot|1.of.K", re.I)
 ORTHOGONAL = re.compile(r"orthogonal|orthonormal|rotation|unitary|正交|直交|직교|ортогонал", re.I)
 
 
@@ -127,7 +128,9 @@ def _of_labels(trial: Trial, inputs: Mapping[str, Entry]) -> Iterator[Condition]
         axes = [-1, 0][: len(entry.shape)] if bare(name) in _SHARES else []
         for axis in axes:
             fits = bare(name) not in ("alpha", "gamma", "w")
-            yield Condition(f"Σ{shown} = 1", fits, {name: _summing_to_one(axis)})
+            yield Condition(
+                f"Σ{shown} = 1", fits, {name: _summing_to_one(axis)}, stated_by=_ONE_HOT if is_label else None
+            )
         if not is_label:
             continue
         if not entry.shape and "_" in name:

@@ -23,7 +23,9 @@ from derive.core.nodes import (
     names,
     parts,
 )
+from derive.meaning import habits
 from derive.meaning.operations import OPAQUE
+from derive.meaning.spelling import bare
 from verify.notes.testing.trial import Trial
 
 
@@ -87,7 +89,10 @@ def _other_entries(entry: Entry, scope: list[Index], trial: Trial) -> Iterator[t
         for other in (index for index in in_order(scope) if index != own and index.size == shape[k]):
             yield "index", entry.at(*indices[:k], other, *indices[k + 1 :])
     if len(shape) == 2 and shape[0] == shape[1]:
-        yield "order", entry.at(*indices[::-1])
+        are_weights = (
+            bool(trial.letters) and bare(entry.name).capitalize() in habits.WEIGHT_MATRICES
+        )  # never symmetric
+        yield "index" if are_weights else "order", entry.at(*indices[::-1])
     for name, other in trial.reading.formula.entries.items():
         if name != entry.name and other.shape == shape and name not in trial.hidden:
             is_sibling = re.sub(r"[\d+-]", "", name) == re.sub(r"[\d+-]", "", entry.name)  # x_2 for x_3

@@ -286,8 +286,30 @@ class Trial:
         """Whether one name was read in two ways: as a class and a number, or as two kinds of function."""
         calls = {(call.name, len(call.orders)) for body in self.bodies for call in atoms(body, Arbitrary)}
         numbers = frozenset().union(*map(moving_names, self.bodies))
-        return len(calls) > len(self.arbitrary) or any(
-            bare(name) != "y" for name in numbers & self.formula.labels.keys()
+        return (
+            len(calls) > len(self.arbitrary)
+            or self._gains_an_index
+            or any(bare(name) != "y" for name in numbers & self.formula.labels.keys())
+        )
+
+    @property
+    def _gains_an_index(self) -> bool:
+        """The y_{nk} after `y_k = ...`: the new index may stand first or last."""
+        binding = self.reading.binding
+        roots = [
+            *(term for _, term in binding.equations),
+            *(own.body for own in binding.definitions.values()),
+        ]
+        uses = (
+            term
+            for root in roots
+            for term in root.walk()
+            if term.op == "name" and term.detail in binding.definitions
+        )
+        return any(
+            0 < len(binding.definitions[use.detail].letters) < len(use.places)
+            and use.detail not in binding.found.above
+            for use in uses
         )
 
     @property
