@@ -134,12 +134,12 @@ TUNED = {
 # The generator was never tuned to these layers or to their sizes.
 _OTHER_ROWS = _sizes("ND", (48, 50), (25_000, 36), (3000, 1100))
 UNTUNED = {
-    "residual sum and layer norm": LayerCase(
-        r"u_{nd} = x_{nd} + r_{nd};" + _layer_norm("u"),
+    "gate and layer norm": LayerCase(
+        r"u_{nd} = x_{nd} r_{nd};" + _layer_norm("u"),
         "x:ND r:ND a:D b:D",
         _OTHER_ROWS,
-        lambda x, r, a, b: functional.layer_norm(x + r, a.shape, a, b),
-        lambda x, r, a, b: a * jax.nn.standardize(x + r, epsilon=1e-5) + b,
+        lambda x, r, a, b: functional.layer_norm(x * r, a.shape, a, b),
+        lambda x, r, a, b: a * jax.nn.standardize(x * r, epsilon=1e-5) + b,
     ),
     "Swish with a learned slope": LayerCase(
         r"o_{nd} = x_{nd} \sigma(b_d x_{nd})",

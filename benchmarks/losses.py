@@ -65,6 +65,11 @@ def _jax_logistic(w: Any, X: Any, y: Any) -> Any:
     return (jax.nn.softplus(z) - y * z).mean()
 
 
+def _jax_with_linear_term(z: Any, y: Any) -> Any:
+    log_p = jnp.take_along_axis(jax.nn.log_softmax(z), y[:, None], 1)
+    return -(log_p + jnp.expm1(log_p)).mean()
+
+
 _SOFTMAX = r"p_{ni} = \frac{e^{z_{ni}}}{\sum_k e^{z_{nk}}}; "
 _MEAN = r"\frac{1}{m} \sum_{n=1}^{m} "
 
@@ -109,31 +114,6 @@ LOSSES = {
         lambda w, X, y: functional.binary_cross_entropy_with_logits(X @ w, y),
         _jax_logistic,
     ),
-}
-
-# The generator was never tuned to these losses or to these shapes.
-OTHER_SHAPES = [(20, 7), (40_000, 21), (700, 300), (1500, 3000)]
-OTHER_LOSSES = {
-    "cross-entropy with smoothed labels": Loss(
-        _SOFTMAX + rf"J = -{_MEAN} (0.9 \log p_{{n,y_n}} + \frac{{0.1}}{{C}} \sum_{{i=1}}^C \log p_{{ni}})",
-        {"z": "matrix", "y": "classes"},
-        lambda z, y: functional.cross_entropy(z, y, label_smoothing=0.1),
-        lambda z, y: (
-            -((0.9 * jax.nn.one_hot(y, z.shape[1]) + 0.1 / z.shape[1]) * jax.nn.log_softmax(z)).sum(1).mean()
-        ),
-    ),
-    "Brier score": Loss(
-        _SOFTMAX + rf"J = {_MEAN} \sum_i (p_{{ni}} - y_{{ni}})^2",
-        {"z": "matrix", "y": "labels"},
-        lambda z, y: functional.mse_loss(z.softmax(1), y, reduction="sum") / len(z),
-        lambda z, y: ((jax.nn.softmax(z) - y) ** 2).sum() / len(z),
-    ),
-    "Poisson": Loss(
-        rf"J = {_MEAN} \sum_i (e^{{z_{{ni}}}} - y_{{ni}} z_{{ni}})",
-        {"z": "matrix", "y": "marks"},
-        lambda z, y: functional.poisson_nll_loss(z, y, reduction="sum") / len(z),
-        lambda z, y: (jnp.exp(z) - y * z).sum() / len(z),
-    ),
     "Huber": Loss(
         r"r_{ni} = z_{ni} - y_{ni};"
         rf"J = {_MEAN} \sum_i \begin{{cases}} r_{{ni}}^2 / 2 & |r_{{ni}}| \le 1 \\"
@@ -142,10 +122,41 @@ OTHER_LOSSES = {
         lambda z, y: functional.huber_loss(z, y, reduction="sum") / len(z),
         lambda z, y: jnp.where(abs(z - y) <= 1, (z - y) ** 2 / 2, abs(z - y) - 0.5).sum() / len(z),
     ),
-    "Gaussian, by its log-variance": Loss(
-        rf"J = {_MEAN} \sum_i (z_{{ni}} + y_{{ni}}^2 e^{{-z_{{ni}}}})",
+}
+
+# The generator was never tuned to these losses or to these shapes.
+OTHER_SHAPES = [(24, 6), (35_000, 19), (600, 350), (1800, 2500)]
+OTHER_LOSSES = {
+    "cross-entropy with a linear term": Loss(
+        _SOFTMAX + rf"J = {_MEAN} (1 - p_{{n,y_n}} - \log p_{{n,y_n}})",
+        {"z": "matrix", "y": "classes"},
+        lambda z, y: ((loss := functional.cross_entropy(z, y, reduction="none")) - (-loss).expm1()).mean(),
+        _jax_with_linear_term,
+    ),
+    "spherical score": Loss(
+        _SOFTMAX + rf"J = -{_MEAN} \frac{{\sum_i y_{{ni}} p_{{ni}}}}{{\sqrt{{\sum_i p_{{ni}}^2}}}}",
+        {"z": "matrix", "y": "labels"},
+        lambda z, y: -((y * (p := z.softmax(1))).sum(1) / p.norm(dim=1)).mean(),
+        lambda z, y: -((y * (p := jax.nn.softmax(z))).sum(1) / jnp.linalg.norm(p, axis=1)).mean(),
+    ),
+    "binary cross-entropy of many labels": Loss(
+        rf"J = -{_MEAN} \sum_i (y_{{ni}} \log \sigma(z_{{ni}}) + (1 - y_{{ni}}) \log(1 - \sigma(z_{{ni}})))",
+        {"z": "matrix", "y": "marks"},
+        lambda z, y: functional.binary_cross_entropy_with_logits(z, y, reduction="sum") / len(z),
+        lambda z, y: (jax.nn.softplus(z) - y * z).sum() / len(z),
+    ),
+    "expectile": Loss(
+        r"r_{ni} = z_{ni} - y_{ni};"
+        rf"J = {_MEAN} \sum_i \begin{{cases}} r_{{ni}}^2 & r_{{ni}} > 0 \\"
+        r"r_{ni}^2 / 4 & \text{otherwise} \end{cases}",
         {"z": "matrix", "y": "matrix"},
-        lambda z, y: (z + y**2 * (-z).exp()).sum() / len(z),
-        lambda z, y: (z + y**2 * jnp.exp(-z)).sum() / len(z),
+        lambda z, y: functional.leaky_relu(z - y, 0.5).square().sum() / len(z),
+        lambda z, y: (jax.nn.leaky_relu(z - y, 0.5) ** 2).sum() / len(z),
+    ),
+    "Tweedie": Loss(
+        rf"J = {_MEAN} \sum_i (y_{{ni}} e^{{-0.4 z_{{ni}}}} / 0.4 + e^{{0.6 z_{{ni}}}} / 0.6)",
+        {"z": "matrix", "y": "marks"},
+        lambda z, y: (y * (-0.4 * z).exp() / 0.4 + (0.6 * z).exp() / 0.6).sum() / len(z),
+        lambda z, y: (y * jnp.exp(-0.4 * z) / 0.4 + jnp.exp(0.6 * z) / 0.6).sum() / len(z),
     ),
 }
