@@ -81,10 +81,10 @@ def linear_grads(dz: Any, a: Any, W: Any, axis: int = -1) -> tuple[Any, Any, Any
 # What follows is generated from derived results by `python -m derive.ready_made`. Do not edit it.
 
 
-@in_blocks(inputs=[0], outputs=[0])
-def _softmax_rows(z: Any) -> Any:
+@in_blocks(inputs=[0], outputs=[0], fills=[0])
+def _softmax_rows(z: Any, p_out: Any = None) -> Any:
     peak = z.max(axis=1, initial=np.finfo(z.dtype).min)
-    shifted = z - peak[:, None]
+    shifted = np.subtract(z, peak[:, None], out=p_out)
     exps = np.exp(shifted, out=shifted)
     total = row_sums(exps)
     p = np.divide(exps, total[:, None], out=exps)
@@ -99,10 +99,10 @@ def _softmax(z: Any) -> Any:
     return p
 
 
-@in_blocks(inputs=[0], outputs=[0])
-def _log_softmax_rows(z: Any) -> Any:
+@in_blocks(inputs=[0], outputs=[0], fills=[0])
+def _log_softmax_rows(z: Any, logs_out: Any = None) -> Any:
     peak = z.max(axis=1, initial=np.finfo(z.dtype).min)
-    shifted = z - peak[:, None]
+    shifted = np.subtract(z, peak[:, None], out=logs_out)
     exps = np.exp(shifted)
     total = row_sums(exps)
     excess = total - 1
@@ -124,14 +124,14 @@ def _log_softmax(z: Any) -> Any:
     return logs
 
 
-@in_blocks(inputs=[0, None], outputs=[0])
-def _softmax_jacobian_rows(z: Any, delta: Any) -> Any:
+@in_blocks(inputs=[0, None], outputs=[0], fills=[0])
+def _softmax_jacobian_rows(z: Any, delta: Any, jacobian_out: Any = None) -> Any:
     peak = z.max(axis=1, initial=np.finfo(z.dtype).min)
     shifted = z - peak[:, None]
     exps = np.exp(shifted)
     total = row_sums(exps)
     p = exps / total[:, None]
-    t1 = delta - p[:, None, :]
+    t1 = np.subtract(delta, p[:, None, :], out=jacobian_out)
     jacobian = np.multiply(p[:, :, None], t1, out=t1)
     return (jacobian,)
 
@@ -176,10 +176,10 @@ def _cross_entropy(z: Any, y: Any) -> Any:
     return loss
 
 
-@in_blocks(inputs=[0, 0], outputs=[0])
-def _cross_entropy_grad_rows(z: Any, y: Any) -> Any:
+@in_blocks(inputs=[0, 0], outputs=[0], fills=[0])
+def _cross_entropy_grad_rows(z: Any, y: Any, gradient_out: Any = None) -> Any:
     peak = z.max(axis=1, initial=np.finfo(z.dtype).min)
-    shifted = z - peak[:, None]
+    shifted = np.subtract(z, peak[:, None], out=gradient_out)
     exps = np.exp(shifted, out=shifted)
     total = row_sums(exps)
     p = np.divide(exps, total[:, None], out=exps)
@@ -197,11 +197,11 @@ def _cross_entropy_grad(z: Any, y: Any) -> Any:
     return gradient
 
 
-@in_blocks(inputs=[0, 0, None], outputs=[np.add, 0])
-def _cost_and_grad_rows(z: Any, y: Any, m_float: Any) -> Any:
+@in_blocks(inputs=[0, 0, None], outputs=[np.add, 0], fills=[1])
+def _cost_and_grad_rows(z: Any, y: Any, m_float: Any, gradient_out: Any = None) -> Any:
     peak = z.max(axis=1, initial=np.finfo(z.dtype).min)
     shifted = z - peak[:, None]
-    exps = np.exp(shifted)
+    exps = np.exp(shifted, out=gradient_out)
     total = row_sums(exps)
     excess = total - 1
     if any_small_excess(excess):
@@ -237,10 +237,10 @@ def _cost_and_grad(z: Any, y: Any) -> Any:
     return J, gradient
 
 
-@in_blocks(inputs=[0, 0], outputs=[0])
-def _one_hot_grad_rows(z: Any, y: Any) -> Any:
+@in_blocks(inputs=[0, 0], outputs=[0], fills=[0])
+def _one_hot_grad_rows(z: Any, y: Any, gradient_out: Any = None) -> Any:
     peak = z.max(axis=1, initial=np.finfo(z.dtype).min)
-    shifted = z - peak[:, None]
+    shifted = np.subtract(z, peak[:, None], out=gradient_out)
     exps = np.exp(shifted, out=shifted)
     total = row_sums(exps)
     p = np.divide(exps, total[:, None], out=exps)
@@ -256,11 +256,11 @@ def _one_hot_grad(z: Any, y: Any) -> Any:
     return gradient
 
 
-@in_blocks(inputs=[0, 0, None], outputs=[np.add, 0])
-def _one_hot_cost_and_grad_rows(z: Any, y: Any, m_float: Any) -> Any:
+@in_blocks(inputs=[0, 0, None], outputs=[np.add, 0], fills=[1])
+def _one_hot_cost_and_grad_rows(z: Any, y: Any, m_float: Any, gradient_out: Any = None) -> Any:
     peak = z.max(axis=1, initial=np.finfo(z.dtype).min)
     shifted = z - peak[:, None]
-    exps = np.exp(shifted)
+    exps = np.exp(shifted, out=gradient_out)
     total = row_sums(exps)
     excess = total - 1
     if any_small_excess(excess):

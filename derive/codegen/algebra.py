@@ -13,6 +13,8 @@ from derive.core.nodes import Index, in_order
 Linear = Mapping[Term, Expr]  # a sum: each term with its numeric coefficient
 Monomial = Mapping[Term, Expr]  # a product: each term with its numeric power
 
+_EXACT = {S(2) ** k for k in (-3, -2, -1, 1, 2, 3)}  # factors that round nothing, wherever they are applied
+
 
 def merged(*parts: Iterable[tuple[Term, Expr]]) -> dict[Term, Expr]:
     """Add up the numbers that belong to each term. This adds `Linear`s and multiplies `Monomial`s."""
@@ -89,11 +91,44 @@ def multiply(graph: Graph, monomial: Monomial) -> Term:
     parts = [
         (_power(graph, term, abs(power)), power.is_negative) for term, power in _smallest_first(monomial)
     ]
+    for k, (term, inverse) in enumerate(parts if abs(number) in _EXACT else ()):
+        if not inverse and (scaled := _rescaled(graph, term, number)):
+            parts[k], number = (scaled, False), S.One
+            break
     if number == -1 and not all(inverse for _, inverse in parts[:1]):
         parts[0] = graph.apply(ops.NEGATE, parts[0][0]), False
     elif number != 1 or all(inverse for _, inverse in parts):
         parts.insert(0, (graph.constant(number), False))
-    return _combine(graph, parts, ops.MULTIPLY, ops.DIVIDE)[0]
+    return _combine(graph, _without_outer_product(graph, parts), ops.MULTIPLY, ops.DIVIDE)[0]
+
+
+def _rescaled(graph: Graph, term: Term, number: Expr) -> Term | None:
+    """The term times a number, if that can join the numbers which the term is multiplied by already."""
+    if term.node.name or graph.viewed(term) != term:
+        return None
+    if term.node.op == ops.MULTIPLY and is_constant(term.operands[0]):
+        own, rest = term.operands
+        if (both := own.node.detail * number) == 1:
+            return rest
+        return graph.apply(ops.MULTIPLY, graph.constant(both), rest) if 1e-3 < abs(both) < 1e3 else None
+    if term.node.op in (ops.ADD, ops.SUBTRACT) and all(o.node.op == ops.MULTIPLY for o in term.operands):
+        first, second = (_rescaled(graph, operand, number) for operand in term.operands)
+        return first and second and graph.apply(term.node.op, first, second)
+    return None
+
+
+def _without_outer_product(graph: Graph, parts: list[tuple[Term, bool]]) -> list[tuple[Term, bool]]:
+    """(a_d / s_n) x_nd makes a large array from two small ones, in a layout of its own. (x_nd / s_n) a_d
+    takes as many passes, and can work in one array."""
+    every = axes_of(term for term, _ in parts)
+    small = [part for part in parts if part[0].axes != every]
+    large = [part for part in parts if part[0].axes == every]
+    sides = list(dict.fromkeys(term.axes for term, _ in small if term.axes))
+    if not large or large[0][1] or len(sides) != 2 or sides[0] | sides[1] != every:
+        return parts
+    groups = [[part for part in small if (part[0].axes == sides[1]) == last] for last in (False, True)]
+    joined = [_combine(graph, group, ops.MULTIPLY, ops.DIVIDE) for group in groups]
+    return [large[0], *sorted(joined, key=lambda part: not part[1]), *large[1:]]
 
 
 def _combine(

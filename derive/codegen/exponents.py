@@ -23,6 +23,7 @@ _NEVER_NEGATIVE = ops.SQUARE, ops.ROOT, ops.ABSOLUTE, ops.SOFTPLUS, ops.EXP, ops
 _PASS_ON = {
     ops.SUM,
     ops.RUNNING_SUM,
+    ops.RUNNING_PEAK,
     ops.VIEW,
     ops.WINDOW,
     ops.TAKE,

@@ -44,11 +44,24 @@ def roles(
                 and is_near
             )
         fusable.update([node] * bool(fits))
+    if not is_compiled:
+        fusable |= _scans(nodes)
     factors = {read.node for node in fusable if node.is_dense_product for read in node.operands}
     inlined = _cheap(nodes, factors | fusable.intersection(results)) if is_compiled else set()
     read_whole = {read.node for node in set(nodes) - fusable - inlined for read in node.operands}
     fleeting = large.union(node for node in redone if not node.reduces and node.scanned is None)
     return Roles(fusable - inlined, (fleeting & fusable).difference(results, read_whole, inlined), inlined)
+
+
+def _scans(nodes: Sequence[ArrayNode]) -> set[ArrayNode]:
+    """Those that have several rows, with the views and copies that lead to and from them."""
+    scans = {node for node in nodes if node.scanned is not None and node.rank > 1 and not node.whole}
+    found = scans | {read.node for scan in scans for read in scan.operands if read.node.op == ops.COPY}
+    views = [node for node in nodes if node.op in (ops.VIEW, ops.WINDOW) and node.rank > 1 and not node.whole]
+    # A backward pass reads the scans of the forward pass as inputs, so any view may belong to one.
+    found.update(view for view in views if scans and view.rank == view.operands[0].node.rank)
+    has_loop = any(node.op == ops.LOOP for node in nodes)  # which writes into arrays that views show
+    return set() if has_loop else found
 
 
 def _has_blocks(product: ArrayNode) -> bool:

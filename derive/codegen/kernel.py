@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sympy import Expr
 
-from derive.codegen import numba_source, numpy_source
+from derive.codegen import numba_source, numpy_source, numpy_stages
 from derive.codegen import operations as ops
 from derive.codegen.fleeting import Span, fleeting_spans, spanning
 from derive.codegen.fusing import Roles, roles
@@ -28,7 +28,7 @@ class Backend(NamedTuple):
     is_compiled: bool
 
 
-NUMPY = Backend(numpy_source.stage_function, numpy_source.pays_in_blocks, is_compiled=False)
+NUMPY = Backend(numpy_stages.stage_function, numpy_stages.pays_in_blocks, is_compiled=False)
 NUMBA = Backend(numba_source.stage_function, numba_source.is_worth_compiling, is_compiled=True)
 
 

@@ -1,7 +1,7 @@
 """NumPy statements for the steps of a schedule."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from derive.codegen import operations as ops
 from derive.codegen.numpy_text import (
@@ -15,9 +15,7 @@ from derive.codegen.numpy_text import (
 from derive.codegen.stages import Source, Stage, Step
 from derive.codegen.terms import ArrayNode, Loop, Operand, ancestry
 from derive.codegen.variables import Variables
-from derive.runtime.blocks import SHORT_ROW
 
-UFUNCS = {ops.SUM: "np.add", ops.PRODUCT: "np.multiply", ops.MAXIMUM: "np.maximum", ops.PEAK: "np.maximum"}
 _QUICKER = {"scipy.special.ndtr": "normal_cdf"}  # than what code that is to be read calls
 _PAIRS = {ops.SIGMOID: "sigmoids", ops.SOFTPLUS: "softpluses"}  # of x and −x, which share their slow part
 _LONGEST_INLINE = 44  # characters
@@ -27,50 +25,10 @@ def statements(
     steps: Sequence[Step], results: Sequence[ArrayNode], variables: Variables, tuned: bool
 ) -> list[str]:
     """If `tuned`, a result overwrites an array that is no longer needed. If not, the code is for reading."""
-    return _Writer(steps, results, variables, least_reused=1 if tuned else None).lines
+    return StatementWriter(steps, results, variables, least_reused=1 if tuned else None).lines
 
 
-def stage_function(stage: Stage, variables: Variables) -> str:
-    """A stage as a plain kernel that the runtime runs in blocks."""
-    cuts = [axis for _, axis in stage.inputs]
-    joins = [
-        UFUNCS[node.op] if stage.joins_rows(node) else str(stage.row_loops[node]) for node in stage.outputs
-    ]
-    parameters = ", ".join(f"{_parameter(source, stage, variables)}: Any" for source in stage.inputs)
-    if stage.needs_dtype:
-        cuts, parameters = [*cuts, None], f"{parameters}, dtype: Any"
-    widest = max(node.rank for node in stage.row_loops)
-    options = ", has_products=True" * stage.has_products
-    if (short := _short_row(stage)) != SHORT_ROW:
-        options += f", short_row={short}"
-    body = _Writer(list(stage.row_loops), stage.outputs, variables, max(widest, 1), stage).lines
-    body.append(f"return {listed([variables.node(node) for node in stage.outputs])}")
-    head = f"@in_blocks(inputs={cuts}, outputs=[{', '.join(joins)}]{options})"
-    return "\n    ".join([f"{head}\ndef {variables.stage(stage)}({parameters}) -> Any:", *body])
-
-
-def _short_row(stage: Stage) -> int:
-    """Below this width, a block is worth copying into column order. A maximum gains most from that."""
-    if any(node.op in (ops.PEAK, ops.MAXIMUM) for node in stage.row_loops):
-        return SHORT_ROW
-    wide = [node for node in stage.row_loops if len(node.lengths) > 1]
-    broadcasts = any(0 < len(read.loops) < len(node.lengths) for node in wide for read in node.operands)
-    return SHORT_ROW // 3 if broadcasts else SHORT_ROW // 8 * any(node.reduces for node in wide)
-
-
-def pays_in_blocks(stage: Stage, stages: Sequence[Stage]) -> bool:
-    rank = len(stage.extent[1]) + 1
-    if len(stage.row_loops) == 1:
-        return False
-    if rank == 1:  # one of several passes over a vector would have to store what the next one reads
-        return len(stages) == 1
-    # Products of a matrix and a vector are best left whole to BLAS, if they are all that reads the matrix.
-    return not all(
-        node.reduces and node.operands[1:] for node in stage.row_loops if len(node.lengths) == rank
-    )
-
-
-def _parameter(source: Source, stage: Stage, variables: Variables) -> str:
+def parameter(source: Source, stage: Stage, variables: Variables) -> str:
     """An array that a stage cuts in two ways is passed twice."""
     name = variables.node(source[0])
     first = next(other for other in stage.inputs if other[0] is source[0])
@@ -104,7 +62,7 @@ def _assign(lines: list[str], name: str, value: Snippet, last_use: bool) -> None
         lines.append(f"{name} = {value.code}")
 
 
-class _Writer:
+class StatementWriter:
     def __init__(
         self,
         steps: Sequence[Step],
@@ -112,7 +70,10 @@ class _Writer:
         variables: Variables,
         least_reused: int | None,  # the lowest rank of an array that is worth overwriting
         stage: Stage | None = None,
+        places: Mapping[ArrayNode, str] | None = None,  # the variable that each of these is written into
     ) -> None:
+        self._places = places or {}
+        self.overwritten: dict[ArrayNode, ArrayNode | None] = {}  # by each array that is worth reusing
         self.variables, self.least_reused, self.stage = variables, least_reused, stage
         self.lines: list[str] = []
         self._results, usual = set(results), set(results)
@@ -142,6 +103,8 @@ class _Writer:
                 self.lines.append(f"{array}[{clock}] = {value}")
             elif step.op == ops.STATE:
                 self._owned.discard(step.operands[0].node)
+            elif step.op == ops.NEGATE and not self._readers[step]:
+                continue  # a pair has done without it
             elif step.op not in (ops.INPUT, ops.LABELS, ops.CONSTANT, ops.COUNT):
                 self._write(step)
 
@@ -171,7 +134,7 @@ class _Writer:
     def _operands(self, node: ArrayNode) -> list[Snippet]:
         def text(operand: Operand) -> Snippet:
             if self.stage and (source := self.stage.source(node, operand)) in self.stage.inputs:
-                return Snippet(_parameter(source, self.stage, self.variables))
+                return Snippet(parameter(source, self.stage, self.variables))
             return self._text(operand.node)
 
         texts = list(map(text, node.operands))
@@ -200,10 +163,12 @@ class _Writer:
                 self.variables.product(lengths),
                 *(self._text(node).code for node, _ in stage.inputs),
             ]
-            arguments += ["dtype"] if stage.needs_dtype else []
+            arguments += [*["dtype"] * stage.needs_dtype, *map(size, stage.spelled_sizes)]
         results = listed([self.variables.node(node) for node in stage.outputs])
         self.lines.append(f"{results} = {self.variables.stage(stage)}({', '.join(arguments)})")
         self._owned.update(filter(self._reusable, stage.outputs))
+        for view in (node for node in stage.outputs if node.is_view and not stage.is_compiled):
+            self._owned.difference_update(view.shown)
 
     def _pair(self, *pair: ArrayNode) -> None:
         names = ", ".join(map(self.variables.node, pair))
@@ -217,12 +182,22 @@ class _Writer:
             f"for {self.variables.size(loop.clock)} in {f'reversed({steps})' if loop.backwards else steps}:"
         )
         self.lines += [
-            f"    {line}" for line in _Writer(loop.body, stores, self.variables, self.least_reused).lines
+            f"    {line}"
+            for line in StatementWriter(loop.body, stores, self.variables, self.least_reused).lines
         ]
+
+    def _cut(self, node: ArrayNode) -> dict[int, str]:
+        """The node's loop that is shorter in a block, with its length there."""
+        if not self.stage:
+            return {}
+        first = self.stage.inputs[0]
+        return {
+            self.stage.row_loops[node]: f"{parameter(first, self.stage, self.variables)}.shape[{first[1]}]"
+        }
 
     def _write(self, node: ArrayNode) -> None:
         operands, arrays = self._operands(node), [node, *_usual_reads(node)]
-        text = expression(node, operands, self.variables.size, tuned=self.least_reused is not None)
+        text = expression(node, operands, self.variables.size, self.least_reused is not None, self._cut(node))
         if (
             self.stage
             and node.is_dense_product
@@ -240,9 +215,10 @@ class _Writer:
             for array, loops in node.operands
             if array in self._owned and not self._readers[array] and loops == tuple(range(node.rank))
         ]
-        if spares and node.op.takes_out:
+        spare = spares[0] if spares and node.op.takes_out else None
+        if out := self._places.get(node) or spare and self.variables.node(spare):
             arguments = ", ".join(operand.code for operand in broadcast(node, operands))
-            text = Snippet(f"{function_of(node.op)}({arguments}, out={self.variables.node(spares[0])})")
+            text = Snippet(f"{function_of(node.op)}({arguments}, out={out})")
         if self.least_reused is not None and node.op.call and node.op.call.numpy in _QUICKER:
             text = Snippet(text.code.replace(node.op.call.numpy, _QUICKER[node.op.call.numpy], 1))
         self.lines.append(f"{self.variables.node(node)} = {text.code}")
@@ -250,6 +226,7 @@ class _Writer:
             self._owned.discard(node.operands[0].node)
         elif self._reusable(node):
             self._owned.add(node)
+            self.overwritten[node] = spare
 
     def _shortcut(self, node: ArrayNode) -> None:
         quick, careful, *tested = broadcast(node, self._operands(node))
@@ -258,10 +235,11 @@ class _Writer:
         tests = [f"{node.detail.value}({text.code})" for text in tested or [Snippet(name)]]
         _assign(self.lines, name, quick, last_use=not self._readers[node.operands[0].node] and not read_again)
         self.lines.append(f"if {' or '.join(tests)}:")
-        lines = _Writer(branch, branch[-1:], self.variables, None, self.stage).lines
+        lines = StatementWriter(branch, branch[-1:], self.variables, None, self.stage).lines
         _assign(lines, name, careful, last_use=True)
         self.lines += [f"    {line}" for line in lines]
         sources = [read.node for read in node.operands[:2] if read.node not in self._rare]
         if all(source in self._owned and not self._readers[source] for source in sources):
             self._owned.add(node)
+            self.overwritten[node] = node.operands[0].node
         self._owned.difference_update(sources)

@@ -2,13 +2,14 @@
 
 import json
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from string import ascii_letters
 from typing import Any, NamedTuple
 
 from sympy import Expr
 
 from derive.codegen import operations as ops
+from derive.codegen.positions import without_new_axes
 from derive.codegen.terms import ArrayNode
 
 _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(5)  # how tightly an expression binds
@@ -67,15 +68,21 @@ def aligned(array: Snippet, loops: Sequence[int], rank: int) -> Snippet:
 
 
 def expression(
-    node: ArrayNode, operands: Sequence[Snippet], size: Callable[[Expr], str], tuned: bool
+    node: ArrayNode,
+    operands: Sequence[Snippet],
+    size: Callable[[Expr], str],
+    tuned: bool,
+    cut: Mapping[int, str] | None = None,  # the lengths of loops that are shorter in a block
 ) -> Snippet:
     """If `tuned`, sums along rows call the runtime, which picks the fastest way for the shape at hand."""
     if node.op == ops.LENGTH:
         return Snippet(f"dtype({size(node.detail)})")
     if node.op == ops.POSITIONS:
         return Snippet(f"np.arange({size(node.lengths[0])})")
-    if node.op in (ops.VIEW, ops.WINDOW):
-        return (_view if node.op == ops.VIEW else _window)(node, operands[0], size)
+    if node.op == ops.VIEW:
+        return _view(node, operands[0], size)
+    if node.op == ops.WINDOW:
+        return tuned and _mirrored(node, operands[0]) or _window(node, operands[0], size, cut)
     if node.op == ops.TAKE:
         pairs = zip(operands[1:], node.operands[1:], strict=True)
         places = [aligned(text, read.loops, node.detail).code for text, read in pairs]
@@ -83,7 +90,7 @@ def expression(
     if node.reduces:
         return _reduced(node, operands, tuned)
     if node.op == ops.COPY:
-        shape, value = ", ".join(map(size, node.shape)), broadcast(node, operands)[0].code
+        shape, value = ", ".join(_shape(node, size, cut)), broadcast(node, operands)[0].code
         kind = "np.intp" if node.whole else "dtype"
         return Snippet(f"np.full([{shape}], {value}, {kind})" if shape else f"{kind}({value})")
     if node.op.is_entrywise:
@@ -158,10 +165,34 @@ def _view(node: ArrayNode, array: Snippet, size: Callable[[Expr], str]) -> Snipp
     return transposed(text, loops)
 
 
-def _window(node: ArrayNode, array: Snippet, size: Callable[[Expr], str]) -> Snippet:
+def _shape(node: ArrayNode, size: Callable[[Expr], str], cut: Mapping[int, str] | None) -> list[str]:
+    return [(cut or {}).get(loop) or size(length) for loop, length in enumerate(node.shape)]
+
+
+def _mirrored(node: ArrayNode, array: Snippet) -> Snippet | None:
+    """A window as slices, if it only reads some axes backwards from their ends."""
+    slices, whole = [], node.operands[0].node.shape
+    if node.rank != len(whole):
+        return None
+    for loop, (start, steps) in enumerate(node.detail):
+        spare, past = (without_new_axes(whole[loop] - n).expand() for n in (node.shape[loop], start))
+        if (start, steps, spare) == (0, ((loop, 1),), 0):
+            slices.append(":")
+        elif steps == ((loop, -1),) and past == 1 and spare in (0, 1):
+            slices.append("::-1" if spare == 0 else ":0:-1")
+        else:
+            return None
+    return Snippet(f"{array.within()}[{', '.join(slices)}]")
+
+
+def _window(
+    node: ArrayNode, array: Snippet, size: Callable[[Expr], str], cut: Mapping[int, str] | None
+) -> Snippet:
     starts = tuple(pick.start for pick in node.detail)
     steps = tuple(tuple(dict(pick.steps).get(loop, 0) for loop in range(node.rank)) for pick in node.detail)
-    shape, starts_text, steps_text = (_literal(part, size) for part in (node.shape, starts, steps))
+    starts_text, steps_text = (_literal(part, size) for part in (starts, steps))
+    shape = listed(_shape(node, size, cut))
+    shape = shape if node.rank == 1 else f"({shape})"
     return Snippet(f"window({array.code}, {shape}, starts={starts_text}, steps={steps_text})")
 
 

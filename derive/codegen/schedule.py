@@ -6,8 +6,9 @@ from itertools import product
 
 from sympy import Expr
 
+from derive.codegen import operations as ops
 from derive.codegen.fusing import Roles
-from derive.codegen.stages import Stage, Step, sources
+from derive.codegen.stages import Stage, Step, axes_read, sources
 from derive.codegen.terms import ArrayNode, ancestry
 
 _Members = dict[ArrayNode, int]  # each with its loop that runs over the rows
@@ -123,8 +124,10 @@ class _Planner:
         return before, members
 
     def _cuts(self, node: ArrayNode) -> list[int]:
-        loops = range(len(node.lengths)) if node in self.fusable else ()
-        uncut = self._uncut if len(loops) > 1 else None
+        loops = list(range(len(node.lengths))) if node in self.fusable else []
+        if node.op in (ops.VIEW, ops.WINDOW):
+            loops = [loop for loop in loops if _passes_through(node, loop)]
+        uncut = self._uncut if len(node.lengths) > 1 else None
         return [loop for loop in loops if loop != node.scanned and node.lengths[loop] != uncut]
 
     def _recomputing(self, near: Sequence[ArrayNode]) -> _Members:
@@ -164,6 +167,11 @@ class _Planner:
         return len(new) == len(lengths) == 1 or any(
             array in members for n in new for array, _ in self._sources(n)
         )
+
+
+def _passes_through(view: ArrayNode, loop: int) -> bool:
+    """Whether the loop runs along one whole axis of the array, and moves along no other."""
+    return loop in axes_read(view)[0][1] and sum(loop in dict(pick.steps) for pick in view.detail) == 1
 
 
 def _cuts_a_batch(members: _Members) -> bool:

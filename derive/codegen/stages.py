@@ -79,6 +79,11 @@ class Stage:
         return sizes_of([*self.row_loops, *ancestry(operands, self.inlined), *shapes])
 
     @cached_property
+    def spelled_sizes(self) -> list[Size]:
+        """Those that NumPy cannot take from the operands."""
+        return sizes_of(node for node in self.row_loops if node.op in (ops.VIEW, ops.WINDOW, ops.COPY))
+
+    @cached_property
     def widest(self) -> ArrayNode:
         """The first member with the most loops, apart from products, whose terms are never all there."""
         return max(self.row_loops, key=lambda n: (not n.is_dense_product, len(n.lengths), n in self.fleeting))
@@ -97,7 +102,7 @@ class Stage:
 
     @property
     def needs_dtype(self) -> bool:
-        return any(node.needs_dtype for node in self.row_loops)
+        return any(node.needs_dtype or node.op == ops.COPY for node in self.row_loops)
 
     @property
     def has_products(self) -> bool:

@@ -58,6 +58,11 @@ class ArrayNode:
         )
 
     @property
+    def shown(self) -> list["ArrayNode"]:
+        """Itself, and the nodes whose memory it may share."""
+        return [self, *(self.operands[0].node.shown if self.is_view else ())]
+
+    @property
     def overlaps(self) -> bool:
         """Whether it shows a small array many times over, so that a copy would be large."""
         return self.op == ops.WINDOW and self.rank > self.operands[0].node.rank

@@ -22,7 +22,7 @@ from derive.codegen.scattering import (
 )
 from derive.codegen.selecting import comparison, conditions_and_rest
 from derive.codegen.terms import axes_of
-from derive.codegen.value import Value
+from derive.codegen.value import Growth, Value
 from derive.core.nodes import (
     Cases,
     Delta,
@@ -58,12 +58,21 @@ def _total(context: LoweringContext, body: Expr, over: Indices) -> Value:
         if simpler := step(context, body, over):
             return _total(context, *simpler)
     whole, factors = context.arithmetic.total(context.powers(body), over), Mul.make_args(body)
-    for bracket in (factor for factor in factors if factor.is_Add and _spreads(factor, factors, over)):
+    held = _beside_a_scan(context, factors, over)
+    for bracket in (factor for factor in factors if factor.is_Add and _spreads(factor, held, over)):
         # A factor that may be huge must meet the bracket whole, which may be tiny or 0 there.
         rest = without(body, [bracket])
         huge = [f for f in Mul.make_args(rest) if context.value(f).singular or context.value(f).best.growth]
-        if not whole.best.growth and not any(_may_meet(context, factor, bracket, over) for factor in huge):
-            is_scan = any(gap_of(factor) is not None for factor in factors)  # whose sums are in float64
+        is_scan = any(gap_of(factor) is not None for factor in factors)  # whose sums are in float64
+        may_meet = any(_may_meet(context, factor, bracket, over) for factor in huge if factor in held)
+        grows = any(context.value(f).best.growth == Growth.EXPONENTIAL for f in huge if f in held)
+        if is_scan and not may_meet and whole.best.growth and not grows:
+            # One over a running total of exponentials: each scan keeps its exponent, for a factor outside.
+            # It must be the same in all, or its rounding would show where they cancel.
+            entries = {entry: context.hold(context.plain(entry)) for entry in _scaled_names(context, bracket)}
+            parts = [total(context, rest * term.xreplace(entries), over) for term in bracket.args]
+            return context.arithmetic.sum(parts)
+        if not whole.best.growth and not may_meet:
             terms = bracket.args if is_scan else _centred(context, bracket, over)
             parts = [total(context, rest * term, over) for term in terms]
             spread, costly = context.arithmetic.sum(parts), whole.best if whole.best.exponent else None
@@ -75,6 +84,29 @@ def _total(context: LoweringContext, body: Expr, over: Indices) -> Value:
                     context, outer * context.hold(total(context, inner, [index])), all_but(over, index)
                 )
     return whole
+
+
+def _scaled_names(context: LoweringContext, bracket: Add) -> list[Entry]:
+    factors = (factor for term in bracket.args for factor in Mul.make_args(term))
+    return [factor for factor in factors if isinstance(factor, Entry) and context.value(factor).best.exponent]
+
+
+def _beside_a_scan(context: LoweringContext, factors: Sequence[Expr], over: Indices) -> Sequence[Expr]:
+    """The factors, less those that a scan never holds as arrays: its one bound, a discount, and exponentials
+    that fall apart into a part for each end."""
+    bounds = [factor for factor in factors if gap_of(factor) is not None]
+    if len(bounds) != 1 or len(pair := free_indices(bounds[0])) != 2 or len(pair.intersection(over)) != 1:
+        return factors
+
+    def is_absorbed(factor: Expr) -> bool:
+        if factor.is_Add or not pair <= free_indices(factor):
+            return False
+        if not any(map(free_indices, factor.atoms(Entry))):
+            return factor in bounds or pair <= free_indices(factor.as_base_exp()[1])
+        value = context.value(factor)
+        return bool(value.exponent) and not any(pair <= t.axes for t in (*value.factors, *value.exponent))
+
+    return [factor for factor in factors if not is_absorbed(factor)]
 
 
 def _spreads(bracket: Add, factors: Sequence[Expr], over: Indices) -> bool:

@@ -32,12 +32,16 @@ def in_blocks(
     outputs: Sequence[int | np.ufunc],
     has_products: bool = False,
     short_row: int = SHORT_ROW,
+    fills: Sequence[int] = (),
 ) -> Callable[[Kernel], Kernel]:
     """Decorate a kernel that treats its rows independently, and whose first input is its largest.
 
     For each input, give the axis of its rows, or None if every block needs it whole. For each output, give
     that axis or the ufunc that joins the blocks. The new function takes the number of rows and their width
     before the inputs. A kernel with matrix products leaves the threads to BLAS.
+
+    For each output whose position is in `fills`, the kernel has an optional last parameter: the block's part
+    of the whole result. It may work in that, which saves an array and a copy.
     """
 
     def decorate(kernel: Kernel) -> Kernel:
@@ -51,11 +55,16 @@ def in_blocks(
             if across and columns < SHORT_ROW:  # so few are quicker as rows
                 order = "F" if inputs[0] else "C"
 
-            def block(start: int, stop: int) -> Sequence[Any]:
+            def block(start: int, stop: int, places: Sequence[Any] = ()) -> Sequence[Any]:
                 cut = list(arrays)
                 for k, axis in enumerate(inputs):
                     if axis is not None:
-                        cut[k] = np.asarray(cut[k][_rows(axis, start, stop)], order=order)
+                        part = cut[k][_rows(axis, start, stop)]
+                        # An input that has its rows on its last axis has them side by side already.
+                        is_ready = not across and 0 < axis == part.ndim - 1
+                        cut[k] = part if is_ready else np.asarray(part, order=order)
+                if places and not order:
+                    cut += [places[k] if places[k].flags.forc else None for k in fills]
                 return kernel(*cut)
 
             # Larger blocks are faster still, where the memory they take is little beside the input's.
@@ -63,6 +72,8 @@ def in_blocks(
             step = max(budget // (width * first.itemsize), columns if across else 1, 1)
             if has_products:
                 step = max(PRODUCT_BYTES // (width * first.itemsize), min(PRODUCT_ROWS, rows // 64), 1)
+            if order and step % 128 == 0:  # its columns would all compete for the same places in the cache
+                step += 16
             if rows > step:
                 layout = "F" if across and not inputs[0] else "C"
                 return _gathered(block, outputs, rows, step, layout, threaded=not has_products)
@@ -88,9 +99,12 @@ def _gathered(
             results[k] = np.empty((*shape[:how], rows, *shape[how + 1 :]), results[k].dtype, order)
 
     def take_in(mine: list[Any], start: int, stop: int) -> None:
-        for k, (part, how) in enumerate(zip(block(start, stop), outputs, strict=True)):
+        pairs = zip(mine, outputs, strict=True)
+        places = [whole[_rows(how, start, stop)] if isinstance(how, int) else whole for whole, how in pairs]
+        for k, (part, how) in enumerate(zip(block(start, stop, places), outputs, strict=True)):
             if isinstance(how, int):
-                mine[k][_rows(how, start, stop)] = part
+                if part is not places[k]:
+                    places[k][...] = part
             elif not threaded and part.ndim > 1 and rows < 1024 * step:  # it may be as large as the weights
                 how(mine[k], part, out=mine[k])
             else:

@@ -12,10 +12,12 @@ def window(
     if 0 in shape:
         return np.zeros(shape, x.dtype)
     only_shifts = steps == tuple((0,) * k + (1,) + (0,) * (x.ndim - 1 - k) for k in range(x.ndim))
-    if only_shifts and shape == x.shape:
-        result, shifts = np.zeros(shape, x.dtype), list(zip(starts, shape, strict=True))
-        source, target = (tuple(slice(max(0, s * k), max(0, n + s * k)) for k, n in shifts) for s in (1, -1))
-        result[target] = x[source]
+    if only_shifts and len(shape) == x.ndim:
+        result, source, target = np.zeros_like(x, shape=shape), [], []
+        for start, new, old in zip(starts, shape, x.shape, strict=True):
+            source.append(slice(max(0, start), max(0, start + new)))
+            target.append(slice(max(0, -start), max(0, old - start)))
+        result[tuple(target)] = x[tuple(source)]
         return result[()]
     reaches = [[step * (n - 1) for step, n in zip(row, shape, strict=True)] for row in steps]
     lows = [

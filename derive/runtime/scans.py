@@ -6,9 +6,38 @@ import numpy as np
 
 
 def _accumulated(ufunc: Any, x: Any, start: float, dtype: Any) -> Any:
-    result = np.empty((*x.shape[:-1], x.shape[-1] + 1), dtype)
+    """NumPy accumulates one entry at a time. Many rows, or many pieces of rows, can go side by side."""
+    *batch, length = x.shape
+    is_wide = x.size > 1024 * length
+    if not is_wide and x.size > 16384 and length >= 64 and ufunc is not np.multiply:
+        return _in_pieces(ufunc, x, start, dtype)  # the product of a piece might overflow by itself
+    result = np.empty((*batch, length + 1), dtype, "F" if is_wide else "C")
     result[..., 0], result[..., 1:] = start, x
-    return ufunc.accumulate(result, -1, out=result).astype(x.dtype, copy=False)
+    if is_wide:
+        _step_by_step(ufunc, result.T)
+    else:
+        ufunc.accumulate(result, -1, out=result)
+    return result.astype(x.dtype, copy=False)
+
+
+def _step_by_step(ufunc: Any, steps: Any) -> None:
+    for before, step in zip(steps, steps[1:], strict=False):
+        ufunc(before, step, out=step)
+
+
+def _in_pieces(ufunc: Any, x: Any, start: float, dtype: Any) -> Any:
+    *batch, length = x.shape
+    cut, shape = length - length % 8, (*batch, length // 8, 8)
+    steps = np.moveaxis(x[..., :cut].reshape(shape), -1, 0).astype(dtype, order="C")
+    _step_by_step(ufunc, steps)
+    before = _accumulated(ufunc, steps[-1], start, dtype)
+    ufunc(steps, np.ascontiguousarray(before[..., :-1]), out=steps)
+    result = np.empty((*batch, length + 1), x.dtype)
+    result[..., 0] = start
+    for k, step in enumerate(steps):
+        result[..., k + 1 : cut + 1 : 8] = step
+    result[..., cut:] = ufunc.accumulate(np.concatenate([before[..., -1:], x[..., cut:]], -1), -1)
+    return result
 
 
 def running_sum(x: Any) -> Any:
@@ -33,6 +62,14 @@ def linear_scan(gains: Any, terms: Any, backwards: bool) -> Any:
     if terms[:1].size > 256:  # or each step would go through all their memory
         gains, terms = np.ascontiguousarray(gains), np.ascontiguousarray(terms)
     result, before = np.empty(terms.shape, terms.dtype), 0.0
+    if terms[:1].size > 1024:
+        state = np.zeros(terms.shape[1:])
+        for gain, term, step in zip(gains[way], terms[way], result[way], strict=True):
+            state *= gain
+            state += term
+            step[...] = state
+        if not np.isnan(state).any():  # a NaN lasts to the end
+            return result
     length = max(1, (1 << 16) // max(1, terms[:1].size))  # of a piece that stays in the cache
     for piece in (slice(start, start + length) for start in range(0, len(terms), length)):
         # If need be, a gain of 0 cuts off what came before, and any gain keeps a 0.

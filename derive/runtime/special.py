@@ -8,7 +8,13 @@ from derive.runtime.troubles import any_not_finite, tiny_of
 
 
 def sigmoid(x: Any) -> Any:
-    return 1 / (1 + np.exp(-x))  # an overflow here gives the right answer, 0
+    """An overflow here gives the right answer, 0."""
+    if getattr(x, "size", 1) < 4096:
+        return 1 / (1 + np.exp(-x))
+    odds = np.negative(x)
+    np.exp(odds, out=odds)
+    odds += 1
+    return np.divide(1, odds, out=odds)
 
 
 def sigmoids(x: Any) -> tuple[Any, Any]:
@@ -88,6 +94,10 @@ def logaddexp(a: Any, b: Any) -> Any:
 
 def weighted(weight: Any, x: Any, out: Any = None) -> Any:
     """weight * x, except that a weight of 0 gives 0 whatever x is, as in 0 log 0."""
+    if getattr(x, "size", 1) > 4096 and out is not weight and out is not x:
+        product = np.multiply(weight, x, out=out)
+        if not np.isnan(product.min(initial=0)):  # one quick pass, whatever the layout of x
+            return product
     return np.multiply(weight, where(weight, x, 0) if any_not_finite(x) else x, out=out)
 
 
@@ -98,17 +108,31 @@ def mutual(a: Any, b: Any, out: Any = None) -> Any:
 
 def quotient(a: Any, b: Any, out: Any = None) -> Any:
     """a / b, except that it is 0 where a is."""
+    if getattr(b, "size", 1) > 4096 and b.min() > 0:
+        return np.divide(a, b, out=out)
     usable = abs(b) > 0
     return np.divide(a, b if np.count_nonzero(usable) == np.size(usable) else where(a, b, 1), out=out)
 
 
+def _selected(test: Any, true: Any, false: Any, dtype: Any) -> Any:
+    """np.where branches on each entry, and the processor guesses wrong where the cases are mixed. Arithmetic
+    on the bits does not, and takes the chosen number as it is, whatever the other one is."""
+    if getattr(test, "size", 1) < 4096:
+        return np.where(test, true, false).astype(dtype, copy=False)
+    true, false = (np.asarray(x, dtype).view(f"i{dtype.itemsize}") for x in (true, false))
+    bits = true ^ false
+    bits = np.multiply(bits, test, out=bits if bits.shape == test.shape else None)
+    bits ^= false
+    return bits.view(dtype)
+
+
 def where(condition: Any, nonzero: Any, zero: Any) -> Any:
-    result = np.where(condition != 0, nonzero, zero)
-    return _unless_undefined(result.astype(np.result_type(condition, nonzero, zero), copy=False), condition)
+    result = _selected(condition != 0, nonzero, zero, np.result_type(condition, nonzero, zero))
+    return _unless_undefined(result, condition)
 
 
 def choose(a: Any, b: Any, below: Any, otherwise: Any) -> Any:
-    return np.where(a >= b, otherwise, below).astype(a.dtype, copy=False)[()]
+    return _selected(a >= b, otherwise, below, a.dtype)[()]
 
 
 def less(a: Any, b: Any) -> Any:

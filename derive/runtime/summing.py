@@ -55,6 +55,8 @@ def column_sums(a: Any, b: Any = None) -> Any:
     if rows * width <= 4096:
         return _ones(rows, a.dtype).dot(a if b is None else a * b)
     factors, pattern = ([a], "ij->j") if b is None else ([a, b], "ij,ij->j")
+    if all(x.flags.f_contiguous for x in factors):
+        return row_sums(a.T) if b is None else row_dots(a.T, b.T)
     together = 1 + 512 // width
     if rows > 4096 * together or not a.size or not all(x.flags.c_contiguous for x in factors):
         return summed(a, (0,)) if b is None else contracted(pattern, a, b)

@@ -43,6 +43,11 @@ LAYERS = {
         r"o_{nt} = \frac{\sum_{s \le t} a_{ns}^2 x_{ns}}{\sum_{s \le t} a_{ns}^2}",
         "a:HC x:HC",
     ),
+    "a running softmax mean": (
+        r"o_{nt} = \frac{\sum_{s \le t} e^{a_{ns}} x_{ns}}{\sum_{s \le t} e^{a_{ns}}}",
+        "a:HC x:HC",
+    ),
+    "compositing": (r"o_n = \sum_i x_{ni} \prod_{j=1}^{i-1} \sigma(a_{nj})", "a:LD x:LD"),
     "a discounted sum": (r"o_{nt} = \sum_{s \le t} \sigma(a)^{t-s} x_{ns}", "a: x:HC"),
     "a gated scan": (r"h_{nt} = \sigma(a_{nt}) h_{n,t-1} + x_{nt}", "a:NC x:NC h_0:N"),
     "a depthwise convolution": (r"o_{ntd} = \sum_{k=0}^{K-1} w_{kd} x_{n,t+k,d}", "x:ECD w:HD"),
@@ -123,11 +128,26 @@ def test_scores_and_logits_are_never_held_whole(name, monkeypatch):
     assert peak_bytes(both) < 2000 * 2000 * 4 / 4
 
 
-@pytest.mark.parametrize("name", ["a running mean", "a discounted sum"])
+@pytest.mark.parametrize("name", ["a running mean", "a running softmax mean", "a discounted sum"])
 def test_scans_of_several_rows_are_linear(name):
     inputs = drawn(name, C=2000)
     pull = layer(name).lambdify()(**inputs)[1]
     assert peak_bytes(lambda: pull(inputs["x"])) < 40 * inputs["x"].nbytes
+
+
+@pytest.mark.parametrize("spread", [1, 30, 1000])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_running_softmax_mean_takes_logits_of_any_size(spread, dtype):
+    inputs = drawn("a running softmax mean", dtype, C=30)
+    inputs["a"] *= spread
+    inputs["a"][:, 5] = -np.inf
+    a, x = (inputs[word].astype(np.float64)[:, None] for word in "ax")
+    logits = np.where(np.tri(30), a, -np.inf)
+    weights = np.exp(logits - logits.max(2, keepdims=True))
+    weights /= weights.sum(2, keepdims=True)
+    want = (weights * (x - (weights * x).sum(2, keepdims=True))).sum(1)
+    output, pull = layer("a running softmax mean").lambdify()(**inputs)
+    assert_allclose(pull(np.ones_like(output))["a"], want, rtol=0, atol=300 * np.finfo(dtype).eps)
 
 
 @pytest.mark.parametrize("shape", [(20_000, 200), (1000, 4000), (10, 400_000)])

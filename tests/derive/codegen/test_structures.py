@@ -15,6 +15,10 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 CLASSES = r"p_{nc} = \frac{e^{z_{nc}}}{\sum_k e^{z_{nk}}}; L = -\sum_n \log p_{n,y_n}"
 CONVOLUTION = r"y_t = \sum_{k=0}^{K-1} w_k x_{t+k}; L = \sum_t g_t y_t"
 COMPOSITING = r"C = \sum_{i=1}^N c_i \alpha_i \prod_{j=1}^{i-1} (1 - \alpha_j)"
+RUNNING_SOFTMAX = (
+    r"p_{ts} = \frac{e^{a_s}}{\sum_{k \le t} e^{a_k}}; o_t = \sum_{s \le t} p_{ts} x_s; L = \sum_t g_t o_t"
+)
+SIGMOID_MEAN = r"o_t = \frac{\sum_{s \le t} \sigma(a_s) x_s}{\sum_{s \le t} \sigma(a_s)}; L = \sum_t g_t o_t"
 COX = r"L = -\sum_i d_i (\eta_i - \log \sum_{j: t_j \ge t_i} e^{\eta_j})"
 
 
@@ -54,6 +58,9 @@ def test_lengths_follow_from_each_other():
         (r"L = \sum_i \sum_{j \ne i} x_i x_j", "x", "x"),
         (r"L = \prod_i x_i", "x", "x"),
         (r"L = \sum_i g_i \log \sum_{j \le i} e^{x_j}", "x", "g x"),
+        (r"L = \sum_t g_t \frac{\sum_{s \le t} e^{a_s} x_s}{\sum_{s \le t} e^{a_s}}", "a", "a g x"),
+        (RUNNING_SOFTMAX, "a", "a g x"),
+        (SIGMOID_MEAN, "a", "a g x"),
         (r"L = \sum_i g_i \max_{j \le i} x_j", "g", "x"),
         (r"L = \sum_i g_i \max_{j \le i} x_j", "x", "g x"),
         (r"m_i = \max_{j \ge i} x_j^2; L = \sum_i g_i m_i", "x", "g x"),
@@ -76,6 +83,13 @@ def test_memory_is_linear(source, wrt, names):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 100 * 8 * n and np.isfinite(gradient).all()
+
+
+@pytest.mark.parametrize("source", [RUNNING_SOFTMAX, SIGMOID_MEAN])
+def test_the_weights_of_a_running_mean_may_all_underflow(source):
+    function = differentiate(source, wrt="a").lambdify(with_value=True)
+    value, gradient = function(a=np.float32([-200, -200]), x=np.float32([1, 3]), g=np.float32([1, 1]))
+    assert_allclose([value, *gradient], [3, -0.5, 0.5], rtol=1e-5)
 
 
 def test_a_running_product_may_hold_zeros(generated):
