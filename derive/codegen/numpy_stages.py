@@ -36,6 +36,8 @@ def stage_function(stage: Stage, variables: Variables) -> str:
     options = ", has_products=True" * stage.has_products
     if (short := _short_row(stage)) != SHORT_ROW:
         options += f", short_row={short}"
+    if not stage.has_products and not any(node.op.is_slow for node in members):
+        options += ", is_light=True"
     if starts:
         options += f", fills={list(starts)}"
     body = StatementWriter(members, stage.outputs, variables, widest, stage, places).lines

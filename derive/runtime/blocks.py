@@ -33,6 +33,7 @@ def in_blocks(
     has_products: bool = False,
     short_row: int = SHORT_ROW,
     fills: Sequence[int] = (),
+    is_light: bool = False,
 ) -> Callable[[Kernel], Kernel]:
     """Decorate a kernel that treats its rows independently, and whose first input is its largest.
 
@@ -42,6 +43,8 @@ def in_blocks(
 
     For each output whose position is in `fills`, the kernel has an optional last parameter: the block's part
     of the whole result. It may work in that, which saves an array and a copy.
+
+    A light kernel has only quick operations. It gets larger blocks, or its threads would often collide.
     """
 
     def decorate(kernel: Kernel) -> Kernel:
@@ -68,7 +71,7 @@ def in_blocks(
                 return kernel(*cut)
 
             # Larger blocks are faster still, where the memory they take is little beside the input's.
-            budget = BLOCK_BYTES * (1 if first.nbytes < 60 * BLOCK_BYTES else 2)
+            budget = BLOCK_BYTES * (1 if first.nbytes < (6 if is_light else 60) * BLOCK_BYTES else 2)
             step = max(budget // (width * first.itemsize), columns if across else 1, 1)
             if has_products:
                 step = max(PRODUCT_BYTES // (width * first.itemsize), min(PRODUCT_ROWS, rows // 64), 1)
