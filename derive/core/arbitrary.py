@@ -1,15 +1,20 @@
 """Stand-ins for the functions that nobody defined."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
+from operator import mul
 from random import Random
-from typing import Any
 
 from derive.core.elementary import precise
+from derive.core.number_systems import Number, NumberSystem
 
 _WAVES = 3
 
 
-def smooth_function(name: str, orders: Sequence[int]) -> Callable[[Sequence[Any]], Any]:
+@lru_cache(1024)
+def smooth_function(
+    name: str, orders: tuple[int, ...], numbers: NumberSystem
+) -> Callable[[Sequence[Number]], Number]:
     """A sum of waves that depends on the name alone, or a derivative of it.
 
     Its values lie between 0 and 1, since such a function is often a probability whose log is taken.
@@ -22,11 +27,13 @@ def smooth_function(name: str, orders: Sequence[int]) -> Callable[[Sequence[Any]
         height = precise.fprod(speed**order for speed, order in zip(speeds, orders, strict=True)) / (
             2 * _WAVES + 1
         )
-        waves.append((height, speeds, phase))
-    level = 0 if any(orders) else 0.5
-    return lambda point: (
-        level
-        + precise.fsum(
-            height * precise.sin(precise.fdot(speeds, point) + phase) for height, speeds, phase in waves
-        )
-    )
+        waves.append((numbers.number(height), [*map(numbers.number, speeds)], numbers.number(phase)))
+    level, sin = numbers.number(0 if any(orders) else 0.5), numbers.sin
+
+    def value(point: Sequence[Number]) -> Number:
+        result = level
+        for height, speeds, phase in waves:
+            result += height * sin(sum(map(mul, speeds, point), phase))
+        return result
+
+    return value

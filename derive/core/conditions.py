@@ -4,6 +4,7 @@ from functools import lru_cache
 
 from sympy import Expr, Mul, S, exp, log
 
+from derive.core.contents import has
 from derive.core.elementary import ELEMENTARY, precise
 from derive.core.nodes import (
     CACHE_SIZE,
@@ -28,7 +29,8 @@ from derive.core.ranges import at_least_zero, gap_of, is_never_negative, is_whol
 
 def is_exclusion(factor: Expr) -> bool:
     """Whether it is 1 minus a product of guards and deltas."""
-    return factor.is_Add and all(isinstance(part, Delta | Guard) for part in Mul.make_args(1 - factor))
+    may_be = factor.is_Add and has(factor, Delta, Guard)
+    return may_be and all(isinstance(part, Delta | Guard) for part in Mul.make_args(1 - factor))
 
 
 def is_condition(factor: Expr) -> bool:

@@ -15,6 +15,7 @@ def atoms(expr: Basic, kind: type | tuple[type, ...]) -> frozenset[Any]:
     return found | {expr} if isinstance(expr, kind) else found
 
 
+@lru_cache(CACHE_SIZE)
 def has(expr: Basic, *kinds: type) -> bool:
     return any(issubclass(kind, kinds) for kind in _kinds_in(expr))
 

@@ -5,39 +5,40 @@ difference, never a rule.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import lru_cache
 from itertools import product
 from typing import Any
 
 from sympy import Expr, S
 
 from derive.core import nodes
-from derive.core.elementary import precise
 from derive.core.formula import Formula, Recurrence
 from derive.core.nodes import Along, Index, OneStep, Partial, Size
-from derive.core.values import Number, Undefined, meaning_of, position_of
+from derive.core.number_systems import OUT_OF_RANGE, WIDE, Number, NumberSystem, Undefined
+from derive.core.values import meaning_of, position_of
 
 __all__ = ["Number", "Place", "Point", "Table", "Undefined"]
 
 Table = dict[tuple[int, ...], Number]  # an array, by positions as its axes count
 Place = Mapping[Index, int]  # values for free indices
 
-_NUDGE = precise.mpf(2) ** -60
-_LARGEST_ARGUMENT = 1e15  # beyond it exp and sin would take all the memory and time there is
-
-
-@lru_cache(4096)
-def _called(function: Callable[..., Number], *arguments: Number) -> Number:
-    """Moving one entry leaves most arguments as they were."""
-    return function(*arguments)
+_NUDGE = 2.0**-60
 
 
 class Point:
     """Values for the sizes and inputs of a formula, and so for every expression over its names."""
 
-    def __init__(self, formula: Formula, sizes: Mapping[Size, int], inputs: Mapping[str, Table]) -> None:
-        self.formula, self.sizes = formula, sizes
-        self._tables = dict(inputs)
+    def __init__(
+        self,
+        formula: Formula,
+        sizes: Mapping[Size, int],
+        inputs: Mapping[str, Mapping[tuple[int, ...], Any]],
+        numbers: NumberSystem = WIDE,
+    ) -> None:
+        self.formula, self.sizes, self.numbers = formula, sizes, numbers
+        self.known: dict[str, Table] = {
+            name: dict(zip(table, map(numbers.number, table.values()), strict=True))
+            for name, table in inputs.items()
+        }
         self._moves: dict[tuple[Any, ...], Point] = {}
         self._base: Point | None = None  # where this point takes the names outside `_changed` from
         self._changed: set[str] = set()
@@ -48,22 +49,19 @@ class Point:
         self.branches: set[tuple[Expr, bool]] = set()  # how the guards have come out here
 
     def value(self, expr: Expr, place: Place | None = None) -> Number:
+        return self._computed(meaning_of(expr, self.numbers), self, dict(place or {}))
+
+    def table(self, name: str) -> Table:
+        return self._computed(self.worked_out, name)
+
+    def _computed(self, function: Callable[..., Any], *arguments: Any) -> Any:
         try:
-            return meaning_of(expr)(self, dict(place or {}))
+            with self.numbers.in_use():
+                return function(*arguments)
         except ZeroDivisionError:
             raise Undefined("division by zero") from None
-
-    @staticmethod
-    def call(function: Callable[..., Number], arguments: list[Number]) -> Number:
-        if function != precise.log and abs(arguments[-1]) > _LARGEST_ARGUMENT:
-            raise Undefined("overflow")
-        try:
-            result = _called(function, *arguments)
-        except ValueError:
-            raise Undefined("at a pole") from None
-        if isinstance(result, precise.mpc) or not precise.isfinite(result):
-            raise Undefined("outside the domain of a logarithm or a power")
-        return result
+        except OUT_OF_RANGE:
+            raise OverflowError("a number is too large or too small") from None
 
     def length(self, size: Expr) -> int:
         if size.is_Integer:
@@ -86,16 +84,17 @@ class Point:
     def places(self, indices: Iterable[Index]) -> Iterator[dict[Index, int]]:
         """Every assignment of values to the indices, the last one running fastest."""
         indices = list(indices)
-        for values in product(*(self.along(index.size) for index in indices)):
+        for values in product(*[self.along(index.size) for index in indices]):
             yield dict(zip(indices, values, strict=True))
 
-    def table(self, name: str) -> Table:
-        if name not in self._tables:
+    def worked_out(self, name: str) -> Table:
+        """As `table`, for use while a value is worked out."""
+        if name not in self.known:
             if self._base and name not in self._changed:
-                self._tables[name] = self._base.table(name)
+                self.known[name] = self._base.worked_out(name)
             else:
                 self._compute(name)
-        return self._tables[name]
+        return self.known[name]
 
     def outside(self, name: str, position: tuple[int, ...]) -> Number:
         """An entry that is not in its array."""
@@ -103,8 +102,8 @@ class Point:
         if recurrence and name in recurrence.starts:
             axis = recurrence.axes[name]
             if position[axis] == self.along(self.formula.entries[name].shape[axis]).start - 1:
-                return self.table(recurrence.starts[name])[position[:axis] + position[axis + 1 :]]
-        return precise.zero
+                return self.worked_out(recurrence.starts[name])[position[:axis] + position[axis + 1 :]]
+        return self.numbers.number(0)
 
     def _compute(self, name: str) -> None:
         # Earlier definitions first, from a stack, so that a deep network needs no deep recursion.
@@ -115,67 +114,73 @@ class Point:
             used = set().union(*map(self.formula.uses, together))
             missing = [other for other in used if self._is_missing(other) and other not in together]
             pending += missing
-            if missing or pending.pop() in self._tables:
+            if missing or pending.pop() in self.known:
                 continue
             if recurrence:
                 self._scan(recurrence, together)
             else:
                 definition = self.formula.defined[together[0]]
-                self._tables[definition.name] = {
-                    tuple(place.values()): self.value(definition.body, place)
-                    for place in self.places(definition.entry.indices)
-                }
+                body, places = (
+                    meaning_of(definition.body, self.numbers),
+                    self.places(definition.entry.indices),
+                )
+                self.known[definition.name] = {tuple(place.values()): body(self, place) for place in places}
 
     def _is_missing(self, name: str) -> bool:
-        return name not in self._tables and (not self._base or name in self._changed)
+        return name not in self.known and (not self._base or name in self._changed)
 
     def _scan(self, recurrence: Recurrence, names: list[str]) -> None:
         members = [definition for definition in self.formula.definitions if definition.name in names]
-        self._tables |= {name: {} for name in names}
+        self.known |= {name: {} for name in names}
         # Up to the entry that was nudged, all is as it was.
         untouched = self._base if self._nudged and self._nudged[0] in names else None
         steps = self.along(members[0].entry.shape[recurrence.axes[members[0].name]])
         try:
             for step, member in product(reversed(steps) if recurrence.backwards else steps, members):
+                body = meaning_of(member.body, self.numbers)
                 clock = member.entry.indices[recurrence.axes[member.name]]
                 for others in self.places(index for index in member.entry.indices if index != clock):
                     place = {**others, clock: step}
                     position = tuple(place[index] for index in member.entry.indices)
                     if untouched and (member.name, position) != self._nudged:
-                        self._tables[member.name][position] = untouched.table(member.name)[position]
+                        self.known[member.name][position] = untouched.worked_out(member.name)[position]
                         continue
                     untouched, nudge = None, self._nudges.get((member.name, position), 0)
-                    self._tables[member.name][position] = self.value(member.body, place) + nudge
-        except Undefined:
+                    self.known[member.name][position] = body(self, place) + nudge
+        except ArithmeticError:
             for name in names:
-                del self._tables[name]
+                del self.known[name]
             raise
 
-    def derivative(self, expr: Partial, place: Place) -> Number:
-        position, of = position_of(expr.wrt.indices)(self, place), expr.of
+    def derivative(self, expr: Partial, place: dict[Index, int]) -> Number:
+        position, of = position_of(expr.wrt.indices, self.numbers)(self, place), expr.of
         if isinstance(expr, OneStep):
             step = self.formula.defined[of.name]
             of, place = (
                 step.body,
-                dict(zip(step.entry.indices, position_of(of.indices)(self, place), strict=True)),
+                dict(
+                    zip(step.entry.indices, position_of(of.indices, self.numbers)(self, place), strict=True)
+                ),
             )
-        above, below = (self._moved(expr.wrt.name, position, expr.held, s).value(of, place) for s in (1, -1))
+        meaning, name, held = meaning_of(of, self.numbers), expr.wrt.name, expr.held
+        above = meaning(self._moved(name, position, held, 1), place)
+        below = meaning(self._moved(name, position, held, -1), place)
         return (above - below) / (2 * _NUDGE)
 
     def _moved(self, name: str, position: tuple[int, ...], held: tuple[str, ...], sign: int) -> "Point":
         """This point with one entry moved a little, and all that depends on it following."""
         key = name, position, held, sign
         if key not in self._moves:
-            point = self._moves[key] = Point(self.formula, self.sizes, {})
+            point = self._moves[key] = Point(self.formula, self.sizes, {}, self.numbers)
             point._base, point._changed = self, self.formula.downstream(name, held)
             point._ranges, point._nudges = self._ranges, dict(self._nudges)
             if name in self.formula.recurrence_of and name not in held:  # its later steps follow
                 point._nudged = name, position
                 point._nudges[name, position] = self._nudges.get((name, position), 0) + sign * _NUDGE
-            elif position in self.table(name):
-                point._tables[name] = {
-                    **self.table(name),
-                    position: self.table(name)[position] + sign * _NUDGE,
+            elif position in self.worked_out(name):
+                point.known[name] = {
+                    **self.worked_out(name),
+                    position: self.worked_out(name)[position] + sign * _NUDGE,
                 }
             else:
                 point._changed = set()
@@ -183,17 +188,18 @@ class Point:
 
     def source_of(self, names: frozenset[str]) -> "Point":
         """The least moved point at which these names have the same values, so that its sums serve again."""
+        if not self._base or not self._changed.isdisjoint(names):
+            return self
         starts = map(self.formula.start_of.get, names)
-        is_same = self._changed.isdisjoint(names) and self._changed.isdisjoint(starts)
-        return self._base.source_of(names) if self._base and is_same else self
+        return self._base.source_of(names) if self._changed.isdisjoint(starts) else self
 
     @property
     def unmoved(self) -> "Point":
         return self._base.unmoved if self._base else self
 
-    def of_matrix(self, function: Callable[[Any], Any], matrix: Along, place: Place) -> Any:
+    def of_matrix(self, function: Callable[[Any], Any], matrix: Along, place: dict[Index, int]) -> Any:
         """A function of a whole matrix, worked out once for all the entries that need it."""
         key = function, matrix, frozenset((index, place[index]) for index in nodes.free_indices(matrix))
         if key not in self.remembered:
-            self.remembered[key] = function(precise.matrix(self.value(matrix, place)))
+            self.remembered[key] = function(meaning_of(matrix, self.numbers)(self, place))
         return self.remembered[key]

@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 
 from sympy import Expr, Mul
 
+from derive.core.contents import atoms
 from derive.core.nodes import (
     CACHE_SIZE,
     Delta,
@@ -15,9 +16,9 @@ from derive.core.nodes import (
     Size,
     first_of,
     names,
+    parts,
     rename,
     rewrite,
-    walk,
 )
 from derive.core.ranges import on_axis
 
@@ -104,7 +105,7 @@ class Formula:
     @cached_property
     def labels(self) -> dict[str, Expr]:
         """The inputs of whole numbers, each with the axis that it picks from."""
-        found = (label for root in self._roots() for label in root.atoms(Label))
+        found = (label for root in self._roots() for label in atoms(root, Label))
         return {label.entry.name: label.size for label in found}
 
     @cached_property
@@ -114,18 +115,16 @@ class Formula:
     def uses(self, name: str) -> frozenset[str]:
         """The names in a definition, and the starts of the recurrences among them."""
         direct = names(self.defined[name].body)
-        return direct.union(filter(None, map(self.start_of.get, direct)))
+        return direct.union(filter(None, map(self.start_of.get, direct))) if self.start_of else direct
 
     def least_sizes(self) -> dict[Expr, int]:
         """How long an axis must be for the numbered entries, such as z_3, that the formula picks from it."""
         least: dict[Expr, int] = {}
-        for part in (part for root in self._roots() for part in walk(root)):
+        for part in (part for root in self._roots() for part in _numbered(root)):
             if isinstance(part, Entry):
                 pairs = zip(part.indices, self.entries[part.name].shape, strict=True)
-            elif isinstance(part, Delta) and part.args[1].is_Integer and isinstance(part.args[0], Index):
-                pairs = zip([part.args[1]], [part.args[0].size], strict=True)
             else:
-                continue
+                pairs = zip([part.args[1]], [part.args[0].size], strict=True)
             for index, size in pairs:
                 if (count := index - first_of(size) + 1).is_Integer:
                     least[size] = max(int(count), least.get(size, 0))
@@ -197,6 +196,16 @@ class Formula:
     @cached_property
     def start_of(self) -> dict[str, str]:
         return {name: start for recurrence in self.recurrences for name, start in recurrence.starts.items()}
+
+
+@lru_cache(CACHE_SIZE)
+def _numbered(expr: Expr) -> frozenset[Expr]:
+    """The entries and deltas that may single out one place on an axis."""
+    if isinstance(expr, Entry):
+        return frozenset([expr] * (not all(isinstance(index, Index) for index in expr.indices)))
+    if isinstance(expr, Delta):
+        return frozenset([expr] * (expr.args[1].is_Integer and isinstance(expr.args[0], Index)))
+    return frozenset().union(*map(_numbered, parts(expr)))
 
 
 @lru_cache(CACHE_SIZE)

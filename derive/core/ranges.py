@@ -83,6 +83,7 @@ def at_least_zero(gap: Expr) -> Expr:
     return Guard(small, big + constant, relation)
 
 
+@lru_cache(CACHE_SIZE)
 def gap_of(guard: Expr) -> Expr | None:
     """For an inequality of whole numbers, what it says is at least 0."""
     if not isinstance(guard, Guard) or not all(map(is_whole, guard.args[:2])):

@@ -7,6 +7,7 @@ from derive.core.elementary import precise
 from derive.core.evaluator import Number, Point, Table, Undefined
 from derive.core.formula import Assumption, Formula
 from derive.core.nodes import Along, Size, free_indices, in_order, names
+from derive.core.number_systems import WIDE, NumberSystem
 from derive.errors import FormulaError
 
 _ATTEMPTS = 120
@@ -20,6 +21,7 @@ def sample_points(
     lengths: tuple[int, ...] = (2, 3),
     kind: type[Point] = Point,
     ties: Collection[str] = (),
+    numbers: NumberSystem = WIDE,
 ) -> Iterator[Point]:
     """Points without end, unless none can be found. Sizes take the `lengths` in turn, so that neighbouring
     sizes differ, and each size changes from one point to the next. The inputs in `ties` are small whole
@@ -35,7 +37,7 @@ def sample_points(
         _make_room(formula, sizes)
         try:
             inputs = _inputs(formula, sizes, random, failures, ties, inverted if found % 2 == 0 else ())
-            point = kind(formula, sizes, inputs)
+            point = kind(formula, sizes, inputs, numbers)
             for definition in formula.definitions:
                 point.table(definition.name)
         except Undefined:

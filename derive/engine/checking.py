@@ -24,6 +24,7 @@ from derive.core.nodes import (
     opened,
     parts,
 )
+from derive.core.number_systems import QUICK, WIDE, NumberSystem
 from derive.core.sampling import sample_points
 from derive.engine.kinks import edge_of
 from derive.engine.staged import StagedPoint
@@ -42,8 +43,16 @@ class CheckFailed(FormulaError):
 def check_steps(formula: Formula, steps: Iterable[Step], original: Formula | None = None) -> None:
     """Raise unless the steps hold at several points of different sizes. Given the `original` formula, its
     names must also have kept their values."""
-    every, passed = list(dict.fromkeys(every_step(steps))), 0
-    points = sample_points(formula, lengths=_lengths(formula), kind=StagedPoint, ties=_ties(formula, every))
+    every = list(dict.fromkeys(every_step(steps)))
+    try:
+        _check_in(QUICK, formula, every, original)
+    except OverflowError:
+        _check_in(WIDE, formula, every, original)
+
+
+def _check_in(numbers: NumberSystem, formula: Formula, every: list[Step], original: Formula | None) -> None:
+    points = sample_points(formula, 0, _lengths(formula), StagedPoint, _ties(formula, every), numbers)
+    passed = 0
     reached: set[tuple[Expr, bool]] = set()
     for point in islice(points, POINTS + _SPARE_POINTS):
         if passed >= POINTS and point.branches <= reached:

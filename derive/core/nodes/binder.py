@@ -5,24 +5,26 @@ with `over`, which gives the bound index a canonical name, and is looked into wi
 fresh one. Two sums that differ only in their index letter are then equal, and no substitution can capture.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cmp_to_key, lru_cache
 from typing import Any, Self
 
 from sympy import Basic, Expr, S, Tuple
 
-from derive.core.nodes.indices import CACHE_SIZE, Index, fresh
+from derive.core.nodes.indices import CACHE_SIZE, Index, Unique, fresh, once_each
 
 _SYMPY_ORDER = cmp_to_key(Basic.compare)
-# Equal nodes are one object, as equal indices are, for quick comparisons.
-shared: Callable[..., Any] = lru_cache(CACHE_SIZE, typed=True)(Expr.__new__)
+shared = once_each(Expr.__new__)
 
 
-class Node(Expr):
+class Node(Unique, Expr):
     """A scalar that SymPy's algebra treats as one opaque factor."""
 
     is_commutative = True
     is_number = False
+    # SymPy asks these of every factor, and would search all its rules to find that it does not know.
+    is_zero = is_finite = is_infinite = is_real = is_extended_real = is_imaginary = is_integer = None
+    is_positive = is_negative = is_extended_positive = is_extended_negative = is_rational = None
 
     def __new__(cls, *args: Basic) -> Self:
         return shared(cls, *args)

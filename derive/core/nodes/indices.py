@@ -1,13 +1,35 @@
 """Axes, and the indices that run along them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from itertools import count
+from threading import RLock
 from typing import Any, Self
+from weakref import WeakValueDictionary
 
-from sympy import Expr, S, Symbol, sympify
+from sympy import Expr, Integer, S, Symbol
 
 CACHE_SIZE = 1 << 15
+
+
+class Unique:
+    """Equal ones are one object, which a dictionary finds without SymPy's slow `hash` and `==`."""
+
+    __slots__ = ()
+    __hash__, __eq__, __ne__ = object.__hash__, object.__eq__, object.__ne__
+
+
+def once_each(build: Callable[..., Any]) -> Callable[..., Any]:
+    """Build a `Unique` only if none from these arguments is alive."""
+    alive: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
+    lock = RLock()
+
+    @lru_cache(CACHE_SIZE)
+    def find(*arguments: Any) -> Any:
+        with lock:
+            return alive.setdefault(arguments, build(*arguments))
+
+    return find
 
 
 class Size(Symbol):
@@ -29,9 +51,8 @@ class Size(Symbol):
         length: Expr | None = None,
         above: str = "",
     ) -> Self:
-        size = Symbol.__xnew__(cls, name, positive=True, integer=True)
-        size.letters, size.named, size.first, size.length, size.above = letters, named, first, length, above
-        return size
+        build: Any = _size if cls is Size else _size.__wrapped__  # a subclass goes on to change it
+        return build(cls, name, letters, named, first, length, above)
 
     def __getnewargs_ex__(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
         return (self.name, self.letters, self.named, self.first, self.length, self.above), {}
@@ -39,6 +60,13 @@ class Size(Symbol):
     def _hashable_content(self) -> tuple[Any, ...]:
         length = S.Zero if self.length is None else self.length
         return self.name, self.letters, self.named, self.first, length, self.above
+
+
+@lru_cache(CACHE_SIZE)
+def _size(kind: Any, name: str, *traits: Any) -> Any:
+    size = Symbol.__xnew__(kind, name, positive=True, integer=True)
+    size.letters, size.named, size.first, size.length, size.above = traits
+    return size
 
 
 def first_of(size: Expr) -> Expr:
@@ -50,14 +78,14 @@ def last_of(size: Expr) -> Expr:
     return first_of(size) + size - 1
 
 
-class Index(Symbol):
+class Index(Unique, Symbol):
     """An index that runs along `size`, a `Size` or an integer. It may also stand as a number."""
 
-    __slots__ = ("size",)
+    __slots__ = ("__weakref__", "size")
     size: Expr
 
     def __new__(cls, name: str, size: Expr | int) -> "Index":
-        return _index(name, sympify(size, strict=True))
+        return _index(name, Integer(size) if isinstance(size, int) else size)
 
     def __getnewargs_ex__(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
         return (self.name, self.size), {}
@@ -71,9 +99,8 @@ class Index(Symbol):
         return self.name.startswith("~")
 
 
-@lru_cache(CACHE_SIZE)
+@once_each
 def _index(name: str, size: Expr) -> Index:
-    """The same object each time, which a dictionary finds without SymPy's slow ==."""
     index = Symbol.__xnew__(Index, name)
     index.size = size
     return index

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from derive import differentiate
-from derive.core import evaluator
+from derive.core import number_systems
 from derive.core.elementary import precise
 from derive.core.evaluator import Point
 from derive.core.names import python_name
@@ -22,7 +22,7 @@ def _own_kernel_cache(tmp_path_factory):
 def reference(monkeypatch):
     """The outputs by the reference evaluator, for NumPy inputs by keyword, plus any nudges to them."""
 
-    monkeypatch.setattr(evaluator, "_LARGEST_ARGUMENT", precise.inf)
+    monkeypatch.setattr(number_systems, "_LARGEST_ARGUMENT", precise.inf)
 
     def evaluate(formula, outputs, inputs, digits=60, nudges=None):
         arrays = {name: np.asarray(inputs[python_name(name)], float) for name in formula.inputs}

@@ -10,10 +10,10 @@ import numpy as np
 from sympy import Expr
 
 from derive.core.contents import atoms, has
-from derive.core.elementary import precise
 from derive.core.evaluator import Number, Point, Table, Undefined
 from derive.core.formula import Formula, Recurrence
 from derive.core.nodes import Determinant, Guard, Index, Inverse, Size, names
+from derive.core.number_systems import QUICK
 
 MOST_ENTRIES = 2_000  # in the inputs of one point
 _STEPS = 21  # towards a point at which the facts hold
@@ -124,9 +124,9 @@ class Sampler:
 def _point(like: Point, arrays: Mapping[str, np.ndarray]) -> Point:
     def table(name: str) -> Table:
         positions = product(*map(like.along, like.formula.inputs[name].shape))
-        return dict(zip(positions, map(precise.mpf, arrays[name].ravel().tolist()), strict=True))
+        return dict(zip(positions, arrays[name].ravel().tolist(), strict=True))
 
-    return FencedPoint(like.formula, like.sizes, {name: table(name) for name in arrays})
+    return FencedPoint(like.formula, like.sizes, {name: table(name) for name in arrays}, QUICK)
 
 
 def _meeting(start: Point, arrays: dict[str, np.ndarray], gaps: Sequence[Gap], fixed: set[str]) -> Point:

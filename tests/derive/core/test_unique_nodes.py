@@ -1,0 +1,19 @@
+import copy
+import pickle
+
+from derive.core.nodes import Entry, Index, Size, Total, binder, indices
+
+
+def built():
+    index = Index("i", Size("n", ("i",)))
+    return Total.over(Entry("x", index + 1) ** 2, index)
+
+
+def test_equal_nodes_are_one_object_however_they_come_about():
+    node = built()
+    for find in binder.shared, indices._index, indices._size:
+        find.cache_clear()
+    assert built() is node
+    assert pickle.loads(pickle.dumps(node)) is node
+    assert copy.deepcopy(node) is node
+    assert node != Total.over(Entry("x", index := Index("i", Size("n"))), index)
