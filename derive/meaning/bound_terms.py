@@ -1,7 +1,7 @@
 """What a formula says once its names are bound, and before any has a shape."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from sympy import Expr, sympify
@@ -16,7 +16,7 @@ STACKS = ("row", "column")  # the kinds of range that set their terms side by si
 EVERY = Node()  # where the free letters of an equation are bound
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)  # never changed, but a frozen class is three times as slow to build
 class BoundTerm:
     """An operation on operands. Those that are not in the table of operations are:
 
@@ -35,29 +35,28 @@ class BoundTerm:
     places: tuple["BoundTerm", ...] = ()
     is_declared: bool = False  # of a name: its shape is given, so no habit speaks for or against it
     parts: int = field(init=False)
+    numbers: tuple["BoundTerm", ...] = field(init=False)  # the terms that stand in it as bounds or indices
 
     def __post_init__(self) -> None:
-        copies = 2 if self.op in _REPEATING or (self.op == "function" and self.detail in _REPEATING) else 1
-        object.__setattr__(self, "parts", 1 + copies * sum(operand.parts for operand in self.operands))
+        self.parts, self.numbers = 1, self.places
+        if self.op == "reduce":
+            bounds = (bound for letter in self.detail.letters for bound in (letter.low, letter.high) if bound)
+            self.numbers = *bounds, *self.places
+        copies = 2 if (self.detail if self.op == "function" else self.op) in _REPEATING else 1
+        for operand in self.operands:
+            self.parts += copies * operand.parts
         if self.parts > MOST_PARTS:
             raise refuse(
                 f"this definition has more than the limit of {MOST_PARTS} parts; split it up", self.node
             )
-
-    @property
-    def numbers(self) -> tuple["BoundTerm", ...]:
-        """The terms that stand in it as bounds or indices."""
-        if self.op != "reduce":
-            return self.places
-        letters = self.detail.letters
-        return *(bound for letter in letters for bound in (letter.low, letter.high) if bound), *self.places
 
     def walk(self) -> Iterator["BoundTerm"]:
         """Every term in this one, each after its operands. Those in indices and bounds come too."""
         pending, order = [self], []
         while pending:
             order.append(term := pending.pop())
-            pending += [*term.numbers, *term.operands]
+            pending += term.numbers
+            pending += term.operands
         return reversed(order)
 
     def free_letters(self) -> list["Letter"]:
@@ -134,4 +133,6 @@ class Scope:
 
     def with_letters(self, letters: Mapping[str, Letter]) -> "Scope":
         arguments = {name: value for name, value in self.arguments.items() if name not in letters}
-        return replace(self, letters={**self.letters, **letters}, arguments=arguments)
+        return Scope(
+            self.symbols, self.found, self.bind, {**self.letters, **letters}, arguments, self.calling
+        )

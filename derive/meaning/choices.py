@@ -77,10 +77,12 @@ def readings(
     pending, seen = deque([dict(settled)]), set()
     while pending:
         choices = Choices(pending.popleft(), lenient)
+        result: _T | FormulaError
         try:
-            yield choices, read(choices)
+            result = read(choices)
         except FormulaError as error:
-            yield choices, error
+            result = error.with_traceback(None)  # which would keep all the work of the reading alive
+        yield choices, result
         for key, choice in choices.met.items():
             for option in () if key in choices.taken else [*choice.fair, *choice.loose][1:]:
                 other = {**choices.taken, key: option}

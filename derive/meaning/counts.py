@@ -1,12 +1,11 @@
 r"""Notation that stands for a sum with bounds: `\frac{1}{N} \sum_i`, and `\sum_{1 \le i \le n}`."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from derive.meaning import habits
 from derive.meaning.census import bound_letters
 from derive.meaning.ellipses import DOTS, numeral, without_ellipses
-from derive.meaning.spelling import letter, letters_in, side_by_side, terms_of
+from derive.meaning.spelling import letter, letters_in, name_of, side_by_side, terms_of
 from derive.meaning.statements import Statements
 from derive.syntax import tree
 from derive.syntax.tree import Node
@@ -14,35 +13,40 @@ from derive.syntax.tree import Node
 
 def with_bounds_written(statements: Statements) -> Statements:
     """The same statements, with each sum's bounds where `\\sum_{i=1}^n` has them."""
-    nodes = [node for root in statements.roots() for node in tree.walk(root)]
-    binders = [node for node in nodes if isinstance(node, tree.BigOperator)]
+    binders = [binder for root in statements.roots() for binder in _binders(root)]
+    written = statements
     if any(DOTS in tree.parts_of(root) for root in statements.roots()):
         statements = without_ellipses(statements)
     if any(_is_chain(binder.lower) for binder in binders):
+        nodes = (node for root in written.roots() for node in tree.walk(root))
         below = (node.sub for node in nodes if isinstance(node, tree.Script))
         indices = habits.ALWAYS_INDICES.union(*map(letters_in, below))
         statements = statements.map(lambda node: _with_chains_as_bounds(node, indices))
-        nodes = [node for root in statements.roots() for node in tree.walk(root)]
-        binders = [node for node in nodes if isinstance(node, tree.BigOperator)]
+        written = statements
+        binders = [binder for root in statements.roots() for binder in _binders(root)]
     if all(binder.upper for binder in binders):
         return statements
     taken = {name for node in binders for name in (*bound_letters(node), *letters_in(node.upper))}
     taken |= {name for d in statements.declarations for name in letters_in(d.name) | letters_in(d.space)}
     taken |= {*statements.wanted, *(name for d in statements.definitions for name in letters_in(d.head))}
-    taken |= {
-        name for node in nodes if isinstance(node, tree.Script) and node.sub for name in letters_in(node.base)
-    }
-    free = habits.COUNTS - taken - _masses(nodes)
+    free = habits.COUNTS.difference(taken, *map(_no_counts, written.roots()))
     return statements.map(lambda node: _with_count(node, free))
 
 
-def _masses(nodes: Sequence[Node]) -> set[str]:
-    """The M beside m_i, and the m that is a factor of m g, count nothing."""
-    found = set()
-    for node in nodes:
+@tree.remembered
+def _binders(root: Node) -> list[tree.BigOperator]:
+    return [node for node in tree.walk(root) if isinstance(node, tree.BigOperator)]
+
+
+@tree.remembered
+def _no_counts(root: Node) -> set[str]:
+    """A letter with a subscript, the M beside m_i, and the m that is a factor of m g count nothing."""
+    found: set[str] = set()
+    for node in tree.walk(root):
         match node:
-            case tree.Script(tree.Symbol("m"), sub) if sub:
-                found.add("M")
+            case tree.Script(base, sub) if sub:
+                found |= letters_in(base)
+                found.update(["M"] * (name_of(base) == "m"))
             case tree.Juxtaposition((tree.Symbol("m" | "M" as name), tree.Symbol(other, ""), *_)):
                 found.update([name] * (other in ("g", "v", "c", "a", "omega")))
     return found
@@ -85,7 +89,7 @@ def _moved_by(bound: Node, step: int) -> Node:
 
 def _with_count(node: Node, free: frozenset[str]) -> Node:
     r"""The N of `\frac{1}{N} \sum_i` becomes the bound of the sum."""
-    if letters_in(node).isdisjoint(free):
+    if not _binders(node) or letters_in(node).isdisjoint(free):
         return node
     node = tree.with_children(node, lambda child: _with_count(child, free))
     if isinstance(node, tree.Fraction):

@@ -15,7 +15,9 @@ from derive.syntax.tree import Node
 
 def spelled(stem: str, below: Sequence[Node], above: Sequence[Node]) -> str:
     """The LaTeX of a name with these labels."""
-    tag = f"_{{{joined(list(below))}}}" if below else ""
+    if not (below or above):
+        return stem
+    tag = f"_{{{label(below[0]) if len(below) == 1 else joined(list(below))}}}" if below else ""
     return stem + tag + (f"^{{{''.join(map(_mark, above))}}}" if above else "")
 
 
@@ -56,7 +58,9 @@ class Evidence:
             )
 
     def is_wanted(self, name: str) -> bool:
-        return not self._wanted.isdisjoint((python_name(name), python_name(name).rstrip("_")))
+        return bool(self._wanted) and not self._wanted.isdisjoint(
+            (python_name(name), python_name(name).rstrip("_"))
+        )
 
     @staticmethod
     def whole(name: Written) -> str:
@@ -65,24 +69,22 @@ class Evidence:
     def note_indices(self, name: Written, bound: Collection[str]) -> None:
         """`z_{ni}` shows that z has two indices, if n and i are bound."""
         moving = [not letters_in(piece).isdisjoint(bound) for piece in name.below]
-        if any(moving) and not spells_a_word(name.below, bound):
+        scripts = [piece for piece, moves in zip(name.below, moving, strict=True) if moves]
+        if scripts and not spells_a_word(name.below, bound):
             first = moving.index(True)
-            for count in {
-                first,
-                *([0] if all(isinstance(p, tree.Number) for p in name.below[:first]) else []),
-            }:
-                if count == first or (name.stem, len(moving)) in self._letter_counts(name.stem):
-                    self.counts[spelled(name.stem, name.below[:count], ())].add(len(moving) - count)
-            if any(letters_in(piece) & self._zero_letters for piece in name.below):
+            self.counts[spelled(name.stem, name.below[:first], ())].add(len(moving) - first)
+            are_numbers = first and all(isinstance(piece, tree.Number) for piece in name.below[:first])
+            if are_numbers and (name.stem, len(moving)) in self._letter_counts(name.stem):
+                self.counts[name.stem].add(len(moving))
+            if self._zero_letters and any(letters_in(piece) & self._zero_letters for piece in name.below):
                 self.from_zero.add(name.stem)
-        if any(
-            isinstance(mark, tree.Group) and not letters_in(mark).isdisjoint(bound) for mark in name.above
-        ):
-            self.layered.add(name.stem)
-        scripts = [*name.below, *(mark.body for mark in name.above if isinstance(mark, tree.Group))]
-        is_shifted = any(isinstance(s, tree.Add) and not letters_in(s).isdisjoint(bound) for s in scripts)
-        if is_shifted and any(head.stem == name.stem for head in self.heads):
-            self.stepped.add(name.stem)
+        for mark in name.above:
+            if isinstance(mark, tree.Group) and not letters_in(mark).isdisjoint(bound):
+                self.layered.add(name.stem)
+                scripts.append(mark.body)
+        for script in scripts:
+            if isinstance(script, tree.Add) and any(head.stem == name.stem for head in self.heads):
+                self.stepped.add(name.stem)
 
     def _letter_counts(self, stem: str) -> set[tuple[str, int]]:
         names = [*(use.name for use in self.census.by_stem.get(stem, ())), *self.heads]

@@ -1,10 +1,12 @@
 """One kind for each name, from all its uses: the least unusual kinds under which everything fits."""
 
-import heapq
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from heapq import heappop, heappush
 from itertools import count
+from math import inf
 from typing import Any, Final
 
 from derive.core.names import python_name
@@ -37,10 +39,10 @@ _WAYS_OUT_OF_A_TIE = {
     "product": r": write `x^\top y`, `x y^\top` or `x \odot y`",
 }
 
-Names = tuple[tuple[str, Kind], ...]
-State = tuple[
-    int, tuple[Kind, ...], Names
-]  # the place, the kinds worked out so far, and the names still needed
+_kind = cache(Kind)
+
+# The place, the kinds worked out so far, and those of the names that are still needed.
+State = tuple[int, tuple[Kind, ...], tuple[Kind, ...]]
 
 
 @dataclass
@@ -74,13 +76,12 @@ class _Search:
         self.binding = binding
         self.defined, self.hidden = binding.definitions, binding.found.hidden
         self.counts: dict[str, set[int]] = defaultdict(set)
-        self.takes = [1 if isinstance(s, Bound) else len(s.operands) + len(s.numbers) for s in program]
         self.results: dict[tuple[int, tuple[Kind, ...]], Options] = {}
-        self.last_use: dict[str, int] = {}
-        for at, step in enumerate(program):
-            if name := _name(step):
-                self.last_use[name] = at
+        self.names = [*map(_name, program)]
+        for step, name in zip(program, self.names, strict=True):
+            if name:
                 self.counts[name].add(len(step.letters if isinstance(step, Bound) else step.places))
+        self.slots = list(_slots(self.names))
         has_signs = any(isinstance(step, BoundTerm) and _shows_matrices(step) for step in program)
         self.expects_matrices = has_signs or bool(self.bold) or not self.symbols.choices.lenient
         self.has_rows = any(isinstance(step, BoundTerm) and is_row_times_weights(step) for step in program)
@@ -92,26 +93,27 @@ class _Search:
 
     def run(self) -> Kinds:
         serial, most = count(), _MOST_IN_NOTES if self.symbols.choices.lenient else _MOST_STATES
-        pending: list[tuple[int, int, int, State, Any]] = [(0, 0, 0, (0, (), ()), None)]
+        state: State = (0, (), ())
+        pending: list[tuple[int, int, int, State, Any]] = [(0, 0, 0, state, None)]
         reached: dict[State, tuple[int, Any]] = {}
         rivals: dict[State, Any] = {}
-        followed: Counter[int] = Counter()
-        stuck: State = pending[0][3]
-        goal: State = (len(self.program), (), ())
-        while pending and not (goal in reached and pending[0][0] > reached[goal][0]):
-            cost, _, _, state, trail = heapq.heappop(pending)
-            if state in reached:
-                if cost == reached[state][0]:
+        end, stuck, least = len(self.program), state, inf
+        followed, goal = [0] * (end + 1), (end, (), ())
+        while pending and pending[0][0] <= least:
+            cost, _, _, state, trail = heappop(pending)
+            first = reached.setdefault(state, arrival := (cost, trail))
+            if first is not arrival:
+                if cost == first[0]:
                     rivals.setdefault(state, trail)
                 continue
-            reached[state] = cost, trail
-            followed[state[0]] += 1
-            stuck = state if state[0] > stuck[0] else stuck
-            if state != goal and followed[state[0]] <= most:
+            at = state[0]
+            followed[at] += 1
+            stuck = state if at > stuck[0] else stuck
+            if at == end:
+                least = cost if state == goal else least
+            elif followed[at] <= most:
                 for after, more, decided in self._moves(state):
-                    heapq.heappush(
-                        pending, (cost + more, -after[0], next(serial), after, (trail, state, decided))
-                    )
+                    heappush(pending, (cost + more, -at, next(serial), after, (trail, state, decided)))
         if goal not in reached:
             raise self._clash(stuck)
         kinds = self._decided(reached[goal][1], reached[goal][0])
@@ -121,34 +123,42 @@ class _Search:
 
     def _moves(self, state: State) -> Iterator[tuple[State, int, tuple[Kind, Kind | None]]]:
         at, stack, names = state
-        step = self.program[at]
-        taken = self.takes[at]
-        rest, operands = stack[: len(stack) - taken], stack[len(stack) - taken :]
-        if isinstance(step, BoundTerm):
-            if any(kind.rank for kind in operands[: taken - len(step.operands)]):
-                return
-            operands = operands[taken - len(step.operands) :]
-        name = _name(step)
+        step, name = self.program[at], self.names[at]
+        if isinstance(step, Bound):
+            rest, operands = stack[:-1], stack[-1:]
+        elif step.operands or step.numbers:
+            split = len(stack) - len(step.operands)
+            start = split - len(step.numbers)
+            rest, operands = stack[:start], stack[split:]
+            for kind in stack[start:split]:
+                if kind.rank:
+                    return
+        else:
+            rest, operands = stack, ()
         if name is None:
             assert isinstance(step, BoundTerm)
-            if (at, operands) not in self.results:
+            if (options := self.results.get((at, operands))) is None:
                 is_idle = self.has_no_arrays and step.op == "transpose" and operands[0] == SCALAR
-                self.results[at, operands] = [(SCALAR, 0)] if is_idle else _rule(step, operands)
-            for kind, cost in self.results[at, operands]:
-                yield (at + 1, (*rest, *[kind] * (step.op != "equation")), names), cost, (kind, None)
+                options = self.results[at, operands] = [(SCALAR, 0)] if is_idle else _rule(step, operands)
+            for kind, cost in options:
+                yield (at + 1, rest if step.op == "equation" else (*rest, kind), names), cost, (kind, None)
             return
-        had = dict(names).get(name)
+        slot, is_last = self.slots[at]
+        had = None if slot is None else names[slot]
         if isinstance(step, Bound):
             options = self._as_defined(step, operands[0], had)
-        else:
-            options = [(had, 0)] if had is not None else self._options(name)
+        elif had is not None:
+            options = [(had, 0)]
+        elif (options := self.results.get((at, ()))) is None:
+            options = self.results[at, ()] = self._options(name)
+        if is_last and slot is not None:
+            names = names[:slot] + names[slot + 1 :]
         for whole, cost in options:
-            kept = tuple(item for item in names if item[0] != name) if self.last_use[name] == at else names
-            kept = (*kept, (name, whole)) if had is None and self.last_use[name] > at else kept
+            kept = names if is_last or slot is not None else (*names, whole)
             if isinstance(step, Bound):
                 yield (at + 1, rest, kept), cost, (whole, whole)
             elif (rank := whole.rank - len(step.places)) >= 0:
-                kind = Kind(rank, whole.is_row and rank == 1)
+                kind = _kind(rank, whole.is_row and rank == 1)
                 yield (at + 1, (*rest, kind), kept), cost, (kind, whole)
 
     def _fixed(self, name: str) -> Kind | None:
@@ -163,7 +173,8 @@ class _Search:
         name, whole = definition.name, Kind(len(definition.letters) + body.rank, body.is_row)
         fixed = had if had is not None else self._fixed(name) if name in self.symbols.declared else None
         if definition.body.op == "constant":  # h_0 = 0 has any shape
-            return [(fixed, 0)] if fixed is not None else self._options(name)
+            options = [(fixed, 0)] if fixed is not None else self._options(name)
+            return [(kind, cost) for kind, cost in options if kind.rank >= len(definition.letters)]
         if fixed is not None:
             return [(fixed, 0)] if fixed.rank == whole.rank else []
         is_loss = bare(name) in habits.LOSSES and name not in self.bold
@@ -213,7 +224,7 @@ class _Search:
             if isinstance(step, BoundTerm):
                 kinds.of_terms[step] = kind
             if whole is not None:
-                kinds.of_names[str(_name(step))] = whole
+                kinds.of_names[str(self.names[at])] = whole
         return kinds
 
     def _refuse_ties(self, state: State, trail: Any, rivals: dict[State, Any]) -> None:
@@ -256,6 +267,19 @@ class _Search:
 
 def _name(step: BoundTerm | Bound) -> str | None:
     return step.name if isinstance(step, Bound) else step.detail if step.op == "name" else None
+
+
+def _slots(names: Sequence[str | None]) -> Iterator[tuple[int | None, bool]]:
+    """For each place: where a state has the kind of its name, if it has, and whether that use is the last."""
+    last = {name: at for at, name in enumerate(names)}
+    needed: list[str] = []
+    for at, name in enumerate(names):
+        slot, is_last = needed.index(name) if name in needed else None, last[name] == at
+        yield slot, is_last
+        if slot is not None and is_last:
+            del needed[slot]
+        elif name and slot is None and not is_last:
+            needed.append(name)
 
 
 def _shows_matrices(term: BoundTerm) -> bool:

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 
 from sympy import Expr
 
-from derive.core.contents import atoms
 from derive.core.formula import Definition, Formula
 from derive.core.names import python_name, unused_letter
-from derive.core.nodes import Entry, Index, Partial, Size, rename
+from derive.core.nodes import CACHE_SIZE, Entry, Index, Partial, Size, rename
 from derive.core.ranges import ends
 from derive.meaning.array_algebra import Array
 from derive.meaning.binding import Binding, bind
@@ -82,8 +81,25 @@ def read(statements: Statements, choices: Choices, known: Mapping[str, Kind] | N
 
 
 def _resized(expr: Expr, final: Mapping[Expr, Expr]) -> Expr:
-    indices = {index: Index(index.name, final[index.size]) for index in atoms(expr, Index)}
-    return expr.xreplace({**final, **indices})
+    changes = frozenset((size, final[size]) for size in _sizes_of(expr) if size in final)
+    return _with_sizes(expr, changes) if changes else expr
+
+
+@lru_cache(CACHE_SIZE)
+def _sizes_of(expr: Expr) -> frozenset[Expr]:
+    if isinstance(expr, Index | Size):
+        return frozenset([expr.size if isinstance(expr, Index) else expr])
+    return frozenset().union(*map(_sizes_of, expr.args))
+
+
+@lru_cache(CACHE_SIZE)
+def _with_sizes(expr: Expr, changes: frozenset[tuple[Expr, Expr]]) -> Expr:
+    """Most parts of a reading have been in an earlier one."""
+    final = dict(changes)
+    if isinstance(expr, Index | Size):
+        return Index(expr.name, final[expr.size]) if isinstance(expr, Index) else final[expr]
+    parts = tuple(_resized(part, final) for part in expr.args)
+    return expr if parts == expr.args else expr.func(*parts)
 
 
 def _settled(side: Array, settle: Callable[[Expr], Expr]) -> Array:

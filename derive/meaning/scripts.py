@@ -32,20 +32,21 @@ class Sorter:
 
     def sort(self, name: Written, node: Node, bound: Collection[str]) -> Mention:
         """`W^{[1]}_{ij}` is the name W^{[1]} with the indices i and j."""
-        roles = [self._role_above(name, mark, bound) for mark in name.above]
-        upper, marks, powers = (
-            [mark for mark, role in zip(name.above, roles, strict=True) if role == wanted]
-            for wanted in ("index", "label", "power")
-        )
+        roles: dict[str, list[Node]] = {"index": [], "label": [], "power": []}
+        for mark in name.above:
+            roles[self._role_above(name, mark, bound)].append(mark)
+        upper, marks, powers = roles.values()
+        if not (name.below or upper or marks or self._is_square(name.stem)):
+            return Mention(name.stem, (), tuple(powers), name.is_bold)
         below = self._with_stride(name, node, bound) or self._digits_apart(name)
         count = self._label_count(name, below, marks, bound, node)
-        if not all(label(piece) for piece in below[:count]):
+        if not all(map(label, below[:count])):
             raise refuse("this subscript is neither an index nor a label", below[0])
         whole = spelled(name.stem, below[:count], marks)
         if not marks and self._is_square(whole):
             whole, powers = whole + SQUARED, _of_square(powers)
         indices = (*map(unbracketed, upper), *below[count:])
-        brackets = tuple(mark.bracket if isinstance(mark, tree.Group) else "(" for mark in upper)
+        brackets = tuple([mark.bracket if isinstance(mark, tree.Group) else "(" for mark in upper])
         return Mention(whole, indices, tuple(powers), name.is_bold, brackets)
 
     def _is_square(self, name: str) -> bool:
@@ -78,10 +79,10 @@ class Sorter:
 
     def _digits_apart(self, name: Written) -> tuple[Node, ...]:
         """`W_{12}` beside `W_{ij}` has two indices."""
-        evidence, (first, *rest) = self.evidence, name.below or [Node()]
-        has_two = 2 in evidence.counts.get(name.stem, ()) or evidence.ranks.get(name.stem) == 2
-        if isinstance(first, tree.Number) and re.fullmatch(r"\d\d", first.text) and has_two and not rest:
-            return tuple(tree.Number(digit, start=first.start) for digit in first.text)
+        match name.below:
+            case (tree.Number(text) as digits,) if re.fullmatch(r"\d\d", text):
+                if 2 in self.evidence.counts.get(name.stem, ()) or self.evidence.ranks.get(name.stem) == 2:
+                    return tuple(tree.Number(digit, start=digits.start) for digit in text)
         return name.below
 
     def _role_above(self, name: Written, mark: Node, bound: Collection[str]) -> str:

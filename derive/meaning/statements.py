@@ -34,14 +34,7 @@ class Defining:
     @property
     def head(self) -> Node:
         """The left side without its parameters: `f_i` for `f(z)_i`."""
-        head, *rest = factors_of(self.left)
-        head = as_name(head)
-        if isinstance(head, tree.NamedCall):
-            return tree.Symbol(head.function, "text", start=head.start)
-        if len(rest) == 1 and call_brackets(rest[0]):
-            scripts = rest[0] if isinstance(rest[0], tree.Script) else None
-            return tree.Script(head, scripts.sub, scripts.sup, start=head.start) if scripts else head
-        return self.left if rest else head
+        return _head(self.left)
 
     @property
     def parameters(self) -> list[Node] | None:
@@ -49,6 +42,18 @@ class Defining:
             return list(self.left.arguments)
         _, *rest = factors_of(self.left)
         return arguments(brackets) if len(rest) == 1 and (brackets := call_brackets(rest[0])) else None
+
+
+@tree.remembered
+def _head(left: Node) -> Node:
+    head, *rest = factors_of(left)
+    head = as_name(head)
+    if isinstance(head, tree.NamedCall):
+        return tree.Symbol(head.function, "text", start=head.start)
+    if len(rest) == 1 and call_brackets(rest[0]):
+        scripts = rest[0] if isinstance(rest[0], tree.Script) else None
+        return tree.Script(head, scripts.sub, scripts.sup, start=head.start) if scripts else head
+    return left if rest else head
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,12 @@ class Declaring:
 _NUMBER_SETS = ("R", "Z", "N")
 
 
+@tree.remembered
+def _variants(node: Node) -> dict[Node, Node]:
+    """What it has been changed into. The same change then gives the same node, with all that it remembers."""
+    return {}
+
+
 @dataclass(frozen=True)
 class Statements:
     definitions: Sequence[Defining] = ()
@@ -99,7 +110,7 @@ class Statements:
     def map(self, change: Callable[[Node], Node]) -> "Statements":
         def changed(node: Node) -> Node:
             new = change(node)
-            return node if new == node else new
+            return node if new == node else _variants(node).setdefault(new, new)
 
         return replace(
             self,

@@ -76,10 +76,12 @@ class Symbols:
         heads = [self._head(definition) for definition in statements.definitions]
         self.evidence.heads = heads
         self.letters = [self._left_letters(head, number) for number, head in enumerate(heads)]
-        self._note_indexed(statements)
+        self._note_indexed(
+            [*self.census.uses, *(Use(head, _ONE, None, k, False) for k, head in enumerate(heads))]
+        )
         self._declare(statements)
         self.letters += [self._free_letters(len(heads) + k) for k in range(len(statements.equations))]
-        self._note_indexed(statements)
+        self._note_indexed([use for use in self.census.uses if use.statement >= len(heads)])
         self._define(statements)
 
     def mention(self, node: Node, bound: Collection[str]) -> Mention | None:
@@ -182,6 +184,8 @@ class Symbols:
         found = set()
         for use in self.census.in_statement(number):
             name = use.name
+            if not (name.below or name.above):
+                continue
             marks = [mark.body for mark in name.above if isinstance(mark, tree.Group)]
             is_indexed = (
                 any(key.startswith(name.stem) for key in self.evidence.counts) or name.stem == r"\delta"
@@ -205,7 +209,7 @@ class Symbols:
         values |= {
             own
             for use in self.census.uses
-            if use.statement < len(self.evidence.heads)
+            if use.statement < len(self.evidence.heads) and (use.name.below or use.name.above)
             for piece in self._index_scripts(use.name)
             if (own := letter(piece))
             and own not in self.letters[use.statement] | self.census.summed[use.statement]
@@ -219,12 +223,12 @@ class Symbols:
         yield from name.below * (name.stem in self.evidence.counts)
         yield from (mark.body for mark in name.above if isinstance(mark, tree.Group))
 
-    def _note_indexed(self, statements: Statements) -> None:
-        uses = [*self.census.uses]
-        uses += [Use(head, Node(), None, number, False) for number, head in enumerate(self.evidence.heads)]
+    def _note_indexed(self, uses: list[Use]) -> None:
+        bound = {number: self.census.summed[number] | own for number, own in enumerate(self.letters)}
         for use in uses:
-            own = self.letters[use.statement] if use.statement < len(self.letters) else set()
-            self.evidence.note_indices(use.name, own | self.census.summed[use.statement])
+            if use.name.below or use.name.above:
+                letters = bound.get(use.statement) or self.census.summed[use.statement]
+                self.evidence.note_indices(use.name, letters)
         for head, letters in zip(self.evidence.heads, self.letters, strict=False):
             self.evidence.note_defined(head, letters)
 
@@ -265,6 +269,7 @@ class Symbols:
             self.defined[name] = general
 
 
+@tree.remembered
 def _moving_letters(piece: Node) -> list[str]:
     """The t of `t` and of `t + 1`."""
     return [name for term in terms_of(piece) for item in items(term) if (name := letter(item))]

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from derive import differentiate
-from derive.core import evaluator
+from derive.core import number_systems
 from derive.core.evaluator import Undefined
 from derive.core.names import python_name
 
@@ -220,6 +220,6 @@ def failures(seed, backends, reference):
 
 @pytest.mark.parametrize("seed", range(LONG or 30))
 def test_a_random_loss(seed, reference, monkeypatch):
-    monkeypatch.setattr(evaluator, "_LARGEST_ARGUMENT", 1e15)
+    monkeypatch.setattr(number_systems, "_LARGEST_ARGUMENT", 1e15)
     backends = ["numpy", "code", "numba"] if seed % 10 == 0 or LONG else ["numpy", "code"]
     assert list(failures(seed, backends, reference)) == []
