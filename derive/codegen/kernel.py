@@ -44,14 +44,17 @@ class Kernel:
         self.sizes = sizes_of(self.nodes)
         self.spans = fleeting_spans(self.nodes, [result.node for result in self.results], is_forward=False)
 
-    def least_lengths(self) -> dict[Expr, int]:
+    def least_lengths(self, formula: Formula) -> dict[Expr, int]:
         """How long each axis must be for the positions that the formula picks from it."""
         least: dict[Expr, int] = {}
         for view in (node for node in self.nodes if node.op == ops.VIEW):
             for size, (start, steps) in zip(view.operands[0].node.shape, view.detail, strict=True):
                 if not steps and start.is_Integer and size in self.sizes:
                     least[size] = max(least.get(size, 0), int(start) + 1)
-        return least
+        # The arrays of a recurrence are longer than its axis, so their views do not tell.
+        stepped = {clock.size for clock in filter(None, map(formula.clock, formula.recurrence_of))}
+        numbered = formula.least_sizes().items()
+        return least | {size: n for size, n in numbered if size in self.sizes and size in stepped and n > 1}
 
     def source(self, variables: Variables) -> tuple[list[str], list[str], list[str]]:
         """The definitions of its stages, its statements, and an expression for each output."""

@@ -23,6 +23,17 @@ class LayerEquations(NamedTuple):
     upstream: Entry  # the input of `formula` that is the gradient by the output
     gradients: Mapping[str, Definition]  # by the name of their input
 
+    @property
+    def forward(self) -> Formula:
+        """What is known before the upstream gradient is."""
+        formula, later = self.formula, self.formula.downstream(self.upstream.name)
+        return replace(
+            formula,
+            inputs={name: entry for name, entry in formula.inputs.items() if name not in later},
+            definitions=tuple(d for d in formula.definitions if d.name not in later),
+            recurrences=tuple(r for r in formula.recurrences if later.isdisjoint(r.axes)),
+        )
+
 
 class Passes(Kernel):
     def __init__(self, equations: LayerEquations, backend: Backend | None = None) -> None:

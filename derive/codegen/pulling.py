@@ -1,7 +1,6 @@
 """A layer as a function that returns its output and `pull`, for NumPy and Numba."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from sympy import S
@@ -15,30 +14,19 @@ from derive.codegen.passes import LayerEquations, Passes, detached
 from derive.codegen.signature import FunctionWriter, definition
 from derive.codegen.terms import ArrayNode, Operand, ancestry
 from derive.codegen.variables import Variables
-from derive.core.formula import Definition, Formula
+from derive.core.formula import Definition
 
 
 def build_layer(equations: LayerEquations, backend: str) -> Callable[..., Any]:
-    formula, output, upstream, _ = equations
+    output = equations.output
     kernel: Kernel = (passes := _LayerKernel(equations, backend_named(backend)))
     if not output.entry.indices and any(
         node.is_dense_product for node in spanning(passes.backward, passes.spans)
     ):
         kernel = _LossKernel(equations, passes)
-    writer = FunctionWriter(_before(formula, upstream.name), [output], "layer", kernel.backend, kernel)
+    writer = FunctionWriter(equations.forward, [output], "layer", kernel.backend, kernel)
     parts = writer.definitions("Returns the output, and a function from its gradient to those by the inputs.")
     return generated(["from derive.runtime.pull import Pull, scaled", *parts], "layer", backend)
-
-
-def _before(formula: Formula, upstream: str) -> Formula:
-    """What is known before the upstream gradient is."""
-    later = formula.downstream(upstream)
-    return replace(
-        formula,
-        inputs={name: entry for name, entry in formula.inputs.items() if name not in later},
-        definitions=tuple(d for d in formula.definitions if d.name not in later),
-        recurrences=tuple(r for r in formula.recurrences if later.isdisjoint(r.axes)),
-    )
 
 
 class _LossKernel(Kernel):

@@ -84,12 +84,7 @@ class FunctionWriter:
             line for assumption, kernel in self.apart.items() for line in self._check(assumption, kernel)
         ]
         lines += self._preamble(self.kernel, self.formula.inputs, self.counts, self.sizes)
-        numbered = {
-            size: n
-            for size, n in self.formula.least_sizes().items()
-            if size in self.sizes and size in self._stepped and n > 1
-        }
-        for size, least in (self.kernel.least_lengths() | numbered).items():
+        for size, least in self.kernel.least_lengths(self.formula).items():
             length = self.variables.size(size)
             message = f"the formula reads position {least} of an axis whose length, {length}, is less"
             lines += [f"if {length} < {least}:", f'    raise ValueError("{message}")']
@@ -98,13 +93,6 @@ class FunctionWriter:
         outputs, errors = results[: len(self.outputs)], results[len(self.outputs) :]
         statements += map(self._verdict, self.inside, errors)
         return [*lines, *checks, "", *statements, f"return {', '.join(outputs)}"]
-
-    @property
-    def _stepped(self) -> set[Expr]:
-        """The axes of recurrences, whose arrays are longer than they are."""
-        return {
-            self.formula.entries[name].shape[r.axes[name]] for name, r in self.formula.recurrence_of.items()
-        }
 
     def _verdict(self, assumption: Assumption, error: str) -> str:
         text = json.dumps(Printer(self.formula).statement(assumption))

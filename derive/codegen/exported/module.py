@@ -59,6 +59,7 @@ class _Module:
         picks = dict.fromkeys((label.entry.name, label.size) for label in sorted(labels, key=sort_key))
         needed = [*self.passes.sizes, *self.output.shape, *(size for _, size in picks)]
         self.lengths = Lengths(self.inputs, needed, self.variables)
+        self.least_lengths = self.passes.least_lengths(equations.forward)
         self.counts = {python_name(size.name): self.variables.size(size) for size in self.lengths.counts}
         self.picks = [(python_name(name), self.variables.size(size)) for name, size in picks]
         self.keywords = {**self.counts, **self.arrays}
@@ -167,7 +168,7 @@ class _Module:
         return f"check_shapes({', '.join(facts)})"
 
     def _checks(self) -> list[str]:
-        least = {self.variables.size(size): n for size, n in self.passes.least_lengths().items()}
+        least = {self.variables.size(size): n for size, n in self.least_lengths.items()}
         short = [(f"{size} < {n}", f"{size} must be at least {n}") for size, n in least.items()]
         faults = [*self.lengths.faults, *short]
         return [line for test, rule in faults for line in _refusal(test, f"the lengths do not fit: {rule}")]

@@ -141,3 +141,13 @@ def test_bad_arguments(name, change, message, example, exported):
     for function in case.layer.lambdify(), exported(case.layer, "numpy").forward:
         with pytest.raises(ValueError, match=message):
             function(**{**case.inputs, **change})
+
+
+@pytest.mark.parametrize("output", ["L = h_3", "y_i = c_i h_3"])
+def test_a_recurrence_must_reach_the_step_that_is_read(output, exported):
+    layer = backward_pass(f"h_t = a h_{{t-1}} + x_t; {output}")
+    inputs = {"a": 0.5, "h_0": 0.0} | ({"c": np.ones(1)} if "c" in output else {})
+    for function in layer.lambdify(), exported(layer, "numpy").forward:
+        assert function(x=np.ones(3), **inputs)[0] == 1.75
+        with pytest.raises(ValueError, match="3"):
+            function(x=np.ones(2), **inputs)
