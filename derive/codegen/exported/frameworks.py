@@ -1,7 +1,7 @@
 """How NumPy, PyTorch and JAX differ, and the helper functions that a module for each may need.
 
 A function of the table that NumPy calls `np.f` or `scipy.special.f` has that name in the others too, unless
-it is `renamed` here. For one that PyTorch is not known to have, a module calls SciPy.
+it is `renamed` here. For a special function that a framework is not known to have, a module calls SciPy.
 """
 
 import inspect
@@ -22,6 +22,7 @@ class Framework:
     special: str  # and for `scipy.special`
     tables: tuple[str, ...]  # of helpers.toml. A later one overrides an earlier one
     renamed: Mapping[str, str]
+    own_special: tuple[str, ...] | None = None  # the functions in `special`, unless it is SciPy
 
     @property
     def as_array(self) -> str:
@@ -43,7 +44,7 @@ class Framework:
 
     def function(self, in_numpy: str) -> str:
         module, _, name = in_numpy.rpartition(".")
-        if self.name == "torch" and module == "scipy.special" and name not in _IN_TORCH_SPECIAL:
+        if self.own_special and module == "scipy.special" and name not in self.own_special:
             return self.renamed.get(in_numpy) or f'through_scipy("{name}")'
         return self.renamed.get(in_numpy) or in_numpy.replace("scipy.special", self.special)
 
@@ -73,13 +74,18 @@ _IN_TORCH = {
     "scipy.special.gamma": "gamma_function",
     "scipy.special.ndtr": "normal_cdf",
 }
-_IN_TORCH_SPECIAL = "erf", "erfc", "erfcx", "gammaln", "digamma"
+_TORCH_SPECIAL = "erf", "erfc", "erfcx", "gammaln", "digamma"
+_JAX_SPECIAL = *_TORCH_SPECIAL, "gamma", "ndtr"
 _IN_JAX = {"sigmoid": "jax.nn.sigmoid", "softplus": "jax.nn.softplus"}
 FRAMEWORKS = {
     framework.name: framework
     for framework in (
         Framework("numpy", "np", "scipy.special", ("all", "numpy"), _IN_BOTH),
-        Framework("torch", "torch", "torch.special", ("all", "both", "torch"), _IN_BOTH | _IN_TORCH),
-        Framework("jax", "jnp", "jax.scipy.special", ("all", "both", "jax"), _IN_BOTH | _IN_JAX),
+        Framework(
+            "torch", "torch", "torch.special", ("all", "both", "torch"), _IN_BOTH | _IN_TORCH, _TORCH_SPECIAL
+        ),
+        Framework(
+            "jax", "jnp", "jax.scipy.special", ("all", "both", "jax"), _IN_BOTH | _IN_JAX, _JAX_SPECIAL
+        ),
     )
 }

@@ -8,7 +8,9 @@ from derive.codegen import build_function, module_source
 from derive.core.elementary import ELEMENTARY, Arcosh, BoxCox, Gamma, LogGamma, Polygamma, precise
 from derive.core.evaluator import Point, Undefined
 from derive.core.formula import Definition, Formula
+from derive.core.latex import Printer
 from derive.core.nodes import Entry, Index, Partial, Size
+from derive.meaning import read_formula
 
 INDEX = Index("i", Size("n"))
 A, B = Entry("a", INDEX), Entry("b", INDEX)
@@ -36,6 +38,18 @@ def test_a_row_agrees_with_itself(function):
     assert float(row.standard(*numbers)) == pytest.approx(float(value(call)))
     if row.rewritten:
         assert abs(value(row.rewritten(*call.args)) - value(call)) < 1e-50
+
+
+# A formula's ψ is a function that nobody defined, so the polygamma family is typed by its names.
+READABLE = [f for f, row in ELEMENTARY.items() if row.spellings and not row.latex.startswith(r"\psi")]
+
+
+@pytest.mark.parametrize("function", READABLE, ids=str)
+def test_a_row_reads_back_as_it_is_printed(function):
+    formula, _ = read_formula(f"y_i = {Printer(FORMULA)(called(function))}")
+    inputs = {name: POINT.known[name] for name in formula.inputs}
+    (read,) = Point(formula, dict.fromkeys(formula.sizes, 1), inputs).table("y").values()
+    assert abs(read - value(called(function))) < 1e-50
 
 
 @pytest.mark.parametrize("backend", ["numpy", "numba", "code"])

@@ -38,3 +38,12 @@ def test_a_function_that_torch_lacks_comes_from_scipy():
         "\n".join([*framework.helpers_of([call]), f"y = {call}"]), run := {"torch": torch, "x": torch.ones(2)}
     )
     assert run["y"].dtype == torch.float32 and run["y"].tolist() == pytest.approx([0.5380795] * 2)
+
+
+def test_a_function_that_jax_lacks_comes_from_scipy():
+    jax, framework = pytest.importorskip("jax"), FRAMEWORKS["jax"]
+    call = f"{framework.function('scipy.special.erfi')}(x)"
+    lines = [*framework.helpers_of([call]), f"f = lambda x: {call}"]
+    exec("\n".join(lines), run := {"jax": jax, "jnp": jax.numpy})
+    y = jax.jit(jax.vmap(run["f"]))(np.ones(2, np.float32))
+    assert y.dtype == np.float32 and y.tolist() == pytest.approx([1.6504258] * 2)
