@@ -1,13 +1,13 @@
 """Labels, running sums, convolutions and recurrences, at a realistic size and with ten times the work."""
 
 import time
-import tracemalloc
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from benchmarks.timing import header, peak_bytes, row
 from derive import differentiate
 
 _RANDOM = np.random.default_rng(0)
@@ -87,17 +87,13 @@ def _measured(call: Callable[[], Any]) -> str:
         start = time.process_time()
         call()
         times.append(time.process_time() - start)
-    tracemalloc.start()
-    call()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return f"{1000 * min(times):.1f} ms, {peak / 1e6:.0f} MB"
+    return f"{1000 * min(times):.1f} ms, {peak_bytes(call) / 1e6:.0f} MB"
 
 
 def run() -> None:
-    print("| gradient, float32 | NumPy | ten times | Numba | ten times |\n|---|---|---|---|---|")
+    header("Structures", "gradient, float32", "NumPy", "ten times", "Numba", "ten times")
     for name, (source, wrt, arguments) in CASES.items():
         derivation, inputs = differentiate(source, wrt=wrt), [arguments(1), arguments(10)]
         functions = map(derivation.lambdify, ("numpy", "numba"))
         cells = [_measured(partial(function, **given)) for function in functions for given in inputs]
-        print(f"| {' | '.join([name, *cells])} |", flush=True)
+        row(name, *cells)

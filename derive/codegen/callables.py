@@ -1,15 +1,14 @@
 """Generated source as a function to call, or as a module to read."""
 
-import inspect
-import re
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from typing import Any
 
 from derive.codegen.kernel import NUMBA, NUMPY, Backend
-from derive.codegen.signature import function_source
+from derive.codegen.python_text import called_by
+from derive.codegen.signature import FunctionWriter
 from derive.core.formula import Definition, Formula
-from derive.runtime.namespace import LIBRARY, Generated
+from derive.runtime.namespace import Generated, source_of
 
 _BACKENDS = {"numpy": NUMPY, "numba": NUMBA}
 
@@ -18,8 +17,8 @@ def build_function(
     formula: Formula, outputs: Sequence[Definition], backend: str = "numpy"
 ) -> Callable[..., Any]:
     """A function of the formula's inputs, by keyword. It returns the one output, or a tuple of them."""
-    parts = function_source(formula, outputs, "gradient", "A derived function.", backend_named(backend))
-    return generated(parts, "gradient", backend)
+    writer = FunctionWriter(formula, outputs, "gradient", backend_named(backend))
+    return generated(writer.definitions("A derived function."), "gradient", backend)
 
 
 def backend_named(backend: str) -> Backend:
@@ -37,13 +36,9 @@ def generated(parts: Sequence[str], name: str, backend: str) -> Callable[..., An
 
 def module_source(formula: Formula, outputs: Sequence[Definition], name: str, doc: str) -> str:
     """A module that defines the function `name`. It needs only NumPy, and SciPy for special functions."""
-    *helpers, function = function_source(formula, outputs, name, doc, None)
-    parts, copied = [function, *helpers], set()
-    for part in parts:  # which grows, as helpers call helpers
-        for word in dict.fromkeys(re.findall(r"(?<![\w.])(\w+)\(", part)):
-            if getattr(LIBRARY.get(word), "__module__", "").startswith("derive.") and word not in copied:
-                copied.add(word)
-                parts.append(inspect.getsource(LIBRARY[word]).rstrip())
+    *helpers, function = FunctionWriter(formula, outputs, name, None).definitions(doc)
+    parts = [function, *helpers]
+    parts += called_by(parts, source_of)
     imports = [
         "from functools import lru_cache, partial\nfrom typing import Any\n\nimport numpy as np",
         *_scipy(parts),

@@ -1,5 +1,6 @@
 """Sums in which two terms would cancel, in forms that keep their digits."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import permutations
 
@@ -148,12 +149,17 @@ def _pair(context: LoweringContext, first: Expr, second: Expr) -> Value | None:
     return None
 
 
+def _sums_in(context: LoweringContext, product: Expr) -> Iterator[tuple[Expr, Total]]:
+    """Each factor that is a sum or the name of one, with that sum."""
+    for factor in Mul.make_args(product):
+        if isinstance(total := context.unfolded(factor), Total):
+            yield factor, total
+
+
 def _without_own_term(context: LoweringContext, first: Expr, second: Expr) -> Value | None:
     """first + second, if second holds a sum in which one term may be huge, and first cancels that term:
     h_j - p_j sum(h) = h_j (1 - p_j) - p_j sum(h without h_j)."""
-    for factor in Mul.make_args(second):
-        if not isinstance(total := context.unfolded(factor), Total):
-            continue
+    for factor, total in _sums_in(context, second):
         index, body = total.open()
         summand, weight = context.value(body), second / factor
         if summand.growth < Growth.RECIPROCAL or index not in axes_of(summand.exponent):
@@ -172,9 +178,7 @@ def _without_own_term(context: LoweringContext, first: Expr, second: Expr) -> Va
 def _less_its_mean(context: LoweringContext, first: Expr, second: Expr) -> Value | None:
     """first + second, if that is a multiple of w_i − Σ_k p_k w_k for a softmax p. Where one p_k is nearly 1,
     the mean rounds to its w_k, so the mean of what is left is taken away too."""
-    for factor in () if context.is_balanced else Mul.make_args(second):
-        if not isinstance(total := context.unfolded(factor), Total):
-            continue
+    for factor, total in () if context.is_balanced else _sums_in(context, second):
         below = [
             f for f in Mul.make_args(second) if f.is_Pow and f.exp == -1 and f not in Mul.make_args(first)
         ]
@@ -211,9 +215,7 @@ def _less_one(context: LoweringContext, share: Expr, index: Index, own: Expr) ->
 def _less_its_plain_mean(context: LoweringContext, first: Expr, second: Expr) -> Value | None:
     """first + second, if that is a multiple of f(u_i) − Σ_k f(u_k) / N. Where every u_k is small, f(0) would
     round their differences away, so it is taken from all the terms first."""
-    for factor in Mul.make_args(second):
-        if not isinstance(total := context.unfolded(factor), Total):
-            continue
+    for factor, total in _sums_in(context, second):
         index, body = total.open()
         function, scale = context.unfolded(body), -without(second, [factor]) * index.size
         if function.func not in _LESS_THE_START:

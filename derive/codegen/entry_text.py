@@ -13,10 +13,6 @@ Indices = tuple[str, ...]
 Find = Callable[[ArrayNode, Indices], tuple[str, str] | None]
 
 
-def tupled(parts: Sequence[str]) -> str:
-    return f"({', '.join(parts)}{',' * (len(parts) == 1)})"
-
-
 class Entries:
     """Where a `guard` is false, the indices may lie outside the arrays, and nothing is read."""
 

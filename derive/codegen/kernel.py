@@ -11,12 +11,15 @@ from derive.codegen import operations as ops
 from derive.codegen.fleeting import Span, fleeting_spans, spanning
 from derive.codegen.fusing import Roles, roles
 from derive.codegen.lowering import lower
-from derive.codegen.numpy_text import Snippet, block, transposed
+from derive.codegen.numpy_text import Snippet, transposed
+from derive.codegen.python_text import block
 from derive.codegen.schedule import schedule, with_inlined
 from derive.codegen.stages import Stage, Step
 from derive.codegen.terms import ArrayNode, ancestry, sizes_of
 from derive.codegen.variables import Variables
 from derive.core.formula import Definition, Formula
+from derive.core.nodes import Arbitrary
+from derive.errors import FormulaError
 
 _LONGEST_COLUMN = 1024
 
@@ -36,6 +39,7 @@ class Kernel:
     """Without a back end, the code is plain NumPy that is meant to be read."""
 
     def __init__(self, formula: Formula, outputs: Sequence[Definition], backend: Backend | None) -> None:
+        _refuse_arbitrary(formula, outputs)
         self.backend, self.can_warn = backend, True
         self.results = lower(formula, outputs, shortcuts=bool(backend and not backend.is_compiled))
         self.nodes = ancestry(result.node for result in self.results)
@@ -115,3 +119,11 @@ def _cuts_columns(stage: Stage) -> bool:
 
 def _stages(steps: Sequence[Step]) -> list[Stage]:
     return [step for step in steps if isinstance(step, Stage)]
+
+
+def _refuse_arbitrary(formula: Formula, outputs: Sequence[Definition]) -> None:
+    bodies = [definition.body for definition in (*formula.definitions, *outputs)]
+    if unknown := sorted({function.name for body in bodies for function in body.atoms(Arbitrary)}):
+        raise FormulaError(
+            f"there is no code for a function that was never defined: define {', '.join(unknown)}"
+        )

@@ -6,9 +6,9 @@ from functools import partial
 from sympy import Expr
 
 from derive.codegen import operations as ops
-from derive.codegen.entry_text import Entries, Indices, tupled
+from derive.codegen.entry_text import Entries, Indices
 from derive.codegen.nests import Nest, Nests, is_mapped
-from derive.codegen.numpy_text import block
+from derive.codegen.python_text import block, tupled
 from derive.codegen.stages import Stage
 from derive.codegen.terms import ArrayNode
 from derive.codegen.variables import Variables

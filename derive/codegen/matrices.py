@@ -12,8 +12,7 @@ from derive.core.nodes import Determinant, Entry, Inverse, fresh, in_order, name
 
 def lowered(context: LoweringContext, expr: Inverse | Determinant) -> Value:
     graph = context.graph
-    row, vector = expr.args[0].open()
-    column, body = vector.open()
+    row, column, body = expr.args[0].open_matrix()
     term = context.plain(body)
     batch = in_order(term.axes - {row, column})
     matrix = graph.arranged(term, [*batch, row, column])

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from derive.codegen import operations as ops
-from derive.codegen.entry_text import tupled
 from derive.codegen.loops_source import LoopsWriter
-from derive.codegen.numpy_text import Snippet, block, listed, transposed
+from derive.codegen.numpy_text import Snippet, transposed
+from derive.codegen.python_text import block, listed, tupled
 from derive.codegen.stages import Stage
 from derive.codegen.terms import ArrayNode
 from derive.codegen.variables import Variables

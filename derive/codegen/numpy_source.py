@@ -4,14 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from derive.codegen import operations as ops
-from derive.codegen.numpy_text import (
-    Snippet,
-    broadcast,
-    expression,
-    function_of,
-    listed,
-    number,
-)
+from derive.codegen.numpy_text import Snippet, broadcast, expression, function_of, number
+from derive.codegen.python_text import block, indented, listed
 from derive.codegen.stages import Source, Stage, Step
 from derive.codegen.terms import ArrayNode, Loop, Operand, ancestry
 from derive.codegen.variables import Variables
@@ -37,9 +31,7 @@ def parameter(source: Source, stage: Stage, variables: Variables) -> str:
 
 def _usual_reads(step: Step) -> list[ArrayNode]:
     """What a step reads when no shortcut fails."""
-    if isinstance(step, Stage):
-        return [node for node, _ in step.inputs]
-    return [read.node for k, read in enumerate(step.operands) if (step.op, k) != (ops.SHORTCUT, 1)]
+    return [node for node, _ in step.inputs] if isinstance(step, Stage) else step.usual_reads
 
 
 def _opposites(steps: Sequence[Step]) -> dict[ArrayNode, ArrayNode]:
@@ -178,13 +170,10 @@ class StatementWriter:
     def _loop(self, loop: Loop) -> None:
         stores = [node for node in loop.body if node.op == ops.STORE]
         steps = f"range(1, {self.variables.size(loop.clock.size + 1)})"
-        self.lines.append(
+        head = (
             f"for {self.variables.size(loop.clock)} in {f'reversed({steps})' if loop.backwards else steps}:"
         )
-        self.lines += [
-            f"    {line}"
-            for line in StatementWriter(loop.body, stores, self.variables, self.least_reused).lines
-        ]
+        self.lines += block(head, StatementWriter(loop.body, stores, self.variables, self.least_reused).lines)
 
     def _cut(self, node: ArrayNode) -> dict[int, str]:
         """The node's loop that is shorter in a block, with its length there."""
@@ -237,7 +226,7 @@ class StatementWriter:
         self.lines.append(f"if {' or '.join(tests)}:")
         lines = StatementWriter(branch, branch[-1:], self.variables, None, self.stage).lines
         _assign(lines, name, careful, last_use=True)
-        self.lines += [f"    {line}" for line in lines]
+        self.lines += indented(lines)
         sources = [read.node for read in node.operands[:2] if read.node not in self._rare]
         if all(source in self._owned and not self._readers[source] for source in sources):
             self._owned.add(node)

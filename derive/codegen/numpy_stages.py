@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from derive.codegen import operations as ops
 from derive.codegen.numpy_source import StatementWriter, parameter
-from derive.codegen.numpy_text import listed
+from derive.codegen.python_text import listed
 from derive.codegen.stages import Stage
 from derive.codegen.terms import ArrayNode
 from derive.codegen.variables import Variables

@@ -10,6 +10,7 @@ from sympy import Expr
 
 from derive.codegen import operations as ops
 from derive.codegen.positions import without_new_axes
+from derive.codegen.python_text import tupled
 from derive.codegen.terms import ArrayNode
 
 _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(5)  # how tightly an expression binds
@@ -40,15 +41,6 @@ def number(value: Expr) -> Snippet:
         rounded = float(value) if value.is_extended_real else math.nan
         code = repr(rounded).replace("inf", "np.inf").replace("nan", "np.nan")
     return Snippet(code, _SIGN if code.startswith("-") else _ATOM)
-
-
-def listed(names: Sequence[str]) -> str:
-    """A tuple, to return or to assign to."""
-    return f"({names[0]},)" if len(names) == 1 else ", ".join(names)
-
-
-def block(head: str, body: Sequence[str]) -> list[str]:
-    return [head, *(f"    {line}" for line in body)]
 
 
 def transposed(array: Snippet, loops: Sequence[int]) -> Snippet:
@@ -130,15 +122,10 @@ def _reduced(node: ArrayNode, operands: Sequence[Snippet], tuned: bool) -> Snipp
 
 def _literal(value: Any, size: Callable[[Expr], str]) -> str:
     if isinstance(value, tuple):
-        parts = [_literal(part, size) for part in value]
-        return listed(parts) if len(parts) == 1 else f"({listed(parts)})"
-    return (
-        size(value)
-        if isinstance(value, Expr)
-        else json.dumps(value)
-        if isinstance(value, str)
-        else repr(value)
-    )
+        return tupled([_literal(part, size) for part in value])
+    if isinstance(value, Expr):
+        return size(value)
+    return json.dumps(value) if isinstance(value, str) else repr(value)
 
 
 def function_of(op: ops.Operation) -> str:
@@ -191,8 +178,7 @@ def _window(
     starts = tuple(pick.start for pick in node.detail)
     steps = tuple(tuple(dict(pick.steps).get(loop, 0) for loop in range(node.rank)) for pick in node.detail)
     starts_text, steps_text = (_literal(part, size) for part in (starts, steps))
-    shape = listed(_shape(node, size, cut))
-    shape = shape if node.rank == 1 else f"({shape})"
+    shape = tupled(_shape(node, size, cut))
     return Snippet(f"window({array.code}, {shape}, starts={starts_text}, steps={steps_text})")
 
 

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from derive.codegen import operations as ops
 from derive.codegen.fleeting import fleeting_spans, spanning
 from derive.codegen.kernel import Backend, Kernel
-from derive.codegen.signature import refuse_arbitrary
 from derive.codegen.terms import ArrayNode, Loop, Operand, ancestry
 from derive.core.formula import Definition, Formula
 from derive.core.names import python_name
@@ -38,8 +37,7 @@ class LayerEquations(NamedTuple):
 class Passes(Kernel):
     def __init__(self, equations: LayerEquations, backend: Backend | None = None) -> None:
         formula, output, upstream, gradients = equations
-        refuse_arbitrary(formula, outputs := [output, *gradients.values()])
-        super().__init__(formula, outputs, backend)
+        super().__init__(formula, [output, *gradients.values()], backend)
         self.upstream, self.inputs = upstream.name, [name for name in self.inputs if name != upstream.name]
         self.output, *results = self.results
         self.gradients = dict(zip(map(python_name, gradients), results, strict=True))
@@ -62,9 +60,7 @@ def _always_computed(output: ArrayNode) -> set[ArrayNode]:
     found = {output}
     for node in reversed(ancestry([output])):
         if node in found:
-            found.update(
-                read.node for k, read in enumerate(node.operands) if (node.op, k) != (ops.SHORTCUT, 1)
-            )
+            found.update(node.usual_reads)
     return found
 
 

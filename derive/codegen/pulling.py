@@ -11,7 +11,8 @@ from derive.codegen.fleeting import spanning
 from derive.codegen.kernel import Kernel, written
 from derive.codegen.numpy_text import Snippet, transposed
 from derive.codegen.passes import LayerEquations, Passes, detached
-from derive.codegen.signature import FunctionWriter, definition
+from derive.codegen.python_text import definition
+from derive.codegen.signature import FunctionWriter
 from derive.codegen.terms import ArrayNode, Operand, ancestry
 from derive.codegen.variables import Variables
 from derive.core.formula import Definition

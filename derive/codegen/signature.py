@@ -8,14 +8,13 @@ from functools import cached_property
 from sympy import Expr
 
 from derive.codegen.kernel import Backend, Kernel
-from derive.codegen.numpy_text import block, listed
+from derive.codegen.python_text import block, call, definition, docstring, listed, tupled
 from derive.codegen.variables import Variables
 from derive.core.elementary import Absolute
 from derive.core.formula import Assumption, Definition, Formula
 from derive.core.latex import Printer
 from derive.core.names import python_name, unused
 from derive.core.nodes import (
-    Arbitrary,
     Entry,
     Label,
     Size,
@@ -26,17 +25,6 @@ from derive.core.nodes import (
     names,
     sort_key,
 )
-from derive.errors import FormulaError
-
-_LONGEST_CALL = 80  # characters, beyond which it has one argument on each line
-
-
-def function_source(
-    formula: Formula, outputs: Sequence[Definition], name: str, doc: str, backend: Backend | None
-) -> list[str]:
-    """Top-level definitions, of which the last is the function `name`."""
-    refuse_arbitrary(formula, outputs)
-    return FunctionWriter(formula, outputs, name, backend).definitions(doc)
 
 
 class FunctionWriter:
@@ -64,6 +52,7 @@ class FunctionWriter:
         self.helpers: list[str] = []
 
     def definitions(self, doc: str) -> list[str]:
+        """Those at the top level, of which the last is the function itself."""
         name, body = self.variables.function, self._body()
         required = set(map(python_name, self.kernel.inputs))
         keywords = [word if word in required else f"{word}=None" for word in self.keywords]
@@ -183,7 +172,7 @@ class FunctionWriter:
             if (helper := f"def {function}({', '.join(parts)}):\n    return {text}") not in self.helpers:
                 self.helpers.append(helper)
             rules.append(f'("{word}", "{" ".join(parts)}", "{text}", {function})')
-        return [f"rules={listed(rules) if len(rules) == 1 else f'({listed(rules)})'}"] if rules else []
+        return [f"rules={tupled(rules)}"] if rules else []
 
     def _check(self, assumption: Assumption, kernel: Kernel) -> list[str]:
         """Check an assumption by a function of its own, if the inputs for it were passed."""
@@ -224,39 +213,6 @@ class FunctionWriter:
 
 def _is_fixed(size: Expr) -> bool:
     return bool(size.is_Integer or size.name.isdigit())
-
-
-def refuse_arbitrary(formula: Formula, outputs: Sequence[Definition]) -> None:
-    bodies = [definition.body for definition in (*formula.definitions, *outputs)]
-    if unknown := sorted({function.name for body in bodies for function in body.atoms(Arbitrary)}):
-        raise FormulaError(
-            f"there is no code for a function that was never defined: define {', '.join(unknown)}"
-        )
-
-
-def docstring(lines: Iterable[str]) -> str:
-    """A string literal that holds the lines, whatever their characters."""
-
-    def escaped(character: str) -> str:
-        return '\\"' if character == '"' else repr(character)[1:-1]
-
-    return '"""' + "\n".join("".join(map(escaped, line)) for line in lines) + '"""'
-
-
-def call(function: str, arguments: Sequence[str]) -> str:
-    if len(line := f"{function}({', '.join(arguments)})") < _LONGEST_CALL:
-        return line
-    return "".join([f"{function}(\n", *(f"    {argument},\n" for argument in arguments), ")"])
-
-
-def definition(
-    name: str, parameters: Iterable[str], body: Iterable[str], returns: str = "", can_warn: bool = True
-) -> str:
-    """Overflow on the way is meant, and NaN shows in the result, so the function warns of neither."""
-    lines = [f"    {line}".rstrip() for statement in body for line in statement.split("\n")]
-    return "\n".join(
-        [*['@np.errstate(all="ignore")'] * can_warn, f"def {name}({', '.join(parameters)}){returns}:", *lines]
-    )
 
 
 def _relative_error(formula: Formula, assumption: Assumption) -> Definition:

@@ -40,6 +40,11 @@ class ArrayNode:
         return len(self.lengths) > self.rank
 
     @property
+    def usual_reads(self) -> list["ArrayNode"]:
+        """Its operands, but for the careful form that a shortcut needs only if it fails."""
+        return [read.node for k, read in enumerate(self.operands) if (self.op, k) != (ops.SHORTCUT, 1)]
+
+    @property
     def sizes(self) -> list[Size]:
         """Those that its code mentions."""
         return _sizes_in((self.lengths, self.detail))

@@ -1,7 +1,7 @@
 """Stability by construction: every value is also known as `factors` times e^`exponent`.
 
 Exponents are added and cancelled symbolically, and only what is left of them is ever exponentiated. A sum of
-exponentials moves its largest exponent, its *shift*, into its own exponent. SoftmaxParts, log-sum-exp, the
+exponentials moves its largest exponent, its *shift*, into its own exponent. Softmax, log-sum-exp, the
 logistic function, softplus and their logs and ratios all follow from this, however they were spelled.
 
 Both forms of each value are put in the graph. The form that no result needs is never written out.

@@ -94,8 +94,7 @@ class MatrixWriter(SumWriter):
 
     def matrix(self, matrix: Along) -> Piece:
         """In matrix notation, or else as the matrix of its entries."""
-        row, inner = matrix.open()
-        column, body = inner.open()
+        row, column, body = matrix.open_matrix()
         try:
             return self.write(body, (row, column))
         except NoMatrixForm:

@@ -23,7 +23,7 @@ Formats
     to_markdown(document, stem)                       for GitHub
     to_html(document, fragment)                       a page, or a fragment for `_repr_html_`
     to_pdf(document, finer)                           bytes
-    render(document, format, ...)                     any of the first four, by its name in FORMATS
+    render(document, format, ...)                     any of the first four, by its name
 
 Files
     document_files(document, path, format)     {path: bytes}, figures included; join several with `|`
@@ -60,7 +60,7 @@ from derive.document.model import (
 )
 from derive.document.output import write_files
 from derive.document.pdf import to_pdf
-from derive.document.rendering import FORMATS, SUFFIXES, document_files, render
+from derive.document.rendering import SUFFIXES, document_files, render
 from derive.document.seal import sealed
 from derive.document.terminal import to_text
 from derive.document.tex import to_tex
@@ -68,7 +68,6 @@ from derive.document.unicode_math import unicode_math, unicode_text
 from derive.errors import OutputError
 
 __all__ = [
-    "FORMATS",
     "SUFFIXES",
     "Block",
     "Bullets",

@@ -55,8 +55,8 @@ def calculation_rows(calculation: Calculation, width: float, remark: Remark) -> 
     return rows, last
 
 
-def environment(name: str, rows: Sequence[str], separator: str = r"\\") -> str:
-    return f"\\begin{{{name}}}\n" + f" {separator}\n".join(rows) + f"\n\\end{{{name}}}"
+def environment(name: str, rows: Sequence[str]) -> str:
+    return f"\\begin{{{name}}}\n" + " \\\\\n".join(rows) + f"\n\\end{{{name}}}"
 
 
 def details(calculation: Calculation, within: str = "") -> Iterator[tuple[str, Text, Sequence[Calculation]]]:

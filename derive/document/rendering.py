@@ -13,7 +13,6 @@ from derive.document.tex import to_tex
 from derive.errors import OutputError
 
 SUFFIXES = {".txt": "text", ".tex": "tex", ".pdf": "pdf", ".md": "md", ".html": "html", ".htm": "html"}
-FORMATS = tuple(dict.fromkeys(SUFFIXES.values()))
 
 
 def render(

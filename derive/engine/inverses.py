@@ -7,8 +7,7 @@ from derive.engine.polynomial import Powers, split_term, term
 
 
 def entry_of(matrix: Along, row: Expr, column: Expr) -> Expr:
-    own_row, inner = matrix.open()
-    own_column, body = inner.open()
+    own_row, own_column, body = matrix.open_matrix()
     return rename(body, {own_row: row, own_column: column})
 
 

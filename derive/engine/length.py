@@ -33,9 +33,7 @@ def length(expr: Expr) -> int:
         return len(expr.args)
     if isinstance(expr, Delta):
         return 3
-    if isinstance(expr, Inverse):
-        return 1 + length(expr.args[0].body.body)
-    if isinstance(expr, Determinant):
+    if isinstance(expr, Inverse | Determinant):
         return 1 + length(expr.args[0].body.body)
     if isinstance(expr, Reduction):
         limits = [factor for factor in Mul.make_args(expr.body) if gap_of(factor) is not None]

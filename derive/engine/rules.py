@@ -149,8 +149,7 @@ def log_of_determinant(f: Expr, d: Differential) -> Expr | None:
     inner = inner.args[0] if inner.func is Absolute else inner
     if f.func is not log or not isinstance(inner, Determinant):
         return None
-    row, columns = inner.args[0].open()
-    column, body = columns.open()
+    row, column, body = inner.args[0].open_matrix()
     factors = square_factors(body, row, column)
     return Add(*(Total.over(inverse_entry(m, k, n) * d(m), k, n) for m, k, n in factors))
 

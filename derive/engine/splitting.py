@@ -122,8 +122,7 @@ class _Splitter:
 
     def _matrix(self, user: Determinant | Inverse, is_protected: bool) -> Expr:
         matrix = user.args[0]
-        row, columns = matrix.open()
-        column, body = columns.open()
+        row, column, body = matrix.open_matrix()
         has_own_rule = isinstance(user, Determinant) and len(square_factors(body, row, column)) > 1
         if length(body) <= _LONG or has_own_rule:
             return matrix

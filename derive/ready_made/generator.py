@@ -6,7 +6,7 @@ from pathlib import Path
 from sympy import log
 
 from derive.codegen.kernel import NUMPY, Kernel
-from derive.codegen.signature import definition, docstring
+from derive.codegen.python_text import definition, docstring
 from derive.codegen.variables import Variables
 from derive.core.formula import Definition, Formula
 from derive.core.latex import Printer

@@ -1,5 +1,6 @@
 """The names that generated code may use, and generated code as a function."""
 
+import inspect
 from functools import partial, update_wrapper
 from typing import Any, Self
 
@@ -12,6 +13,12 @@ LIBRARY: dict[str, Any] = {
     for name, member in vars(module).items()
     if not name.startswith("__")
 } | {"in_blocks": in_blocks}
+
+
+def source_of(name: str) -> str:
+    """That of one of our functions in `LIBRARY`, for a stand-alone module. Empty for any other name."""
+    is_ours = getattr(LIBRARY.get(name), "__module__", "").startswith("derive.")
+    return inspect.getsource(LIBRARY[name]).rstrip() if is_ours else ""
 
 
 class Generated(partial[Any]):

@@ -10,12 +10,16 @@ Result = TypeVar("Result")
 _SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 
+def processor_count() -> int:
+    """Of those that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 @cache
 def thread_count() -> int:
-    """The processors that this process may use, or the lowest of the usual settings if that is fewer."""
-    processors = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """One for each processor, or the lowest of the usual settings if that is fewer."""
     settings = [os.environ.get(name, "").partition(",")[0].strip() for name in _SETTINGS]
-    return min([processors, *(int(text) for text in settings if text.isdecimal() and int(text))])
+    return min([processor_count(), *(int(text) for text in settings if text.isdecimal() and int(text))])
 
 
 @cache

@@ -11,14 +11,15 @@ from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TypeVar
 
+from derive.runtime.threads import processor_count
+
 T = TypeVar("T")
 
 MOST_HELPERS = 3  # each has to import SymPy, and more would finish no sooner
 
 
 def spare_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores - 1, MOST_HELPERS)
+    return min(processor_count() - 1, MOST_HELPERS)
 
 
 @contextmanager

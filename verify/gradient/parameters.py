@@ -128,12 +128,12 @@ def _copy_leaf(value: Any, wide: bool = False) -> Any:
     return copied(value, wide) if holds_numbers(value) else value
 
 
-def part_for(gradient: Any, route: Route, x: Any, root: str = "x") -> Any:
+def part_for(gradient: Any, route: Route, x: Any) -> Any:
     """The part of `gradient` that belongs to the array at `route` in x, or None if there is none."""
     for depth, key in enumerate(route):
         if gradient is None:
             break
-        name, parts = name_of(route[:depth], root), parts_of(x) or {}
+        name, parts = name_of(route[:depth]), parts_of(x) or {}
         if isinstance(x, tuple | list):
             if isinstance(gradient, Mapping) or _length(gradient) != len(x):
                 raise ShapeMismatch(f"{name} has {len(x)} parts, so grad must return a tuple of {len(x)}")
@@ -142,7 +142,7 @@ def part_for(gradient: Any, route: Route, x: Any, root: str = "x") -> Any:
             if isinstance(gradient, tuple | list) or (gradient := parts_of(gradient)) is None:
                 raise ShapeMismatch(f"{name} is a {kind}, but grad returned {found} for it")
             if key not in gradient:
-                raise ShapeMismatch(f"grad returned nothing for {name_of(route[: depth + 1], root)}")
+                raise ShapeMismatch(f"grad returned nothing for {name_of(route[: depth + 1])}")
         gradient, x = gradient[key], parts[key]
     return None if is_no_gradient(gradient) else gradient
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from derive.codegen.numpy_text import listed
+from derive.codegen.python_text import listed
 
 _DOC = '"""The layer, for {} to differentiate."""'
 

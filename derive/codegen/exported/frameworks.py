@@ -4,7 +4,6 @@ A function of the table that NumPy calls `np.f` or `scipy.special.f` has that na
 it is `renamed` here. For a special function that a framework is not known to have, a module calls SciPy.
 """
 
-import inspect
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -12,7 +11,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
 
-from derive.runtime.namespace import LIBRARY
+from derive.codegen.python_text import called_by
+from derive.runtime.namespace import source_of
 
 
 @dataclass(frozen=True)
@@ -50,19 +50,12 @@ class Framework:
 
     def helpers_of(self, definitions: Iterable[str]) -> list[str]:
         """The source of those that the definitions call, directly or not."""
-        parts, found = list(definitions), dict[str, str]()
-        for part in parts:  # which grows
-            for word in re.findall(r"(?<![\w.])(\w+)\(", part):
-                if word not in found and (source := self.helpers.get(word) or self._from_runtime(word)):
-                    found[word] = source
-                    parts.append(source)
-        return list(found.values())
+        return called_by(definitions, lambda word: self.helpers.get(word) or self._from_runtime(word))
 
     def _from_runtime(self, word: str) -> str:
-        if not getattr(LIBRARY.get(word), "__module__", "").startswith("derive."):
-            return ""
-        assert self.name == "numpy", f"helpers.toml lacks {word} for {self.name}"
-        return inspect.getsource(LIBRARY[word]).rstrip()
+        source = source_of(word)
+        assert not source or self.name == "numpy", f"helpers.toml lacks {word} for {self.name}"
+        return source
 
 
 _IN_BOTH = {"log1p": "np.log1p", "logaddexp": "np.logaddexp", "order_of": "np.argsort"}

@@ -7,10 +7,9 @@ from itertools import groupby
 from derive.codegen.exported.autodiff import jax_function, torch_function
 from derive.codegen.exported.frameworks import FRAMEWORKS, Framework
 from derive.codegen.exported.lengths import Lengths
-from derive.codegen.exported.pass_writer import PassWriter, indented
-from derive.codegen.numpy_text import listed
+from derive.codegen.exported.pass_writer import PassWriter
 from derive.codegen.passes import LayerEquations, Passes
-from derive.codegen.signature import docstring
+from derive.codegen.python_text import docstring, indented, listed, tupled
 from derive.codegen.terms import ancestry
 from derive.codegen.variables import Variables
 from derive.core.names import python_name
@@ -116,8 +115,7 @@ class _Module:
             blocks.setdefault((word,), []).append(f'gradients["{word}"] = {array}')
         seed = self.framework.spelled(f"{self.framework.as_array}(upstream, dtype=dtype, device=device)")
         body = [*self._labels(checked=False), f"{upstream} = {self._unless_outside(seed)}"]
-        lengths = [*map(self.variables.size, self.output.shape)]
-        shape = f"({', '.join(lengths)}{',' * (len(lengths) == 1)})"
+        shape = tupled([*map(self.variables.size, self.output.shape)])
         body += _refusal(
             f"{upstream}.shape != {shape}", "the upstream gradient must have the shape of the output"
         )

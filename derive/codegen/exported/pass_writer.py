@@ -6,15 +6,12 @@ from collections.abc import Iterable, Sequence
 from derive.codegen import operations as ops
 from derive.codegen.exported.frameworks import Framework
 from derive.codegen.exported.spelling import Expressions
-from derive.codegen.numpy_text import Snippet, listed, number, transposed
+from derive.codegen.numpy_text import Snippet, number, transposed
+from derive.codegen.python_text import indented, listed, tupled
 from derive.codegen.terms import ArrayNode, Loop, Operand
 from derive.codegen.variables import Variables
 
 _LONGEST_INLINE = 48  # characters
-
-
-def indented(lines: Iterable[str]) -> list[str]:
-    return [f"    {line}".rstrip() for line in lines]
 
 
 class PassWriter:
@@ -70,7 +67,8 @@ class PassWriter:
             return [f"for {step} in {steps}:", *indented(body)]
         # A Python loop would be compiled once for each step.
         stores = (node for node in loop.body if node.op == ops.STORE)
-        arrays = listed([self.variables.node(store.operands[0].node) for store in stores])
+        filled = [self.variables.node(store.operands[0].node) for store in stores]
+        arrays = listed(filled)
         function, carried = self.variables.name(loop, "one_step"), self.variables.name("#carried", "carried")
         body = [
             f"{arrays} = {carried}",
@@ -78,6 +76,5 @@ class PassWriter:
             *body,
             f"return {arrays}",
         ]
-        start = arrays if arrays.startswith("(") else f"({arrays})"
-        run = f"{arrays} = jax.lax.fori_loop(1, {end}, {function}, {start})"
+        run = f"{arrays} = jax.lax.fori_loop(1, {end}, {function}, {tupled(filled)})"
         return ["", f"def {function}({step}, {carried}):", *indented(body), "", run]

@@ -50,7 +50,7 @@ class Reduction(Node):
     def over(cls, body: Expr, *indices: Index) -> Expr:
         """Bind the indices, the first one outermost."""
         for index in reversed(indices):
-            if body is S.Zero:
+            if body is S.Zero and cls is not Along:
                 break
             bound = Index(f"#{height(body) + 1}", index.size)
             body = cls(rename(body, {index: bound}), bound)
@@ -94,12 +94,11 @@ class Largest(Reduction):
 class Along(Reduction):
     """Not a number, but the whole vector of the body's values. Two nested are a matrix, by rows."""
 
-    @classmethod
-    def over(cls, body: Expr, *indices: Index) -> Expr:
-        for index in reversed(indices):
-            bound = Index(f"#{height(body) + 1}", index.size)
-            body = cls(rename(body, {index: bound}), bound)
-        return body
+    def open_matrix(self) -> tuple[Index, Index, Expr]:
+        """Fresh indices for its rows and its columns, and its entry there."""
+        row, columns = self.open()
+        column, entry = columns.open()
+        return row, column, entry
 
 
 def rename(expr: Expr, indices: Mapping[Index, Expr]) -> Expr:
