@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from derive.runtime.blocks import in_blocks
-from derive.runtime.examples import layer, logits, logits_and_labels, one_hot
+from derive.runtime.class_axis import layer, logits, logits_and_labels, one_hot
 from derive.runtime.special import log1p, weighted
 from derive.runtime.summing import column_sums, dot, row_dots, row_sums, summed
 from derive.runtime.troubles import any_not_finite, any_small_excess

@@ -11,13 +11,13 @@ from derive.codegen.terms import Term, axes_of
 from derive.core.nodes import Index, in_order
 
 Linear = Mapping[Term, Expr]  # a sum: each term with its numeric coefficient
-Monomial = Mapping[Term, Expr]  # a product: each term with its numeric power
+Factors = Mapping[Term, Expr]  # a product: each term with its numeric power
 
 _EXACT = {S(2) ** k for k in (-3, -2, -1, 1, 2, 3)}  # factors that round nothing, wherever they are applied
 
 
 def merged(*parts: Iterable[tuple[Term, Expr]]) -> dict[Term, Expr]:
-    """Add up the numbers that belong to each term. This adds `Linear`s and multiplies `Monomial`s."""
+    """Add up the numbers that belong to each term. This adds `Linear`s and multiplies `Factors`."""
     found: dict[Term, Expr] = {}
     for part in parts:
         for term, number in part:
@@ -84,7 +84,7 @@ def add(graph: Graph, linear: Linear) -> Term:
     return graph.apply(ops.NEGATE, total) if negative else total
 
 
-def multiply(graph: Graph, monomial: Monomial) -> Term:
+def multiply(graph: Graph, monomial: Factors) -> Term:
     number = S.One
     for term, power in monomial.items():
         number *= term.node.detail**power if is_constant(term) else 1
@@ -163,7 +163,7 @@ def length(graph: Graph, size: Expr) -> Term:
     return graph.constant(size) if size.is_Integer else graph.leaf(ops.LENGTH, size)
 
 
-def contract(graph: Graph, monomial: Monomial, over: Iterable[Index]) -> Monomial:
+def contract(graph: Graph, monomial: Factors, over: Iterable[Index]) -> Factors:
     """The sum of a product over some indices. Each turn removes the index that leaves the fewest axes."""
     pending = in_order(over)[::-1]
     while pending:
@@ -184,7 +184,7 @@ def contract(graph: Graph, monomial: Monomial, over: Iterable[Index]) -> Monomia
     return monomial
 
 
-def _solved(graph: Graph, monomial: Monomial, index: Index) -> Term | None:
+def _solved(graph: Graph, monomial: Factors, index: Index) -> Term | None:
     """The sum, if it is an inverse times vectors. Solving is quicker than inverting, and more accurate."""
     for term, power in monomial.items():
         if term.node.op != ops.INVERSE or power != 1 or graph.viewed(term) != term or len(monomial) == 1:
@@ -215,7 +215,7 @@ def _sum(graph: Graph, sides: list[Term], over: set[Index]) -> Term:
     return total
 
 
-def _two_sides(graph: Graph, monomial: Monomial) -> list[Term]:
+def _two_sides(graph: Graph, monomial: Factors) -> list[Term]:
     """The product as at most two factors, each with as few axes as can be."""
     if list(monomial.values()) == [2]:
         return [*monomial, *monomial]

@@ -8,13 +8,13 @@ from sympy import Expr, S
 
 from derive.codegen import algebra
 from derive.codegen import operations as ops
-from derive.codegen.algebra import Linear, Monomial, merged, split
+from derive.codegen.algebra import Factors, Linear, merged, split
 from derive.codegen.exponential_sums import ExponentialSums, SoftmaxParts
 from derive.codegen.exponents import Shifts
 from derive.codegen.graph import Graph
 from derive.codegen.products import Products
 from derive.codegen.terms import Term, axes_of
-from derive.codegen.value import Growth, Powers, Value
+from derive.codegen.value import Growth, Value, ValuePowers
 from derive.core.nodes import Index
 
 _LINEAR_BELOW = -40  # there softplus(x) and sigmoid(x) both equal e^x to rounding
@@ -35,7 +35,7 @@ class Arithmetic:
     def whole(self, value: Value) -> Value:
         return replace(value, linear=self.shifts.whole(value.linear, value.plain))
 
-    def product(self, powers: Powers) -> Value:
+    def product(self, powers: ValuePowers) -> Value:
         return self._products.product(powers)[0]
 
     def times(self, *values: Value) -> Value:
@@ -139,21 +139,12 @@ class Arithmetic:
             factors, exponent = self._sums.pair((factors, exponent), (value.factors, value.exponent))
         return replace(result, factors=factors, exponent=exponent, growth=growth)
 
-    def total(self, powers: Powers, over: Sequence[Index]) -> Value:
+    def total(self, powers: ValuePowers, over: Sequence[Index]) -> Value:
         """The sum of a product over some indices."""
         poles = [(v, n) for v, n in powers if n < 0 and v.axes.isdisjoint(over) and not v.best.exponent]
         if 0 < len(poles) < len(powers):
-            return self.product(
-                [
-                    *poles,
-                    (
-                        self.total(
-                            [p for p in powers if not any(p[0] is v and p[1] == n for v, n in poles)], over
-                        ),
-                        S.One,
-                    ),
-                ]
-            )
+            others = [p for p in powers if not any(p[0] is v and p[1] == n for v, n in poles)]
+            return self.product([*poles, (self.total(others, over), S.One)])
         body, monomial = self._products.product(powers)
         result = Value.of(
             algebra.multiply(self.graph, algebra.contract(self.graph, monomial, over)), body.singular
@@ -224,7 +215,7 @@ class Arithmetic:
     def mantissa(self, value: Value) -> Value:
         return self._from_factors(value.factors)
 
-    def _from_factors(self, factors: Monomial) -> Value:
+    def _from_factors(self, factors: Factors) -> Value:
         return replace(Value.of(algebra.multiply(self.graph, factors)), factors=factors)
 
     def masked_exponent(self, value: Value) -> Term:

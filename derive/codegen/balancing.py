@@ -20,7 +20,7 @@ from derive.core.nodes import (
     Entry,
     Label,
     Largest,
-    Node,
+    OpaqueFactor,
     free_indices,
     fresh,
     names,
@@ -31,12 +31,12 @@ from derive.core.nodes import (
 _FAR_AHEAD = S.One / 500  # the others' share beside a leader's
 
 
-class Balanced(Node):
+class Balanced(OpaqueFactor):
     """`Balanced(gradient, share)` is the gradient, which sums to 0 along the axis of `share`. That is a
     softmax, or the logits less their maximum."""
 
 
-class _Levelled(Node):
+class _Levelled(OpaqueFactor):
     """`_Levelled(gradient, logits, axis)` is the gradient by a temperature. If the largest logit along the
     axis is taken from all, nothing changes, but the leader has no term in it."""
 

@@ -8,9 +8,9 @@ from derive.codegen import operations as ops
 from derive.codegen.numpy_text import OPERATORS, number
 from derive.codegen.terms import ArrayNode
 
-Indices = tuple[str, ...]
+Subscripts = tuple[str, ...]
 # The array that holds a node and the index of an entry in it, or None if the node has to be worked out.
-Find = Callable[[ArrayNode, Indices], tuple[str, str] | None]
+Find = Callable[[ArrayNode, Subscripts], tuple[str, str] | None]
 
 
 class Entries:
@@ -18,14 +18,14 @@ class Entries:
 
     def __init__(self, find: Find, size: Callable[[Expr], str]) -> None:
         self._find, self._size = find, size
-        self._known: dict[tuple[ArrayNode, Indices, str], str] = {}
+        self._known: dict[tuple[ArrayNode, Subscripts, str], str] = {}
         self.lines: list[str] = []
 
     def named(self, code: str) -> str:
         self.lines.append(f"value{len(self.lines)} = {code}")
         return f"value{len(self.lines) - 1}"
 
-    def value(self, node: ArrayNode, at: Indices, guard: str = "") -> str:
+    def value(self, node: ArrayNode, at: Subscripts, guard: str = "") -> str:
         if node.op == ops.CONSTANT:
             return f"real({number(node.detail).code})"
         if (key := (node, at, guard)) not in self._known:
@@ -38,10 +38,10 @@ class Entries:
             self._known[key] = code if code.isidentifier() else self.named(code)
         return self._known[key]
 
-    def operands(self, node: ArrayNode, at: Indices, guard: str = "") -> list[str]:
+    def operands(self, node: ArrayNode, at: Subscripts, guard: str = "") -> list[str]:
         return [self.value(array, tuple(at[loop] for loop in loops), guard) for array, loops in node.operands]
 
-    def _worked_out(self, node: ArrayNode, at: Indices, guard: str) -> str:
+    def _worked_out(self, node: ArrayNode, at: Subscripts, guard: str) -> str:
         if node.op in (ops.COUNT, ops.LENGTH):
             return f"{'whole' if node.whole else 'real'}({self._size(node.detail)})"
         if node.op == ops.POSITIONS:

@@ -8,7 +8,7 @@ from sympy import Expr, S
 
 from derive.codegen import algebra
 from derive.codegen import operations as ops
-from derive.codegen.algebra import Linear, Monomial, is_constant, merged, split, times
+from derive.codegen.algebra import Factors, Linear, is_constant, merged, split, times
 from derive.codegen.exponents import Gap, Scaled, Shifts
 from derive.codegen.terms import ArrayNode, Term, axes_of, named
 from derive.core.nodes import Index
@@ -67,16 +67,16 @@ class ExponentialSums:
             factor = self.graph.apply(ops.WEIGHTED, self.graph.apply(ops.LESS, self._never, shift), factor)
         return {factor: S.One}, exponent
 
-    def _weighted(self, weights: Monomial, term: Term) -> tuple[Term, Expr]:
+    def _weighted(self, weights: Factors, term: Term) -> tuple[Term, Expr]:
         weight = algebra.multiply(self.graph, weights)
         if is_constant(weight):
             return term, weight.node.detail
         return self.graph.apply(ops.MUTUAL, weight, term), S.One
 
-    def _masks(self, weights: Monomial) -> tuple[Term, ...]:
+    def _masks(self, weights: Factors) -> tuple[Term, ...]:
         return tuple(term for term, power in weights.items() if power > 0 and not self.shifts.nonzero(term))
 
-    def masked(self, weights: Monomial, exponent: Linear) -> Linear:
+    def masked(self, weights: Factors, exponent: Linear) -> Linear:
         """The exponent, but minus infinity where a weight is zero: such a term must not set the shift."""
         if not (masks := self._masks(weights)):
             return exponent
@@ -88,7 +88,7 @@ class ExponentialSums:
             self.graph.apply(ops.WHERE, weight, self.shifts.add(exponent), self._never, name="masked"): S.One
         }
 
-    def total(self, factors: Monomial, exponent: Linear, over: Sequence[Index]) -> Scaled:
+    def total(self, factors: Factors, exponent: Linear, over: Sequence[Index]) -> Scaled:
         """sum(w e^x) = sum(w e^(x - peak)) e^peak"""
         if len(split(exponent, over)[0]) > 1:  # a logit meets its shift before a small term is added to it
             exponent = self.shifts.folded(exponent, {})
@@ -105,7 +105,7 @@ class ExponentialSums:
             outside.items(), [(shifted.peak, S.One)]
         )
 
-    def total_without(self, factors: Monomial, exponent: Linear, index: Index) -> Scaled:
+    def total_without(self, factors: Factors, exponent: Linear, index: Index) -> Scaled:
         """For each value of the index, the sum over all its other values."""
         (weights, other_factors), (inside, outside) = split(factors, [index]), split(exponent, [index])
         shifted = self._shifted(weights, inside, [index])
@@ -115,13 +115,13 @@ class ExponentialSums:
         exponent = merged(outside.items(), [(shifted.peak, S.One), (offset, S.One)])
         return merged(other_factors.items(), [(others, S.One)]), exponent
 
-    def _sum(self, weights: Monomial, exps: Term, over: Sequence[Index]) -> Term:
+    def _sum(self, weights: Factors, exps: Term, over: Sequence[Index]) -> Term:
         terms = merged(weights.items(), [(exps, S.One)])
         if weights and axes_of(weights) <= exps.axes:  # the weight of a masked term may be infinite
             terms = {self.graph.apply(ops.WEIGHTED, exps, algebra.multiply(self.graph, weights)): S.One}
         return algebra.multiply(self.graph, algebra.contract(self.graph, terms, over))
 
-    def _shifted(self, weights: Monomial, exponent: Linear, over: Sequence[Index]) -> _Shifted:
+    def _shifted(self, weights: Factors, exponent: Linear, over: Sequence[Index]) -> _Shifted:
         logits = self.shifts.add(self.masked(weights, exponent))
         peak = self.graph.reduce(ops.PEAK, [logits], over, name="peak")
         gap = self.graph.apply(ops.SUBTRACT, logits, peak, name="shifted")
@@ -129,7 +129,7 @@ class ExponentialSums:
         self.shifts.declare_gap(Gap(peak, exponent, {gap: S.One}, self._masks(weights)))
         return _Shifted(peak, gap, self.graph.apply(ops.EXP, gap, name="exps"))
 
-    def _others(self, weights: Monomial, shifted: _Shifted, over: Sequence[Index]) -> tuple[Term, Term]:
+    def _others(self, weights: Factors, shifted: _Shifted, over: Sequence[Index]) -> tuple[Term, Term]:
         """The shifted sum without each entry's own term, as a factor and an exponent. Beside a lone largest
         term the others may all underflow, so for that entry they take a shift of their own."""
         apply = self.graph.apply

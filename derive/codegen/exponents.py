@@ -12,12 +12,12 @@ from sympy import S, log
 
 from derive.codegen import algebra
 from derive.codegen import operations as ops
-from derive.codegen.algebra import Linear, Monomial, is_constant, merged, renamed, times
+from derive.codegen.algebra import Factors, Linear, is_constant, merged, renamed, times
 from derive.codegen.graph import Graph
 from derive.codegen.terms import ArrayNode, Term, axes_of
 from derive.core.nodes import in_order
 
-Scaled = tuple[Monomial, Linear]  # factors times e^exponent
+Scaled = tuple[Factors, Linear]  # factors times e^exponent
 
 _NEVER_NEGATIVE = ops.SQUARE, ops.ROOT, ops.ABSOLUTE, ops.SOFTPLUS, ops.EXP, ops.LENGTH
 _PASS_ON = {
@@ -84,12 +84,12 @@ class Shifts:
             )
         return any(map(self.may_vanish, parts)) if node.op in (ops.ROOT, ops.SQUARE, ops.MULTIPLY) else True
 
-    def by_sign(self, factors: Monomial) -> tuple[Monomial, Monomial]:
+    def by_sign(self, factors: Factors) -> tuple[Factors, Factors]:
         """The positive factors, and the others."""
         positive = {term: power for term, power in factors.items() if self.positive(term)}
         return positive, {term: power for term, power in factors.items() if term not in positive}
 
-    def absorbed(self, factors: Monomial, exponent: Linear, numbers: bool = True) -> Scaled:
+    def absorbed(self, factors: Factors, exponent: Linear, numbers: bool = True) -> Scaled:
         """The same value, with its positive factors moved into the exponent."""
         moves = {
             t: self.positive(t) and (numbers or t.node.op not in (ops.CONSTANT, ops.WHERE)) for t in factors
@@ -118,7 +118,7 @@ class Shifts:
     def add(self, linear: Linear) -> Term:
         return algebra.add(self.graph, self.folded(linear, {}))
 
-    def exp(self, exponent: Linear, weights: Monomial) -> Monomial:
+    def exp(self, exponent: Linear, weights: Factors) -> Factors:
         """e^exponent, which is to be multiplied by the weights."""
         folded = self.folded(exponent, weights)
         known = (term.node.op == ops.SOFTPLUS and term.node in self._gaps for term in folded)
@@ -126,7 +126,7 @@ class Shifts:
             return merged((self.logistic(term), -number) for term, number in folded.items())
         return {self.graph.apply(ops.EXP, algebra.add(self.graph, folded), name="exps"): S.One}
 
-    def bounded(self, exponent: Linear, weights: Monomial) -> bool:
+    def bounded(self, exponent: Linear, weights: Factors) -> bool:
         """Whether e^exponent cannot overflow where the weights are not zero."""
         terms = self.folded(exponent, weights).items()
         return all(is_constant(term) or self._sign(term.node) * number < 0 for term, number in terms)
@@ -155,7 +155,7 @@ class Shifts:
                     pending += [Term(operand.node, ()) for operand in node.operands]
         return found
 
-    def folded(self, linear: Linear, weights: Monomial) -> Linear:
+    def folded(self, linear: Linear, weights: Factors) -> Linear:
         """The same sum, with a gap in place of each exponent that meets its shift."""
         shifts = [term for term in linear if term.node in self._gaps]
         for shift in sorted(shifts, key=lambda term: -term.node.serial):

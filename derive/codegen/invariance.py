@@ -62,14 +62,10 @@ class Invariance:
                 self._sums += [expr] if body.func is exp else []
                 return changes[0]
             return changes[0] if isinstance(expr, Largest) else None
+        if expr.is_Add and not any(raised):
+            return _Change(added=Add(*added))
         if expr.is_Add:
-            return (
-                _Change(added=Add(*added))
-                if not any(raised)
-                else changes[0]
-                if len(set(changes)) == 1
-                else None
-            )
+            return changes[0] if len(set(changes)) == 1 else None
         if expr.is_Mul and not any(added):
             return _Change(raised=Add(*raised))
         if expr.is_Mul and changes.count(_NONE) == len(changes) - 1:

@@ -14,7 +14,7 @@ from derive.codegen.lowering import lower
 from derive.codegen.numpy_text import Snippet, transposed
 from derive.codegen.python_text import block
 from derive.codegen.schedule import schedule, with_inlined
-from derive.codegen.stages import Stage, Step
+from derive.codegen.stages import Scheduled, Stage
 from derive.codegen.terms import ArrayNode, ancestry, sizes_of
 from derive.codegen.variables import Variables
 from derive.core.formula import Definition, Formula
@@ -81,8 +81,8 @@ def written(
     if not backend:
         return [], numpy_source.statements(nodes, arrays, variables, tuned=False), True
 
-    def steps_for(parts: Roles, uncut: Expr | None = None) -> list[Step]:
-        scheduled, steps = schedule(nodes, arrays, parts, backend.is_compiled, uncut), list[Step]()
+    def steps_for(parts: Roles, uncut: Expr | None = None) -> list[Scheduled]:
+        scheduled, steps = schedule(nodes, arrays, parts, backend.is_compiled, uncut), list[Scheduled]()
         stages = _stages(scheduled)
         for step in scheduled:
             is_dropped = isinstance(step, Stage) and not step.fleeting and not backend.keeps(step, stages)
@@ -104,7 +104,7 @@ def written(
     return [backend.write_stage(stage, variables) for stage in stages], body, can_warn
 
 
-def _can_warn(steps: Sequence[Step]) -> bool:
+def _can_warn(steps: Sequence[Scheduled]) -> bool:
     return not all(
         step.is_compiled if isinstance(step, Stage) else not step.operands or step.op == ops.VIEW
         for step in steps
@@ -117,7 +117,7 @@ def _cuts_columns(stage: Stage) -> bool:
     return stage.lies_across and is_plain and columns not in lengths
 
 
-def _stages(steps: Sequence[Step]) -> list[Stage]:
+def _stages(steps: Sequence[Scheduled]) -> list[Stage]:
     return [step for step in steps if isinstance(step, Stage)]
 
 

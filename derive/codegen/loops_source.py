@@ -6,7 +6,7 @@ from functools import partial
 from sympy import Expr
 
 from derive.codegen import operations as ops
-from derive.codegen.entry_text import Entries, Indices
+from derive.codegen.entry_text import Entries, Subscripts
 from derive.codegen.nests import Nest, Nests, is_mapped
 from derive.codegen.python_text import block, tupled
 from derive.codegen.stages import Stage
@@ -93,21 +93,21 @@ class LoopsWriter:
                     shape,
                 )
 
-    def _index(self, node: ArrayNode, at: Indices) -> str:
+    def _index(self, node: ArrayNode, at: Subscripts) -> str:
         if node not in self._buffers or self.plan.is_flat:
             return self._whole(at) + " - start" * (node in self._buffers)
         row = self.plan.row_loops[node]
         return ", ".join(at[axis] + " - start" * (axis == row) for axis in self.plan.layout(node)) or "()"
 
-    def _whole(self, at: Indices) -> str:
+    def _whole(self, at: Subscripts) -> str:
         return ", ".join(at[:1] if self.plan.is_flat else at)
 
-    def _find(self, nest: Nest, node: ArrayNode, at: Indices) -> tuple[str, str] | None:
+    def _find(self, nest: Nest, node: ArrayNode, at: Subscripts) -> tuple[str, str] | None:
         if node in self._buffers and not (node in nest.members and is_mapped(node)):
             return self._buffers[node], self._index(node, at)
         return (self.given[node], self._whole(at)) if node in self.given else None
 
-    def _place(self, node: ArrayNode) -> Indices:
+    def _place(self, node: ArrayNode) -> Subscripts:
         """The index for each of its loops."""
         words = {loop: f"i{level}" for level, loop in enumerate(self.plan.order(node))}
         words |= {loops[node]: f"batch{k}" for k, loops in enumerate(self.plan.batches) if node in loops}
@@ -178,7 +178,7 @@ class LoopsWriter:
         cut = (node for node in arrays if self._cuts[node] == 0 and node.shape[1:] == (nest.lengths[1],))
         return [f"{arrays[node]}.prefetch(({row}, i1))" for node in cut]
 
-    def _move(self, move: ArrayNode, at: Indices, value: str) -> str:
+    def _move(self, move: ArrayNode, at: Subscripts, value: str) -> str:
         node = self.plan.moves[move]
         out, order, axes = self.outs[node], self.plan.order(move), self.orders[node]
         row = self.plan.row_loops[move]
@@ -187,7 +187,7 @@ class LoopsWriter:
         end = ["stop" if axis == row else "0" if axis in order else index for axis, index in enumerate(at)]
         return f"{out}.write(({self._whole(at)}), {value}, before={tupled(end)})"
 
-    def _scan(self, node: ArrayNode, at: Indices, entries: Entries, is_along_lanes: bool) -> str:
+    def _scan(self, node: ArrayNode, at: Subscripts, entries: Entries, is_along_lanes: bool) -> str:
         """Writes a step, and returns the statement that starts the scan. It carries on in float64."""
         join, target = _RUNNING.get(node.op, "SUM"), f"{self._buffers[node]}[{self._index(node, at)}]"
         if node.op == ops.SCAN:

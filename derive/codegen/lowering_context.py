@@ -9,7 +9,7 @@ from derive.codegen.arithmetic import Arithmetic
 from derive.codegen.graph import Graph
 from derive.codegen.positions import is_inside, is_numbered
 from derive.codegen.terms import Term
-from derive.codegen.value import Powers, Value
+from derive.codegen.value import Value, ValuePowers
 from derive.core.formula import Formula
 from derive.core.nodes import Entry, Index, in_order
 from derive.core.ranges import ends, is_whole
@@ -60,7 +60,7 @@ class LoweringContext(ABC):
         scaled = self.arithmetic.times(self.value(inside), value.renamed(places))
         return scaled.with_plain(plain)
 
-    def powers(self, product: Expr) -> Powers:
+    def powers(self, product: Expr) -> ValuePowers:
         pairs = (f.args if f.is_Pow and f.exp.is_number else (f, S.One) for f in Mul.make_args(product))
         return [(self.value(base), power) for base, power in pairs]
 

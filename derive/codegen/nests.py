@@ -67,9 +67,7 @@ class Nests:
         self.row_loops, self.batches = dict(stage.row_loops), batch_loops(stage)
         self.nests: list[Nest] = []
         self.homes: dict[ArrayNode, int] = {}  # the nest of each member
-        self.moves: dict[
-            ArrayNode, ArrayNode
-        ] = {}  # each copies the output of the stage that it is mapped to
+        self.moves: dict[ArrayNode, ArrayNode] = {}  # each copies the output that it is mapped to
         for node in (node for node in stage.outputs if not stage.joins_rows(node)):
             whole = (Operand(node, tuple(range(node.rank))),)
             self.moves[move := replace(node, op=ops.COPY, operands=whole, lengths=node.shape)] = node

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from derive.codegen import operations as ops
 from derive.codegen.numpy_text import Snippet, broadcast, expression, function_of, number
 from derive.codegen.python_text import block, indented, listed
-from derive.codegen.stages import Source, Stage, Step
+from derive.codegen.stages import CutArray, Scheduled, Stage
 from derive.codegen.terms import ArrayNode, Loop, Operand, ancestry
 from derive.codegen.variables import Variables
 
@@ -16,25 +16,25 @@ _LONGEST_INLINE = 44  # characters
 
 
 def statements(
-    steps: Sequence[Step], results: Sequence[ArrayNode], variables: Variables, tuned: bool
+    steps: Sequence[Scheduled], results: Sequence[ArrayNode], variables: Variables, tuned: bool
 ) -> list[str]:
     """If `tuned`, a result overwrites an array that is no longer needed. If not, the code is for reading."""
     return StatementWriter(steps, results, variables, least_reused=1 if tuned else None).lines
 
 
-def parameter(source: Source, stage: Stage, variables: Variables) -> str:
+def parameter(source: CutArray, stage: Stage, variables: Variables) -> str:
     """An array that a stage cuts in two ways is passed twice."""
     name = variables.node(source[0])
     first = next(other for other in stage.inputs if other[0] is source[0])
     return name if source == first else variables.name(source, name)
 
 
-def _usual_reads(step: Step) -> list[ArrayNode]:
+def _usual_reads(step: Scheduled) -> list[ArrayNode]:
     """What a step reads when no shortcut fails."""
     return [node for node, _ in step.inputs] if isinstance(step, Stage) else step.usual_reads
 
 
-def _opposites(steps: Sequence[Step]) -> dict[ArrayNode, ArrayNode]:
+def _opposites(steps: Sequence[Scheduled]) -> dict[ArrayNode, ArrayNode]:
     """Each logistic function or softplus that has one of the negative array among the later steps."""
     nodes = [step for step in steps if isinstance(step, ArrayNode) and step.op in _PAIRS and step.rank]
     found, pairs = {(node.op, node.operands[0].node): node for node in nodes}, {}
@@ -57,7 +57,7 @@ def _assign(lines: list[str], name: str, value: Snippet, last_use: bool) -> None
 class StatementWriter:
     def __init__(
         self,
-        steps: Sequence[Step],
+        steps: Sequence[Scheduled],
         results: Sequence[ArrayNode],
         variables: Variables,
         least_reused: int | None,  # the lowest rank of an array that is worth overwriting
@@ -103,7 +103,7 @@ class StatementWriter:
     def _branch(self, shortcut: ArrayNode) -> list[ArrayNode]:
         return ancestry([shortcut.operands[1].node], among=self._rare)
 
-    def _reads(self, step: Step) -> list[ArrayNode]:
+    def _reads(self, step: Scheduled) -> list[ArrayNode]:
         if isinstance(step, ArrayNode) and step.op == ops.LOOP:
             return 2 * _usual_reads(step)  # so that none is inlined
         if isinstance(step, Stage) or step.op != ops.SHORTCUT:

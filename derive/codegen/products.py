@@ -6,19 +6,19 @@ from sympy import Expr, S
 
 from derive.codegen import algebra
 from derive.codegen import operations as ops
-from derive.codegen.algebra import Linear, Monomial, is_constant, merged, oversized, times
+from derive.codegen.algebra import Factors, Linear, is_constant, merged, oversized, times
 from derive.codegen.exponents import Shifts
 from derive.codegen.terms import ArrayNode, Term
-from derive.codegen.value import Growth, Powers, Value
+from derive.codegen.value import Growth, Value, ValuePowers
 
-_Part = tuple[Term, Expr, bool]  # a factor, its power, and whether it is singular
+_Factor = tuple[Term, Expr, bool]  # a factor, its power, and whether it is singular
 
 
 class Products:
     def __init__(self, shifts: Shifts) -> None:
         self.graph, self.shifts = shifts.graph, shifts
 
-    def product(self, powers: Powers) -> tuple[Value, Monomial]:
+    def product(self, powers: ValuePowers) -> tuple[Value, Factors]:
         """The product, and the factors of its plain form."""
         powers = [(v.best if power < 0 or self._meets(v, power, powers) else v, power) for v, power in powers]
         factors, exponent = self._scaled(powers)
@@ -34,7 +34,7 @@ class Products:
             result = replace(result, costly=self.product([(value.best, n) for value, n in powers])[0])
         return result, monomial
 
-    def _meets(self, value: Value, power: Expr, powers: Powers) -> bool:
+    def _meets(self, value: Value, power: Expr, powers: ValuePowers) -> bool:
         """Whether another factor has the same exponentials in it, and one of the two may overflow."""
         return any(
             other is not value
@@ -43,11 +43,11 @@ class Products:
             for other, number in powers
         )
 
-    def _scaled(self, powers: Powers) -> tuple[Monomial, Linear]:
+    def _scaled(self, powers: ValuePowers) -> tuple[Factors, Linear]:
         factors = merged(*(self._raised(value.factors, power) for value, power in powers))
         return factors, merged(*(times(value.exponent, power) for value, power in powers))
 
-    def _masks(self, powers: Powers, exponent: Linear) -> list[tuple[Term, Expr]]:
+    def _masks(self, powers: ValuePowers, exponent: Linear) -> list[tuple[Term, Expr]]:
         """A masked share wins over a division by a mixture of such, though their exponents do not cancel."""
         divides = any(value.growth_at(power) == Growth.RECIPROCAL for value, power in powers)
         if not divides or not any(term.node.op == ops.LOGADDEXP for term in exponent):
@@ -62,14 +62,14 @@ class Products:
             (self.graph.apply(ops.LESS, never, self.shifts.add(value.exponent)), S.One) for value in shares
         ]
 
-    def _raised(self, factors: Monomial, power: Expr) -> list[tuple[Term, Expr]]:
+    def _raised(self, factors: Factors, power: Expr) -> list[tuple[Term, Expr]]:
         if power.is_Integer:
             return times(factors, power)
         # The root of a product is the product of the roots only for positive factors.
         positive, others = self.shifts.by_sign(factors)
         return times(positive, power) + ([(algebra.multiply(self.graph, others), power)] if others else [])
 
-    def _parts(self, powers: Powers) -> list[_Part]:
+    def _parts(self, powers: ValuePowers) -> list[_Factor]:
         """Where one factor may overflow while another underflows, their exponents are joined first."""
         growing = [value.plain for value, power in powers if value.growth_at(power)]
         joined: list[tuple[Value, Expr]] = []
@@ -97,7 +97,7 @@ class Products:
         )
         return is_root or bool(value.singular and power > 0)
 
-    def _joined(self, powers: Powers, beside: list[_Part]) -> list[_Part]:
+    def _joined(self, powers: ValuePowers, beside: list[_Factor]) -> list[_Factor]:
         factors, exponent = self._scaled(powers)
         factors = merged(factors.items(), self._masks(powers, exponent))
         weights = merged(factors.items(), [(term, power) for term, power, _ in beside])
@@ -124,7 +124,7 @@ class Products:
         ]  # may underflow
         return [(self.graph.shortcut(quick, careful, ops.Trouble.HUGE, *large), S.One, True)]
 
-    def _guarded(self, parts: list[_Part]) -> Monomial:
+    def _guarded(self, parts: list[_Factor]) -> Factors:
         """Multiply so that a factor of zero wins over a singular one, as in 0 log 0."""
         monomial = merged((term, power) for term, power, singular in parts if not singular)
         risky = merged((term, power) for term, power, singular in parts if singular)
@@ -156,7 +156,7 @@ class Products:
             monomial = merged(monomial.items(), times(weights, -1), [(term, power)])
         return monomial
 
-    def _divided(self, small: Monomial, large: Monomial, divisor: Term, power: Expr) -> Term:
+    def _divided(self, small: Factors, large: Factors, divisor: Term, power: Expr) -> Term:
         """The large arrays are multiplied by one small quotient."""
         above, below = (algebra.multiply(self.graph, side) for side in (small or large, {divisor: power}))
         quotient = self.graph.apply(ops.DIVIDE if is_constant(above) else ops.QUOTIENT, above, below)
@@ -166,7 +166,7 @@ class Products:
             else quotient
         )
 
-    def _linear(self, powers: Powers, monomial: Monomial) -> Linear:
+    def _linear(self, powers: ValuePowers, monomial: Factors) -> Linear:
         """The product as a number times the rest."""
         variable = [(value, power) for value, power in powers if not is_constant(value.plain)]
         if [power for _, power in variable] == [1]:

@@ -11,12 +11,12 @@ from sympy import Expr, Mul, S
 from derive.codegen import operations as ops
 from derive.codegen.lowering_context import LoweringContext
 from derive.codegen.running import dependent, scan
-from derive.codegen.scattering import Indices, Sum, all_but
+from derive.codegen.scattering import Sum, SumIndices, all_but
 from derive.codegen.selecting import comparison, conditions_and_rest
 from derive.core.nodes import Index, Largest, free_indices, rename, without
 
 
-def over_records(context: LoweringContext, body: Expr, over: Indices) -> Sum | None:
+def over_records(context: LoweringContext, body: Expr, over: SumIndices) -> Sum | None:
     for order, reach in permutations(filter(comparison, Mul.make_args(body)), 2):
         (low, high, relation), (top, entry, reaches) = (
             comparison(c) or (S.Zero, S.Zero, "") for c in (order, reach)

@@ -171,7 +171,7 @@ def _other_shares(formula: Formula, expr: Expr) -> Expr:
 def _softmax_axis(formula: Formula, expr: Expr) -> Index | None:
     body = _unfolded(formula, expr)
     found = softmax_in(body)
-    return found[1] if found and found[0] == body else None
+    return found.axis if found and found.factors == body else None
 
 
 def _unfolded(formula: Formula, expr: Expr) -> Expr:

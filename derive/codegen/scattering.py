@@ -26,11 +26,11 @@ from derive.core.nodes import (
 )
 from derive.core.ranges import ends, is_whole, step_of
 
-Indices = Sequence[Index]
-Sum = tuple[Expr, Indices]  # its body and its indices
+SumIndices = Sequence[Index]
+Sum = tuple[Expr, SumIndices]  # its body and its indices
 
 
-def all_but(over: Indices, *indices: Index) -> list[Index]:
+def all_but(over: SumIndices, *indices: Index) -> list[Index]:
     return [index for index in over if index not in indices]
 
 
@@ -55,7 +55,7 @@ def on_axis(context: LoweringContext, position: Expr, size: Expr, body: Expr) ->
     return S.One if is_inside(position, size) else Mul(*ends(position, size))
 
 
-def substituted(context: LoweringContext, body: Expr, over: Indices) -> Sum | None:
+def substituted(context: LoweringContext, body: Expr, over: SumIndices) -> Sum | None:
     """Σ_t δ(t, p) f_t = f_p, unless p would run over a longer axis than t does and mostly miss it."""
     choices = []
     for factor in Mul.make_args(body):
@@ -72,7 +72,7 @@ def substituted(context: LoweringContext, body: Expr, over: Indices) -> Sum | No
     return rest * on_axis(context, position, index.size, rest), all_but(over, index)
 
 
-def by_the_short_axis(context: LoweringContext, body: Expr, over: Indices) -> Sum | None:
+def by_the_short_axis(context: LoweringContext, body: Expr, over: SumIndices) -> Sum | None:
     """Σ_t g_t w_{j − 2t} = Σ_t Σ_k δ(j, 2t + k) g_t w_k, and the same for g_{(j − k)/2}."""
     for factor in Mul.make_args(body):
         for axis, position in enumerate(factor.indices if isinstance(factor, Entry) else ()):
@@ -93,7 +93,7 @@ def by_the_short_axis(context: LoweringContext, body: Expr, over: Indices) -> Su
     return None
 
 
-def scattered(context: LoweringContext, body: Expr, over: Indices) -> Sum | None:
+def scattered(context: LoweringContext, body: Expr, over: SumIndices) -> Sum | None:
     """Σ_n δ(c, y_n) f_n adds each f_n at its place."""
     targets: dict[Index, Expr] = {}
     for factor in Mul.make_args(body):

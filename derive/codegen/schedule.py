@@ -8,7 +8,7 @@ from sympy import Expr
 
 from derive.codegen import operations as ops
 from derive.codegen.fusing import Roles
-from derive.codegen.stages import Stage, Step, axes_read, sources
+from derive.codegen.stages import Scheduled, Stage, axes_read, sources
 from derive.codegen.terms import ArrayNode, ancestry
 
 _Members = dict[ArrayNode, int]  # each with its loop that runs over the rows
@@ -20,10 +20,10 @@ def schedule(
     roles: Roles,
     is_compiled: bool,
     uncut: Expr | None = None,
-) -> list[Step]:
+) -> list[Scheduled]:
     """The rows of a matrix are never cut along an axis whose length is `uncut`."""
     planner = _Planner(roles, uncut)
-    steps: list[Step] = []
+    steps: list[Scheduled] = []
     has_blas = any(node.is_dense_product and node not in roles.fusable for node in nodes)
     needed = {array for result in results for array in planner.arrays([result])}
     for group in reversed(planner.groups(nodes)):
@@ -40,9 +40,11 @@ def schedule(
     return steps[::-1]
 
 
-def with_inlined(steps: Sequence[Step], results: Sequence[ArrayNode], inlined: set[ArrayNode]) -> list[Step]:
+def with_inlined(
+    steps: Sequence[Scheduled], results: Sequence[ArrayNode], inlined: set[ArrayNode]
+) -> list[Scheduled]:
     """The steps, with the inlined nodes that are needed outside the stages too."""
-    found: dict[Step, None] = {}
+    found: dict[Scheduled, None] = {}
     for step in steps:
         found |= dict.fromkeys(
             [*ancestry([read.node for read in step.operands], inlined)] if isinstance(step, ArrayNode) else []
@@ -66,9 +68,8 @@ class _Planner:
         return list(sources(node, loop, self.inlined))
 
     def groups(self, nodes: Sequence[ArrayNode]) -> list[ArrayNode | _Members]:
-        depths: dict[
-            ArrayNode, int
-        ] = {}  # how many products for BLAS come before each node, one after another
+        # How many products for BLAS come before each node, one after another.
+        depths: dict[ArrayNode, int] = {}
         for node in nodes:
             is_apart = node.is_matrix_product and node not in self.fusable
             depths[node] = max((depths[read.node] for read in node.operands), default=0) + is_apart

@@ -10,7 +10,7 @@ from derive.codegen import operations as ops
 from derive.codegen.terms import ArrayNode, Operand, ancestry, sizes_of
 from derive.core.nodes import Size
 
-Source = tuple[ArrayNode, int | None]  # an array, and the axis along which a stage cuts it
+CutArray = tuple[ArrayNode, int | None]  # an array, and the axis along which a stage cuts it
 Places = Sequence[int | None]  # for each axis or loop, a loop that runs along it, if one does
 
 
@@ -46,7 +46,7 @@ def reached(
             yield array, own
 
 
-def sources(node: ArrayNode, loop: int | None, inlined: Container[ArrayNode]) -> Iterator[Source]:
+def sources(node: ArrayNode, loop: int | None, inlined: Container[ArrayNode]) -> Iterator[CutArray]:
     """Those arrays, each with its axis along this loop."""
     for array, places in reached(node, range(len(node.lengths)), inlined):
         yield array, places.index(loop) if loop is not None and loop in places else None
@@ -61,12 +61,12 @@ class Stage:
     fleeting: set[ArrayNode]  # the members that are never held whole, and may be in other stages too
     is_beside_blas: bool = False  # the function that it is part of has products for BLAS
 
-    def source(self, reader: ArrayNode, operand: Operand) -> Source:
+    def source(self, reader: ArrayNode, operand: Operand) -> CutArray:
         loops = axes_read(reader)[reader.operands.index(operand)][1]
         return operand.node, loops.index(loop) if (loop := self.row_loops[reader]) in loops else None
 
     @cached_property
-    def inputs(self) -> list[Source]:
+    def inputs(self) -> list[CutArray]:
         """The largest of those that are cut comes first. Constants are written into the stage instead."""
         read = (found for node, loop in self.row_loops.items() for found in sources(node, loop, self.inlined))
         outside = dict.fromkeys(source for source in read if source[0] not in self.row_loops)
@@ -112,4 +112,4 @@ class Stage:
         return self.row_loops[node] >= node.rank
 
 
-Step = ArrayNode | Stage
+Scheduled = ArrayNode | Stage

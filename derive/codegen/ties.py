@@ -109,13 +109,9 @@ def _unlettered(expr: Expr) -> str:
     """The same for expressions that differ only in their indices."""
     if isinstance(expr, Entry):
         return expr.name
-    return (
-        f"{type(expr).__name__}({','.join(map(_unlettered, expr.args))})"
-        if expr.args
-        else ""
-        if expr.is_Symbol
-        else str(expr)
-    )
+    if not expr.args:
+        return "" if expr.is_Symbol else str(expr)
+    return f"{type(expr).__name__}({','.join(map(_unlettered, expr.args))})"
 
 
 @cache

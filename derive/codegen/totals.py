@@ -11,8 +11,8 @@ from derive.codegen.lowering_context import LoweringContext
 from derive.codegen.positions import Clock, family, is_inside, new_axis
 from derive.codegen.records import over_records
 from derive.codegen.scattering import (
-    Indices,
     Sum,
+    SumIndices,
     all_but,
     by_the_short_axis,
     on_axis,
@@ -43,7 +43,7 @@ from derive.core.nodes import (
 from derive.core.ranges import gap_of, is_never_negative, is_whole, step_of
 
 
-def total(context: LoweringContext, body: Expr, over: Indices) -> Value:
+def total(context: LoweringContext, body: Expr, over: SumIndices) -> Value:
     """Nested sums are taken together, so that the contraction can choose their order."""
     while isinstance(body, Total):
         index, body = body.open()
@@ -51,7 +51,7 @@ def total(context: LoweringContext, body: Expr, over: Indices) -> Value:
     return _total(context, *_by_offsets(context, body, over))
 
 
-def _total(context: LoweringContext, body: Expr, over: Indices) -> Value:
+def _total(context: LoweringContext, body: Expr, over: SumIndices) -> Value:
     if not over or body == 0:
         return context.value(body)
     for step in _STEPS:
@@ -91,7 +91,7 @@ def _scaled_names(context: LoweringContext, bracket: Add) -> list[Entry]:
     return [factor for factor in factors if isinstance(factor, Entry) and context.value(factor).best.exponent]
 
 
-def _beside_a_scan(context: LoweringContext, factors: Sequence[Expr], over: Indices) -> Sequence[Expr]:
+def _beside_a_scan(context: LoweringContext, factors: Sequence[Expr], over: SumIndices) -> Sequence[Expr]:
     """The factors, less those that a scan never holds as arrays: its one bound, a discount, and exponentials
     that fall apart into a part for each end."""
     bounds = [factor for factor in factors if gap_of(factor) is not None]
@@ -109,7 +109,7 @@ def _beside_a_scan(context: LoweringContext, factors: Sequence[Expr], over: Indi
     return [factor for factor in factors if not is_absorbed(factor)]
 
 
-def _spreads(bracket: Add, factors: Sequence[Expr], over: Indices) -> bool:
+def _spreads(bracket: Add, factors: Sequence[Expr], over: SumIndices) -> bool:
     """Whether the bracket would be the one array with all its axes: then it pays to multiply it out."""
     if comparison(bracket):
         return False
@@ -122,7 +122,7 @@ def _spreads(bracket: Add, factors: Sequence[Expr], over: Indices) -> bool:
     return not axes.isdisjoint(over) and not any(axes <= free_indices(array) for array in arrays)
 
 
-def _may_meet(context: LoweringContext, pole: Expr, bracket: Add, over: Indices) -> bool:
+def _may_meet(context: LoweringContext, pole: Expr, bracket: Add, over: SumIndices) -> bool:
     """Whether the factor may be infinite just where the bracket is 0, as one over a distance is."""
     shared = free_indices(pole) & free_indices(bracket)
     batch = frozenset.intersection(*map(free_indices, bracket.args)).difference(over)
@@ -134,7 +134,7 @@ def _may_meet(context: LoweringContext, pole: Expr, bracket: Add, over: Indices)
     return not shared.isdisjoint(over) and (len(shared - batch) > 1 or is_root)
 
 
-def _split_fraction(context: LoweringContext, body: Expr, over: Indices) -> Sum | None:
+def _split_fraction(context: LoweringContext, body: Expr, over: SumIndices) -> Sum | None:
     factors = Mul.make_args(body)
     for axes in dict.fromkeys(map(free_indices, factors)):
         part = Mul(*(factor for factor in factors if free_indices(factor) <= axes))
@@ -145,7 +145,7 @@ def _split_fraction(context: LoweringContext, body: Expr, over: Indices) -> Sum 
     return None
 
 
-def _centred(context: LoweringContext, bracket: Add, over: Indices) -> Sequence[Expr]:
+def _centred(context: LoweringContext, bracket: Add, over: SumIndices) -> Sequence[Expr]:
     """The terms of a bracket. Those of x_n − c_k are moved towards 0 together, or their sums would cancel."""
     terms = sorted(bracket.args, key=lambda term: len(free_indices(term).intersection(over)))
     (first, point), (second, other) = (term.as_coeff_Mul() for term in (terms[0], terms[-1]))
@@ -162,7 +162,7 @@ def _centred(context: LoweringContext, bracket: Add, over: Indices) -> Sequence[
     return [number * context.hold(term) for number, term in zip((first, second), moved, strict=True)]
 
 
-def _cases_of_nothing(context: LoweringContext, body: Expr, over: Indices) -> Sum | None:
+def _cases_of_nothing(context: LoweringContext, body: Expr, over: SumIndices) -> Sum | None:
     for factor in Mul.make_args(body):
         if isinstance(factor, Cases) and S.Zero in factor.args[1:]:
             condition, then, otherwise = factor.args
@@ -170,7 +170,7 @@ def _cases_of_nothing(context: LoweringContext, body: Expr, over: Indices) -> Su
     return None
 
 
-def _merged(context: LoweringContext, body: Expr, over: Indices) -> Sum | None:
+def _merged(context: LoweringContext, body: Expr, over: SumIndices) -> Sum | None:
     """An inner sum joins the outer one if its deltas, or the product that it holds, need to see both."""
     for factor in Mul.make_args(body):
         inner, indices = factor, []
@@ -188,7 +188,7 @@ def _merged(context: LoweringContext, body: Expr, over: Indices) -> Sum | None:
     return None
 
 
-def _hides_a_scan(rest: Expr, parts: Sequence[Expr], over: Indices) -> bool:
+def _hides_a_scan(rest: Expr, parts: Sequence[Expr], over: SumIndices) -> bool:
     """Whether it is Σ_{s≥t} γ^(s−t) Σ_n a_nt b_ns or its like, which is a scan for each n."""
     arrays = [free_indices(entry) for entry in rest.atoms(Entry)]
     pairs = (free_indices(factor) for factor in Mul.make_args(rest) if parts and gap_of(factor) is not None)
@@ -201,7 +201,7 @@ def _hides_a_scan(rest: Expr, parts: Sequence[Expr], over: Indices) -> bool:
     )
 
 
-def _around_the_gap(context: LoweringContext, body: Expr, over: Indices) -> Sum | None:
+def _around_the_gap(context: LoweringContext, body: Expr, over: SumIndices) -> Sum | None:
     """Where guards put j between s and t, the product from s to t without j is one before j and one after."""
     gaps = {factor: gap for factor in Mul.make_args(body) if (gap := gap_of(factor)) is not None}
     for factor in filter(running.has_a_gap, Mul.make_args(body)):
@@ -224,7 +224,7 @@ def _around_the_gap(context: LoweringContext, body: Expr, over: Indices) -> Sum 
     return None
 
 
-def _by_offsets(context: LoweringContext, body: Expr, over: Indices) -> tuple[Expr, Indices]:
+def _by_offsets(context: LoweringContext, body: Expr, over: SumIndices) -> tuple[Expr, SumIndices]:
     """A sum between two bounds that move together runs over the offset from the lower one."""
     gaps = {factor: gap for factor in Mul.make_args(body) if (gap := gap_of(factor)) is not None}
     axes = [size for entry in context.formula.entries.values() for size in entry.shape if not size.is_Integer]
@@ -242,7 +242,7 @@ def _by_offsets(context: LoweringContext, body: Expr, over: Indices) -> tuple[Ex
     return body, over
 
 
-def _all_but_one(context: LoweringContext, body: Expr, over: Indices) -> Sum | None:
+def _all_but_one(context: LoweringContext, body: Expr, over: SumIndices) -> Sum | None:
     """Σ_{k≠i} f_k, without an array over both k and i, and without taking f_i from a total."""
     for factor in Mul.make_args(body):
         left, right, relation = comparison(factor) or (S.Zero, S.Zero, "")
@@ -264,7 +264,7 @@ def _all_but_one(context: LoweringContext, body: Expr, over: Indices) -> Sum | N
     return None
 
 
-def _running(context: LoweringContext, body: Expr, over: Indices) -> Sum | None:
+def _running(context: LoweringContext, body: Expr, over: SumIndices) -> Sum | None:
     for index in reversed(over):
         inner, outer = running.dependent(body, index)
         if found := running.over_a_part(context, Total, inner, index):

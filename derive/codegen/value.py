@@ -13,7 +13,7 @@ from enum import IntEnum
 
 from sympy import Expr, S
 
-from derive.codegen.algebra import Linear, Monomial, renamed
+from derive.codegen.algebra import Factors, Linear, renamed
 from derive.codegen.terms import Term
 from derive.core.nodes import Index
 
@@ -28,7 +28,7 @@ class Growth(IntEnum):
 class Value:
     plain: Term
     linear: Linear  # `plain` as a sum, in which the shifts of logs can still cancel
-    factors: Monomial
+    factors: Factors
     exponent: Linear = field(default_factory=dict)
     growth: Growth = Growth.BOUNDED
     singular: bool = False  # may be infinite at a point where it is meant to be multiplied by zero
@@ -65,4 +65,4 @@ class Value:
         return Growth.RECIPROCAL if self.exponent and power < 0 else self.growth
 
 
-Powers = Sequence[tuple[Value, Expr]]  # a product: each value with its numeric power
+ValuePowers = Sequence[tuple[Value, Expr]]  # a product: each value with its numeric power

@@ -12,9 +12,9 @@ from sympy import Expr, S
 
 from derive.core import nodes
 from derive.core.formula import Formula, Recurrence
+from derive.core.node_values import evaluation_of, position_of
 from derive.core.nodes import Along, Index, OneStep, Partial, Size
 from derive.core.number_systems import OUT_OF_RANGE, WIDE, Number, NumberSystem, Undefined
-from derive.core.values import meaning_of, position_of
 
 __all__ = ["Number", "Place", "Point", "Table", "Undefined"]
 
@@ -49,7 +49,7 @@ class Point:
         self.branches: set[tuple[Expr, bool]] = set()  # how the guards have come out here
 
     def value(self, expr: Expr, place: Place | None = None) -> Number:
-        return self._computed(meaning_of(expr, self.numbers), self, dict(place or {}))
+        return self._computed(evaluation_of(expr, self.numbers), self, dict(place or {}))
 
     def table(self, name: str) -> Table:
         return self._computed(self.worked_out, name)
@@ -121,7 +121,7 @@ class Point:
             else:
                 definition = self.formula.defined[together[0]]
                 body, places = (
-                    meaning_of(definition.body, self.numbers),
+                    evaluation_of(definition.body, self.numbers),
                     self.places(definition.entry.indices),
                 )
                 self.known[definition.name] = {tuple(place.values()): body(self, place) for place in places}
@@ -137,7 +137,7 @@ class Point:
         steps = self.along(members[0].entry.shape[recurrence.axes[members[0].name]])
         try:
             for step, member in product(reversed(steps) if recurrence.backwards else steps, members):
-                body = meaning_of(member.body, self.numbers)
+                body = evaluation_of(member.body, self.numbers)
                 clock = member.entry.indices[recurrence.axes[member.name]]
                 for others in self.places(index for index in member.entry.indices if index != clock):
                     place = {**others, clock: step}
@@ -162,9 +162,9 @@ class Point:
                     zip(step.entry.indices, position_of(of.indices, self.numbers)(self, place), strict=True)
                 ),
             )
-        meaning, name, held = meaning_of(of, self.numbers), expr.wrt.name, expr.held
-        above = meaning(self._moved(name, position, held, 1), place)
-        below = meaning(self._moved(name, position, held, -1), place)
+        evaluate, name, held = evaluation_of(of, self.numbers), expr.wrt.name, expr.held
+        above = evaluate(self._moved(name, position, held, 1), place)
+        below = evaluate(self._moved(name, position, held, -1), place)
         return (above - below) / (2 * _NUDGE)
 
     def _moved(self, name: str, position: tuple[int, ...], held: tuple[str, ...], sign: int) -> "Point":
@@ -201,5 +201,5 @@ class Point:
         """A function of a whole matrix, worked out once for all the entries that need it."""
         key = function, matrix, frozenset((index, place[index]) for index in nodes.free_indices(matrix))
         if key not in self.remembered:
-            self.remembered[key] = function(meaning_of(matrix, self.numbers)(self, place))
+            self.remembered[key] = function(evaluation_of(matrix, self.numbers)(self, place))
         return self.remembered[key]

@@ -7,7 +7,7 @@ from sympy import Expr, Mul, S
 
 from derive.core.condition_latex import cases_text
 from derive.core.elementary import ELEMENTARY
-from derive.core.matrix_sums import Axes, NoMatrixForm, SumWriter
+from derive.core.matrix_sums import NoMatrixForm, OpenAxes, SumWriter
 from derive.core.matrix_text import (
     ATOM,
     ENTRYWISE,
@@ -46,7 +46,7 @@ from derive.core.typesetting import RELATIONS, bracket, called, fraction_parts, 
 
 
 class MatrixWriter(SumWriter):
-    def write(self, expr: Expr, axes: Axes) -> Piece:
+    def write(self, expr: Expr, axes: OpenAxes) -> Piece:
         """`expr` as a scalar, a column vector or a matrix with these axes."""
         used = self._axes_of(expr)
         if not used <= set(axes):
@@ -68,7 +68,7 @@ class MatrixWriter(SumWriter):
         piece = self._arrays([factor for factor in Mul.make_args(expr) if self._axes_of(factor)], axes)
         return piece if scalar == 1 else side_by_side([self.write(scalar, ()), piece])
 
-    def _softmax(self, expr: Expr, axes: Axes) -> Piece | None:
+    def _softmax(self, expr: Expr, axes: OpenAxes) -> Piece | None:
         """It acts on each row."""
         found = softmax_in(expr)
         if not (found and is_softmax(expr) and self._axes_of(expr) == set(axes) and found.axis in axes):
@@ -77,7 +77,7 @@ class MatrixWriter(SumWriter):
         piece = Piece(rf"\operatorname{{softmax}}{bracket(self.write(found.score, by_rows).text)}")
         return piece if by_rows == axes else piece.transposed
 
-    def _terms(self, expr: Expr, axes: Axes) -> Piece:
+    def _terms(self, expr: Expr, axes: OpenAxes) -> Piece:
         """A number goes with every entry, as in 1 − h. Any other scalar gets its ones: x − μ 1."""
         shares = {abs(term.as_coeff_Mul()[0]) for term in expr.args}
         if len(shares) == 1 and (share := shares.pop()).q > 1 and any(t.is_Number for t in expr.args):
@@ -88,7 +88,7 @@ class MatrixWriter(SumWriter):
         pieces = ((negative, self.write(term, () if term.is_Number else axes)) for negative, term in terms)
         return Piece(join_terms((negative, piece.within(ENTRYWISE)) for negative, piece in pieces), SUM)
 
-    def _or_scalar(self, expr: Expr, axes: Axes) -> Piece:
+    def _or_scalar(self, expr: Expr, axes: OpenAxes) -> Piece:
         """A scalar among a function's arguments goes with every entry: max(0, z)."""
         return self.write(expr, axes if self._axes_of(expr) else ())
 
@@ -116,7 +116,7 @@ class MatrixWriter(SumWriter):
             return side_by_side([bar, *(self._factor(factor, ()) for factor in after)])
         return side_by_side([self._factor(factor, ()) for factor in self.printer.order.factors(above)])
 
-    def _arrays(self, factors: list[Expr], axes: Axes) -> Piece:
+    def _arrays(self, factors: list[Expr], axes: OpenAxes) -> Piece:
         if len(axes) == 1:
             return self._entrywise(factors, axes)
         deltas = [factor for factor in factors if isinstance(factor, Delta) and set(factor.args) == set(axes)]
@@ -135,14 +135,14 @@ class MatrixWriter(SumWriter):
         middle = [self._entrywise([*deltas, *both], axes)] if both or not (rows or columns) else []
         return matrix_product([*diagonal(left), *middle, *diagonal(right)])
 
-    def _entrywise(self, factors: list[Expr], axes: Axes) -> Piece:
+    def _entrywise(self, factors: list[Expr], axes: OpenAxes) -> Piece:
         """(A − B)ᵀ, where Aᵀ − Bᵀ would be longer."""
         direct = self._softmax(Mul(*factors), axes) or self._oriented(factors, axes)
         if len(axes) < 2 or direct.text.count(r"\top") < 2 or height(Mul(*factors)) > 1:
             return direct
         return min(direct, self._oriented(factors, axes[::-1]).transposed, key=lambda piece: piece.symbols)
 
-    def _oriented(self, factors: list[Expr], axes: Axes) -> Piece:
+    def _oriented(self, factors: list[Expr], axes: OpenAxes) -> Piece:
         above, below = fraction_parts(Mul(*factors))
         pieces = [self._factor(factor, axes) for factor in self.printer.order.factors(above)]
         top = entry_by_entry(pieces) if pieces else ONES if not below else Piece("1")
@@ -154,7 +154,7 @@ class MatrixWriter(SumWriter):
             return entry_by_entry([divided(entry_by_entry(short), bottom), last])
         return divided(top, bottom)
 
-    def _factor(self, factor: Expr, axes: Axes) -> Piece:
+    def _factor(self, factor: Expr, axes: OpenAxes) -> Piece:
         if factor.is_Add or (not axes and not height(factor)):
             return self.write(factor, axes)
         if isinstance(factor, Delta):
@@ -178,7 +178,7 @@ class MatrixWriter(SumWriter):
             return self._power(self.write(factor.base, axes), factor.exp, axes)
         return self._call(factor, axes)
 
-    def _call(self, factor: Expr, axes: Axes) -> Piece:
+    def _call(self, factor: Expr, axes: OpenAxes) -> Piece:
         if isinstance(factor, Arbitrary):
             return Piece(called(factor, [self._or_scalar(a, axes).text for a in factor.arguments]))
         if isinstance(factor, Guard) and not is_whole(factor.args[0] - factor.args[1]):
@@ -194,7 +194,7 @@ class MatrixWriter(SumWriter):
             template = r"\operatorname{abs}"
         return Piece(template % arguments if "%s" in template else template + bracket(", ".join(arguments)))
 
-    def _delta(self, delta: Delta, axes: Axes) -> Piece:
+    def _delta(self, delta: Delta, axes: OpenAxes) -> Piece:
         if set(delta.args) == set(axes) and axes[0].size == axes[1].size:
             return IDENTITY
         for index, label in delta.args, delta.args[::-1]:
@@ -204,12 +204,12 @@ class MatrixWriter(SumWriter):
                 return piece if index == axes[-1] else piece.transposed
         raise NoMatrixForm
 
-    def _entry(self, entry: Entry, axes: Axes) -> Piece:
+    def _entry(self, entry: Entry, axes: OpenAxes) -> Piece:
         whole, running = self._array_of(entry)
         piece = Piece(self.printer.text(whole, self.letters))
         return self._turned(piece, running, axes, entry.at() in self.symmetric)
 
-    def _derivative(self, partial: Partial, axes: Axes) -> Piece:
+    def _derivative(self, partial: Partial, axes: OpenAxes) -> Piece:
         """It has the axes of what is differentiated, then those of the variable."""
         wrt, running = self._array_of(partial.wrt)
         if isinstance(partial.of, Entry):
@@ -234,7 +234,7 @@ class MatrixWriter(SumWriter):
             raise NoMatrixForm
         return entry.at(*fixed.values()), running
 
-    def _inverse(self, inverse: Inverse, axes: Axes) -> Piece:
+    def _inverse(self, inverse: Inverse, axes: OpenAxes) -> Piece:
         matrix = inverse.args[0]
         if not axes:
             return Piece(self.printer.text(inverse, self.letters))
@@ -243,7 +243,7 @@ class MatrixWriter(SumWriter):
         return self._turned(self.matrix(matrix).inverted, inverse.args[1:], axes, matrix in self.symmetric)
 
     @staticmethod
-    def _turned(piece: Piece, indices: tuple[Expr, ...], axes: Axes, is_symmetric: bool) -> Piece:
+    def _turned(piece: Piece, indices: tuple[Expr, ...], axes: OpenAxes, is_symmetric: bool) -> Piece:
         if indices in (axes, axes[::-1]):
             piece = replace(piece, mirror=piece.text) if is_symmetric and len(axes) == 2 else piece
             return piece if indices == axes else piece.transposed
@@ -251,7 +251,7 @@ class MatrixWriter(SumWriter):
             return Piece(diagonal(piece)[0].text)
         raise NoMatrixForm
 
-    def _power(self, base: Piece, exponent: Expr, axes: Axes) -> Piece:
+    def _power(self, base: Piece, exponent: Expr, axes: OpenAxes) -> Piece:
         if (2 * exponent).is_Integer and re.fullmatch(r"\\\|[^|]*\\\|(_F)?\^2", base.text):
             return Piece(base.text.removesuffix("^2") + (f"^{{{2 * exponent}}}" * (exponent != S.Half)))
         if exponent == S.Half:

@@ -28,7 +28,7 @@ from derive.core.nodes import (
 from derive.core.softmax import softmax_in
 from derive.core.typesetting import Letters
 
-Axes = tuple[Index, ...]
+OpenAxes = tuple[Index, ...]
 
 
 class NoMatrixForm(Exception):
@@ -54,19 +54,19 @@ class SumWriter(ABC):
         return set(free_indices(expr) - self.letters.keys())
 
     @abstractmethod
-    def write(self, expr: Expr, axes: Axes) -> Piece: ...
+    def write(self, expr: Expr, axes: OpenAxes) -> Piece: ...
 
     @abstractmethod
-    def _entrywise(self, factors: list[Expr], axes: Axes) -> Piece: ...
+    def _entrywise(self, factors: list[Expr], axes: OpenAxes) -> Piece: ...
 
-    def _listed_sum(self, total: Total, axes: Axes) -> Piece:
+    def _listed_sum(self, total: Total, axes: OpenAxes) -> Piece:
         operator, summand, letters = operator_text(self.printer, total, self.letters)
         index = fresh(total.index.size)
         inner = replace(self, letters={**self.letters, index: letters[total.index]})
         body = inner.write(rename(summand, {total.index: index}), axes)
         return Piece(f"{operator} {body.within(ENTRYWISE)}", ENTRYWISE)  # in brackets before other factors
 
-    def _contraction(self, total: Total, axes: Axes) -> Piece:
+    def _contraction(self, total: Total, axes: OpenAxes) -> Piece:
         inner, body = total.open()
         factors = self.printer.order.factors(Mul.make_args(body))
         found = softmax_in(body)  # its denominator stays with it

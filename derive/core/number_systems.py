@@ -11,7 +11,7 @@ import gmpy2
 from derive.core.elementary import precise
 
 Number = Any  # a real number of one of the systems
-Function = Callable[..., Number]
+RealFunction = Callable[..., Number]
 
 _LARGEST_ARGUMENT = 1e15  # beyond it exp and sin would take all the memory and time there is
 _OUTSIDE = "outside the domain of a logarithm or a power"
@@ -25,18 +25,19 @@ class Undefined(ArithmeticError):
 class NumberSystem:
     number: Callable[[Any], Number]  # from a whole number, a float, or a number of `precise`
     total: Callable[[Iterable[Number]], Number]
-    sin: Function
-    function: Callable[[Function], Function]  # from one on `precise`. It raises Undefined outside its domain
+    sin: RealFunction
+    # From one on `precise`. It raises Undefined outside its domain.
+    function: Callable[[RealFunction], RealFunction]
     in_use: Callable[[], AbstractContextManager[Any]]  # outside it, + and × may round to a float's digits
 
 
-def _check_size(function: Function, argument: Number) -> None:
+def _check_size(function: RealFunction, argument: Number) -> None:
     if abs(argument) > _LARGEST_ARGUMENT and function != precise.log:
         raise Undefined("overflow")
 
 
 @lru_cache(4096)
-def _called(function: Function, *arguments: Number) -> Number:
+def _called(function: RealFunction, *arguments: Number) -> Number:
     """Moving one entry leaves most arguments as they were."""
     _check_size(function, arguments[-1])
     try:
@@ -56,7 +57,7 @@ WIDE = NumberSystem(
 _MPFR = gmpy2.context(precision=precise.prec, trap_divzero=True, trap_overflow=True, trap_underflow=True)
 _ZERO = gmpy2.mpfr(0)
 OUT_OF_RANGE = gmpy2.OverflowResultError, gmpy2.UnderflowResultError
-_NATIVE: dict[Function, Function] = {
+_NATIVE: dict[RealFunction, RealFunction] = {
     getattr(precise, name): getattr(gmpy2, name) for name in ("exp", "log", "sin", "cos", "tanh")
 } | {precise.power: pow, abs: abs, max: max, min: min}
 
@@ -78,11 +79,11 @@ def _wide(value: Number) -> Number:
 
 
 @lru_cache(4096)
-def _through_mpmath(function: Function, *arguments: Number) -> Number:
+def _through_mpmath(function: RealFunction, *arguments: Number) -> Number:
     return _quick(_called(function, *map(_wide, arguments)))
 
 
-def _quick_function(function: Function) -> Function:
+def _quick_function(function: RealFunction) -> RealFunction:
     if (native := _NATIVE.get(function)) is None:
         return partial(_through_mpmath, function)
 

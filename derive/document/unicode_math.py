@@ -18,8 +18,10 @@ _GAP = "\u2003"  # stands for a \quad while runs of spaces are still being merge
 _BIG = {"∑": "Σ", "∏": "Π", "∫": "∫"}
 _INVISIBLE = dict.fromkeys([0x2061, 0x2062, 0x2063, 0xFE00, 0xFE01])
 
-Kind = Literal["letter", "factor", "word", "fraction", "open", "close", "bar", "operator", "sign", "comma"]
-_OPERATOR_KINDS: dict[str, Kind] = {
+AtomKind = Literal[
+    "letter", "factor", "word", "fraction", "open", "close", "bar", "operator", "sign", "comma"
+]
+_OPERATOR_KINDS: dict[str, AtomKind] = {
     **dict.fromkeys("([{⟨⌊⌈", "open"),
     **dict.fromkeys(")]}⟩⌋⌉!′", "close"),
     **dict.fromkeys("|‖", "bar"),
@@ -36,7 +38,7 @@ class _Atom(NamedTuple):
     """A "letter" may touch its neighbours, a "factor" is followed by a space, a "word" stands apart."""
 
     text: str
-    kind: Kind
+    kind: AtomKind
 
 
 def unicode_math(latex: str) -> str:

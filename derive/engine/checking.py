@@ -27,7 +27,7 @@ from derive.core.nodes import (
 from derive.core.number_systems import QUICK, WIDE, NumberSystem
 from derive.core.sampling import sample_points
 from derive.engine.kinks import edge_of
-from derive.engine.staged import StagedPoint
+from derive.engine.segments import SegmentedPoint
 from derive.engine.steps import Step, every_step
 from derive.errors import FormulaError
 
@@ -51,7 +51,7 @@ def check_steps(formula: Formula, steps: Iterable[Step], original: Formula | Non
 
 
 def _check_in(numbers: NumberSystem, formula: Formula, every: list[Step], original: Formula | None) -> None:
-    points = sample_points(formula, 0, _lengths(formula), StagedPoint, _ties(formula, every), numbers)
+    points = sample_points(formula, 0, _lengths(formula), SegmentedPoint, _ties(formula, every), numbers)
     passed = 0
     reached: set[tuple[Expr, bool]] = set()
     for point in islice(points, POINTS + _SPARE_POINTS):

@@ -10,7 +10,7 @@ from derive.core.conditions import always_has_value, is_exclusion
 from derive.core.formula import Formula
 from derive.core.latex import Printer
 from derive.core.matrix_latex import MatrixWriter
-from derive.core.matrix_sums import Axes, NoMatrixForm
+from derive.core.matrix_sums import NoMatrixForm, OpenAxes
 from derive.core.matrix_text import Piece, symbol_count
 from derive.core.nodes import (
     Cases,
@@ -39,7 +39,7 @@ class Layout:
 
     left: str
     writer: MatrixWriter
-    axes: Axes
+    axes: OpenAxes
 
     def write(self, expr: Expr) -> str | None:
         for forms in _forms(expr):
@@ -149,7 +149,7 @@ def _by_matrices(total: Expr) -> Expr | None:
     return constants_outside(Add(*(Total.over(m * tidy(Add(*w)), index) for m, w in weights.items())))
 
 
-def without_indices(left: Expr, listed: Collection[Expr] = ()) -> tuple[Expr, Axes]:
+def without_indices(left: Expr, listed: Collection[Expr] = ()) -> tuple[Expr, OpenAxes]:
     """∂L/∂W_ij as ∂L/∂W, and its axes. Indices on the `listed` sizes stay."""
     if isinstance(left, Entry):
         axes = tuple(index for index in left.indices if index.size not in listed)

@@ -19,7 +19,7 @@ PRODUCT_BYTES, PRODUCT_ROWS = 1 << 21, 256
 # temporaries of every block would be paged in afresh, which doubles the time.
 np.empty(16 * BLOCK_BYTES, np.uint8)
 
-Kernel = Callable[..., Sequence[Any]]
+OnRows = Callable[..., Sequence[Any]]
 
 
 def is_small(rows: int, width: int, short_row: int = SHORT_ROW) -> bool:
@@ -34,7 +34,7 @@ def in_blocks(
     short_row: int = SHORT_ROW,
     fills: Sequence[int] = (),
     is_light: bool = False,
-) -> Callable[[Kernel], Kernel]:
+) -> Callable[[OnRows], OnRows]:
     """Decorate a kernel that treats its rows independently, and whose first input is its largest.
 
     For each input, give the axis of its rows, or None if every block needs it whole. For each output, give
@@ -47,7 +47,7 @@ def in_blocks(
     A light kernel has only quick operations. It gets larger blocks, or its threads would often collide.
     """
 
-    def decorate(kernel: Kernel) -> Kernel:
+    def decorate(kernel: OnRows) -> OnRows:
         def run(rows: int, width: int, *arrays: Any) -> Sequence[Any]:
             if is_small(rows, width, short_row):
                 return kernel(*arrays)
@@ -92,7 +92,7 @@ def _rows(axis: int, start: int, stop: int) -> Any:
 
 
 def _gathered(
-    block: Kernel, outputs: Sequence[int | np.ufunc], rows: int, step: int, order: Any, threaded: bool
+    block: OnRows, outputs: Sequence[int | np.ufunc], rows: int, step: int, order: Any, threaded: bool
 ) -> list[Any]:
     # No rows at all give the shape of each result, and the neutral value of those that are joined.
     results = list(block(0, 0))

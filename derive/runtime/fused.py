@@ -21,10 +21,10 @@ from derive.runtime.compiled import (
     exponentials,
     higher,
     memory,
-    multiplying,
     numbers,
     picking,
     scanning,
+    tile_product,
 )
 from derive.runtime.compiled.work import Argument, Status, Work
 from derive.runtime.threads import helped, thread_count
@@ -37,7 +37,7 @@ _PARTS_OF_A_THREAD = 8  # so that one which starts late or is held up leaves its
 contiguous = np.ascontiguousarray
 VOCABULARY = {
     name: member
-    for module in (numbers, control, memory, multiplying, scanning, picking, exponentials, angles, higher)
+    for module in (numbers, control, memory, tile_product, scanning, picking, exponentials, angles, higher)
     for name, member in vars(module).items()
     if not name.startswith("_")
 }

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 _SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 
@@ -40,7 +40,7 @@ def _submitted(task: Callable[..., Any], share: tuple[int, ...]) -> Any:
         return None
 
 
-def spread(task: Callable[[int, int], Result], rows: int, most: int) -> list[Result]:
+def spread(task: Callable[[int, int], T], rows: int, most: int) -> list[T]:
     """Call task(start, stop) on equal shares of the rows, on at most `most` threads. Results are in order."""
     count = max(1, min(most, rows, thread_count()))
     first, *others = [(rows * k // count, rows * (k + 1) // count) for k in range(count)]
@@ -52,7 +52,7 @@ def spread(task: Callable[[int, int], Result], rows: int, most: int) -> list[Res
     return results
 
 
-def helped(task: Callable[[bool], Result], helpers: int, unfinished: Result) -> Result:
+def helped(task: Callable[[bool], T], helpers: int, unfinished: T) -> T:
     """Call task(True) here and task(False) on so many other threads, for a task that shares out its own work.
     They are waited for only if the result here says that some of that is `unfinished`."""
     futures = [_submitted(task, (False,)) for _ in range(helpers)]

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from verify.gradient import check_gradient
 
-Status = Literal["pass", "FAIL", "skipped"]
+Grade = Literal["pass", "FAIL", "skipped"]
 
 ROUNDING = 1e-12  # for two routes to the same float64 values
 SMALLEST_FAULT = 1e-4  # finite differences pass only if a relative error of this size would have shown
@@ -18,7 +18,7 @@ SMALLEST_FAULT = 1e-4  # finite differences pass only if a relative error of thi
 
 @dataclass(frozen=True)
 class Outcome:
-    status: Status
+    status: Grade
     error: float = nan
     tolerance: float = nan
     note: str = ""

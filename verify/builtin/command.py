@@ -29,7 +29,7 @@ def _report_path(text: str) -> Path:
 def run(options: argparse.Namespace) -> int:
     collect_garbage_rarely()
     # Imported here, so that --help and a mistyped option do not wait for SymPy.
-    from verify.builtin.report import report, table
+    from verify.builtin.results_page import report, table
     from verify.builtin.suite import run_suite
 
     findings = run_suite(spare_cores())

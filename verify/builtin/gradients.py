@@ -13,7 +13,7 @@ LARGE = 1000.0  # exp overflows float64 from 710
 EXAMPLES, FEATURES = 6, 4
 
 Labels = Callable[[np.random.Generator, int], np.ndarray]
-Layer = dict[str, np.ndarray]
+LayerInputs = dict[str, np.ndarray]
 
 LABELS: dict[str, Labels] = {
     "integer": lambda rng, classes: rng.integers(classes, size=EXAMPLES),
@@ -80,10 +80,10 @@ def _layer_gradients(z: np.ndarray, y: np.ndarray) -> Outcome:
     rng, peak = np.random.default_rng(2), z[0].max()
     W, a = rng.normal(scale=0.5, size=(z.shape[1], FEATURES)), rng.normal(size=(EXAMPLES, FEATURES))
 
-    def logits(x: Layer) -> np.ndarray:
+    def logits(x: LayerInputs) -> np.ndarray:
         return x["a"] @ x["W"].T + x["b"]
 
-    def gradients(x: Layer) -> Layer:
+    def gradients(x: LayerInputs) -> LayerInputs:
         _, dz = functions.cost_and_grad(logits(x) + peak, y)
         dW, db, da = functions.linear_grads(dz, x["a"], x["W"])
         return {"W": dW, "b": db, "a": da}

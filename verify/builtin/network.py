@@ -9,8 +9,8 @@ import numpy as np
 
 from derive.layer import backward_pass
 
-Parameters = list[np.ndarray]  # W and b of each layer in turn
-Objective = Callable[[Parameters], tuple[float, Parameters]]
+Weights = list[np.ndarray]  # W and b of each layer in turn
+CostAndGradients = Callable[[Weights], tuple[float, Weights]]
 
 MOMENTUM = 0.9
 
@@ -26,7 +26,7 @@ def layer(name: str) -> Callable[..., Any]:
     return backward_pass(_LAYERS[name]).lambdify()
 
 
-def initial_parameters(widths: Sequence[int], rng: np.random.Generator) -> Parameters:
+def initial_parameters(widths: Sequence[int], rng: np.random.Generator) -> Weights:
     """`widths` runs from the inputs to the classes. With only those two, this is softmax regression."""
     return [
         array
@@ -35,7 +35,7 @@ def initial_parameters(widths: Sequence[int], rng: np.random.Generator) -> Param
     ]
 
 
-def _forward(parameters: Parameters, points: np.ndarray) -> tuple[np.ndarray, list[Callable[..., Any]]]:
+def _forward(parameters: Weights, points: np.ndarray) -> tuple[np.ndarray, list[Callable[..., Any]]]:
     """The scores, and the backward pass of each layer."""
     a, pulls = points, []
     for W, b in zip(parameters[::2], parameters[1::2], strict=True):
@@ -44,13 +44,11 @@ def _forward(parameters: Parameters, points: np.ndarray) -> tuple[np.ndarray, li
     return a, pulls
 
 
-def logits(parameters: Parameters, points: np.ndarray) -> np.ndarray:
+def logits(parameters: Weights, points: np.ndarray) -> np.ndarray:
     return _forward(parameters, points)[0]
 
 
-def cost_and_gradients(
-    parameters: Parameters, points: np.ndarray, labels: np.ndarray
-) -> tuple[float, Parameters]:
+def cost_and_gradients(parameters: Weights, points: np.ndarray, labels: np.ndarray) -> tuple[float, Weights]:
     scores, pulls = _forward(parameters, points)
     cost, pull = layer("cost")(z=scores, y=labels)
     upstream, gradients = pull()["z"], list[np.ndarray]()
@@ -61,8 +59,8 @@ def cost_and_gradients(
 
 
 def descend(
-    objective: Objective, start: Parameters, rate: float, steps: int
-) -> tuple[Parameters, list[float]]:
+    objective: CostAndGradients, start: Weights, rate: float, steps: int
+) -> tuple[Weights, list[float]]:
     """Full-batch descent with momentum. Returns where it ends, and the cost before each step."""
     parameters, velocities, costs = start, [np.zeros_like(array) for array in start], []
     for _ in range(steps):

@@ -22,7 +22,7 @@ EQUATIONS = ("the loss by the outputs", "the outputs by the logits", "the loss b
 
 
 def checks() -> Iterator[Check]:
-    reading = cache(_Reading)
+    reading = cache(_ReadBack)
 
     def measure(position: int) -> Outcome:
         if find_spec("latex2sympy2") is None:
@@ -33,7 +33,7 @@ def checks() -> Iterator[Check]:
         yield Check(name, partial(measure, position))
 
 
-class _Reading:
+class _ReadBack:
     def __init__(self) -> None:
         self.workings = workings = Workings()
         self.definitions = {

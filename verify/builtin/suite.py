@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from derive.catalogue import items
-from verify.builtin import catalogue, gradients, readback, training, worked_numbers
+from verify.builtin import catalogue_code, gradients, readback, training, worked_numbers
 from verify.builtin.checks import Result, run_all
 from verify.builtin.sharing import shared
 
@@ -27,8 +27,8 @@ def run_suite(helpers: int) -> SuiteResults:
     """`helpers` is the number of other processes that may work on the catalogue."""
     entries, experiments = items(), training.experiments()
     # The slowest go first, so that no process is left with a long one at the end.
-    names = sorted(entries, key=lambda name: -catalogue.effort(entries[name]))
-    with shared([partial(catalogue.results, entries[name]) for name in names], helpers) as finish:
+    names = sorted(entries, key=lambda name: -catalogue_code.effort(entries[name]))
+    with shared([partial(catalogue_code.results, entries[name]) for name in names], helpers) as finish:
         counts = gradients.CLASS_COUNTS
         checks = {
             "Worked numbers and identities": worked_numbers.checks(),

@@ -36,7 +36,7 @@ def _polar(radius: float | np.ndarray, angle: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Trained:
-    parameters: network.Parameters
+    parameters: network.Weights
     costs: list[float]
     accuracy: float  # on the unseen points
 

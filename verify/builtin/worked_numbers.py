@@ -15,7 +15,7 @@ EXPONENTIALS, TOTAL, ONE_DECIMAL = (148.4, 7.4, 0.4, 20.1), 176.3, 0.05
 PROBABILITIES, THREE_DECIMALS = (0.842, 0.042, 0.002, 0.114), 0.0005
 HARD_MAX = (1, 0, 0, 0)
 
-Identity = Callable[[np.ndarray, np.ndarray], Outcome]
+Comparison = Callable[[np.ndarray, np.ndarray], Outcome]
 
 
 def checks() -> Iterator[Check]:
@@ -58,7 +58,7 @@ def _two_classes() -> Outcome:
     return worst((name, relative_agreement(*pair)) for name, pair in pairs.items())
 
 
-_IDENTITIES: dict[str, Identity] = {
+_IDENTITIES: dict[str, Comparison] = {
     "softmax sums to 1": lambda z, y: agreement(functions.softmax(z).sum(axis=1), np.ones(len(z))),
     "log_softmax is its log": lambda z, y: agreement(np.exp(functions.log_softmax(z)), functions.softmax(z)),
     "the cost is the mean loss": lambda z, y: relative_agreement(
@@ -67,7 +67,7 @@ _IDENTITIES: dict[str, Identity] = {
 }
 
 
-def _everywhere(identity: Identity) -> Outcome:
+def _everywhere(identity: Comparison) -> Outcome:
     rng = np.random.default_rng(1)
     return worst(
         (f"{case}, {kind} labels", identity(z, labels(rng, z.shape[1])))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from derive.codegen import operations as ops
 from derive.codegen.exported.frameworks import Framework
-from derive.codegen.exported.spelling import Expressions
+from derive.codegen.exported.node_text import Expressions
 from derive.codegen.numpy_text import Snippet, number, transposed
 from derive.codegen.python_text import indented, listed, tupled
 from derive.codegen.terms import ArrayNode, Loop, Operand

@@ -3,7 +3,7 @@
 from derive.core.nodes.binder import (
     Along,
     Largest,
-    Node,
+    OpaqueFactor,
     Product,
     Reduction,
     Total,
@@ -46,8 +46,8 @@ from derive.core.nodes.traversal import (
 
 __all__ = [
     "Along", "Arbitrary", "CACHE_SIZE", "COMPARISONS", "Cases", "Delta", "Determinant", "Entry", "Group",
-    "Guard", "Index", "Inverse", "Label", "Largest", "Node", "OneStep", "Partial", "Product", "Reduction",
-    "Size", "Stopped", "Total", "complement", "first_of", "free_indices", "fresh", "height", "in_order",
-    "inside", "last_of", "map_parts", "moving_names", "names", "open_parts", "opened", "parts", "rename",
-    "resize", "rewrite", "selects", "sort_key", "walk", "without",
+    "Guard", "Index", "Inverse", "Label", "Largest", "OneStep", "OpaqueFactor", "Partial", "Product",
+    "Reduction", "Size", "Stopped", "Total", "complement", "first_of", "free_indices", "fresh", "height",
+    "in_order", "inside", "last_of", "map_parts", "moving_names", "names", "open_parts", "opened", "parts",
+    "rename", "resize", "rewrite", "selects", "sort_key", "walk", "without",
 ]  # fmt: skip

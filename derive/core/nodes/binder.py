@@ -17,8 +17,8 @@ _SYMPY_ORDER = cmp_to_key(Basic.compare)
 shared = once_each(Expr.__new__)
 
 
-class Node(Unique, Expr):
-    """A scalar that SymPy's algebra treats as one opaque factor."""
+class OpaqueFactor(Unique, Expr):
+    """A scalar that SymPy's algebra does not look into."""
 
     is_commutative = True
     is_number = False
@@ -40,10 +40,10 @@ class Node(Unique, Expr):
 
 def parts(expr: Expr) -> tuple[Expr, ...]:
     """The direct subexpressions. Indices and names are not among them."""
-    return expr.parts if isinstance(expr, Node) else expr.args
+    return expr.parts if isinstance(expr, OpaqueFactor) else expr.args
 
 
-class Reduction(Node):
+class Reduction(OpaqueFactor):
     """`body` combined over every value of `index`. Build with `over`, take apart with `open`."""
 
     @classmethod
@@ -115,7 +115,11 @@ def _renamed(expr: Expr, changes: frozenset[tuple[Index, Expr]]) -> Expr:
     args = [rename(arg, indices) for arg in expr.args]
     after = {indices.get(index, index) for index in free_indices(expr)}
     is_relettered = len(after) == len(free_indices(expr)) and all(isinstance(at, Index) for at in after)
-    if isinstance(expr, Node | Tuple) or not is_relettered or (expr.is_Mul and expr.as_coeff_Mul()[1].is_Add):
+    if (
+        isinstance(expr, OpaqueFactor | Tuple)
+        or not is_relettered
+        or (expr.is_Mul and expr.as_coeff_Mul()[1].is_Add)
+    ):
         return expr.func(*args)
     # New letters give SymPy nothing to simplify, and it is slow to find that out. Only its order changes.
     if expr.is_Add or expr.is_Mul:

@@ -8,13 +8,13 @@ from typing import Any, Self
 from sympy import Expr, Integer, S, Symbol, Tuple
 from sympy.core.symbol import Str
 
-from derive.core.nodes.binder import Node, shared
+from derive.core.nodes.binder import OpaqueFactor, shared
 from derive.core.nodes.indices import CACHE_SIZE, Index
 
 _label = lru_cache(CACHE_SIZE)(Str)
 
 
-class Entry(Node):
+class Entry(OpaqueFactor):
     """One entry of a named array, or a named scalar. The name is LaTeX.
 
     Each index is a whole number as its axis counts: an `Index`, a `Label`, or an affine expression of those
@@ -48,7 +48,7 @@ class Entry(Node):
         return ()
 
 
-class Label(Node):
+class Label(OpaqueFactor):
     """The place on the axis `size` that an input of whole numbers picks. The input counts from 0."""
 
     @property
@@ -64,7 +64,7 @@ class Label(Node):
         return self.args[:1]
 
 
-class Delta(Node):
+class Delta(OpaqueFactor):
     """The Kronecker delta of two indices. Like a `Guard`, it selects."""
 
     def __new__(cls, first: Expr, second: Expr) -> Expr:
@@ -90,7 +90,7 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 _OPPOSITES = {"<": "geq", "geq": "<", ">": "leq", "leq": ">", "=": "neq", "neq": "="}
 
 
-class Guard(Node):
+class Guard(OpaqueFactor):
     """1 where two numbers or indices compare so, else 0. It selects: a product in which it is 0 is 0, and the
     other factors need not have a value there."""
 
@@ -123,7 +123,7 @@ def selects(factor: Expr) -> bool:
     return isinstance(factor, Delta | Guard)
 
 
-class Cases(Node):
+class Cases(OpaqueFactor):
     """`Cases(condition, then, otherwise)`. The branch that is not taken need not have a value."""
 
     def __new__(cls, condition: Expr, then: Expr, otherwise: Expr) -> Expr:
@@ -132,11 +132,11 @@ class Cases(Node):
         return shared(cls, condition, then, otherwise)
 
 
-class Determinant(Node):
+class Determinant(OpaqueFactor):
     """`Determinant(matrix)`, of two nested `Along`."""
 
 
-class Inverse(Node):
+class Inverse(OpaqueFactor):
     """`Inverse(matrix, row, column)`: one entry of the inverse of two nested `Along`."""
 
     @property
@@ -144,7 +144,7 @@ class Inverse(Node):
         return self.args[:1]
 
 
-class Arbitrary(Node):
+class Arbitrary(OpaqueFactor):
     """A smooth function of numbers that nobody defined, differentiated `orders` times by each of them."""
 
     def __new__(cls, name: str | Str, orders: Iterable[int], *arguments: Expr) -> Self:
@@ -167,11 +167,11 @@ class Arbitrary(Node):
         return self.arguments
 
 
-class Stopped(Node):
+class Stopped(OpaqueFactor):
     """`Stopped(x)` is x, held constant under every derivative."""
 
 
-class Partial(Node):
+class Partial(OpaqueFactor):
     """How `of` changes with the entry `wrt`, as every name that depends on it follows, except those held.
 
     If the name of `wrt` is held, the later steps of its recurrence do not follow.
@@ -201,7 +201,7 @@ class OneStep(Partial):
     """How one step of a recurrence changes with `wrt`, while all else that the step reads is held."""
 
 
-class Group(Node):
+class Group(OpaqueFactor):
     """Brackets that keep SymPy from simplifying across them, so that a step can be shown before it is done.
 
     `Group(expr, place)` prints before groups with a higher `place`.

@@ -12,7 +12,7 @@ from derive.core.nodes import Entry, Partial
 from derive.core.sampling import sample_points
 from derive.engine import rules
 from derive.engine.checking import CheckFailed, check_steps
-from derive.engine.staged import StagedPoint
+from derive.engine.segments import SegmentedPoint
 from derive.meaning import read_formula
 
 SOURCE = r"p_i = \frac{e^{z_i}}{\sum_k e^{z_k}}; L = -\sum_i y_i p_i^2 \log p_i"
@@ -40,13 +40,13 @@ def test_a_step_that_needs_an_assumption_fails_without_it():
         check_steps(replace(d.formula, assumptions=()), d.steps)
 
 
-def test_stages_measure_the_same_derivative_as_one_long_difference():
+def test_segments_measure_the_same_derivative_as_one_long_difference():
     layers = [rf"h^{{[{k}]}}_i = \tanh(h^{{[{k - 1}]}}_i \sum_j h^{{[{k // 2}]}}_j)" for k in range(2, 15)]
     formula, _ = read_formula([r"h^{[1]}_i = x_i", *layers, r"L = \sum_i h^{[14]}_i h^{[3]}_i"])
-    plain, staged = (next(sample_points(formula, kind=kind)) for kind in (Point, StagedPoint))
+    plain, segmented = (next(sample_points(formula, kind=kind)) for kind in (Point, SegmentedPoint))
     for k in range(1, 15):
         slope = Partial(Entry("L"), Entry(f"h^{{[{k}]}}", 2))
-        assert abs(staged.value(slope) - plain.value(slope)) < 1e-25
+        assert abs(segmented.value(slope) - plain.value(slope)) < 1e-25
 
 
 def test_a_kink_that_every_point_lies_on():

@@ -23,7 +23,7 @@ from derive.core.nodes import (
     Inverse,
     Label,
     Largest,
-    Node,
+    OpaqueFactor,
     Product,
     Size,
     Stopped,
@@ -187,7 +187,7 @@ def test_the_result_is_the_slope_at_every_entry(kind, seed):
                 assert float(point.value(d.derivative.body, place)) == pytest.approx(expected, 1e-10, 1e-15)
     assert r"\partial" in d.latex() and "#" not in d.latex() + str(d.matrix_latex()) and "~" not in d.latex()
     assert "\\" not in str(d)
-    assert not d.result.has(Node)
+    assert not d.result.has(OpaqueFactor)
 
 
 @pytest.mark.parametrize(("backend", "seed"), [("numpy", 0), ("numpy", 1), ("numpy", 5), ("numba", 2)])

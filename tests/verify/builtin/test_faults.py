@@ -8,7 +8,7 @@ from derive.catalogue import Item, items
 from derive.core.latex import Printer
 from derive.derivation import Derivation
 from derive.report.workings import Workings
-from verify.builtin import catalogue, gradients, network, readback, training, worked_numbers
+from verify.builtin import catalogue_code, gradients, network, readback, training, worked_numbers
 from verify.builtin.checks import Check, agreement, finite_differences, run_all, within, worst
 
 FACTORS = pytest.mark.parametrize("factor", [-1, 1.001], ids=["wrong sign", "0.1% error"])
@@ -108,11 +108,11 @@ def test_wrong_catalogue_code_fails(monkeypatch, position, row, factor):
     monkeypatch.setattr(
         Derivation, "lambdify", lambda *a, **k: altered(lambdify(*a, **k), lambda x: factor * x, position)
     )
-    assert row in failures(catalogue.checks(items()["softmax"]))
+    assert row in failures(catalogue_code.checks(items()["softmax"]))
 
 
 def test_a_catalogue_entry_that_cannot_be_read_is_a_failed_row():
-    results = catalogue.results(Item("broken", "", "", r"L = \frac{x", [["x"]]))
+    results = catalogue_code.results(Item("broken", "", "", r"L = \frac{x", [["x"]]))
     assert [result.outcome.status for result in results] == ["FAIL", "FAIL"]
     assert "raised FormulaError" in results[0].outcome.note
 

@@ -14,7 +14,6 @@ from derive.core.nodes import (
     Entry,
     Guard,
     Index,
-    Node,
     Partial,
     Reduction,
     Size,
@@ -23,6 +22,7 @@ from derive.core.nodes import (
     names,
     parts,
 )
+from derive.core.nodes import OpaqueFactor as Node
 from derive.meaning import habits
 from derive.meaning.operations import OPAQUE
 from derive.meaning.spelling import bare

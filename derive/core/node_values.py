@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import lru_cache
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from sympy import Expr, Rational, S
 
@@ -35,16 +35,32 @@ from derive.core.nodes import (
 )
 from derive.core.number_systems import Number, NumberSystem, Undefined
 
-if TYPE_CHECKING:
-    from derive.core.evaluator import Point
 
-Meaning = Callable[["Point", dict[Index, int]], Number]
+class Environment(Protocol):
+    """What a node asks of the `evaluator.Point` at which it is worked out."""
+
+    known: dict[str, dict[tuple[int, ...], Number]]
+    remembered: dict[tuple[Any, ...], Any]
+    branches: set[tuple[Expr, bool]]
+
+    @property
+    def unmoved(self) -> "Environment": ...
+    def source_of(self, names: frozenset[str]) -> "Environment": ...
+    def length(self, size: Expr) -> int: ...
+    def along(self, size: Expr) -> range: ...
+    def worked_out(self, name: str) -> dict[tuple[int, ...], Number]: ...
+    def outside(self, name: str, position: tuple[int, ...]) -> Number: ...
+    def derivative(self, expr: Partial, place: dict[Index, int]) -> Number: ...
+    def of_matrix(self, function: Callable[[Any], Any], matrix: Along, place: dict[Index, int]) -> Any: ...
+
+
+Evaluation = Callable[[Environment, dict[Index, int]], Number]
 
 _COMBINE: dict[type, Callable[[list[Number]], Any]] = {Product: prod, Largest: max, Along: list}
 
 
 @lru_cache(nodes.CACHE_SIZE)
-def meaning_of(expr: Expr, numbers: NumberSystem) -> Meaning:
+def evaluation_of(expr: Expr, numbers: NumberSystem) -> Evaluation:
     if isinstance(expr, Entry):
         return _entry(expr, numbers)
     if isinstance(expr, Delta):
@@ -67,7 +83,7 @@ def meaning_of(expr: Expr, numbers: NumberSystem) -> Meaning:
     if not expr.args:
         constant = numbers.number(_constant(expr))
         return lambda point, place: constant
-    arguments = [meaning_of(argument, numbers) for argument in nodes.parts(expr)]
+    arguments = [evaluation_of(argument, numbers) for argument in nodes.parts(expr)]
     first = arguments[0]
     if isinstance(expr, Group):
         return first
@@ -96,41 +112,41 @@ def meaning_of(expr: Expr, numbers: NumberSystem) -> Meaning:
     return lambda point, place: function(*[argument(point, place) for argument in arguments])
 
 
-def _sum(first: Meaning, *others: Meaning) -> Meaning:
-    def meaning(point: "Point", place: dict[Index, int]) -> Number:
+def _sum(first: Evaluation, *others: Evaluation) -> Evaluation:
+    def evaluate(point: Environment, place: dict[Index, int]) -> Number:
         value = first(point, place)
         for other in others:
             value = value + other(point, place)
         return value
 
-    return meaning
+    return evaluate
 
 
-def _product(first: Meaning, *others: Meaning) -> Meaning:
-    def meaning(point: "Point", place: dict[Index, int]) -> Number:
+def _product(first: Evaluation, *others: Evaluation) -> Evaluation:
+    def evaluate(point: Environment, place: dict[Index, int]) -> Number:
         value = first(point, place)
         for other in others:
             value = value * other(point, place)
         return value
 
-    return meaning
+    return evaluate
 
 
-def _entry(entry: Entry, numbers: NumberSystem) -> Meaning:
+def _entry(entry: Entry, numbers: NumberSystem) -> Evaluation:
     name, position = entry.name, position_of(entry.indices, numbers)
 
-    def meaning(point: "Point", place: dict[Index, int]) -> Number:
+    def evaluate(point: Environment, place: dict[Index, int]) -> Number:
         key = position(point, place)
         value = (point.known.get(name) or point.worked_out(name)).get(key)
         return point.outside(name, key) if value is None else value
 
-    return meaning
+    return evaluate
 
 
 @lru_cache(nodes.CACHE_SIZE)
 def position_of(
     indices: tuple[Expr, ...], numbers: NumberSystem
-) -> Callable[["Point", Any], tuple[int, ...]]:
+) -> Callable[[Environment, Any], tuple[int, ...]]:
     if not indices:
         return lambda point, place: ()
     if all(index.is_Integer or isinstance(index, Index) for index in indices):
@@ -140,7 +156,7 @@ def position_of(
     return lambda point, place: tuple([count(point, place) for count in counts])
 
 
-def _count(expr: Expr, numbers: NumberSystem) -> Meaning:
+def _count(expr: Expr, numbers: NumberSystem) -> Evaluation:
     """A position in Python's whole numbers, which are quicker. One between two entries stays as it is."""
     if isinstance(expr, Index):
         return lambda point, place: place[expr]
@@ -151,22 +167,22 @@ def _count(expr: Expr, numbers: NumberSystem) -> Meaning:
         return lambda point, place: number
     if (expr.is_Add or expr.is_Mul) and all(number.is_Integer for number in expr.atoms(Rational)):
         return (_sum if expr.is_Add else _product)(*(_count(part, numbers) for part in expr.args))
-    meaning = meaning_of(expr, numbers)
-    return lambda point, place: value if (value := meaning(point, place)) % 1 else int(value)
+    evaluate = evaluation_of(expr, numbers)
+    return lambda point, place: value if (value := evaluate(point, place)) % 1 else int(value)
 
 
-def _inverse(expr: Inverse, numbers: NumberSystem) -> Meaning:
+def _inverse(expr: Inverse, numbers: NumberSystem) -> Evaluation:
     matrix, position = expr.args[0], position_of(expr.args[1:], numbers)
     axes = matrix.body.index.size, matrix.index.size
 
-    def meaning(point: "Point", place: dict[Index, int]) -> Number:
+    def evaluate(point: Environment, place: dict[Index, int]) -> Number:
         row, column = position(point, place)
         rows, columns = map(point.along, axes)
         if row not in rows or column not in columns:
             return numbers.number(0)
         return point.of_matrix(inverted, matrix, place)[row - rows.start][column - columns.start]
 
-    return meaning
+    return evaluate
 
 
 def _constant(expr: Expr) -> Number:
@@ -179,13 +195,13 @@ def _constant(expr: Expr) -> Number:
     raise Undefined(f"{expr} is not a real number")
 
 
-def _reduction(expr: Reduction, numbers: NumberSystem) -> Meaning:
-    body, index = meaning_of(expr.body, numbers), expr.index
+def _reduction(expr: Reduction, numbers: NumberSystem) -> Evaluation:
+    body, index = evaluation_of(expr.body, numbers), expr.index
     combine = numbers.total if isinstance(expr, Total) else _COMBINE[type(expr)]
     free, used = tuple(nodes.free_indices(expr)), nodes.names(expr)
     is_local = not has(expr, Partial, Guard, Stopped)
 
-    def meaning(point: "Point", place: dict[Index, int]) -> Number:
+    def evaluate(point: Environment, place: dict[Index, int]) -> Number:
         point = point.source_of(used) if is_local else point
         key = body, combine, index, *map(place.__getitem__, free)
         if (result := point.remembered.get(key)) is None:
@@ -196,13 +212,13 @@ def _reduction(expr: Reduction, numbers: NumberSystem) -> Meaning:
             result = point.remembered[key] = combine(values)
         return result
 
-    return meaning
+    return evaluate
 
 
-def _masked(masks: list[Meaning], factors: list[Meaning]) -> Meaning:
+def _masked(masks: list[Evaluation], factors: list[Evaluation]) -> Evaluation:
     """A product with guards or deltas in it. What they leave out need not have a value."""
 
-    def meaning(point: "Point", place: dict[Index, int]) -> Number:
+    def evaluate(point: Environment, place: dict[Index, int]) -> Number:
         weight, failure = 1, None
         for mask in masks:
             try:
@@ -219,16 +235,16 @@ def _masked(masks: list[Meaning], factors: list[Meaning]) -> Meaning:
             weight *= factor(point, place)
         return weight
 
-    return meaning
+    return evaluate
 
 
-def _guard(expr: Guard, numbers: NumberSystem, left: Meaning, right: Meaning) -> Meaning:
+def _guard(expr: Guard, numbers: NumberSystem, left: Evaluation, right: Evaluation) -> Evaluation:
     compare, one, zero = nodes.COMPARISONS[expr.relation], numbers.number(1), numbers.number(0)
 
-    def meaning(point: "Point", place: dict[Index, int]) -> Number:
+    def evaluate(point: Environment, place: dict[Index, int]) -> Number:
         point = point.unmoved  # a derivative is the slope of the case that applies, even at a tie
         holds = bool(compare(left(point, place), right(point, place)))
         point.branches.add((expr, holds))
         return one if holds else zero
 
-    return meaning
+    return evaluate

@@ -24,7 +24,7 @@ from verify.builtin.checks import (
 # Different lengths show a mix-up of axes. At length 2, a normalised vector is nearly constant.
 LENGTHS = (3, 4, 5, 6)
 
-Variables = tuple[str, ...]
+Wrt = tuple[str, ...]
 
 
 def results(item: Item) -> list[Result]:
@@ -39,15 +39,15 @@ def effort(item: Item) -> int:
 def checks(item: Item) -> Iterator[Check]:
     """A higher derivative is compared with the one below it, so that one is checked too."""
     every = dict.fromkeys(tuple(wrt[:order]) for wrt in item.derivatives for order in range(1, len(wrt) + 1))
-    generated = cache(lambda wrt: _Generated(item, wrt))
+    generated = cache(lambda wrt: _CodeUnderTest(item, wrt))
 
-    def derivative(wrt: Variables) -> Check:
+    def derivative(wrt: Wrt) -> Check:
         def measure() -> Outcome:
             code = generated(wrt)
             lower = generated(wrt[:-1] or wrt)
             if any(fact.on == code.derivation.symbol.wrt.name for fact in code.derivation.given.assumptions):
                 # Moving one entry breaks the assumption, as it does a symmetry.
-                lower = _Generated(replace(item, assume=""), wrt[:-1] or wrt)
+                lower = _CodeUnderTest(replace(item, assume=""), wrt[:-1] or wrt)
                 lower.arguments = code.arguments
             return code.check_derivative(lower.derivative if wrt[:-1] else lower.value)
 
@@ -62,10 +62,10 @@ def checks(item: Item) -> Iterator[Check]:
     yield from map(derivative, every)
 
 
-class _Generated:
+class _CodeUnderTest:
     """The code for one derivative, and a point at which the formula's assumptions hold."""
 
-    def __init__(self, item: Item, wrt: Variables) -> None:
+    def __init__(self, item: Item, wrt: Wrt) -> None:
         (self.derivation,) = item.derive(wrt)
         self.function = self.derivation.lambdify(with_value=True)
         formula = self.derivation.given
