@@ -75,7 +75,10 @@ def _quick(value: Any) -> Number:
 
 
 def _wide(value: Number) -> Number:
-    return precise.mpf(value.as_mantissa_exp() if gmpy2.is_regular(value) else float(value))
+    if not gmpy2.is_regular(value):
+        return precise.mpf(float(value))
+    mantissa, exponent = value.as_mantissa_exp()
+    return precise.mpf((mantissa, int(exponent)))  # mpmath's division fails on an exponent of gmpy2's type
 
 
 @lru_cache(4096)

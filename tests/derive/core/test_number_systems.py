@@ -35,7 +35,7 @@ def value(expr, numbers, a, b=0.5):
 @pytest.mark.parametrize("expr", EXPRESSIONS, ids=str)
 def test_the_same_values_and_domains(expr):
     for a in -2.0, -0.3, 0.0, 0.7, 1.0, 30.0, precise.mpf(-1) / 3:
-        wide, quick = value(expr, WIDE, a), value(expr, QUICK, a)
+        quick, wide = value(expr, QUICK, a), value(expr, WIDE, a)  # in this order, as they share a cache
         tolerance = 1e-22 if isinstance(expr, Partial) else 1e-55
         assert quick is None if wide is None else abs(quick - wide) <= tolerance * (1 + abs(wide)), a
 
