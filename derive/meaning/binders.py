@@ -56,7 +56,16 @@ def stack(node: tree.BigOperator, scope: Scope) -> BoundTerm:
 
 
 def _upper(node: tree.BigOperator, scope: Scope) -> Node | None:
-    """The upper bound, unless it is ∞."""
+    """The upper bound, unless it is ∞. Notes that count from 0 leave out nothing with `i < V`."""
+    match node.upper:
+        case tree.Add((tree.Symbol(name) as size, tree.Negate(tree.Number("1")))) if letter(
+            node.lower or node
+        ):
+            if (
+                scope.choices.lenient
+                and scope.choices.pick(("range", name), node, {"part": "", "all": ""}) == "all"
+            ):
+                return size
     if node.upper != tree.Symbol("infty"):
         return node.upper
     scope.choices.doubt("a sum without end is not supported", node)
@@ -126,6 +135,8 @@ def _range(lower: Node, body: Node, scope: Scope) -> tuple[list[str], Node | Non
                 if name not in letters_in(body) and (name in habits.INDICES or part.operators != ("neq",)):
                     scope.choices.doubt(f"{name} is neither summed over nor an index of the left side", part)
                     new.remove(name)
+            if new and not names and new[0] not in habits.INDICES | letters_in(body):
+                new = [None]  # the θ of `θ < y_i` is no index
             is_class = len(new) == 2 and part.operators == ("neq",) and new[1] not in habits.INDICES
             names += new[:1] if is_class else new if new or names else [_bound_anew(part, scope)]
             conditions.append(part)

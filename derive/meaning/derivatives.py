@@ -142,6 +142,11 @@ def _fraction(
             variables[-1].append(item)
     power = sign.sup if isinstance(sign, tree.Script) else None
     order = int(power.text) if isinstance(power, tree.Number) and power.text.isdigit() else 0 if power else 1
+    if scope.choices.lenient and not power and len(variables) != 1 and _sign(sign) == "partial":
+        if not variables:
+            scope.choices.doubt("the `∂` below this derivative is missing", node)
+        variables = variables or [list(factors_of(node.denominator))]
+        order = len(variables)
     if not variables or not all(variables) or not 0 < order <= HIGHEST_ORDER or len(variables) > order:
         raise refuse("this derivative is not supported", node)
     below = [side_by_side(variable) for variable in variables]

@@ -54,6 +54,8 @@ def term(node: Node, scope: Scope) -> BoundTerm:
             if len(text) > 40 or abs(Decimal(text).adjusted()) > 300:
                 raise refuse("this number is too long, or outside the range of a float", node)
             return constant(Rational(*Decimal(text).as_integer_ratio()), node)
+        case tree.Negate(tree.Add((first, *rest))) if _is_unbracketed(node, scope):
+            return scope.term(tree.Add((tree.Negate(first, start=node.start), *rest), start=node.start))
         case tree.Negate(operand):
             return apply("negate", node, scope.term(operand))
         case tree.Add():
@@ -88,6 +90,12 @@ def term(node: Node, scope: Scope) -> BoundTerm:
     return _named(node, scope)
 
 
+def _is_unbracketed(node: Node, scope: Scope) -> bool:
+    r"""In notes, `-\underbrace{a - b}` may be meant as it shows on the page, with no brackets."""
+    ways = {"all": "", "first": ""}
+    return scope.choices.lenient and scope.choices.pick(("braces", node), node, ways) == "first"
+
+
 def _sum(node: tree.Add, scope: Scope) -> BoundTerm:
     """In a program's `w*x + b`, w and b are the slope and the intercept of a line."""
     operands = [scope.term(part) for part in node.terms]
@@ -118,6 +126,8 @@ def _named(node: Node, scope: Scope) -> BoundTerm:
         case tree.Script(tree.Group("<") as pair, tree.Symbol("F" | "Fro") | tree.Number("2")):
             value = group(pair, None, scope)
             return raised(value, sup, scope) if sup else value
+        case tree.Script(tree.Group("<"), tree.Node()):
+            scope.choices.doubt("this subscript may name another inner product; write it out", node)
         case tree.Script(tree.Juxtaposition(items)) if all(map(written, items)):
             ways = {"all": "`(a b)^2`", "last": "`a b^2`, since braces do not show on the page"}
             if scope.choices.pick(("braces", node), node, ways) == "last":

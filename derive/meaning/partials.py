@@ -36,7 +36,7 @@ def by_variables(
         changed = _with_replaced(of, pairs[0][0], stand_in)
         if changed == of:
             raise refuse("this differentiates by an expression that does not stand in the numerator", node)
-        of, scope = changed, replace(scope, arguments={**scope.arguments, stand_in: moved})
+        of, scope = changed, replace(scope, arguments={**scope.arguments, str(stem(stand_in)): moved})
     if any(term.op != "name" for term in terms):
         raise refuse("this derivative is not supported", node)
     value = scope.term(of)

@@ -42,6 +42,8 @@ def with_operators(node: tree.Multiply, scope: Scope) -> BoundTerm:
             scope.choices.doubt(
                 "it is unclear how far this argument goes: write `sin(2*x)` or `sin(2)*x`", right
             )
+        if operator == "times" and all(map(_is_a_vector, (factors_of(left)[-1], right))):
+            raise refuse(r"a cross product is not supported; write `\odot` for the entrywise one", right)
         if operator == "circ" and all(
             _names_a_function(n, scope) for n in (factors_of(left)[-1], factors_of(right)[0])
         ):
@@ -67,6 +69,14 @@ def _is_angle_cut_short(items: Sequence[Node]) -> bool:
         case [*_, tree.Symbol("sin" | "cos" | "tan" | "exp", "operator"), tree.Number()]:
             return True
     return False
+
+
+def _is_a_vector(node: Node) -> bool:
+    """Whether it is a small letter in bold, or a bracket with a sum of those."""
+    if isinstance(node, tree.Group) and node.bracket == "(" and isinstance(node.body, tree.Add):
+        return all(_is_a_vector(getattr(term, "operand", term)) for term in node.body.terms)
+    name = written(node)
+    return name is not None and name.is_bold and bare(name.stem).islower() and not name.above
 
 
 def _names_a_function(node: Node, scope: Scope) -> bool:

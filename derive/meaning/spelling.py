@@ -8,8 +8,25 @@ from itertools import pairwise
 from derive.meaning.choices import refuse
 from derive.syntax import tree
 from derive.syntax.tree import Node
+from derive.syntax.vocabulary import WILDCARD
 
-_NOT_NAMES = ("top", "dots", "infty", "cdot", "*", "+", "-", "'", "1", ",", ".", ";", "times", "circ")
+_NOT_NAMES = (
+    "top",
+    "dots",
+    "infty",
+    "cdot",
+    "*",
+    "+",
+    "-",
+    "'",
+    "1",
+    ",",
+    ".",
+    ";",
+    "times",
+    "circ",
+    WILDCARD,
+)
 
 
 @tree.remembered

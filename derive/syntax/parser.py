@@ -156,7 +156,9 @@ class _Parser(LatexCursor):
         found: dict[str, Node | None] = {}
         while self.next.kind == "script" and self.next.text not in found:
             mark = self.take()
+            outer, self.font = self.font, self.font if mark.text == "^" else ""
             found[mark.text] = None if self.empty_group() else self.argument(mark)
+            self.font = outer
         return found.get("_"), found.get("^")
 
     def argument(self, owner: Token) -> Node:

@@ -7,6 +7,7 @@ from collections.abc import Container
 from derive.errors import FormulaError
 from derive.syntax import vocabulary as known
 from derive.syntax.bars import pair_bars
+from derive.syntax.script_marks import with_script_marks
 from derive.syntax.vocabulary import Token
 
 MAX_LENGTH = 50_000
@@ -25,6 +26,7 @@ _LEXEME = re.compile(
     | (?P<bare>   (?:{_BARE_FUNCTIONS}|ln)(?=\s*[(\[\\{{]|[ \xa0]+\w|_)
                 | (?:log|ln)(?=[a-zA-Z](?![a-zA-Z}}]))
                 | (?i:{_INFORMAL_FUNCTIONS}|exp|log|tanh)(?=\s*(?:\(|\\left|\\[bB]ig)) )
+    | (?P<bars>   \\mid\s*\\mid(?![a-zA-Z]) | \\vert\s*\\vert(?![a-zA-Z]) )
     | (?P<other>  \\not\s*= | \\[a-zA-Z]+ | \\. | \.\.\. | [:!<>=]= | \|\| | \$\$ | (?s:.) )
     """,
     re.VERBOSE | re.ASCII,
@@ -42,7 +44,7 @@ _FONT_WORDS = {"DOUBLE-STRUCK": "blackboard", "BOLD": "bold", "SCRIPT": "calligr
 def tokenize(source: str) -> list[Token]:
     """The tokens of `source`. What is not understood becomes an "unknown" token, for the parser to report."""
     check_length(source)
-    return pair_bars(_Tokenizer(source).scan())
+    return pair_bars(with_script_marks(_Tokenizer(source).scan()))
 
 
 def check_length(source: str) -> None:
@@ -92,6 +94,8 @@ class _Tokenizer:
                 self.emit("word", lexeme[:-1].split()[-1])
             elif group == "bare":
                 self.emit("function", lexeme.lower())
+            elif group == "bars":
+                self.read("||", prefix)
             elif group == "other":
                 self.read(lexeme if len(lexeme) == 1 else "".join(lexeme.split()), prefix)
             prefix = "system" if group == "system" else lexeme.strip() if group == "size" else ""

@@ -21,6 +21,7 @@ FUNCTIONS = (
 )
 # No LaTeX package defines these, but people type them, with a backslash or without.
 INFORMAL_FUNCTIONS = "softmax softplus sigmoid logsumexp relu erf abs diag trace tr sign sgn argmax argmin"
+WILDCARD = ":"  # the name of the symbol that stands for a whole axis
 BINDERS_WITH_SUBSCRIPT = frozenset({"max", "min", "argmax", "argmin", "lim"})
 
 # Token kind -> spelling -> the token's text.

@@ -58,7 +58,7 @@ def _judged(document: Document) -> Iterator[tuple[int, Finding]]:
     """The finding on each step, with its row."""
     for step in judge(document):
         members, place, message = step.link.line.chain.members, step.link.place, step.message
-        left, right = members[place - 1], members[place]
+        left, right = members[step.left_place], members[place]
         proved = step.success is not None and is_proved(step.success)
         if proved:
             message = "proved for all sizes" if step.success and step.success.formula.sizes else "proved"

@@ -18,8 +18,10 @@ def check(tmp_path):
 
 @pytest.fixture
 def equations(check):
-    """Check some displayed equations, one a line."""
-    return lambda *lines: check("\n".join(line if line[0] in "#<" else f"$${line}$$" for line in lines))
+    """Check some displayed equations, one a line. A line of prose starts with `!`."""
+    return lambda *lines: check(
+        "\n".join(line.removeprefix("!") if line[0] in "#<!" else f"$${line}$$" for line in lines)
+    )
 
 
 @pytest.fixture

@@ -88,6 +88,32 @@ NO_ALARM = {
         r"a_{o1} = \frac{1}{1 + e^{-s_{o1}}}",
         r"a_{o1} (1 - a_{o1}) = 0.751 (1 - 0.751)",
     ],
+    "a projection": ["x^T P^T P x = x^T P P x = x^T P x"],
+    "a cross product": [
+        r"\mathbf{a} \times (\mathbf{b} + \mathbf{c}) = -(\mathbf{b} + \mathbf{c}) \times \mathbf{a} = 2"
+        r" \mathbf{a} \times \mathbf{b}"
+    ],
+    "another inner product": [r"\langle x, y \rangle_A = x^T A y = \langle y, x \rangle_B"],
+    "a bias": [
+        r"\mathbf{z} = W \mathbf{a} + \mathbf{b}",
+        r"\frac{\partial \mathbf{z}}{\partial \mathbf{b}} = 1",
+    ],
+    "one number for a vector": [
+        "x = 1",
+        r"W = \begin{bmatrix} 1 & 2 \\ 3 & 4 \end{bmatrix}",
+        r"W x = \begin{bmatrix} 1 \\ 3 \end{bmatrix}",
+    ],
+    "an entry beside its vector": [
+        r"L = \|\mathbf{y} - X \beta\|^2",
+        r"\mathbf{r} = \mathbf{y}_i - X \beta",
+        r"\nabla_\beta L = -2 X^T \mathbf{r}",
+    ],
+    "a chain that stops short": [
+        r"\frac{\partial L}{\partial b} = \frac{\partial L}{\partial a} \frac{\partial a}{\partial z}"
+    ],
+    "a first entry": ["t[0] = 1"],
+    "a product of deltas": [r"\delta_{il} \delta_{jl} = 1"],
+    "a function stated twice": ["L(h(x), y) = (h(x) - y)^2 = L(h(x), y) = h(x)^2 - 2 h(x) y + y^2"],
 }
 
 WITH_SLIP = {
@@ -191,6 +217,84 @@ WITH_SLIP = {
         r"\nabla_w E = X^T X w - X^T y + \lambda w = 0",
         r"w^* = (X^T X «+¦-» \lambda I)^{-1} X^T y",
     ],
+    "a model is not the data": [
+        "y = a x + b",
+        "E = (y - a x - b)^2",
+        r"\frac{\partial E}{\partial a} = «-2¦-7» x (y - a x - b)",
+    ],
+    "a stray index": [
+        r"L = \sum_k (a_k - y_k)^2",
+        r"\frac{\partial L}{\partial a_j} = 2 (a_«j¦i» - y_«j¦i»)",
+    ],
+    "a sum over what lies above": [
+        r"f = \sum_{y_i > \theta} (y_i - \theta)^2",
+        r"\frac{df}{d\theta} = «-¦»2 \sum_{y_i > \theta} (y_i - \theta)",
+    ],
+    "a second derivative with no 2": [
+        "f = x^3 y^2",
+        r"\frac{\partial f}{\partial x \partial y} = «6¦3» x^2 y",
+    ],
+    "a star before a bar": [r"L = \|y - y^*\|^2", r"\nabla_y L = «2¦3» (y - y^*)"],
+    "bars from mid": [r"L = \mid\mid w \mid\mid^2", r"\nabla_w L = «2¦3» w"],
+    "a point after a plain bar": ["f(x) = x^3", r"\frac{df}{dx}|_{x = a} = «3¦2» a^2"],
+    "a row with a colon": [
+        "z_i = X_{i,:} w",
+        r"L = \sum_i z_i^2",
+        r"\frac{\partial L}{\partial w} = «2¦3» X^T X w",
+    ],
+    "a column with a colon": [
+        r"L = \|X w - y\|^2",
+        r"\frac{\partial L}{\partial w_j} = «2¦3» X_{:,j}^T (X w - y)",
+    ],
+    "a matrix in blackboard": [
+        r"L = \|\mathbb{X} w - y\|^2",
+        r"\nabla_w L = «2¦3» \mathbb{X}^T (\mathbb{X} w - y)",
+    ],
+    "delta with a raised index": [
+        r"p_i = \frac{e^{z_i}}{\sum_k e^{z_k}}",
+        r"\frac{\partial p_i}{\partial z_j} = p_i (\delta^i_j «-¦+» p_j)",
+    ],
+    "an identity with its size": [
+        r"L = \|X w\|^2 + \lambda \|w\|^2",
+        r"\nabla_w L = 2 (X^T X «+¦-» \lambda I_n) w",
+    ],
+    "the product rule": ["(f g)' = f' g «+¦-» f g'"],
+    "the quotient rule": [r"\left(\frac{f}{g}\right)' = \frac{f' g «-¦+» f g'}{g^2}"],
+    "a composition": [r"(g \circ f)'(x) = «¦-»g'(f(x)) f'(x)"],
+    "cross-entropy by name": [
+        r"\hat{y} = \operatorname{softmax}(\theta)",
+        r"\frac{\partial CE(y, \hat{y})}{\partial \theta} = \hat{y} «-¦+» y",
+    ],
+    "chi squared": [
+        r"\chi^2 = \sum_i (y_i - a x_i)^2",
+        r"\frac{\partial \chi^2}{\partial a} = «-¦»2 \sum_i (y_i - a x_i) x_i",
+    ],
+    "an error of several numbers": ["E(a, c) = (a - c)^2", r"\frac{\partial E}{\partial a} = «2¦3» (a - c)"],
+    "a name after Let": ["!Let", r"\sum_k e^{z_k} = S", r"\frac{\partial S}{\partial z_j} = «¦-»e^{z_j}"],
+    "an unknown on both sides": [r"w = \frac{b - a w}{c}", r"w = \frac{b}{c «+¦-» a}"],
+    "stars below": ["v = k_{**} - k_*^2", r"\frac{\partial v}{\partial k_{**}} = «1¦2»"],
+    "a model with noise": [
+        r"y_i = a + b x_i + \varepsilon_i",
+        r"S = \sum_i (y_i - a - b x_i)^2",
+        r"\frac{\partial S}{\partial b} = «-¦»2 \sum_i (y_i - a - b x_i) x_i",
+    ],
+    "a label of 1 in one case": [
+        r"L = -\sum_k y_k \log p_k",
+        "!At the true class $y_j = 1$.",
+        r"\frac{\partial L}{\partial p_i} = -\frac{y_«i¦j»}{p_i}",
+    ],
+    "a chain that goes past its variable": [
+        "u = a s",
+        r"\frac{\partial L}{\partial «s¦u»} = \frac{\partial L}{\partial u} \frac{\partial u}{\partial s}",
+    ],
+    "a chain that turns off": [
+        "z = W x + b",
+        r"\frac{\partial L}{\partial b} = \frac{\partial L}{\partial z} \frac{\partial z}{\partial «b¦x»}",
+    ],
+    "a rearranged equation": [r"1 + e^{-z} = \frac{1}{T}", r"e^{-z} = \frac{«1¦2»}{T} - 1"],
+    "a lone multiple": [r"\frac{e^{-z}}{1 + e^{-z}} = «¦2»\frac{1 + e^{-z} - 1}{1 + e^{-z}}"],
+    "letters that cancel": [r"\frac{k - 1}{k} + \frac{k}{k^2} = «1¦2»"],
+    "the identity in algebra": ["z = O (x - c)", r"z - A z = (I «-¦+» A) z"],
 }
 
 # These slips are missed, but must not pass as true.
@@ -310,3 +414,18 @@ $$\frac{\partial \ell}{\partial \Sigma} = -\Sigma^{-1} + \Sigma^{-1} x x^T \Sigm
 
 def test_an_integral_that_is_worked_out_is_unchecked(equations):
     assert equations(r"\int_0^1 3 x^2 dx = 1")[-1].verdict == "unchecked"
+
+
+def test_a_step_is_shown_beside_the_member_that_it_equals(equations):
+    *_, last = equations(r"(x + 1)^2 = \mystery = x^2 + 2 x + 1")
+    assert (last.verdict, last.latex) == ("holds", "(x + 1)^2 = x^2 + 2 x + 1")
+
+
+def test_a_member_between_equals_is_no_way_past_a_slip(equations):
+    findings = equations(r"\frac{d}{dx} (a - x)^2 = -2 (a - X) = 2 x - 2 a")
+    assert wrong_lines(findings) == [1]
+
+
+def test_a_wrong_number_does_not_hold_because_its_name_has_that_value(equations):
+    findings = equations("x = 3", "y = x^2", r"y = \sqrt{80} \approx 9.00")
+    assert findings[-1].verdict == "wrong"

@@ -41,6 +41,7 @@ CHOICES = {
     "prime": ["y = x^2", r"\frac{\partial}{\partial x} (y - y') = 2 x"],
     "product": [*SQUARE, r"A \cdot B = B \odot A"],
     "quotient": [r"\log a/b = \frac{\log a}{b}"],
+    "range": [r"\sum_{i < V} y_i \delta_{ij} = y_j"],
     "reach": [r"\sum_{i=1}^n x_i + y_i + 1 = n + \sum_{i=1}^n (x_i + y_i)"],
     "shapes": ["y = W x + b", "z = U y", r"\frac{\partial z}{\partial x} = W U"],
     "softmax axis": [r"Z \in \mathbb{R}^{a \times b}", r"\mathbf{1}^T \text{softmax}(Z) = \mathbf{1}^T"],
@@ -73,7 +74,7 @@ SETTINGS = {
     ),
     "data held": (
         alternatives, "lean", unchanged,
-        ["# Model", "y = w x + e", "# Fit", "r = y - w x", "L = r^2", r"\frac{dL}{dw} = -2 r x"],
+        ["# Model", "y = w x + c", "# Fit", "r = y - w x", "L = r^2", r"\frac{dL}{dw} = -2 r x"],
     ),
     "a labelled loss": (
         Definitions, "labelled", nothing,
@@ -81,7 +82,7 @@ SETTINGS = {
     ),
     "the last form": (
         Definitions, "last_forms", nothing,
-        ["a = u + 1 = x^2", "b = v + 1 = x^3", r"\frac{d}{dx} (a + b) = 2 x + 3 x^2"],
+        ["a = u + x = x^2", "b = v + x = x^3", r"\frac{d}{dx} (a + b) = 2 x + 3 x^2"],
     ),
     "an earlier meaning": (
         Definitions, "rivals", nothing,

@@ -1,7 +1,5 @@
 """Forms that have a second meaning, which the reader does not offer, and so raise no alarm."""
 
-import re
-
 from derive.meaning.spelling import base_of, call_brackets, factors_of, name_of, terms_of
 from derive.syntax import tree
 from derive.syntax.tree import Node
@@ -10,20 +8,15 @@ from verify.notes.scoping.forms import has_derivative, stems_in
 from verify.notes.scoping.outline import derivatives_in
 from verify.notes.testing.slips import Slip
 
-_BRACED = re.compile(r"-\s*\\(under|over)brace")
-
 
 def ambiguity(link: Link, slip: Slip | None) -> str:
     """The second meaning, or nothing."""
     sides = link.left, link.right
-    members = link.line.chain.members[link.place - 1 : link.place + 1]
-    if (slip is None or slip.kind == "sign") and any(_BRACED.search(side.latex) for side in members):
-        return "a brace after a minus may or may not stand for brackets"
     if link.is_first and _starts_with_a_label(link.left):
         return "the number in brackets may be the number of the equation"
     if any(map(_is_a_total_derivative, sides)) and not (slip and slip.is_telling and slip.kind != "term"):
         return "∂ may stand for the direct dependence alone in one place, and for all of it in another"
-    if stems_in(link.left) != stems_in(link.right) and any(map(_has_a_primed_bracket, sides)):
+    if stems_in(link.left) != stems_in(link.right) and any(_primes_a_formula(link, side) for side in sides):
         return "a prime on a bracket does not say which variable it is for"
     if any(map(_is_a_constant, terms_of(link.right))) and not has_derivative(link.left):
         return "its constant may take up what is missing"
@@ -51,6 +44,9 @@ def _is_a_total_derivative(node: Node) -> bool:
     return any(len(own) == 1 and len(other) > 1 and own[0] in other for own in terms for other in terms)
 
 
-def _has_a_primed_bracket(node: Node) -> bool:
-    primes = (part for part in tree.walk(node) if isinstance(part, tree.Prime))
-    return any(isinstance(tree.children(prime)[0], tree.Group) for prime in primes)
+def _primes_a_formula(link: Link, node: Node) -> bool:
+    """`(u³)′` after `u = 5x + 1` may be by u or by x."""
+    if link.context.outline.has_primed_transposes:
+        return False
+    primed = [part for part in tree.walk(node) if isinstance(part, tree.Prime) and call_brackets(part)]
+    return any(not version.parameters for version in link.context.needed_before(primed, link.line))

@@ -61,7 +61,9 @@ class Examination:
         if not self._is_hopeless() and self.confirms(islice(likeliest, other_readings)):
             return self
         loosened = None if self.failures else without_far_shapes(self.context, self.likely[0], self.line)
-        if loosened and self._start(loosened):
+        if loosened and (
+            self._start(loosened) or self.confirms(islice(self.started[loosened], other_readings))
+        ):
             return self
         if not self._is_unreadable:
             stated = as_stated(self.context, self.left, self.right, self.line)
@@ -69,9 +71,13 @@ class Examination:
             any(self.holds_under(setting, self.asides) for setting in chain(filter(None, [stated]), facts))
         return self
 
-    def exhaust(self) -> bool:
+    def exhaust(self, repaired: Setting | None) -> bool:
         """Before an alarm: whether any reading that is left makes the step true."""
-        return any(map(self.confirms, list(self.started.values())[:_MOST_EXHAUSTED]))
+        if any(map(self.confirms, list(self.started.values())[:_MOST_EXHAUSTED])):
+            return True
+        # What was tried with stated facts or results has had only its likeliest reading.
+        settings = [setting for setting in [repaired] if setting and setting not in self.started]
+        return any(self.confirms(self._trials(setting), []) for setting in settings)
 
     def _try_settings(self, count: int | None) -> bool:
         first = islice(settings(self.context, self.left, self.right, self.line), count)
@@ -145,13 +151,15 @@ class Examination:
 
     def confirms(self, trials: Iterator[Trial | None], failures: list[Trial] | None = None) -> bool:
         for trial in filter(None, trials):
+            if trial.first_rows and not is_number(self.right) and trial.has_null_definition:
+                continue
             if not trial.agrees:
                 (self.failures if failures is None else failures).extend([trial] * bool(trial.first_rows))
-            elif trial.is_vacuous:
+            elif trial.is_vacuous or (not trial.setting.is_likely and trial.is_null):
                 self.is_vacuous = True
             elif self._hides_a_dependence(trial):
                 self.with_names_held = self.with_names_held or trial
-            elif not (self._is_true_of_zeros(trial) or self._cuts_the_task_short(trial)):
+            elif not (self._is_true_of_one_case(trial) or self._cuts_the_task_short(trial)):
                 self.success = trial
                 return True
         return False
@@ -161,11 +169,19 @@ class Examination:
         is_the_task = self.left is self.line.nodes[0] and not has_derivative(self.right)
         return is_the_task and trial.choices.taken.get(("operand", None)) == "first"
 
-    def _is_true_of_zeros(self, trial: Trial) -> bool:
-        """A name may have started at 0, but algebra in letters is not about that."""
-        has_zeros = any(is_zero(version.body) for version in trial.setting.versions)
-        is_algebra = stems_in(self.left) == stems_in(self.right) or trial.vanishes("left")
-        return has_zeros and is_algebra and not is_number(self.right)
+    def _is_true_of_one_case(self, trial: Trial) -> bool:
+        """A name may have started at 0, or be 1 at one index, but algebra in letters is not about that."""
+        if is_number(self.right):
+            return False
+        values = [version for version in trial.setting.versions if is_number(version.body)]
+        cases = {
+            v.key.stem
+            for v in values
+            if is_zero(v.body) or ("" in v.key.below and not v.line.chain.displayed)
+        }
+        if cases and (cases & stems_in(self.right) or trial.vanishes("left")):
+            return True
+        return bool(trial.gaps) and has_derivative(self.left) and trial.has_level_input
 
     def _hides_a_dependence(self, trial: Trial) -> bool:
         """A derivative holds without some definitions only as a case of the chain rule."""
@@ -175,7 +191,7 @@ class Examination:
             return False
         if ENTRYWISE in trial.choices.taken:
             return True
-        return not (any(derivatives_in(self.left)) and has_derivative(self.right))
+        return not (has_derivative(self.left) and has_derivative(self.right))
 
     @property
     def main(self) -> Trial | None:

@@ -11,7 +11,7 @@ from verify.notes.judging.near_misses import NearMiss, moves_our_index
 from verify.notes.judging.repairing import Repairs
 from verify.notes.judging.steps import Link
 from verify.notes.judging.verdict import Role
-from verify.notes.scoping.forms import is_a_derivative, is_zero, stems_in
+from verify.notes.scoping.forms import is_a_derivative, stems_in
 from verify.notes.scoping.outline import derivatives_in
 from verify.notes.testing.conditions import holds_for_one_term
 from verify.notes.testing.rows import all_agree
@@ -67,11 +67,7 @@ def _true_in_part(link: Link, role: Role, trial: Trial, miss: NearMiss, is_slip:
     if role == "arithmetic" and _is_cut_off(trial):
         return "true if the fraction is cut off"
     are_slopes = is_a_derivative(link.left) and is_a_derivative(link.right)
-    return "both may be set to zero" if are_slopes and _is_set_to_zero(link) else ""
-
-
-def _is_set_to_zero(link: Link) -> bool:
-    return any(node and is_zero(node) for node in link.line.nodes)
+    return "both may be set to zero" if are_slopes and link.is_set_to_zero else ""
 
 
 def _drops_a_constant(link: Link, miss: NearMiss) -> bool:
@@ -80,8 +76,8 @@ def _drops_a_constant(link: Link, miss: NearMiss) -> bool:
     if slip is None or trial is None or slip.kind not in ("factor", "lost factor", "extra factor"):
         return False
     is_count = any(part.has(Size) or names(part) & habits.COUNTS for part in (slip.factor, slip.old))
-    is_scaled = slip.kind == "factor" and _is_set_to_zero(link) and not is_a_derivative(link.left)
-    return is_scaled or (is_count and (bool(trial.reading.binding.found.unknown) or _is_set_to_zero(link)))
+    is_scaled = slip.kind == "factor" and link.is_set_to_zero and not is_a_derivative(link.left)
+    return is_scaled or (is_count and (bool(trial.reading.binding.found.unknown) or link.is_set_to_zero))
 
 
 def _is_cut_off(trial: Trial) -> bool:
@@ -97,6 +93,9 @@ def _inherits_a_slip(link: Link, miss: NearMiss) -> bool:
         line is not link.line
         and line.section == link.line.section
         and own & {of for of, _ in derivatives_in(left)}
-        and (not miss.tells or (miss.slip is not None and (miss.slip.kind, miss.slip.factor) == edit))
+        and (
+            not miss.tells
+            or (miss.slip and miss.slip.is_coarse and (miss.slip.kind, miss.slip.factor) == edit)
+        )
         for line, left, edit in link.context.slips
     )

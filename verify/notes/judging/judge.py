@@ -6,21 +6,21 @@ from dataclasses import replace
 from derive.meaning.spelling import written
 from derive.syntax import tree
 from derive.syntax.tree import Node
+from verify.notes.findings import Verdict
 from verify.notes.judging import messages
 from verify.notes.judging.adjoints import as_derivatives
 from verify.notes.judging.examining import Examination
 from verify.notes.judging.learning import learn
 from verify.notes.judging.steps import Judged, Link, links
-from verify.notes.judging.verdict import Evidence, verdict
+from verify.notes.judging.typos import other_variable, raised_index
 from verify.notes.judging.weighing import weigh
 from verify.notes.reading.document import Document
 from verify.notes.scoping.alternatives import could_be_equal
 from verify.notes.scoping.assembling import assemble
 from verify.notes.scoping.context import Context, Fact
 from verify.notes.scoping.definitions import Definitions
-from verify.notes.scoping.forms import defined_name, is_number, stems_in
+from verify.notes.scoping.forms import defined_name, is_a_derivative, is_number, stems_in
 from verify.notes.scoping.outline import outline
-from verify.notes.testing.retyping import with_a_script_lowered
 
 _FEW_READINGS = 2  # of what may be no claim at all
 
@@ -32,7 +32,8 @@ def judge(document: Document) -> Iterator[Judged]:
         judged: list[Judged] = []
         for link in links(line, context):
             try:
-                judged.append(_judge(link, is_after_a_doubt=bool(judged) and judged[-1].verdict != "holds"))
+                step = _judge(link, judged[-1].verdict if judged else "holds")
+                judged.append(_from_the_start(step, judged))
             except RecursionError:
                 judged.append(
                     Judged(link, "unchecked", "its definitions rest on themselves, or nest too deeply")
@@ -41,6 +42,17 @@ def judge(document: Document) -> Iterator[Judged]:
         yield from (
             step for step in judged if not (line.chain.assumed or line.chain.given or _is_aside(step))
         )
+
+
+def _from_the_start(step: Judged, before: list[Judged]) -> Judged:
+    """A chain that has held so far still equals the derivative that it starts with, which is plainer."""
+    link = step.link
+    is_open = step.verdict == "unchecked" and link.is_readable and not (link.is_first or link.is_set_to_zero)
+    if not (is_open and is_a_derivative(link.earlier[0]) and all(own.verdict == "holds" for own in before)):
+        return step
+    direct = _judge(replace(link, is_direct=True), "holds")
+    is_decided = direct.verdict in ("holds", "conditional", "wrong")
+    return replace(direct, link=link, against=link.earlier[0]) if is_decided else step
 
 
 def _is_aside(step: Judged) -> bool:
@@ -58,7 +70,8 @@ def _is_a_name_or_count(node: Node) -> bool:
     return bool(written(node)) or isinstance(node, tree.Number) or node == tree.Symbol("dots")
 
 
-def _judge(link: Link, is_after_a_doubt: bool) -> Judged:
+def _judge(link: Link, before: Verdict) -> Judged:
+    """`before` is the verdict on the link that leads to this one."""
     line, context = link.line, link.context
     if not link.is_readable:
         return Judged(link, "unchecked", line.problems[link.place] or line.problems[link.start])
@@ -71,27 +84,39 @@ def _judge(link: Link, is_after_a_doubt: bool) -> Judged:
     has_a_limit = link.role == "lone" and _has_a_limit(link.left)
     if link.role == "lone" and not has_a_limit and not could_be_equal(context, link.left, link.right, line):
         return Judged(link, "definition", messages.STATEMENT)
-    examination = _examination(link, link.left, link.right)
+    examination = link.examination(link.left, link.right)
     if link.role == "naming" and not link.equation:
         examination.glance()
     else:
         examination.run(_FEW_READINGS) if link.role in ("naming", "lone") else examination.run()
     if not examination.success and link.equation:
         examination = _as_solution(link, link.equation, examination)
-    if not examination.success and is_after_a_doubt:
-        # The chain may go back to what it was before a slip, or past a member that was not understood.
-        members = [
-            member for member in link.earlier[-2:-4:-1] if not defined_name(member) or link.is_defined(member)
-        ]
-        for other in (_examination(link, member, link.right).glance() for member in members):
-            if other.success or (other.main and not examination.main):
-                examination = other
-            if other.success:
-                break
-    judged = weigh(link, link.role, examination)
+    if not examination.success and before != "holds" and (earlier := _with_an_earlier(link, examination)):
+        # Unless an alarm has been raised, the member in between may be where the slip is.
+        is_in_doubt = (
+            earlier.success and examination.main and (before == "unchecked" or link.role == "arithmetic")
+        )
+        if is_in_doubt and (direct := weigh(link, link.role, examination)).verdict == "wrong":
+            return replace(direct, message=messages.wrong_on_the_left(examination) or direct.message)
+        examination = earlier
+    judged = replace(weigh(link, link.role, examination), against=examination.left)
     if has_a_limit and judged.verdict == "definition":  # it is worked out, which is a claim
         return Judged(link, "unchecked", messages.undecided(examination))
-    return judged if judged.verdict in ("holds", "conditional") else _as_raised_index(link) or judged
+    if judged.verdict in ("holds", "conditional"):
+        return judged
+    is_open = judged.verdict != "wrong" and examination.main is not None
+    return raised_index(link) or (other_variable(link) if is_open else None) or judged
+
+
+def _with_an_earlier(link: Link, direct: Examination) -> Examination | None:
+    """The chain may go back to what it was before a slip, or past a member that was not understood."""
+    members = [own for own in link.earlier[-2:-4:-1] if not defined_name(own) or link.is_defined(own)]
+    readable = None
+    for other in (link.examination(member, link.right).glance() for member in members):
+        if other.success:
+            return other
+        readable = readable or (other if other.main and not direct.main else None)
+    return readable
 
 
 def _has_a_limit(node: Node) -> bool:
@@ -100,25 +125,10 @@ def _has_a_limit(node: Node) -> bool:
     return any(own.kind in ("int", "lim") or own.upper == tree.Symbol("infty") for own in binders)
 
 
-def _as_raised_index(link: Link) -> Judged | None:
-    """`y^2 log p_2`, where `y_2` makes the step true."""
-    for right, raised in with_a_script_lowered(link.right):
-        if _examination(link, link.left, right).glance().success:
-            evidence = Evidence(link.role, "differs", is_near_miss=True)
-            return Judged(link, verdict(evidence), messages.raised_index(raised))
-    return None
-
-
-def _examination(link: Link, left: Node, right: Node) -> Examination:
-    return Examination(
-        left, right, link.line, link.context, link.line.chain.members[link.place].relation == "approx"
-    )
-
-
 def _as_adjoint(link: Link) -> Judged | None:
     tried = []
     for sides in as_derivatives(link.left, link.right, link.line, link.context):
-        tried.append(_examination(link, *sides).run())
+        tried.append(link.examination(*sides).run())
         if tried[-1].success:
             return weigh(link, "derivative", tried[-1])
     judged = (weigh(link, "derivative", examination) for examination in tried)
@@ -130,14 +140,14 @@ def _as_solution(link: Link, equation: Fact, examination: Examination) -> Examin
     line, context = link.line, link.context
     sides = equation.left, equation.right
     unknown = _as_unknown(link.left, stems_in(sides[0]) | stems_in(sides[1]))
-    forward = examination if unknown == link.left else _examination(link, unknown, link.right).run()
+    forward = examination if unknown == link.left else link.examination(unknown, link.right).run()
     for version in link.versions:
         version.is_solution = equation.is_stationary or not forward.success
     if not forward.success and not (
         is_number(link.right) and len(stems_in(sides[0]) | stems_in(sides[1])) > 1
     ):
         versions = context.needed_to_solve(unknown, [*sides, link.right], line)
-        backward = _examination(link, *sides)
+        backward = link.examination(*sides)
         if backward.holds_under(
             assemble(context, sides, line, versions, [Fact(unknown, link.right, equation.line)]), []
         ):

@@ -45,6 +45,7 @@ def learn(line: Line, judged: list[Judged], context: Context) -> None:
         context.densities.note(step.link.left, last.link.right)
         _mark_restatement(step)
         _note_fact(step, context)
+    _note_ends(readable, context)
     _forget_results(line, context)
     if first and readable and readable[0].link.place == 1:
         is_premise = readable[0].message == messages.PREMISE or line.chain.assumed or line.chain.given
@@ -98,6 +99,24 @@ def _note_fact(step: Judged, context: Context) -> None:
         context.facts.append(
             Fact(left, right, link.line, is_set_to_zero or any(f.is_stationary for f in sources))
         )
+
+
+def _note_ends(steps: list[Judged], context: Context) -> None:
+    """An equation whose right side is worked on, or with its unknown on both sides, may be solved next."""
+    if (
+        not steps
+        or steps[0].verdict not in ("definition", "unchecked")
+        or steps[0].link.start != steps[-1].link.start
+    ):
+        return
+    first, last = steps[0].link, steps[-1].link
+    is_implicit = (
+        first.named is first.left and not first.versions and stems_in(first.left) <= stems_in(last.right)
+    )
+    lines, after = context.outline.lines, first.line.number + 1
+    is_solved_next = is_implicit and after < len(lines) and lines[after].nodes[0] == first.left
+    if is_solved_next or (first.role == "lone" and last is not first and not is_number(last.right)):
+        context.facts.append(Fact(first.left, last.right, first.line))
 
 
 def _note_result(left: Node, result: Node, is_premise: bool, line: Line, context: Context) -> None:

@@ -103,9 +103,23 @@ def wrong(examination: Examination, role: Role, miss: NearMiss) -> str:
     return "; ".join([*(parts or ["the two sides differ"]), _counterexample(trial)])
 
 
+def wrong_on_the_left(examination: Examination) -> str:
+    main = examination.main
+    return (
+        f"the left side has a slip: what stands before it equals the right side; {_counterexample(main)}"
+        if main
+        else ""
+    )
+
+
 def raised_index(script: tree.Script) -> str:
     name, number = unicode_math(_latex(script.base)), getattr(script.sup, "text", "")
     return f"`{name}^{number}` is probably a typo for `{name}_{number}`"
+
+
+def other_variable(left: Node, right: Node) -> str:
+    by_left, by_right = quoted(_latex(left)), quoted(_latex(right))
+    return f"the left side is a derivative by {by_left}, but the right side is one by {by_right}"
 
 
 def _of_transposes(old: Node, new: Node) -> str:

@@ -13,9 +13,9 @@ from verify.notes.judging.examining import Examination
 from verify.notes.judging.repairing import Repairs
 from verify.notes.judging.shapes import moved_transpose
 from verify.notes.judging.steps import Link
-from verify.notes.judging.understanding import is_plainly_read, is_understood
+from verify.notes.judging.understanding import has_a_null_side, is_plainly_read, is_understood
 from verify.notes.judging.verdict import Role
-from verify.notes.scoping.forms import has_derivative, is_number, is_zero, skeleton
+from verify.notes.scoping.forms import has_derivative, is_number, is_zero, skeleton, stems_in
 from verify.notes.scoping.outline import derivatives_in
 from verify.notes.testing.conditions import Case
 from verify.notes.testing.points import Draw
@@ -53,7 +53,9 @@ def find_near_miss(link: Link, role: Role, repairs: Repairs, case: Case | None) 
     if main is None or main.has_dead_derivative or not is_plainly_read(main, examination):
         return NearMiss(False, trial, slip)
     if role in ("link", "derivative"):
-        return NearMiss(not main.newcomers and _is_between_equals(link, examination), trial, slip)
+        known = {name.lower() for name in main.inputs_of(main.left)}  # X may be a typo for x
+        is_misread = {name.lower() for name in main.newcomers} - known or has_a_null_side(link, main)
+        return NearMiss(not is_misread and _is_between_equals(link, examination), trial, slip)
     is_identity = (
         role in ("lone", "arithmetic")
         and is_understood(link, "lone", examination)
@@ -80,15 +82,29 @@ def _may_tell(link: Link, role: Role, trial: Trial) -> bool:
         return False
     if trial.has_dead_derivative or (trial.gaps and trial.left.has(Partial)):
         return False
+    if trial.setting.omits and any(
+        link.context.definitions.is_replaced(v, link.line) for v in trial.setting.versions
+    ):
+        return False
     if role in ("link", "derivative"):
         return True
     if role == "naming":
         return trial.setting.is_likely and (_is_solved(link, trial) or _is_rewritten(link, trial))
-    is_variant = skeleton(link.left) == skeleton(link.right) and len(terms_of(link.left)) == len(
-        terms_of(link.right)
-    )
+    if any(_are_variants(fact.left, link.left) and not is_zero(fact.right) for fact in trial.setting.facts):
+        return False  # the same thing has a second formula
     has_a_value = any(is_number(side) and not is_zero(side) for side in (link.left, link.right))
-    return not (is_variant or has_a_value or is_zero(link.right) and not trial.setting.facts)
+    if trial.setting.facts:
+        return not (has_a_value or _are_variants(link.left, link.right))
+    return not (
+        has_a_value
+        or is_zero(link.right)
+        or (trial.setting.versions and _are_variants(link.left, link.right))
+    )
+
+
+def _are_variants(first: Node, second: Node) -> bool:
+    """Whether they differ in signs, numbers and scripts alone, as the sides of a symmetry do."""
+    return skeleton(first) == skeleton(second) and len(terms_of(first)) == len(terms_of(second))
 
 
 def _tells(link: Link, role: Role, trial: Trial, slip: Slip) -> bool:
@@ -104,8 +120,12 @@ def _tells(link: Link, role: Role, trial: Trial, slip: Slip) -> bool:
     is_claim = role in ("link", "derivative")
     if role == "naming" and not _is_solved(link, trial) and slip.factor != 1:
         return False  # a multiple of the old formula is a new meaning
+    if role == "lone" and _are_variants(link.left, link.right):
+        return slip.kind == "factor" and slip.factor != -1 and not (trial.arbitrary or written(link.left))
     if slip.kind == "factor" or (slip.kind in ("sign", "term") and is_claim):
         return True
+    if role == "lone" and (trial.choices.doubts or (trial.setting.omits and trial.setting.versions)):
+        return False
     if not trial.setting.is_likely and not (slip.kind == "lost factor" and is_claim):
         return False
     if slip.is_coarse:
@@ -169,17 +189,21 @@ def _may_lack_a_transpose(link: Link, role: Role, trial: Trial | None) -> bool:
 
 
 def _is_between_equals(link: Link, examination: Examination) -> bool:
-    """Whether the members before and after it agree."""
+    """Whether the members before and after it agree. If it agrees with the next too, we misread it here."""
+
+    def leads_on(member: Node, after: Node) -> bool:
+        return bool(Examination(member, after, link.line, link.context).glance().success)
+
     after = link.following
-    return after is not None and bool(
-        Examination(examination.left, after, link.line, link.context).glance().success
-    )
+    return after is not None and leads_on(examination.left, after) and not leads_on(link.right, after)
 
 
 def _has_that_form(link: Link, trial: Trial) -> bool:
     """Whether a lone equation looks like an identity, and not like one to solve."""
     if not trial.inputs_of(trial.left):
-        return trial.has(Total) and bool(trial.right.free_symbols)  # a count, such as Σ 1 = n
+        is_a_count = trial.has(Total) and bool(trial.right.free_symbols)  # Σ 1 = n
+        cancels = trial.left.is_Number and trial.left != 0 and bool(stems_in(link.left))  # k/k
+        return is_a_count or (cancels and is_number(link.right) and not trial.setting.versions)
     if is_number(link.right):
         return trial.is_constant and not (trial.gaps or trial.has_branches)  # then there is nothing to solve
     return shares_terms(trial) or _is_true_of_numbers(link, trial)

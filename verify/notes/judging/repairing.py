@@ -15,7 +15,7 @@ from derive.meaning.reading import read
 from verify.notes.judging.examining import Examination
 from verify.notes.testing.conditions import POSITIVE, Case, Condition, conditions, needs_positive_inputs
 from verify.notes.testing.rows import Row, all_agree
-from verify.notes.testing.slips import Slip, find_slip, find_slip_on_the_left
+from verify.notes.testing.slips import Slip, find_slip, find_slip_on_the_left, find_stray_index
 from verify.notes.testing.trial import Trial
 
 
@@ -89,7 +89,7 @@ class Repairs:
                 is_first and (trial is self.main or trial.right == 0) and not trial.left.has(Partial)
             )
             for number, rows in enumerate(self._row_sets(trial, case)):
-                slip = find_slip(trial, rows, kinds)
+                slip = find_slip(trial, rows, kinds) or find_stray_index(trial, rows)
                 if slip := slip or (
                     find_slip_on_the_left(trial, rows) if may_be_left and not number else None
                 ):
@@ -109,9 +109,8 @@ class Repairs:
     def _row_sets(self, trial: Trial, case: Case | None) -> Iterator[list[Row]]:
         """At any numbers, and then under a condition that the document or the names suggest."""
         yield _some_rows(trial)
-        usual = (
-            [c for c in conditions(trial) if c.fits and c.case in (None, case)] if trial is self.main else []
-        )
+        is_first = trial is self.main or (self.main is not None and self.main.has_dead_derivative)
+        usual = [c for c in conditions(trial) if c.fits and c.case in (None, case)] if is_first else []
         for condition in sorted(usual, key=lambda condition: not condition.case)[:2]:
             if not all_agree(rows := list(islice(condition.rows(trial, 2), 12))):
                 yield rows

@@ -11,6 +11,7 @@ from derive.meaning.spelling import factors_of, written
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.findings import Verdict
+from verify.notes.judging.examining import Examination
 from verify.notes.judging.verdict import Role
 from verify.notes.scoping.context import Context, Fact
 from verify.notes.scoping.definitions import Version
@@ -39,10 +40,12 @@ class Link:
     start: int
     place: int
     context: Context
+    is_direct: bool = False  # from the first member, past those in between
 
     @cached_property
     def earlier(self) -> list[Node]:
-        return [node for node in self.line.nodes[self.start : self.place] if node and node != _DOTS]
+        nodes = [node for node in self.line.nodes[self.start : self.place] if node and node != _DOTS]
+        return nodes[:1] if self.is_direct else nodes
 
     @property
     def is_readable(self) -> bool:
@@ -63,9 +66,18 @@ class Link:
         return len(self.earlier) == 1
 
     @property
+    def is_set_to_zero(self) -> bool:
+        return any(node and is_zero(node) for node in self.line.nodes)
+
+    @property
     def following(self) -> Node | None:
         members, after = self.line.chain.members, self.place + 1
         return self.line.nodes[after] if after < len(members) and members[after].relation == "=" else None
+
+    def examination(self, left: Node, right: Node) -> Examination:
+        """Of these sides, in this step's place."""
+        is_approximate = self.line.chain.members[self.place].relation == "approx"
+        return Examination(left, right, self.line, self.context, is_approximate)
 
     @property
     def versions(self) -> list[Version]:
@@ -157,6 +169,16 @@ class Judged:
     verdict: Verdict
     message: str
     success: Trial | None = None
+    against: Node | None = None  # what the right side was compared with
+
+    @property
+    def left_place(self) -> int:
+        """That of the member before, unless the verdict is on an earlier one."""
+        link = self.link
+        places = (
+            k for k in range(link.start, link.place) if self.against and link.line.nodes[k] is self.against
+        )
+        return next(places, link.place - 1)
 
 
 def links(line: Line, context: Context) -> Iterator[Link]:

@@ -24,7 +24,10 @@ def is_understood(link: Link, role: Role, examination: Examination) -> bool:
         return role == "derivative" and clashes_with_declarations(examination)
     if not is_plainly_read(trial, examination) or trial.setting.omits:
         return False
-    if trial.strangers or trial.lone_functions:
+    have_cancelled = (
+        role == "lone" and is_number(link.right) and not trial.setting.versions and trial.is_constant
+    )
+    if (trial.strangers and not have_cancelled) or trial.lone_functions:
         return False
     if trial.setting.is_lean or _takes_a_function_for_a_number(trial):
         return False
@@ -37,16 +40,19 @@ def is_understood(link: Link, role: Role, examination: Examination) -> bool:
     if role == "derivative":
         # A second formula, unlike the first, is often for another function that the text names in words.
         return link.earlier[0] not in link.context.results and _is_a_plain_derivative(link, trial)
-    if role == "link" and (_loses_an_entry(link) or (trial.vanishes("left") and trial.formula.inputs)):
+    if role == "link" and (_loses_an_entry(link) or (has_a_null_side(link, trial) and trial.formula.inputs)):
         return False
     if role == "arithmetic":
         left, right = trial.reading.equations[0].sides
         return len(left.axes) == len(right.axes) and not trial.formula.sizes
     # Of matrices much is said in words, and the chain rule is often written loosely.
     has_matrices = any(kind.rank > 1 for kind in trial.reading.kinds.of_terms.values())
-    return not (
-        trial.arbitrary or trial.has(Partial) or (has_matrices and role == "link" and trial.formula.inputs)
+    is_loose = trial.has(Partial) and (
+        trial.has_dead_derivative or bool(trial.untyped or trial.setting.versions)
     )
+    if trial.arbitrary or is_loose:
+        return False
+    return not (has_matrices and role == "link" and trial.formula.inputs)
 
 
 def is_plainly_read(trial: Trial, examination: Examination) -> bool:
@@ -64,6 +70,7 @@ def is_plainly_read(trial: Trial, examination: Examination) -> bool:
         or examination.is_vacuous
         or any(part.held for body in trial.bodies for part in body.atoms(Partial))
         or _has_a_vector_as_matrix(trial, examination)
+        or _spreads_one_number(trial)
     )
 
 
@@ -78,6 +85,21 @@ def _has_a_vector_as_matrix(trial: Trial, examination: Examination) -> bool:
     names = (name for side in (examination.left, examination.right) for name in uses_in(side))
     small = {name.stem for name in names if name.is_bold and bare(name.stem).islower() and not name.below}
     return any(len(entry.shape) > 1 for name, entry in trial.formula.inputs.items() if name in small)
+
+
+def _spreads_one_number(trial: Trial) -> bool:
+    """Whether `x = 1` had to fill a vector, or the entry `y_i` to be added to a whole one."""
+    kinds, definitions = trial.reading.kinds.of_terms, trial.reading.formula.definitions
+    terms = (own for term, kind in kinds.items() if term.op == "add" and kind.rank for own in term.operands)
+    parts = (own.operands[0] if own.op == "negate" else own for own in terms)
+    return any(own.op == "name" and own.places and not kinds[own].rank for own in parts) or any(
+        own.entry.indices and own.body.is_Number and own.body != 0 for own in definitions
+    )
+
+
+def has_a_null_side(link: Link, trial: Trial) -> bool:
+    """Nobody writes 0 at length, so such a side has been misread."""
+    return trial.vanishes("left") or (trial.vanishes("right") and not is_number(link.right))
 
 
 def _loses_an_entry(link: Link) -> bool:
@@ -124,6 +146,4 @@ def _may_be_stale(version: Version, link: Link) -> bool:
     if version.is_value:
         return has_rivals or version.line.section != line.section or not version.line.chain.displayed
     is_just_before = context.are_close(version.line, line, 1)
-    earlier = (v for v in context.definitions.candidates(version.key, line) if v.line.number < line.number)
-    is_replaced = any(v.line.number > version.line.number and not v.restates for v in earlier)
-    return has_rivals and (is_replaced or not is_just_before)
+    return has_rivals and (context.definitions.is_replaced(version, line) or not is_just_before)

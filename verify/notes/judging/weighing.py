@@ -7,6 +7,7 @@ from derive.meaning.inference import SHAPES
 from derive.meaning.partials import HELD, JACOBIAN, LAYOUT
 from derive.meaning.spelling import letters_in
 from derive.meaning.unknowns import ENTRYWISE
+from derive.syntax import tree
 from verify.notes.judging import messages
 from verify.notes.judging.examining import Examination
 from verify.notes.judging.excuses import excuse
@@ -50,7 +51,7 @@ def _weigh_failure(link: Link, role: Role, repairs: Repairs) -> Judged:
     cases = _open_cases(link, examination.main) if examination.main else []
     case = cases[-1] if cases else None
     is_claim = role in ("link", "derivative") or (role == "lone" and has_derivative(link.left))
-    ordinary = repairs.conditions(lambda c: is_claim and c.fits and _is_fair(c, case, link))
+    ordinary = repairs.conditions(lambda c: is_claim and c.fits and _is_fair(c, case, link, examination.main))
     usual = next((condition for _, condition in ordinary), None)
     if usual and usual.case in (None, *cases):
         return _conditional(link, role, usual.text)
@@ -66,7 +67,7 @@ def _weigh_failure(link: Link, role: Role, repairs: Repairs) -> Judged:
         if is_claim and (held := _names_held(examination)):
             return _conditional(link, role, _held_constant(held))
         return _undecided(link, role, examination, evidence)
-    if examination.exhaust():
+    if examination.exhaust(miss.trial.setting if miss.trial else None):
         return weigh(link, link.role, examination)
     if understood and miss.trial and not miss.trial.setting.is_likely:
         miss = NearMiss()  # the repair of an older formula would mislead
@@ -196,8 +197,10 @@ def _is_that_case(condition: Condition, miss: NearMiss, examination: Examination
     return slip.kind == "index" and letters <= on_the_left | main.formula.labels.keys()
 
 
-def _is_fair(condition: Condition, case: Case | None, link: Link) -> bool:
+def _is_fair(condition: Condition, case: Case | None, link: Link, main: Trial | None) -> bool:
     """A case of two indices must be mentioned nearby, or stand on two names on the left."""
+    if condition.case and main and condition.case[0] & _escaped(link, main):
+        return False
     if condition.case is None or condition.case == case or len(condition.case[0]) == 1:
         return True
     letters, line = condition.case[0], link.line
@@ -212,3 +215,14 @@ def _is_fair(condition: Condition, case: Case | None, link: Link) -> bool:
         letters <= own for own in scripts
     )
     return is_mentioned or is_off_the_class or are_apart
+
+
+def _escaped(link: Link, trial: Trial) -> set[str]:
+    """The letters that a sum binds on one side, and that stand free on the other alone."""
+    found = set()
+    for node, side in (link.left, trial.left), (link.right, trial.right):
+        summed = (letters_in(part.lower) for part in tree.walk(node) if isinstance(part, tree.BigOperator))
+        found |= {
+            name for name in frozenset().union(*summed) if trial.letters.get(name) not in free_indices(side)
+        }
+    return found

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from derive.meaning import habits
+from derive.meaning.spelling import written
 from derive.syntax.tree import Node
 from verify.notes.scoping.assembling import Setting, assemble
 from verify.notes.scoping.context import Context, Fact
@@ -32,7 +33,15 @@ def settings(context: Context, left: Node, right: Node, line: Line) -> Iterator[
     is_calculus = any(map(has_derivative, sides))
     variables = {key.name for side in sides for _, by in derivatives_in(side) for key in keys_in(by)}
 
+    outputs = {of for side in sides for of, _ in derivatives_in(side) if of}
+
     def is_general(version: Version) -> bool:
+        if (
+            is_calculus
+            and version.is_model
+            and not any(version.key.stem in stems_in(of) for of in outputs if written(of))
+        ):
+            return False
         is_in_force = version.line.number < line.number or (
             version.is_attached_to(line) and version.key.name not in variables
         )
@@ -48,7 +57,8 @@ def settings(context: Context, left: Node, right: Node, line: Line) -> Iterator[
         not v.is_readable
         for v in context.definitions.needed(sides, line, lambda v: v.line.number < line.number)
     )
-    if usual and not is_calculus and stems_in(left) == stems_in(right):
+    is_algebra = not is_calculus and stems_in(left) ^ stems_in(right) <= {"I"}
+    if usual and is_algebra:
         yield assemble(context, sides, line, [], omits=True)
     yield (whole := assemble(context, sides, line, usual, omits=omits))
     earlier = context.definitions.needed(sides, line, lambda v: is_usable(v) and v.line.number < line.number)
@@ -57,7 +67,6 @@ def settings(context: Context, left: Node, right: Node, line: Line) -> Iterator[
             assemble(context, sides, line, earlier, omits=omits),
             is_likely=is_number(right) or is_number(left),
         )
-    outputs = {of for side in sides for of, _ in derivatives_in(side) if of}
     fewest = lean(usual, sides, variables, partial(_is_near, line=line))
     if len(fewest) < len(usual) and (fewest or is_calculus):
         yield replace(assemble(context, sides, line, fewest, omits=omits), is_lean=True)
@@ -80,7 +89,7 @@ def settings(context: Context, left: Node, right: Node, line: Line) -> Iterator[
     direct = [v for v in usual if any(v.key.covers(key) for side in sides for key in keys_in(side))]
     if direct not in (usual, fewest):
         yield assemble(context, sides, line, direct, omits=True)
-    if usual and fewest and (is_calculus or stems_in(left) != stems_in(right)):
+    if usual and fewest and not is_algebra:
         yield assemble(context, sides, line, [], omits=True)
 
 
@@ -115,7 +124,7 @@ def as_stated(context: Context, left: Node, right: Node, line: Line) -> Setting 
     if sides == (left, right):
         return None
     versions = context.definitions.needed(
-        sides, line, lambda v: v.is_readable and not (v.is_value or v.is_solution)
+        sides, line, lambda v: v.is_general and (v.line.number < line.number or not v.stepped_letter)
     )
     return assemble(context, sides, line, versions)
 

@@ -1,5 +1,6 @@
 """Names defined anew: which of a name's definitions a step may mean."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -23,6 +24,7 @@ from derive.meaning.spelling import (
     side_by_side,
     stem,
     terms_of,
+    written,
 )
 from derive.meaning.statements import Defining, Statements
 from derive.syntax import tree
@@ -43,6 +45,8 @@ from verify.notes.scoping.forms import (
 )
 from verify.notes.scoping.outline import Line
 
+_NAMING = re.compile(r"(\b(let|define|denote|call|write|put)|[令记])\W*$", re.IGNORECASE)
+_NOISE = ("epsilon", "varepsilon", "e")
 MOST_DEFINITIONS = 60  # that one step may rest on
 _E_SQUARED = tree.Script(tree.Symbol("e"), None, tree.Number("2"))  # likelier an error's than Euler's
 
@@ -80,6 +84,18 @@ class Version:
             is_a_case and not getattr(self.body, "sup", None) and not self.parameters
         )
 
+    @cached_property
+    def is_model(self) -> bool:
+        """Whether it explains data by noise, as `y_i = a + b x_i + ε_i` does. The data do not move with a."""
+        *others, last = terms_of(self.body)
+        name = written(last)
+        is_noise = (
+            name is not None
+            and bare(name.stem) in _NOISE
+            and all(isinstance(mark, tree.Group) for mark in name.above)
+        )
+        return bool(others) and bare(self.key.stem).lower() in ("y", "t") and is_noise
+
     @property
     def is_general(self) -> bool:
         return not (self.is_value or self.is_solution) and self.is_readable
@@ -114,6 +130,7 @@ def versions_in(line: Line) -> Iterator[Version]:
     nodes = line.nodes[:count]
     if count == 1 and relations[1:2] == ["approx"] and line.nodes[1] and is_number(line.nodes[1]):
         nodes = line.nodes[:2]
+    is_named = bool(_NAMING.search(line.chain.before[-20:]))
     names = [defined_name(node) if node and not is_probability(node) else None for node in nodes]
     for place, (left, name) in enumerate(zip(nodes, names, strict=True)):
         leads = all(names[:place]) or (place == 1 and nodes[0] is not None and is_probability(nodes[0]))
@@ -147,7 +164,11 @@ def versions_in(line: Line) -> Iterator[Version]:
         if not leads and (
             usable
             and is_number(usable[0])
-            or (len(nodes) == 2 and relations[1] == "=" and not is_a_derivative(nodes[0] or left))
+            or (
+                len(nodes) == 2
+                and relations[1] == "="
+                and not (is_a_derivative(nodes[0] or left) or is_named)
+            )
         ):
             continue
         if not leads and len(factors_of(left)) > 1 and name.stem == r"\sigma":
@@ -166,6 +187,10 @@ def _implied(line: Line) -> Iterator[Version]:
     if not (of and name and body and by == other) or defined_name(body) or has_derivative(body):
         return
     if name.stem not in stems_in(body) and not is_probability(of):
+        _, *variable = factors_of(by or of)
+        is_a_function = written(of) and name.stem.lstrip("\\") in habits.ACTIVATIONS - {"a", "h"}
+        if is_a_function and len(variable) == 1 and stems_in(body) == {stem(variable[0])}:
+            of = side_by_side([of, tree.Group("(", variable[0])])
         yield Version(key_of(name), of, body, line)
 
 
@@ -205,9 +230,20 @@ class Definitions:
             versions += [
                 v for v in _implied(line) if not any(o.is_general for o in self._by_stem[v.key.stem])
             ]
+            self._prefer_the_formula(versions)
             for version in versions:
                 self._by_stem[version.key.stem].append(version)
         self._candidates: dict[tuple[Key, Line], list[Version]] = {}
+
+    def _prefer_the_formula(self, versions: list[Version]) -> None:
+        """In `J = -log P = ...` the last member tells what J is, if nothing tells of P."""
+        if len(versions) < 2 or versions[0].left is not versions[-1].left:
+            return
+        first, last = stems_in(versions[0].body), stems_in(versions[-1].body)
+        is_unknown = first and not any(self._by_stem[name] for name in first)
+        if is_unknown and last and first.isdisjoint(last) and not has_derivative(versions[0].body):
+            del versions[0]
+            versions[-1].restates = False
 
     def candidates(self, key: Key, line: Line) -> list[Version]:
         """The likeliest first: the last one so far, then earlier ones, then those that follow in the section.
@@ -282,6 +318,11 @@ class Definitions:
         """Whether the name has had another meaning so far."""
         others = (other for other in self.candidates(version.key, line) if other.line.number < line.number)
         return any(o.line is not version.line and not o.restates and o.body != version.body for o in others)
+
+    def is_replaced(self, version: Version, line: Line) -> bool:
+        """Whether the name has been given another meaning since."""
+        others = (other for other in self.candidates(version.key, line) if not other.restates)
+        return any(version.line.number < other.line.number < line.number for other in others)
 
     def labelled(self, use: Use, line: Line) -> Version | None:
         """`J_{CE} = ...` as a definition of plain J, if it is the last of that letter."""

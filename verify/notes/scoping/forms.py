@@ -179,7 +179,9 @@ def defined_name(left: Node) -> Written | None:
         if is_transpose(m) or isinstance(m, tree.Number | tree.Negate | tree.Fraction | tree.Add)
     ]
     is_variance = (
-        powers == [tree.Number("2")] and name.stem in (r"\sigma", "s", r"\hat{\sigma}", "R", "S") and not rest
+        powers == [tree.Number("2")]
+        and name.stem in (r"\sigma", "s", r"\hat{\sigma}", "R", "S", r"\chi")
+        and not rest
     )
     if (
         powers
@@ -207,8 +209,9 @@ def is_probability(node: Node) -> bool:
     inside = [] if brackets is None else [brackets.body, *tree.children(brackets.body)]
     has_bar = any(isinstance(part, tree.Relation) for part in inside)
     name = getattr(base_of(head), "name", "")
-    is_an_error = (
-        head == tree.Symbol("E") and brackets is not None and all(map(_is_a_parameter, arguments(brackets)))
+    given = arguments(brackets) if brackets and head == tree.Symbol("E") else []
+    is_an_error = given and (
+        all(map(_is_a_parameter, given)) or (len(given) > 1 and all(map(written, given)))
     )
     is_a_product = (
         name == "P" and isinstance(head, tree.Script) and isinstance(inside[0] if inside else None, tree.Add)

@@ -5,12 +5,26 @@ from dataclasses import replace
 
 from derive.errors import FormulaError
 from derive.meaning import habits
-from derive.meaning.spelling import is_transpose, items, letter, name_of, side_by_side, terms_of, written
+from derive.meaning.comparisons import is_condition
+from derive.meaning.spelling import (
+    base_of,
+    is_transpose,
+    items,
+    letter,
+    letters_in,
+    name_of,
+    side_by_side,
+    terms_of,
+    written,
+)
 from derive.syntax import tree
 from derive.syntax.tree import Node
+from derive.syntax.vocabulary import WILDCARD
 
 _LAYERS = ("l", "L", r"\ell")
-_DOTS, _SMALL_T = tree.Symbol("dots"), tree.Symbol("t")
+_CLASSES = frozenset("ijkcoy")
+_DOTS, _SMALL_T, _DELTA, _WILDCARD = map(tree.Symbol, ("dots", "t", "delta", WILDCARD))
+_SETS_AND_OPERATORS = frozenset("1BCDEFHIKNPQRSTVZ")
 
 Marks = dict[tuple[str, str], str]  # a name and the letter above it: the bracket that it goes without
 
@@ -21,6 +35,7 @@ class Notation:
     def __init__(self, nodes: list[Node]) -> None:
         scripts = [part for root in nodes for part in tree.walk(root) if isinstance(part, tree.Script)]
         self._marks, self._labels = _counting_marks(scripts), _label_runs(scripts)
+        self._has_own_delta = any(base_of(root) == _DELTA for root in nodes)
         raised = [script for script in scripts if script.sup == _SMALL_T]
         count = sum(tree.walk(root).count(_SMALL_T) for root in nodes)
         on_capitals = any(name_of(script.base).isupper() for script in raised)
@@ -37,14 +52,22 @@ class Notation:
             match node:
                 case tree.Symbol(name, "text") if upright and len(name) == 1:  # \sum_{\mathrm{i} = 1}
                     return replace(node, font="")
+                case tree.Symbol(name, "blackboard") if name not in _SETS_AND_OPERATORS:
+                    return replace(node, font="bold")
+                case tree.BigOperator(lower=tree.Relation() as test):
+                    return replace(node, lower=_with_its_index(test, node.body))
+                case tree.Script(sub=below) if _WILDCARD in items(below) and len(items(below)) == 2:
+                    return _as_row_or_column(node)
                 case tree.Juxtaposition((tree.Number(text) as number, last)) if last == _DOTS and "." in text:
                     return number
                 case tree.Juxtaposition():
                     return _with_square_indices(node)
-                case tree.Script(tree.Symbol("I", "") as base, tree.Symbol() as size, None) if _is_a_size(
+                case tree.Script(tree.Symbol("I") as base, tree.Node() as size, None) if _is_a_size(
                     size, root
                 ):
                     return replace(base, font="bold")
+                case tree.Script(tree.Number("0") as zero, tree.Node(), None):
+                    return zero
                 case tree.Script():
                     return self._with_plain_scripts(node)
             return node
@@ -56,6 +79,9 @@ class Notation:
             assert node.sub is not None
             word = "".join(map(name_of, tree.walk(node.sub)))
             node = replace(node, sub=tree.Symbol(word, "text", start=node.start))
+        is_kronecker = node.base == _DELTA and not self._has_own_delta
+        if is_kronecker and node.sub and node.sup and letter(node.sub) and letter(node.sup) in _CLASSES:
+            return replace(node, sub=side_by_side([node.sup, node.sub]), sup=None)
         if node.sup == _SMALL_T and self._transposes_with_t:
             return replace(node, sup=tree.Symbol("top", start=node.sup.start))
         name = written(node) if self._marks and node.sup else None
@@ -65,6 +91,27 @@ class Notation:
             if bracket and node.sup
             else node
         )
+
+
+def _with_its_index(test: tree.Relation, body: Node) -> Node:
+    """`j: y_j ≥ y_i` for `y_j ≥ y_i` below a sum."""
+    scripts = (part.sub for part in tree.walk(test) if isinstance(part, tree.Script))
+    indices = [own for script in scripts for own in items(script) if letter(own) in habits.INDICES]
+    is_named = any(letter(side) in habits.INDICES for side in test.members)
+    is_a_start = test.operators[0] == "=" and written(test.members[0])
+    if is_named or is_a_start or not (indices and is_condition(test)):
+        return test
+    index = next((own for own in indices if letter(own) in letters_in(body)), indices[0])
+    return replace(test, members=(index, *test.members), operators=(":", *test.operators))
+
+
+def _as_row_or_column(node: tree.Script) -> Node:
+    """`X_{i,:}` and `X_{:,j}`."""
+    first, second = items(node.sub)
+    if second == _WILDCARD:
+        return replace(node, sub=first)
+    transposed = tree.Script(node.base, None, tree.Symbol("top"), start=node.start)
+    return replace(node, base=tree.Group("(", transposed, start=node.start), sub=second)
 
 
 def _label_runs(scripts: list[tree.Script]) -> set[Node]:
@@ -78,8 +125,13 @@ def _is_a_size(below: Node, root: Node) -> bool:
     """The n of `I_n`, among matrices that have no such index."""
     scripts = [part for part in tree.walk(root) if isinstance(part, tree.Script)]
     has_matrices = any(is_transpose(script.sup) or isinstance(script.sup, tree.Negate) for script in scripts)
+    capitals = {name_of(part) for part in tree.walk(root) if name_of(part).isupper()}
     is_index = any(below in items(script.sub) for script in scripts if name_of(script.base) != "I")
-    return has_matrices and not is_index and letter(below) in ("n", "m")
+    has_no_index = not any(
+        letter(own) in habits.INDICES - {"n", "m"} for s in scripts for own in items(s.sub)
+    )
+    is_among_matrices = has_matrices or (len(capitals) > 2 and has_no_index)
+    return is_among_matrices and not is_index and letter(base_of(below)) in ("n", "m")
 
 
 def _is_a_word(node: Node | None) -> bool:

@@ -20,6 +20,8 @@ from derive.meaning.words import Words, runs, whole_word
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.reading.document import Chain, Document
+from verify.notes.scoping import losses
+from verify.notes.scoping.calculus import with_calls
 from verify.notes.scoping.forms import differentiated, is_a_derivative
 from verify.notes.scoping.notation import Notation
 
@@ -57,7 +59,7 @@ def outline(document: Document) -> Outline:
         for chain in chains
         if isinstance(head := _left_head(chain), tree.Symbol) and len(chain.members) > 1
     }
-    named |= _spelled_words(nodes) | _variable_words(nodes)
+    named |= losses.NAMES | _spelled_words(nodes) | _variable_words(nodes)
     named |= {f"d{word}" for word in named if len(word) > 1}
     notation = Notation(nodes)
     rows = document.headings
@@ -65,8 +67,13 @@ def outline(document: Document) -> Outline:
         _line(chain, named, notation, number, bisect_right(rows, chain.members[0].row))
         for number, chain in enumerate(chains)
     ]
-    primes = sum(bool(_PRIMED_TRANSPOSE.search(member.latex)) for chain in chains for member in chain.members)
-    return Outline(document, lines, primes > 0)
+    transposes = any(_PRIMED_TRANSPOSE.search(member.latex) for chain in chains for member in chain.members)
+    unstated = losses.undefined_among(line.nodes[0] for line in lines if line.nodes[0] and line.nodes[1:])
+    for line in lines:
+        line.nodes = [
+            node and losses.with_losses(node, unstated) for node in with_calls(line.nodes, transposes)
+        ]
+    return Outline(document, lines, transposes)
 
 
 def _spelled_words(nodes: list[Node]) -> set[str]:

@@ -11,7 +11,7 @@ from sympy import Expr, Mul, exp, log
 
 from derive.core.contents import atoms
 from derive.core.elementary import Absolute, Sign
-from derive.core.nodes import Delta, Entry, Guard, Total, free_indices, names, walk
+from derive.core.nodes import Delta, Entry, Guard, Partial, Total, free_indices, names, walk
 from derive.document import unicode_math
 from derive.meaning import habits
 from derive.meaning.spelling import bare
@@ -41,11 +41,12 @@ class Condition:
     selects: Callable[[Row], bool] = lambda row: True
     stated_by: re.Pattern[str] | None = None
     case: Case | None = None
+    is_square: bool = False  # all axes are equally long
 
     def rows(self, trial: Trial, points: int) -> Iterator[Row]:
         is_shaped = self.shapers or self.counts
         found = (
-            trial.positive_rows(self.shapers, self.counts, points)
+            trial.positive_rows(self.shapers, self.counts, points, self.is_square)
             if is_shaped
             else (trial.first_rows, trial.other_rows)
         )
@@ -72,6 +73,7 @@ def conditions(trial: Trial) -> Iterator[Condition]:
     yield from _counts(trial, inputs)
     yield from _of_labels(trial, inputs)
     yield from _index_cases(trial)
+    yield from _of_jacobians(trial)
     yield from _of_matrices(trial, inputs)
     vectors = [name for name, entry in inputs.items() if entry.shape]
     for name in vectors[:3]:
@@ -206,6 +208,18 @@ def _index_cases(trial: Trial) -> Iterator[Condition]:
             yield Condition(text, True, selects=selects, case=(frozenset([first, second]), is_same))
 
 
+def _of_jacobians(trial: Trial) -> Iterator[Condition]:
+    """The `∂z/∂b = 1` of a bias."""
+    left = trial.left
+    if not (isinstance(left, Partial) and free_indices(left.of) and len(axes := trial.untyped) == 2):
+        return
+    i, j = axes
+    is_diagonal = all(abs(row.left) <= row.slack for row in trial.first_rows if row.place[i] != row.place[j])
+    is_a_table = trial.right.has(left.of)
+    if is_diagonal and i.size == j.size and not (is_a_table or axes <= free_indices(trial.right)):
+        yield Condition("its diagonal is meant", True, selects=lambda row: row.place[i] == row.place[j])
+
+
 def in_all_cases(trial: Trial, cases: list[Case]) -> Condition | None:
     """Several cases at once, such as i = k and j ≠ l, if the step is true there."""
     own = [condition for condition in _index_cases(trial) if condition.case in cases]
@@ -223,6 +237,11 @@ def _orthogonal(values: np.ndarray, _: Random) -> np.ndarray:
     return np.linalg.qr(values)[0] if is_tall else np.linalg.qr(values.T)[0].T
 
 
+def _projection(values: np.ndarray, _: Random) -> np.ndarray:
+    column = values[..., :1] / np.linalg.norm(values[..., :1], axis=-2, keepdims=True)
+    return column @ np.swapaxes(column, -1, -2)
+
+
 def _of_matrices(trial: Trial, inputs: Mapping[str, Entry]) -> Iterator[Condition]:
     matrices = [name for name, entry in inputs.items() if len(entry.shape) == 2]
     squares = [
@@ -236,10 +255,12 @@ def _of_matrices(trial: Trial, inputs: Mapping[str, Entry]) -> Iterator[Conditio
     for group in [*([name] for name in matrices[:3]), *[usual] * (len(usual) > 1)]:
         fits = all(bare(name) in "UVQ" and _meets_itself(trial, name) for name in group)
         text = f"{' and '.join(map(unicode_math, group))} {'is' if len(group) == 1 else 'are'} orthogonal"
-        yield Condition(text, fits, dict.fromkeys(group, _orthogonal), stated_by=ORTHOGONAL)
+        yield Condition(text, fits, dict.fromkeys(group, _orthogonal), stated_by=ORTHOGONAL, is_square=True)
+    for name in (name for name in squares[:4] if _meets_itself(trial, name)):
+        yield Condition(f"{unicode_math(name)} is a projection", False, {name: _projection})
     for name in (name for name in matrices if bare(name) in ("D", "S", "Sigma", "Lambda", "W")):
         shapers = {name: lambda x, _: x * np.eye(*x.shape)} | dict.fromkeys(usual, _orthogonal)
-        yield Condition(f"{unicode_math(name)} is diagonal", False, shapers)
+        yield Condition(f"{unicode_math(name)} is diagonal", False, shapers, is_square=True)
 
 
 def _meets_itself(trial: Trial, name: str) -> bool:

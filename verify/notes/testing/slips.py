@@ -9,7 +9,18 @@ from math import prod
 from sympy import Add, Expr, Mul, Pow, Rational, S
 
 from derive.core.evaluator import Undefined
-from derive.core.nodes import Along, Entry, Partial, free_indices, fresh, names, rename, selects, walk
+from derive.core.nodes import (
+    Along,
+    Entry,
+    Partial,
+    free_indices,
+    fresh,
+    in_order,
+    names,
+    rename,
+    selects,
+    walk,
+)
 from verify.notes.testing.edits import Edit, edits_of
 from verify.notes.testing.rows import Row
 from verify.notes.testing.trial import Trial
@@ -124,10 +135,7 @@ def _with_fitting_coefficient(edit: Edit, terms: Sequence[Expr], place: int, fit
 
 
 def find_slip_on_the_left(trial: Trial, rows: Sequence[Row]) -> Slip | None:
-    fit, terms = (
-        _Fit([replace(row, left=row.right, right=row.left) for row in rows]),
-        Add.make_args(trial.left),
-    )
+    fit, terms = _Fit(_turned(rows)), Add.make_args(trial.left)
     for place, edit in islice(_edits(trial.left, trial, TELLING), _MOST_EDITS // 3):
         if fit.factor([*terms[:place], edit.put(edit.new), *terms[place + 1 :]], is_one=True):
             return _as_slip(edit)
@@ -136,6 +144,26 @@ def find_slip_on_the_left(trial: Trial, rows: Sequence[Row]) -> Slip | None:
         if term not in terms and fit.factor([*terms, term], is_one=True):
             return Slip("term", trial.left, trial.left + term)
     return None
+
+
+def find_stray_index(trial: Trial, rows: Sequence[Row]) -> Slip | None:
+    """An index that only the right side has. It stands for one of the left, or belongs in its variable."""
+    left, typed = trial.left, set(trial.letters.values())
+    own = in_order(free_indices(left) & typed)
+    for stray, index in product(in_order(free_indices(trial.right) & typed - set(own)), own):
+        if stray.size != index.size:
+            continue
+        if _Fit(rows).factor([rename(trial.right, {stray: index})], is_one=True):
+            return Slip("index", stray, index)
+        if isinstance(left, Partial) and index in free_indices(left.of) & free_indices(left.wrt):
+            variable = rename(left.wrt, {index: stray})
+            if _Fit(_turned(rows)).factor([left.func(left.of, variable, *left.args[2:])], is_one=True):
+                return Slip("index", left.wrt, variable)
+    return None
+
+
+def _turned(rows: Sequence[Row]) -> list[Row]:
+    return [replace(row, left=row.right, right=row.left) for row in rows]
 
 
 def _edits(side: Expr, trial: Trial, kinds: Sequence[str]) -> list[tuple[int, Edit]]:

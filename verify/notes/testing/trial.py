@@ -1,13 +1,13 @@
 """One reading of a step, and its two sides compared at points."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from itertools import combinations, islice
+from itertools import chain, combinations, islice
 from random import Random
 
-from sympy import Add, Expr, Rational
+from sympy import Add, Expr, Rational, exp
 
 from derive.core.contents import atoms, has
 from derive.core.elementary import ELEMENTARY
@@ -30,6 +30,7 @@ from derive.core.nodes import (
     walk,
 )
 from derive.meaning import habits
+from derive.meaning.bound_terms import BoundTerm
 from derive.meaning.choices import Choices
 from derive.meaning.operations import OPAQUE
 from derive.meaning.reading import Reading
@@ -48,6 +49,10 @@ _POSITIVE = (
     Draw(0.2, 2.5, (3,)),
     Draw(0.2, 2.5, (4, 2, 3)),
 )
+
+
+def _is_a_loss(definition: Definition) -> bool:
+    return not definition.entry.indices and bare(definition.entry.name) in habits.LOSSES
 
 
 class Trial:
@@ -112,7 +117,9 @@ class Trial:
     @cached_property
     def has_stray_labels(self) -> bool:
         """Whether a letter that was read as a class number may be a loose index, or a real variable."""
-        return any(bare(name) in habits.INDICES | {"x", "z", "w"} for name in self.formula.labels)
+        losses = (own.body for own in self.formula.definitions if _is_a_loss(own) and has(own.body, exp))
+        classes = habits.ALWAYS_INDICES & frozenset().union(*map(names, losses))
+        return any(bare(name) in (habits.INDICES - classes) | {"x", "z", "w"} for name in self.formula.labels)
 
     @property
     def untyped(self) -> set[Index]:
@@ -195,10 +202,13 @@ class Trial:
         shapers: Mapping[str, Shaper] | None = None,
         counts: Mapping[str, Expr] | None = None,
         wanted: int = 1,
+        is_square: bool = False,
     ) -> Iterator[Rows]:
         """At up to `wanted` points whose inputs are all positive, where logs and roots have values."""
         for seed, draw in enumerate(_POSITIVE[:3] if self.gaps else _POSITIVE):
-            if rows := self.rows_at(replace(draw, shapers=shapers or {}, counts=counts or {}), seed):
+            lengths = draw.lengths[: 1 if is_square else None]
+            shaped = replace(draw, lengths=lengths, shapers=shapers or {}, counts=counts or {})
+            if rows := self.rows_at(shaped, seed):
                 yield rows
                 if not (wanted := wanted - 1):
                     return
@@ -250,6 +260,39 @@ class Trial:
             abs(row.left) <= row.slack for row in (*self.first_rows, *self.other_rows)
         )
 
+    @property
+    def is_null(self) -> bool:
+        """Whether both sides are 0 everywhere, though neither is written so."""
+        rows = chain(self.first_rows, self.other_rows)
+        return not (self.left.is_Number or self.right.is_Number) and all(
+            abs(row.left) <= row.slack for row in rows
+        )
+
+    @cached_property
+    def has_null_definition(self) -> bool:
+        """Whether a formula is 0 everywhere, as the error is if `y = a x + b` is taken for the data."""
+
+        def is_null(name: str, rows: Iterable[Row]) -> bool:
+            return all(abs(value) < 1e-30 for row in rows for value in row.point.table(name).values())
+
+        used = self.reading.formula.needed(names(self.left) | names(self.right))
+        formulas = (own.entry.name for own in used if names(own.body) and not self.gaps)
+        with suppress(Undefined, OverflowError):
+            return any(
+                is_null(name, islice(self.first_rows, 1)) and is_null(name, self.other_rows)
+                for name in formulas
+            )
+        return False
+
+    @property
+    def has_level_input(self) -> bool:
+        """Whether the facts can only be met with all the entries of some input equal."""
+        point = next(iter(self.first_rows)).point
+        tables = (
+            point.table(name).values() for name in self.inputs_of(self.left) - self.formula.labels.keys()
+        )
+        return any(len(values) > 1 and max(values) - min(values) < 1e-6 for values in tables)
+
     @cached_property
     def has_dead_derivative(self) -> bool:
         """Whether something is differentiated by a name that it does not depend on, as far as we can see."""
@@ -289,6 +332,7 @@ class Trial:
         return (
             len(calls) > len(self.arbitrary)
             or self._gains_an_index
+            or self._has_columns
             or any(bare(name) != "y" for name in numbers & self.formula.labels.keys())
         )
 
@@ -296,21 +340,34 @@ class Trial:
     def _gains_an_index(self) -> bool:
         """The y_{nk} after `y_k = ...`: the new index may stand first or last."""
         binding = self.reading.binding
+        return any(
+            0 < len(binding.definitions[use.detail].letters) < len(use.places)
+            and use.detail not in binding.found.above
+            for use in self._mentions
+            if use.detail in binding.definitions
+        )
+
+    @property
+    def _has_columns(self) -> bool:
+        """The vector w_j beside the entry w_{ij}: it was read as a row, but may be a column."""
+        spelled = {
+            (use.detail, *(place.detail.name if place.op == "letter" else "" for place in use.places))
+            for use in self._mentions
+            if use.detail not in self.reading.binding.found.above
+        }
+        pairs = [own for own in spelled if len(own) == 3]
+        return any(
+            (name, second) in spelled and (name, first) not in spelled for name, first, second in pairs
+        )
+
+    @cached_property
+    def _mentions(self) -> list[BoundTerm]:
+        binding = self.reading.binding
         roots = [
             *(term for _, term in binding.equations),
             *(own.body for own in binding.definitions.values()),
         ]
-        uses = (
-            term
-            for root in roots
-            for term in root.walk()
-            if term.op == "name" and term.detail in binding.definitions
-        )
-        return any(
-            0 < len(binding.definitions[use.detail].letters) < len(use.places)
-            and use.detail not in binding.found.above
-            for use in uses
-        )
+        return [term for root in roots for term in root.walk() if term.op == "name"]
 
     @property
     def has_loose_ends(self) -> bool:

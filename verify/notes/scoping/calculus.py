@@ -1,0 +1,109 @@
+"""Short forms from calculus, written out as calls: `(f g)′`, `(g ∘ f)(x)` and `f(x)|_{x = a}`."""
+
+from dataclasses import replace
+from functools import partial
+
+from derive.meaning.spelling import (
+    arguments,
+    base_of,
+    call_brackets,
+    factors_of,
+    name_of,
+    side_by_side,
+    sub_of,
+    written,
+)
+from derive.syntax import tree
+from derive.syntax.tree import Node
+from verify.notes.scoping.forms import has_derivative, replaced
+
+_FUNCTIONS = frozenset(map(tree.Symbol, "fghuv"))
+_CONSTANTS = frozenset(map(tree.Symbol, ("a", "b", "c", "k", "n", "alpha", "beta", "lambda")))
+_X = tree.Group("(", tree.Symbol("x"))
+
+
+def with_calls(nodes: list[Node | None], has_primed_transposes: bool) -> list[Node | None]:
+    """The members of one chain."""
+    nodes = [node and _with_arguments_inside(node) for node in nodes]
+    parts = [part for node in nodes if node for part in tree.walk(node)]
+    primed = [part.base for part in parts if isinstance(part, tree.Prime) and call_brackets(part)]
+    is_a_rule = any(map(_combines_functions, primed)) and _X.body not in parts
+    if is_a_rule and not has_primed_transposes:
+        nodes = [node and _applied(node, _X) for node in nodes]
+    return [node and _with_points_put_in(node) for node in nodes]
+
+
+def _combines_functions(node: Node) -> bool:
+    """`(f + 2 g)`, with no argument inside."""
+    symbols = {part for part in tree.walk(node) if isinstance(part, tree.Symbol)}
+    has_index = any(map(sub_of, tree.walk(node)))
+    return bool(symbols & _FUNCTIONS) and symbols <= _FUNCTIONS | _CONSTANTS and not has_index
+
+
+def _with_arguments_inside(node: Node) -> Node:
+    """`(f(x) + g(x))′` for `(f + g)′(x)`."""
+    node = tree.with_children(node, _with_arguments_inside)
+    found: list[Node] = []
+    for item in factors_of(node):
+        last = found[-1] if found else Node()
+        inside = call_brackets(last) if not isinstance(last, tree.Script) else None
+        is_argument = (
+            isinstance(item, tree.Group) and item.bracket == "(" and all(map(written, arguments(item)))
+        )
+        if not (inside and is_argument and _combines_functions(inside) and not _combines_functions(item)):
+            found.append(item)
+        elif not isinstance(last, tree.Prime) or isinstance(getattr(item, "body", None), tree.Symbol):
+            found[-1] = _applied(last, item)
+        else:
+            found.append(item)
+    return side_by_side(found) if len(found) < len(factors_of(node)) else node
+
+
+def _applied(node: Node, brackets: Node) -> Node:
+    """With these brackets after each function."""
+    match node:
+        case tree.Multiply(operands, operators) if set(operators) == {"circ"}:
+            value = _applied(operands[-1], brackets)
+            for outer in operands[-2::-1]:
+                value = _applied(outer, tree.Group("(", value, start=node.start))
+            return value
+        case tree.Script(base, None, power) if base_of(base) in _FUNCTIONS and not _is_inverse(power):
+            return tree.Juxtaposition((base, replace(node, base=brackets)), start=node.start)
+        case tree.Symbol() | tree.Prime() if base_of(node) in _FUNCTIONS:
+            return tree.Juxtaposition((node, brackets), start=node.start)
+        case tree.Juxtaposition(items):
+            pairs = zip(items, [*items[1:], Node()], strict=True)
+            parts = (
+                item if isinstance(item, tree.Prime) and _is_called(item, after) else _applied(item, brackets)
+                for item, after in pairs
+            )
+            return side_by_side([factor for part in parts for factor in factors_of(part)])
+    return tree.with_children(node, partial(_applied, brackets=brackets))
+
+
+def _is_inverse(power: Node | None) -> bool:
+    return isinstance(power, tree.Negate | tree.Group)
+
+
+def _is_called(item: Node, after: Node) -> bool:
+    """The g′ of `g′(f)`."""
+    return base_of(item) in _FUNCTIONS and isinstance(after, tree.Group) and after.body in _FUNCTIONS
+
+
+def _with_points_put_in(node: Node) -> Node:
+    """`f(a)` for `f(x)|_{x = a}`, and `∇f(a)` for `∇_x f(x)|_{x = a}`."""
+    node = tree.with_children(node, _with_points_put_in)
+    match factors_of(node):
+        case (
+            *before,
+            head,
+            tree.Restricted(tree.Group("(", inside), tree.Relation((variable, value), ("=",))),
+        ):
+            call = [head, tree.Group("(", value, start=node.start)]
+            if inside != variable or not written(head):
+                return node
+            if not any(map(has_derivative, before)):
+                return side_by_side([*(replaced(item, {variable: value}) for item in before), *call])
+            if len(before) == 1 and name_of(base_of(before[0])) == "nabla" and sub_of(before[0]) == variable:
+                return side_by_side([base_of(before[0]), *call])
+    return node
