@@ -8,9 +8,9 @@ from derive.meaning.bound_terms import EVERY, Bound, BoundTerm, Collected, Lette
 from derive.meaning.choices import Choices, refuse, refusing_depth
 from derive.meaning.counts import with_bounds_written
 from derive.meaning.expressions import term
-from derive.meaning.functions import is_function
 from derive.meaning.mentions import place
 from derive.meaning.prime_transposes import with_primes_as_transposes
+from derive.meaning.shorthands import is_function
 from derive.meaning.spelling import bare, letter, letters_in, terms_of
 from derive.meaning.statements import Statements
 from derive.meaning.symbols import Defined, Symbols

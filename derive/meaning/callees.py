@@ -5,8 +5,8 @@ import re
 from derive.meaning import habits
 from derive.meaning.bound_terms import Scope
 from derive.meaning.choices import Key, refuse
-from derive.meaning.functions import NOTATIONS, is_function
 from derive.meaning.scripts import Mention
+from derive.meaning.shorthands import NOTATIONS, is_function
 from derive.meaning.spelling import (
     arguments,
     bare,

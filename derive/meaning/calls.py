@@ -7,9 +7,9 @@ from derive.core.names import python_name
 from derive.meaning import habits
 from derive.meaning.bound_terms import BoundTerm, Letter, Scope, apply, constant
 from derive.meaning.choices import refuse
-from derive.meaning.functions import ALONG_AN_AXIS, OF_ARRAYS, OVER_AXES, arities
 from derive.meaning.mentions import mentioned, picked, place
 from derive.meaning.scripts import Mention
+from derive.meaning.shorthands import ALONG_AN_AXIS, OF_ARRAYS, OVER_AXES, arities
 from derive.meaning.spelling import bare, items, letter, letters_in, name_of, stem, written
 from derive.meaning.symbols import Defined
 from derive.syntax import tree

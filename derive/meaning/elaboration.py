@@ -29,12 +29,12 @@ from derive.meaning.binding import Binding
 from derive.meaning.bound_terms import STACKS, Bound, BoundTerm, Letter
 from derive.meaning.choices import refuse
 from derive.meaning.extents import Extent
-from derive.meaning.functions import ALONG_AN_AXIS
 from derive.meaning.indexing import Indexing
 from derive.meaning.inference import Kinds
 from derive.meaning.kinds import MATRIX, SCALAR
 from derive.meaning.operations import OPERATIONS
 from derive.meaning.ordering import Ordered
+from derive.meaning.shorthands import ALONG_AN_AXIS
 
 LARGEST_LITERAL = 6  # a larger number as a size is derived and checked as a symbol, which keeps checks small
 LARGEST_IN_NOTES = 40  # whose worked numbers need the real size

@@ -13,10 +13,10 @@ from derive.meaning.calls import item, known_call
 from derive.meaning.choices import refuse
 from derive.meaning.comparisons import cases, condition
 from derive.meaning.factors import lone_derivative, product
-from derive.meaning.functions import is_function
 from derive.meaning.kinds import has_habit
 from derive.meaning.mentions import mentioned, raised, scripted
 from derive.meaning.reach import with_sums_extended, without_last_factors
+from derive.meaning.shorthands import is_function
 from derive.meaning.signs import with_operators
 from derive.meaning.spelling import (
     is_operator,

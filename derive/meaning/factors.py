@@ -16,10 +16,10 @@ from derive.meaning.calls import arbitrary_call, known_call, users_call, with_id
 from derive.meaning.choices import Key, refuse
 from derive.meaning.comparisons import condition, is_condition
 from derive.meaning.derivatives import derivative, starts_a_derivative
-from derive.meaning.functions import INVERSES
 from derive.meaning.mentions import mentioned, raised, scripted
 from derive.meaning.opaque import expectation
 from derive.meaning.scripts import Mention
+from derive.meaning.shorthands import INVERSES
 from derive.meaning.spelling import (
     arguments,
     as_name,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from derive.errors import FormulaError
 from derive.meaning import habits
 from derive.meaning.choices import refuse
-from derive.meaning.functions import OVER_AXES
+from derive.meaning.shorthands import OVER_AXES
 from derive.meaning.spelling import (
     arguments,
     as_name,

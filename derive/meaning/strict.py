@@ -21,9 +21,9 @@ from derive.meaning.axes import OUTSIDE
 from derive.meaning.choices import Choices, Misfit, only_reading, refuse
 from derive.meaning.evidence import spelled
 from derive.meaning.from_sympy import as_tree
-from derive.meaning.functions import SPELLINGS
 from derive.meaning.kinds import SCALAR
 from derive.meaning.reading import Equality, Reading, read
+from derive.meaning.shorthands import SPELLINGS
 from derive.meaning.spelling import bare, label, letter, unbracketed, written
 from derive.meaning.statements import Statements, is_remark, sort_statements
 from derive.syntax import is_plain, parse, parse_plain, parse_statements, tree

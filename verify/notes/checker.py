@@ -13,9 +13,9 @@ from verify.notes.findings import Finding, Verdict
 from verify.notes.judging.engine import is_proved
 from verify.notes.judging.judge import judge
 from verify.notes.reading.building import read_document
-from verify.notes.reading.document import Document, Member
-from verify.notes.reading.formulas import Formula
-from verify.notes.reading.pages import Page, Text
+from verify.notes.reading.document import Member, Notes
+from verify.notes.reading.math_spans import MathSpan
+from verify.notes.reading.pages import Page, TypedText
 from verify.notes.wording import plain
 
 
@@ -25,7 +25,7 @@ class Checked:
 
     path: Path
     findings: list[Finding] = field(default_factory=list)
-    pages: list[tuple[Page, list[Formula]]] = field(default_factory=list)
+    pages: list[tuple[Page, list[MathSpan]]] = field(default_factory=list)
     files: set[Path] = field(default_factory=set)
     unknown_macros: Counter[str] = field(default_factory=Counter)
     error: OSError | FormulaError | None = None  # why it is unusable
@@ -43,7 +43,9 @@ def _with_rare_collections() -> Iterator[None]:
 
 
 @_with_rare_collections()
-def check_document(source: Path | Text, given: Path | Text | None, macros: Sequence[Path]) -> Checked:
+def check_document(
+    source: Path | TypedText, given: Path | TypedText | None, macros: Sequence[Path]
+) -> Checked:
     path = source if isinstance(source, Path) else Path(source.name)
     try:
         document = read_document(source, given, macros)
@@ -54,7 +56,7 @@ def check_document(source: Path | Text, given: Path | Text | None, macros: Seque
     return Checked(path, findings, document.pages, document.files, document.unknown_macros)
 
 
-def _judged(document: Document) -> Iterator[tuple[int, Finding]]:
+def _judged(document: Notes) -> Iterator[tuple[int, Finding]]:
     """The finding on each step, with its row."""
     for step in judge(document):
         members, place, message = step.link.line.chain.members, step.link.place, step.message
@@ -69,7 +71,7 @@ def _judged(document: Document) -> Iterator[tuple[int, Finding]]:
 
 
 def _finding(
-    document: Document, place: Member, verdict: Verdict, message: str, latex: str = "", proved: bool = False
+    document: Notes, place: Member, verdict: Verdict, message: str, latex: str = "", proved: bool = False
 ) -> Finding:
     line, column = place.source.locate(place.offset)
     silenced = verdict in ("wrong", "unchecked", "conditional") and not document.ignored.isdisjoint(

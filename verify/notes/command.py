@@ -28,8 +28,8 @@ from verify.notes.findings import Finding, summary
 from verify.notes.folders import check_files, documents_in, without
 from verify.notes.formats import as_annotations, as_json, as_text, file_lines, macro_advice, printable
 from verify.notes.reading.building import read_document
-from verify.notes.reading.kinds import KINDS, NOT_READ
-from verify.notes.reading.pages import Text
+from verify.notes.reading.file_types import KINDS, NOT_READ
+from verify.notes.reading.pages import TypedText
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -82,7 +82,7 @@ def run(options: argparse.Namespace) -> int:
 
 def _check_premises(options: argparse.Namespace) -> None:
     """A fault in these would touch every file, and they get no findings, so it is told once, here."""
-    document = read_document(options.given or Text(""), macros=options.macros)
+    document = read_document(options.given or TypedText(""), macros=options.macros)
     if options.given and not document.chains:
         _tell(f"warning: no equation was found in {options.given}")
     equations = [chain for chain in document.chains if any(side.relation == "=" for side in chain.members)]
@@ -91,12 +91,14 @@ def _check_premises(options: argparse.Namespace) -> None:
         _tell(f"warning: {member.source.path}:{line}: this is given, but could not be read: {member.problem}")
 
 
-def _texts(options: argparse.Namespace) -> list[Text]:
-    texts = [Text(with_plain_line_ends("\n\n".join(options.equations)), "<-e>")] if options.equations else []
+def _texts(options: argparse.Namespace) -> list[TypedText]:
+    texts = (
+        [TypedText(with_plain_line_ends("\n\n".join(options.equations)), "<-e>")] if options.equations else []
+    )
     if "-" in options.paths:
         if sys.stdin is None:
             raise FormulaError("standard input is closed")
-        texts.append(Text(read_stream(sys.stdin.buffer, "standard input"), "<stdin>"))
+        texts.append(TypedText(read_stream(sys.stdin.buffer, "standard input"), "<stdin>"))
     return texts
 
 

@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from verify.notes.checker import Checked, check_document
-from verify.notes.reading.kinds import KINDS, NOT_READ
-from verify.notes.reading.pages import Text
+from verify.notes.reading.file_types import KINDS, NOT_READ
+from verify.notes.reading.pages import TypedText
 from verify.notes.reading.project import is_main, real_path
 
 SECONDS_ALONE = 1.0  # a worker takes about this long to start, so a shorter job is done without any
@@ -50,7 +50,7 @@ def documents_in(path: Path) -> Listing:
 
 def check_files(
     files: Sequence[Path],
-    given: Path | Text | None,
+    given: Path | TypedText | None,
     macros: Sequence[Path],
     on_progress: Callable[[Path], object] = lambda path: None,
 ) -> list[Checked]:
@@ -113,7 +113,7 @@ def _counted_once(results: list[Checked]) -> list[Checked]:
     return [kept[checked.path] for checked in results if checked.path in kept]
 
 
-def without(files: Sequence[Path], other: Path | Text | None) -> list[Path]:
+def without(files: Sequence[Path], other: Path | TypedText | None) -> list[Path]:
     """The files, each once, but for `other`."""
     unique = {real_path(file): file for file in reversed(files)}
     left_out = real_path(other) if isinstance(other, Path) else None

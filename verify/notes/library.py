@@ -8,7 +8,7 @@ from derive.syntax.files import with_plain_line_ends
 from verify.notes.checker import Checked, check_document
 from verify.notes.findings import Finding
 from verify.notes.folders import check_files, documents_in, without
-from verify.notes.reading.pages import Text
+from verify.notes.reading.pages import TypedText
 
 AnyPath = str | os.PathLike[str]
 
@@ -43,8 +43,8 @@ def check_notes(
 
 def check_text(text: str, given: str | None = None) -> Findings:
     """As `check_notes`, for Markdown or for bare LaTeX equations, one to a line. `given` is text too."""
-    premises = None if given is None else Text(with_plain_line_ends(given), "<given>")
-    return _findings([check_document(Text(with_plain_line_ends(text)), premises, ())])
+    premises = None if given is None else TypedText(with_plain_line_ends(given), "<given>")
+    return _findings([check_document(TypedText(with_plain_line_ends(text)), premises, ())])
 
 
 def _findings(results: list[Checked]) -> Findings:

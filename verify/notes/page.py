@@ -8,7 +8,7 @@ from html import escape
 from derive.document import Math, html_fragment, html_page, mathml, verbatim
 from verify.notes.findings import Finding, summary
 from verify.notes.reading import marks
-from verify.notes.reading.formulas import Formula
+from verify.notes.reading.math_spans import MathSpan
 from verify.notes.reading.pages import Page
 from verify.notes.wording import with_math
 
@@ -33,7 +33,7 @@ _ALIGNED = re.compile(
 )
 
 
-def notes_page(pages: list[tuple[Page, list[Formula]]], findings: list[Finding]) -> str:
+def notes_page(pages: list[tuple[Page, list[MathSpan]]], findings: list[Finding]) -> str:
     by_source = defaultdict(list)
     for finding in findings:
         by_source[finding.path, finding.cell].append(finding)
@@ -83,7 +83,7 @@ def _words(text: str) -> str:
     return re.sub("`([^`\n]+)`", r"<code>\1</code>", verbatim(text))
 
 
-def _pieces(page: Page, formulas: list[Formula], pending: list[Finding]) -> Iterator[str]:
+def _pieces(page: Page, formulas: list[MathSpan], pending: list[Finding]) -> Iterator[str]:
     """The page's prose and formulas. `pending` holds the findings not yet shown, the last first."""
     content = page.content
     done = max(content.text.find(r"\begin{document}"), 0)

@@ -11,10 +11,10 @@ from derive.core.nodes import (
 from derive.meaning import array_algebra, kind_rules
 from derive.meaning.array_algebra import Array, Site
 from derive.meaning.choices import refuse
-from derive.meaning.functions import normal_density, scalar_function
 from derive.meaning.kind_rules import exactly
 from derive.meaning.kinds import COLUMN, MATRIX, SCALAR
 from derive.meaning.operations.table import Operators, each
+from derive.meaning.shorthands import normal_density, scalar_function
 
 TABLE = Operators()
 

@@ -18,10 +18,10 @@ from derive.meaning import habits, kind_rules
 from derive.meaning.array_algebra import Array, Site
 from derive.meaning.bound_terms import BoundTerm
 from derive.meaning.choices import refuse
-from derive.meaning.functions import ALONG_AN_AXIS, OVER_AXES, variance_of
 from derive.meaning.kinds import SCALAR, Kind, Options, first_factor, has_habit
 from derive.meaning.operations.powers import checked_power
 from derive.meaning.operations.table import Operators
+from derive.meaning.shorthands import ALONG_AN_AXIS, OVER_AXES, variance_of
 
 TABLE = Operators()
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from derive.errors import FormulaError
 from verify.notes.reading.building import read_document
-from verify.notes.reading.pages import Text
+from verify.notes.reading.pages import TypedText
 
 EQUATION = "(a + b)^2 = a^2 - 2 a b + b^2"
 
@@ -225,7 +225,7 @@ def test_any_text_is_read_in_any_format(tmp_path_factory, text):
     folder = tmp_path_factory.mktemp("any")
     for name in SHOWN:
         (folder / name).write_text(f"r'''{text} '''" if name == "a.py" else text, encoding="utf-8")
-    for source in [Text(text), *(folder / name for name in SHOWN)]:
+    for source in [TypedText(text), *(folder / name for name in SHOWN)]:
         document = read_document(source)
         members = document.unread + [member for chain in document.chains for member in chain.members]
         assert all(0 <= member.offset < len(member.source.text) for member in members)

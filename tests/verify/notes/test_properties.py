@@ -8,7 +8,7 @@ import pytest
 
 from derive import differentiate
 from verify import check_text
-from verify.notes.judging.verdict import Evidence, verdict
+from verify.notes.judging.verdict import Grounds, verdict
 
 FORMS = [
     r"\sin(@)",
@@ -76,7 +76,7 @@ def test_only_an_unexcused_difference_is_wrong_and_only_agreement_holds():
     roles = ("link", "derivative", "arithmetic", "solution", "lone", "naming")
     outcomes = ("agrees", "agrees if", "differs", "unread")
     for fields in product(roles, outcomes, *[(False, True)] * 3):
-        evidence = Evidence(*fields)
+        evidence = Grounds(*fields)
         assert (verdict(evidence) == "holds") == (evidence.outcome == "agrees")
         if verdict(evidence) == "wrong":
             assert evidence.outcome == "differs"

@@ -3,7 +3,7 @@
 from derive.meaning.spelling import base_of, call_brackets, factors_of, name_of, terms_of
 from derive.syntax import tree
 from derive.syntax.tree import Node
-from verify.notes.judging.steps import Link
+from verify.notes.judging.links import Link
 from verify.notes.scoping.forms import has_derivative, stems_in
 from verify.notes.scoping.outline import derivatives_in
 from verify.notes.testing.slips import Slip

@@ -7,13 +7,13 @@ from derive.core.nodes import Size, names
 from derive.meaning import habits
 from derive.meaning.spelling import bare
 from verify.notes.judging.ambiguities import ambiguity
+from verify.notes.judging.links import Link
 from verify.notes.judging.near_misses import NearMiss, moves_our_index
 from verify.notes.judging.repairing import Repairs
-from verify.notes.judging.steps import Link
 from verify.notes.judging.verdict import Role
 from verify.notes.scoping.forms import is_a_derivative, stems_in
 from verify.notes.scoping.outline import derivatives_in
-from verify.notes.testing.conditions import holds_for_one_term
+from verify.notes.testing.provisos import holds_for_one_term
 from verify.notes.testing.rows import all_agree
 from verify.notes.testing.trial import Trial
 

@@ -11,10 +11,10 @@ from verify.notes.judging import messages
 from verify.notes.judging.adjoints import as_derivatives
 from verify.notes.judging.examining import Examination
 from verify.notes.judging.learning import learn
-from verify.notes.judging.steps import Judged, Link, links
+from verify.notes.judging.links import Judged, Link, links
 from verify.notes.judging.typos import other_variable, raised_index
 from verify.notes.judging.weighing import weigh
-from verify.notes.reading.document import Document
+from verify.notes.reading.document import Notes
 from verify.notes.scoping.alternatives import could_be_equal
 from verify.notes.scoping.assembling import assemble
 from verify.notes.scoping.context import Context, Fact
@@ -25,7 +25,7 @@ from verify.notes.scoping.outline import outline
 _FEW_READINGS = 2  # of what may be no claim at all
 
 
-def judge(document: Document) -> Iterator[Judged]:
+def judge(document: Notes) -> Iterator[Judged]:
     whole = outline(document)
     context = Context(whole, Definitions(whole.lines))
     for line in whole.lines:

@@ -9,7 +9,7 @@ from derive.meaning.spelling import bare, written
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.judging import messages
-from verify.notes.judging.steps import Judged
+from verify.notes.judging.links import Judged
 from verify.notes.scoping.context import Context, Fact
 from verify.notes.scoping.forms import (
     defined_name,

@@ -9,16 +9,17 @@ from derive.meaning.operations import OPAQUE
 from derive.meaning.spelling import factors_of, terms_of, written
 from derive.syntax import tree
 from derive.syntax.tree import Node
+from verify.notes.judging.consistency import is_inconsistent
 from verify.notes.judging.examining import Examination
+from verify.notes.judging.links import Link
 from verify.notes.judging.repairing import Repairs
 from verify.notes.judging.shapes import moved_transpose
-from verify.notes.judging.steps import Link
 from verify.notes.judging.understanding import has_a_null_side, is_plainly_read, is_understood
 from verify.notes.judging.verdict import Role
 from verify.notes.scoping.forms import has_derivative, is_number, is_zero, skeleton, stems_in
 from verify.notes.scoping.outline import derivatives_in
-from verify.notes.testing.conditions import Case
 from verify.notes.testing.points import Draw
+from verify.notes.testing.provisos import Case
 from verify.notes.testing.rows import all_agree
 from verify.notes.testing.slips import TELLING, WEAK, Slip, shares_terms
 from verify.notes.testing.trial import Trial
@@ -78,7 +79,7 @@ def explained(miss: NearMiss, link: Link, repairs: Repairs, case: Case | None) -
 
 def _may_tell(link: Link, role: Role, trial: Trial) -> bool:
     """Whether a repair under this reading would show anything."""
-    if any(version.is_value for version in trial.setting.versions) or trial.is_inconsistent:
+    if any(version.is_value for version in trial.setting.versions) or is_inconsistent(trial):
         return False
     if trial.has_dead_derivative or (trial.gaps and trial.left.has(Partial)):
         return False

@@ -13,7 +13,7 @@ from derive.meaning.inference import NUMBERS, SHAPES
 from derive.meaning.kinds import UNLIKELY
 from derive.meaning.reading import read
 from verify.notes.judging.examining import Examination
-from verify.notes.testing.conditions import POSITIVE, Case, Condition, conditions, needs_positive_inputs
+from verify.notes.testing.provisos import POSITIVE, Case, Condition, conditions, needs_positive_inputs
 from verify.notes.testing.rows import Row, all_agree
 from verify.notes.testing.slips import Slip, find_slip, find_slip_on_the_left, find_stray_index
 from verify.notes.testing.trial import Trial

@@ -6,8 +6,8 @@ from derive.meaning.spelling import factors_of, side_by_side, written
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.judging import messages
-from verify.notes.judging.steps import Judged, Link
-from verify.notes.judging.verdict import Evidence, verdict
+from verify.notes.judging.links import Judged, Link
+from verify.notes.judging.verdict import Grounds, verdict
 from verify.notes.scoping.forms import differentiated, is_a_derivative, stems_in
 from verify.notes.testing.retyping import with_a_script_lowered
 
@@ -41,7 +41,7 @@ def other_variable(link: Link) -> Judged | None:
 
 
 def _found(link: Link, message: str) -> Judged:
-    return Judged(link, verdict(Evidence(link.role, "differs", is_near_miss=True)), message)
+    return Judged(link, verdict(Grounds(link.role, "differs", is_near_miss=True)), message)
 
 
 def _ends(node: Node) -> list[tree.Fraction]:

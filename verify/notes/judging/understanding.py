@@ -7,12 +7,13 @@ from derive.meaning.inference import SHAPES
 from derive.meaning.partials import LAYOUT
 from derive.meaning.spelling import bare, factors_of
 from derive.syntax import tree
+from verify.notes.judging.consistency import is_inconsistent
 from verify.notes.judging.examining import Examination
+from verify.notes.judging.links import Link
 from verify.notes.judging.shapes import clashes_with_declarations
-from verify.notes.judging.steps import Link
 from verify.notes.judging.verdict import Role
-from verify.notes.scoping.definitions import Version
 from verify.notes.scoping.forms import is_number, uses_in
+from verify.notes.scoping.versions import Version
 from verify.notes.testing.trial import Trial
 
 _MOST_OPEN_CHOICES = 3  # more of them can combine in ways that are not tried
@@ -63,7 +64,7 @@ def is_plainly_read(trial: Trial, examination: Examination) -> bool:
         trial.choices.doubts
         or trial.choices.taken.keys() - {SHAPES, LAYOUT}  # the likeliest reading made no sense
         or trial.has_stray_labels
-        or trial.is_inconsistent
+        or is_inconsistent(trial)
         or scalars & {"i", "e"}
         or len(open_choices) > _MOST_OPEN_CHOICES
         or not examination.is_exhaustive

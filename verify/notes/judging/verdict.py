@@ -17,7 +17,7 @@ Role = Literal[
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Grounds:
     role: Role
     outcome: Literal["agrees", "agrees if", "differs", "unread"]
     is_understood: bool = False  # no unknown function, no stale definition, no name that only one side has
@@ -25,7 +25,7 @@ class Evidence:
     is_excused: bool = False  # a fact that is often left to words would make it true, or the text hedges
 
 
-def verdict(evidence: Evidence) -> Verdict:
+def verdict(evidence: Grounds) -> Verdict:
     role, outcome = evidence.role, evidence.outcome
     if outcome == "agrees":
         return "holds"

@@ -11,14 +11,14 @@ from derive.syntax import tree
 from verify.notes.judging import messages
 from verify.notes.judging.examining import Examination
 from verify.notes.judging.excuses import excuse
+from verify.notes.judging.links import Judged, Link
 from verify.notes.judging.near_misses import NearMiss, explained, find_near_miss
 from verify.notes.judging.repairing import Repairs
 from verify.notes.judging.shapes import moved_transpose
-from verify.notes.judging.steps import Judged, Link
 from verify.notes.judging.understanding import is_understood
-from verify.notes.judging.verdict import Evidence, Role, verdict
+from verify.notes.judging.verdict import Grounds, Role, verdict
 from verify.notes.scoping.forms import has_derivative, is_number, uses_in
-from verify.notes.testing.conditions import Case, Condition, in_all_cases
+from verify.notes.testing.provisos import Case, Condition, in_all_cases
 from verify.notes.testing.trial import Trial
 
 _ROWS_BEFORE, _ROWS_AFTER = 15, 4  # within which a case may be mentioned, also across a heading
@@ -28,10 +28,10 @@ def weigh(link: Link, role: Role, examination: Examination) -> Judged:
     if trial := examination.success:
         if condition := _unusual_reading(examination, trial):
             return _given_that(link, role, Repairs(examination)) or _conditional(link, role, condition)
-        return Judged(link, verdict(Evidence(role, "agrees")), messages.holding(trial), trial)
+        return Judged(link, verdict(Grounds(role, "agrees")), messages.holding(trial), trial)
     main, repairs = examination.main, Repairs(examination)
     if main is None and not any(isinstance(error, Misfit) for error in examination.errors):
-        return _undecided(link, role, examination, Evidence(role, "unread"))
+        return _undecided(link, role, examination, Grounds(role, "unread"))
     is_first_mention = role == "derivative" and link.left not in link.context.results
     if main and is_first_mention and all(map(_is_premise, repairs.candidates)):
         lacks_a_transpose = examination.misfits_as_a_whole and moved_transpose(repairs)
@@ -40,7 +40,7 @@ def weigh(link: Link, role: Role, examination: Examination) -> Judged:
     if main and role == "lone" and is_number(link.right) and not main.inputs_of(main.left):
         role = "arithmetic" if any(version.is_value for version in main.setting.versions) else role
     if role == "naming" and not (examination.asides or (main and not main.strangers)):
-        return _undecided(link, role, examination, Evidence(role, "differs"))
+        return _undecided(link, role, examination, Grounds(role, "differs"))
     return _weigh_failure(link, role, repairs)
 
 
@@ -63,7 +63,7 @@ def _weigh_failure(link: Link, role: Role, repairs: Repairs) -> Judged:
     if role == "naming" and not miss.tells and _solves(link, examination):
         role = "solution"
     understood = role == "solution" or is_understood(link, role, examination)
-    if verdict(evidence := Evidence(role, "differs", understood, miss.tells)) != "wrong":
+    if verdict(evidence := Grounds(role, "differs", understood, miss.tells)) != "wrong":
         if is_claim and (held := _names_held(examination)):
             return _conditional(link, role, _held_constant(held))
         return _undecided(link, role, examination, evidence)
@@ -73,7 +73,7 @@ def _weigh_failure(link: Link, role: Role, repairs: Repairs) -> Judged:
         miss = NearMiss()  # the repair of an older formula would mislead
     miss = explained(miss, link, repairs, case)
     reason = excuse(link, role, repairs, miss)
-    evidence = Evidence(role, "differs", understood, miss.tells, bool(reason))
+    evidence = Grounds(role, "differs", understood, miss.tells, bool(reason))
     if verdict(evidence) != "wrong":
         return _undecided(link, role, examination, evidence, reason)
     link.context.slips.append((link.line, link.earlier[0], miss.slip and (miss.slip.kind, miss.slip.factor)))
@@ -86,17 +86,17 @@ def _given_that(link: Link, role: Role, repairs: Repairs) -> Judged | None:
         lambda c: bool(c.stated_by and link.context.says(c.stated_by, link.line))
     ):
         return Judged(
-            link, verdict(Evidence(role, "agrees")), f"{messages.holding(trial)}, given that {condition.text}"
+            link, verdict(Grounds(role, "agrees")), f"{messages.holding(trial)}, given that {condition.text}"
         )
     return None
 
 
 def _conditional(link: Link, role: Role, condition: str) -> Judged:
-    return Judged(link, verdict(Evidence(role, "agrees if")), f"true only if {condition}")
+    return Judged(link, verdict(Grounds(role, "agrees if")), f"true only if {condition}")
 
 
 def _undecided(
-    link: Link, role: Role, examination: Examination, evidence: Evidence, reason: str = ""
+    link: Link, role: Role, examination: Examination, evidence: Grounds, reason: str = ""
 ) -> Judged:
     if verdict(evidence) == "definition":
         return Judged(link, "definition", messages.NAMING if role == "naming" else messages.STATEMENT)

@@ -4,8 +4,8 @@ import re
 
 from verify.notes.reading import marks
 from verify.notes.reading.delimiters import is_prose, math_spans
-from verify.notes.reading.formulas import TEX_COMMAND
-from verify.notes.reading.traced import Edit, Traced
+from verify.notes.reading.math_spans import TEX_COMMAND
+from verify.notes.reading.traced import Splice, Traced
 
 _CONTINUES = re.compile(r"\s*(?:[=+&]|-[^=]*$|\\(?:approx|cdot|times|end)\b)")
 _IS_UNFINISHED = re.compile(r"(?:[-=+*/&]|\\\\|\\cdot|\\times)\s*$")
@@ -22,7 +22,7 @@ def with_bare_equations_marked(content: Traced, is_all_math: bool) -> Traced:
     for start, end in _statements(content.text):
         text = content.text[start:end]
         if "=" in _outside_brackets(text) and not (is_prose(text) and not TEX_COMMAND.search(text)):
-            edits.append(Edit(start, end, content[start:end].between(marks.DISPLAY, marks.END)))
+            edits.append(Splice(start, end, content[start:end].between(marks.DISPLAY, marks.END)))
         elif is_all_math and not marks.ANY.search(text):
             return content
     return content.edited(edits)

@@ -1,4 +1,4 @@
-"""Build a Document from its pages."""
+"""Build the notes from their pages."""
 
 import re
 from collections.abc import Sequence
@@ -8,9 +8,9 @@ from derive.errors import FormulaError
 from derive.syntax import Token, parse_tokens, tokenize
 from verify.notes.reading import marks
 from verify.notes.reading.clauses import Clause, hidden_equals, split_clauses
-from verify.notes.reading.document import Case, Chain, Document, Heading, Member
-from verify.notes.reading.formulas import Formula, find_formulas
-from verify.notes.reading.pages import Page, PageReader, Text
+from verify.notes.reading.document import Case, Member, MemberChain, Notes, SectionStart
+from verify.notes.reading.math_spans import MathSpan, find_formulas
+from verify.notes.reading.pages import Page, PageReader, TypedText
 from verify.notes.reading.prose import plain
 from verify.notes.reading.tex.macros import is_standard
 from verify.notes.reading.traced import Traced
@@ -33,8 +33,8 @@ _DIRECTIVE = re.compile(
 
 
 def read_document(
-    source: Path | Text, given: Path | Text | None = None, macros: Sequence[Path] = ()
-) -> Document:
+    source: Path | TypedText, given: Path | TypedText | None = None, macros: Sequence[Path] = ()
+) -> Notes:
     """`given` is read first, and `macros` are files that supply only definitions."""
     reader, builder = PageReader(), _Builder()
     for file in macros:
@@ -50,11 +50,11 @@ class _Builder:
     page: Page
 
     def __init__(self) -> None:
-        self.document = Document()
+        self.document = Notes()
         self.shift = self.next_row = self.formulas = 0
         self.is_given = False
         self.prose: list[str] = []  # since the last formula that gave a chain
-        self.waiting: list[Chain] = []  # the chains of that formula
+        self.waiting: list[MemberChain] = []  # the chains of that formula
 
     def row(self, offset: int) -> int:
         return self.page.source.locate(offset)[0] + self.shift
@@ -93,7 +93,7 @@ class _Builder:
             self.obey(directive, 0)
         self.note_structure()
 
-    def end_prose(self, chains: list[Chain]) -> None:
+    def end_prose(self, chains: list[MemberChain]) -> None:
         words = plain("".join(self.prose))
         for chain in self.waiting:
             chain.after = words
@@ -119,13 +119,13 @@ class _Builder:
             )
         for match in _HEADING.finditer(text):
             title = plain(match[2]).partition("\n")[0].rstrip("# ")
-            document.sections.append(Heading(self.row(origins[match.start()]), int(match[1]), title))
+            document.sections.append(SectionStart(self.row(origins[match.start()]), int(match[1]), title))
 
     def obey(self, directive: re.Match[str], end_of_next_formula: int) -> None:
         row = self.row(directive.start())
         if directive[1] == "assume":
             content = Traced(directive[2], range(*directive.span(2)))
-            self.add(Formula(content, 0, 0, displayed=False), assumed=True)
+            self.add(MathSpan(content, 0, 0, displayed=False), assumed=True)
         elif (
             self.page.source.text[max(directive.start() - 200, 0) : directive.start()]
             .rpartition("\n")[2]
@@ -135,14 +135,14 @@ class _Builder:
         else:
             self.document.ignored.update(range(row, end_of_next_formula))
 
-    def add(self, formula: Formula, assumed: bool = False) -> list[Chain]:
+    def add(self, formula: MathSpan, assumed: bool = False) -> list[MemberChain]:
         """Add a formula's chains, and return those that it made or continued."""
         self.formulas += 1
         content, chains, count = formula.content, self.document.chains, len(self.document.chains)
         continued = []
 
         def add_chain(members: list[Member], displayed: bool) -> None:
-            chains.append(Chain(members, displayed, assumed, self.is_given, self.formulas))
+            chains.append(MemberChain(members, displayed, assumed, self.is_given, self.formulas))
 
         try:
             tokens = tokenize(content.text)
@@ -170,7 +170,7 @@ class _Builder:
                 add_chain(members, formula.displayed and not (clause.is_reason or _is_remark(members, place)))
         return continued + chains[count:]
 
-    def members(self, formula: Formula, clause: Clause) -> list[Member]:
+    def members(self, formula: MathSpan, clause: Clause) -> list[Member]:
         sides = list(clause.members())
         if any(relation and relation.text == "=" for relation, _ in sides):
             for _, tokens in sides:
@@ -179,7 +179,7 @@ class _Builder:
         return [self.member(formula, tokens, relation) for relation, tokens in sides]
 
     def member(
-        self, formula: Formula, tokens: list[Token], relation: Token | None, problem: str = ""
+        self, formula: MathSpan, tokens: list[Token], relation: Token | None, problem: str = ""
     ) -> Member:
         content, node = formula.content, None
         try:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from derive.syntax import tree
-from verify.notes.reading.formulas import Formula
+from verify.notes.reading.math_spans import MathSpan
 from verify.notes.reading.pages import Page
 from verify.notes.reading.source import Source
 
@@ -28,7 +28,7 @@ class Member:
 
 
 @dataclass(eq=False)
-class Chain:
+class MemberChain:
     members: list[Member]
     displayed: bool
     assumed: bool = False  # stated in a comment, as something to take for granted
@@ -47,20 +47,20 @@ class Case(NamedTuple):
     equal: bool
 
 
-class Heading(NamedTuple):
+class SectionStart(NamedTuple):
     row: int
     level: int  # smaller for a larger section
     title: str
 
 
 @dataclass
-class Document:
-    pages: list[tuple[Page, list[Formula]]] = field(default_factory=list)  # without those that were given
-    chains: list[Chain] = field(default_factory=list)
+class Notes:
+    pages: list[tuple[Page, list[MathSpan]]] = field(default_factory=list)  # without those that were given
+    chains: list[MemberChain] = field(default_factory=list)
     unread: list[Member] = field(default_factory=list)  # where math is hidden, or a file was not opened
     unknown_macros: Counter[str] = field(default_factory=Counter)  # with the number of members that use each
     cases: list[Case] = field(default_factory=list)
-    sections: list[Heading] = field(default_factory=list)
+    sections: list[SectionStart] = field(default_factory=list)
     ignored: set[int] = field(default_factory=set)  # rows
 
     @property

@@ -10,9 +10,9 @@ from derive.errors import FormulaError
 from derive.syntax import read_text
 from verify.notes.reading import marks, settings
 from verify.notes.reading.bare import with_bare_equations_marked
-from verify.notes.reading.formulas import TEX_COMMAND
-from verify.notes.reading.kinds import KINDS, NOT_READ, Kind, Piece, kind_of, kind_of_text, pieces
+from verify.notes.reading.file_types import KINDS, NOT_READ, Kind, Passage, kind_of, kind_of_text, pieces
 from verify.notes.reading.markup import latex
+from verify.notes.reading.math_spans import TEX_COMMAND
 from verify.notes.reading.project import Project, real_path
 from verify.notes.reading.source import Source, check_length
 from verify.notes.reading.tex.expansion import Inclusion, expand
@@ -33,7 +33,7 @@ _SETTINGS_READERS = {
 
 
 @dataclass(frozen=True)
-class Text:
+class TypedText:
     """A document that is no file. Findings give `name` as its path."""
 
     text: str
@@ -64,8 +64,8 @@ class PageReader:
         self.chapter: Path | None = None
         self.near_chapter = False  # whether a file beside the chapter was asked for
 
-    def read(self, document: Path | Text) -> list[Page]:
-        if isinstance(document, Text):
+    def read(self, document: Path | TypedText) -> list[Page]:
+        if isinstance(document, TypedText):
             path, text, kind = Path(document.name), document.text, kind_of_text(document.text)
             self.project, self.folders = None, []
         else:
@@ -149,7 +149,7 @@ class PageReader:
         finally:
             self.open.pop()
 
-    def pages(self, piece: Piece) -> Iterator[Page]:
+    def pages(self, piece: Passage) -> Iterator[Page]:
         source, start = piece.source, 0
         parts: list[Traced] = []
         for part in expand(piece.content, self.macros, piece.is_tex):

@@ -32,9 +32,9 @@ class Traced:
         return Traced(self.text[span], self.origins[span])
 
     def replace(self, pattern: re.Pattern[str], replacement: Callable[[re.Match[str]], str]) -> "Traced":
-        return self.edited(Edit(*match.span(), replacement(match)) for match in pattern.finditer(self.text))
+        return self.edited(Splice(*match.span(), replacement(match)) for match in pattern.finditer(self.text))
 
-    def edited(self, edits: Iterable["Edit"]) -> "Traced":
+    def edited(self, edits: Iterable["Splice"]) -> "Traced":
         """With the edits made. They come in order, and one that starts inside an earlier one is left out."""
         parts, done = [], 0
         for start, end, new in edits:
@@ -51,7 +51,7 @@ class Traced:
         return Traced.join([self.standing_at(0, opening), self, self.standing_at(len(self.text), closing)])
 
 
-class Edit(NamedTuple):
+class Splice(NamedTuple):
     start: int
     end: int
     new: Traced | str = ""

@@ -7,9 +7,9 @@ from functools import partial
 from derive.meaning import habits
 from derive.meaning.spelling import written
 from derive.syntax.tree import Node
+from verify.notes.scoping.aliases import as_components, as_entries, as_one_example
 from verify.notes.scoping.assembling import Setting, assemble
 from verify.notes.scoping.context import Context, Fact
-from verify.notes.scoping.definitions import Version
 from verify.notes.scoping.forms import (
     calls_in,
     has_derivative,
@@ -20,7 +20,7 @@ from verify.notes.scoping.forms import (
 )
 from verify.notes.scoping.lean import lean
 from verify.notes.scoping.outline import Line, derivatives_in
-from verify.notes.scoping.ties import as_components, as_entries, as_one_example
+from verify.notes.scoping.versions import Version
 
 _MOST_RIVALS = 3
 _MOST_FACTS = 3

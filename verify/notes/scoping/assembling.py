@@ -9,8 +9,8 @@ from derive.meaning.spelling import factors_of, letters_in, stem, written
 from derive.meaning.statements import Declaring, Defining, Statements
 from derive.syntax import tree
 from derive.syntax.tree import Node
+from verify.notes.scoping.aliases import through_variables
 from verify.notes.scoping.context import Context, Fact
-from verify.notes.scoping.definitions import Version, for_layers
 from verify.notes.scoping.forms import (
     Key,
     keys_in,
@@ -18,7 +18,8 @@ from verify.notes.scoping.forms import (
     uses_in,
 )
 from verify.notes.scoping.outline import Line, derivatives_in
-from verify.notes.scoping.ties import through_variables
+from verify.notes.scoping.stepped import for_layers
+from verify.notes.scoping.versions import Version
 
 _TWO = tree.Number("2")
 

@@ -14,7 +14,7 @@ from derive.meaning.spelling import base_of, is_transpose, written
 from derive.meaning.statements import Declaring
 from derive.syntax import tree
 from derive.syntax.tree import Node
-from verify.notes.scoping.definitions import Definitions, Version
+from verify.notes.scoping.definitions import Definitions
 from verify.notes.scoping.densities import Densities
 from verify.notes.scoping.forms import (
     is_number,
@@ -23,6 +23,7 @@ from verify.notes.scoping.forms import (
     stems_in,
 )
 from verify.notes.scoping.outline import Line, Outline
+from verify.notes.scoping.versions import Version
 
 
 @dataclass(frozen=True)

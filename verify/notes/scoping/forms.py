@@ -8,7 +8,7 @@ from typing import NamedTuple
 from derive.meaning import habits
 from derive.meaning.census import Census, Use
 from derive.meaning.derivatives import starts_a_derivative
-from derive.meaning.functions import is_function
+from derive.meaning.shorthands import is_function
 from derive.meaning.spelling import (
     Written,
     arguments,

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Sequence
 
 from derive.syntax.tree import Node
-from verify.notes.scoping.definitions import Version
 from verify.notes.scoping.forms import Key, keys_in
+from verify.notes.scoping.versions import Version
 
 Name = tuple[str, ...]
 _DATA = ("x", "y", "t")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from derive.errors import FormulaError
 from derive.meaning.choices import Choices
-from derive.meaning.functions import is_function
+from derive.meaning.shorthands import is_function
 from derive.meaning.spelling import (
     base_of,
     call_brackets,
@@ -19,7 +19,7 @@ from derive.meaning.spelling import (
 from derive.meaning.words import Words, runs, whole_word
 from derive.syntax import tree
 from derive.syntax.tree import Node
-from verify.notes.reading.document import Chain, Document
+from verify.notes.reading.document import MemberChain, Notes
 from verify.notes.scoping import losses
 from verify.notes.scoping.calculus import with_calls
 from verify.notes.scoping.forms import differentiated, is_a_derivative
@@ -32,7 +32,7 @@ _PRIMED_TRANSPOSE = re.compile(r"[A-Z]\}?(?:'|\^\{?\\prime\}?) ?(?:\\\w+\{)?[A-Z
 class Line:
     """A chain of members. A node is None where its member cannot be read."""
 
-    chain: Chain
+    chain: MemberChain
     nodes: list[Node | None]
     problems: list[str]
     number: int
@@ -45,12 +45,12 @@ class Line:
 
 @dataclass
 class Outline:
-    document: Document
+    document: Notes
     lines: list[Line]
     has_primed_transposes: bool
 
 
-def outline(document: Document) -> Outline:
+def outline(document: Notes) -> Outline:
     chains = document.chains
     nodes = [member.node for chain in chains for member in chain.members if member.node]
     named = {word for chain in chains if (word := _defined_word(chain))}
@@ -101,12 +101,12 @@ def _variable_words(nodes: list[Node]) -> set[str]:
     return {word for word in words if word and word.isalpha() and word.islower() and word[0] != "d"}
 
 
-def _left_head(chain: Chain) -> Node | None:
+def _left_head(chain: MemberChain) -> Node | None:
     node = chain.members[0].node
     return base_of(node) if node else None
 
 
-def _defined_word(chain: Chain) -> str | None:
+def _defined_word(chain: MemberChain) -> str | None:
     """`MSE = ...` and `dW = ...` name something, but `Ax = b` and `XV = US` do not."""
     left, *others = (member.node for member in chain.members)
     word = whole_word(left) if left and others else None
@@ -128,7 +128,7 @@ def _defined_word(chain: Chain) -> str | None:
     return word if is_spelled and not has_power and len(set(word) & right) < 2 else None
 
 
-def _line(chain: Chain, named: set[str], notation: Notation, number: int, section: int) -> Line:
+def _line(chain: MemberChain, named: set[str], notation: Notation, number: int, section: int) -> Line:
     typed = [member.node for member in chain.members]
     words = Words(filter(None, typed), named, is_function, Choices(lenient=True))
     line = Line(chain, [], [], number, section)

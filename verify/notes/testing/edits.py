@@ -14,6 +14,7 @@ from derive.core.nodes import (
     Entry,
     Guard,
     Index,
+    OpaqueFactor,
     Partial,
     Reduction,
     Size,
@@ -22,7 +23,6 @@ from derive.core.nodes import (
     names,
     parts,
 )
-from derive.core.nodes import OpaqueFactor as Node
 from derive.meaning import habits
 from derive.meaning.operations import OPAQUE
 from derive.meaning.spelling import bare
@@ -56,7 +56,7 @@ def edits_of(expr: Expr, scope: list[Index], trial: Trial, put: Callable[[Expr],
 
 def _with_argument(expr: Expr, place: int, new: Expr) -> Expr:
     arguments = (*expr.args[:place], new, *expr.args[place + 1 :])
-    return expr.func(*arguments) if isinstance(expr, Node) else expr.func(*arguments, evaluate=False)
+    return expr.func(*arguments) if isinstance(expr, OpaqueFactor) else expr.func(*arguments, evaluate=False)
 
 
 def _times(*factors: Expr) -> Expr:

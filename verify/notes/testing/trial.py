@@ -25,12 +25,10 @@ from derive.core.nodes import (
     free_indices,
     height,
     in_order,
-    moving_names,
     names,
     walk,
 )
 from derive.meaning import habits
-from derive.meaning.bound_terms import BoundTerm
 from derive.meaning.choices import Choices
 from derive.meaning.operations import OPAQUE
 from derive.meaning.reading import Reading
@@ -323,51 +321,6 @@ class Trial:
         """Those without a formula that only the right side calls."""
         left = {call.name for body in self.bodies_of(self.left) for call in atoms(body, Arbitrary)}
         return self.arbitrary - left
-
-    @cached_property
-    def is_inconsistent(self) -> bool:
-        """Whether one name was read in two ways: as a class and a number, or as two kinds of function."""
-        calls = {(call.name, len(call.orders)) for body in self.bodies for call in atoms(body, Arbitrary)}
-        numbers = frozenset().union(*map(moving_names, self.bodies))
-        return (
-            len(calls) > len(self.arbitrary)
-            or self._gains_an_index
-            or self._has_columns
-            or any(bare(name) != "y" for name in numbers & self.formula.labels.keys())
-        )
-
-    @property
-    def _gains_an_index(self) -> bool:
-        """The y_{nk} after `y_k = ...`: the new index may stand first or last."""
-        binding = self.reading.binding
-        return any(
-            0 < len(binding.definitions[use.detail].letters) < len(use.places)
-            and use.detail not in binding.found.above
-            for use in self._mentions
-            if use.detail in binding.definitions
-        )
-
-    @property
-    def _has_columns(self) -> bool:
-        """The vector w_j beside the entry w_{ij}: it was read as a row, but may be a column."""
-        spelled = {
-            (use.detail, *(place.detail.name if place.op == "letter" else "" for place in use.places))
-            for use in self._mentions
-            if use.detail not in self.reading.binding.found.above
-        }
-        pairs = [own for own in spelled if len(own) == 3]
-        return any(
-            (name, second) in spelled and (name, first) not in spelled for name, first, second in pairs
-        )
-
-    @cached_property
-    def _mentions(self) -> list[BoundTerm]:
-        binding = self.reading.binding
-        roots = [
-            *(term for _, term in binding.equations),
-            *(own.body for own in binding.definitions.values()),
-        ]
-        return [term for root in roots for term in root.walk() if term.op == "name"]
 
     @property
     def has_loose_ends(self) -> bool:

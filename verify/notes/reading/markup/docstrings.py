@@ -8,7 +8,7 @@ from itertools import accumulate
 from verify.notes.reading import marks
 from verify.notes.reading.markup import markdown
 from verify.notes.reading.source import parse_python
-from verify.notes.reading.traced import Edit, Traced
+from verify.notes.reading.traced import Splice, Traced
 
 _ANY_MATH = re.compile(rf"{marks.SIGN_OF_MATH.pattern}|```\s*math")
 _OPENING = re.compile(r"""([a-zA-Z]*)("{3}|'{3}|"|')""")
@@ -76,4 +76,4 @@ def _value(literal: Traced) -> Traced:
         text = text.replace(_ESCAPE, lambda match: match[0][1].strip())
     indents = list(_INDENT.finditer(text.text))
     margin = min((len(indent[1]) for indent in indents), default=0)
-    return text.edited(Edit(indent.start(1), indent.start(1) + margin) for indent in indents)
+    return text.edited(Splice(indent.start(1), indent.start(1) + margin) for indent in indents)

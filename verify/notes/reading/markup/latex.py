@@ -3,7 +3,7 @@
 import re
 
 from verify.notes.reading import marks
-from verify.notes.reading.traced import Edit, Traced
+from verify.notes.reading.traced import Splice, Traced
 
 _CODE = re.compile(
     r"""
@@ -22,7 +22,7 @@ _CODE = re.compile(
 
 def read(content: Traced) -> Traced:
     return content.edited(
-        Edit(*match.span(), _replacement(match))
+        Splice(*match.span(), _replacement(match))
         for match in _CODE.finditer(content.text)
         if not match["escape"]
     )

@@ -14,7 +14,7 @@ from verify.notes.reading.delimiters import displays_over_lines
 from verify.notes.reading.markup.directives import holds_prose, special_block, without_options
 from verify.notes.reading.markup.spans import span_edits
 from verify.notes.reading.settings import FRONT_MATTER
-from verify.notes.reading.traced import Edit, Traced
+from verify.notes.reading.traced import Splice, Traced
 
 MAX_NESTING = 8  # of directives; below it their content is taken as prose
 
@@ -38,13 +38,13 @@ def read_cell(content: Traced, depth: int = 0) -> Traced:
     tokens = _parser().parse(content.text, {"starts": starts, "text": content.text})
     blocks = [(token, token.map[0], token.map[1]) for token in tokens if token.map]
     content = _without_quote_marks(content, [b[1:] for b in blocks if b[0].type == "blockquote_open"])
-    edits: list[Edit] = []
+    edits: list[Splice] = []
     for token, first, last in blocks:
         start, end = starts[first], starts[last]
         if token.type == "fence":
-            edits.append(Edit(start, end, _fence(token, content[start:end], depth).between("\n", "\n")))
+            edits.append(Splice(start, end, _fence(token, content[start:end], depth).between("\n", "\n")))
         elif token.type == "code_block":
-            edits.append(Edit(start, end, marks.BREAK))
+            edits.append(Splice(start, end, marks.BREAK))
         elif token.type == "heading_open":
             edits += _heading(token, content.text, start, starts[last - 1], end)
     ends = sorted({starts[last] for token, _, last in blocks if token.nesting == 0})
@@ -108,15 +108,15 @@ def _without_quote_marks(content: Traced, quotes: list[tuple[int, int]]) -> Trac
     return Traced("\n".join(lines), content.origins)
 
 
-def _heading(token: Token, text: str, start: int, last_line: int, end: int) -> Iterator[Edit]:
+def _heading(token: Token, text: str, start: int, last_line: int, end: int) -> Iterator[Splice]:
     opening = marks.heading(int(token.tag[1]))
     if token.markup.startswith("#"):
-        yield Edit(start, text.index(token.markup, start) + len(token.markup), opening)
+        yield Splice(start, text.index(token.markup, start) + len(token.markup), opening)
         end -= text[end - 1] == "\n"
-        yield Edit(end, end, marks.END_OF_HEADING + "\n")
+        yield Splice(end, end, marks.END_OF_HEADING + "\n")
     elif not marks.SIGN_OF_MATH.search(text, start, end):  # else a rule under a formula, or its own `=`
-        yield Edit(start, start, opening)
-        yield Edit(last_line, end, marks.END_OF_HEADING + marks.BREAK)
+        yield Splice(start, start, opening)
+        yield Splice(last_line, end, marks.END_OF_HEADING + marks.BREAK)
 
 
 def _fence(token: Token, block: Traced, depth: int) -> Traced:

@@ -3,7 +3,7 @@
 import re
 
 from verify.notes.reading import marks
-from verify.notes.reading.traced import Edit, Traced
+from verify.notes.reading.traced import Splice, Traced
 
 _MARKUP = re.compile(
     r"""
@@ -26,15 +26,15 @@ def read(content: Traced) -> Traced:
     )
 
 
-def _edit(content: Traced, match: re.Match[str]) -> Edit:
+def _edit(content: Traced, match: re.Match[str]) -> Splice:
     if match["stars"]:
         title = content[slice(*match.span("title"))]
-        return Edit(
+        return Splice(
             *match.span(), title.between(marks.heading(len(match["stars"])), marks.END_OF_HEADING + "\n")
         )
     if match["file"]:
         is_code = re.search(r"\s(?:src|example)\b", match["file"])
-        return Edit(*match.span(), "" if is_code else marks.include(match["file"]))
+        return Splice(*match.span(), "" if is_code else marks.include(match["file"]))
     if match["unclosed"] is not None:  # Org then takes the lines as text
-        return Edit(*match.span(), content[slice(*match.span())])
-    return Edit(*match.span(), marks.BREAK if match["block"] else "")
+        return Splice(*match.span(), content[slice(*match.span())])
+    return Splice(*match.span(), marks.BREAK if match["block"] else "")

@@ -11,7 +11,7 @@ from docutils.statemachine import StringList
 
 from verify.notes.reading import marks
 from verify.notes.reading.markup.directives import holds_prose, special_block
-from verify.notes.reading.traced import Edit, Traced
+from verify.notes.reading.traced import Splice, Traced
 
 _BATCH = 200  # lines parsed at once: docutils copies the rest of its input at every list
 _DIRECTIVE = re.compile(r"\.\. +(?:\|[^|]+\| +)?([\w:.+-]+?) ?::(?= |$)")
@@ -29,13 +29,15 @@ def read(content: Traced) -> Traced:
     return content.edited(_span(content, match) for match in _SPAN.finditer(content.text))
 
 
-def _span(content: Traced, match: re.Match[str]) -> Edit:
+def _span(content: Traced, match: re.Match[str]) -> Splice:
     if match["stray"]:
         reason = "this math directive stands in a table or a paragraph; set it apart with a blank line"
-        return Edit(*match.span(), marks.unread(reason))
+        return Splice(*match.span(), marks.unread(reason))
     if not match.lastgroup:
-        return Edit(*match.span(), " ")
-    return Edit(*match.span(), content[slice(*match.span(match.lastgroup))].between(marks.INLINE, marks.END))
+        return Splice(*match.span(), " ")
+    return Splice(
+        *match.span(), content[slice(*match.span(match.lastgroup))].between(marks.INLINE, marks.END)
+    )
 
 
 def _batches(lines: list[str]) -> Iterator[tuple[int, int]]:
@@ -55,7 +57,7 @@ class _Walk:
         written = content.text.split("\n")
         self.lines = [line.expandtabs().rstrip() for line in written]
         self.starts = [0, *accumulate(len(line) + 1 for line in written)]
-        self.edits: list[Edit] = []
+        self.edits: list[Splice] = []
         self.title_styles: list[object] = []
 
     def parse(self, first: int, last: int) -> None:
@@ -66,13 +68,13 @@ class _Walk:
         machine.unlink()
 
     def hide(self, first: int, last: int) -> None:
-        self.edits.append(Edit(self.starts[first], self.starts[last] - 1, marks.BREAK))
+        self.edits.append(Splice(self.starts[first], self.starts[last] - 1, marks.BREAK))
 
     def title(self, line: int, style: object) -> None:
         self.title_styles += [style] * (style not in self.title_styles)
         start, end = self.starts[line], self.starts[line + 1] - 1
-        self.edits.append(Edit(start, start, marks.heading(self.title_styles.index(style) + 1)))
-        self.edits.append(Edit(end, self.starts[line + 2] - 1, marks.END_OF_HEADING + marks.BREAK))
+        self.edits.append(Splice(start, start, marks.heading(self.title_styles.index(style) + 1)))
+        self.edits.append(Splice(end, self.starts[line + 2] - 1, marks.END_OF_HEADING + marks.BREAK))
 
     def explicit(self, line: str, first: int, last: int) -> bool:
         """Deal with a block that starts with `..`, and say whether its content is still to be parsed."""
@@ -85,11 +87,11 @@ class _Walk:
         second_line, end = self.starts[first + 1], self.starts[last] - 1
         start = max(self.content.text.find(named[0], self.starts[first], second_line), self.starts[first])
         if holds_prose(named[1]):
-            self.edits.append(Edit(start, start + named.end()))
+            self.edits.append(Splice(start, start + named.end()))
             return True
         argument = self.content[start + named.end() : second_line - 1]
         shown = special_block(named[1], argument, self.content[second_line:end])
-        self.edits.append(Edit(start, end, shown.between("\n", "\n") if shown else marks.BREAK))
+        self.edits.append(Splice(start, end, shown.between("\n", "\n") if shown else marks.BREAK))
         return False
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from verify.notes.reading import marks
 from verify.notes.reading.markup import html
 from verify.notes.reading.markup.directives import holds_prose, special_block
-from verify.notes.reading.traced import Edit, Traced
+from verify.notes.reading.traced import Splice, Traced
 
 _OPENING = re.compile(
     r"""
@@ -28,10 +28,10 @@ _OPENING = re.compile(
 _NOT_PROSE = re.compile(r"[$\\]")
 
 
-def span_edits(content: Traced, hidden: list[Edit], block_ends: list[int]) -> Iterator[Edit]:
+def span_edits(content: Traced, hidden: list[Splice], block_ends: list[int]) -> Iterator[Splice]:
     """The edits for everything outside the `hidden` parts."""
     scanner, position = _Spans(content, block_ends), 0
-    for start, end, _ in [*hidden, Edit(len(content.text), 0)]:
+    for start, end, _ in [*hidden, Splice(len(content.text), 0)]:
         while opening := _OPENING.search(content.text, position, start):
             edit = scanner.edit(opening)
             position = edit.end if edit else opening.end()
@@ -54,27 +54,27 @@ class _Spans:
             self.absent.add((pattern, limit))
         return found
 
-    def edit(self, opening: re.Match[str]) -> Edit | None:
+    def edit(self, opening: re.Match[str]) -> Splice | None:
         start = opening.start()
         if opening["ticks"]:
             return self.code(opening)
         if opening["comment"] and (closing := self.closing("-->", opening)):
-            return Edit(start, closing.end())
+            return Splice(start, closing.end())
         if opening["element"] and (closing := self.closing(f"</{opening['element']}>", opening)):
-            return Edit(start, closing.end(), html.read(self.content[start : closing.end()]))
+            return Splice(start, closing.end(), html.read(self.content[start : closing.end()]))
         if opening["image"] and (shown := html.read(self.content[start : opening.end()])).text.strip():
-            return Edit(start, opening.end(), shown)
+            return Splice(start, opening.end(), shown)
         if opening["address"] and (latex := html.math_in_address(opening["address"])):
-            return Edit(start, opening.end(), marks.INLINE + latex + marks.END)
+            return Splice(start, opening.end(), marks.INLINE + latex + marks.END)
         if name := opening["quarto"] or opening["mdbook"] or opening["jekyll"]:
-            return Edit(start, opening.end(), marks.include(name))
+            return Splice(start, opening.end(), marks.include(name))
         if opening["tag"]:
             return self.tagged(opening)
         if opening["directive"] and not holds_prose(opening["directive"]):
             return self.colon_fence(opening)
-        return Edit(start, opening.end()) if opening["nothing"] is not None else None
+        return Splice(start, opening.end()) if opening["nothing"] is not None else None
 
-    def code(self, opening: re.Match[str]) -> Edit | None:
+    def code(self, opening: re.Match[str]) -> Splice | None:
         if not opening["role"] and self.is_prime(opening.start()):
             return None
         closing = self.closing(f"(?<!`){opening['ticks']}(?!`)", opening, in_block=True)
@@ -82,12 +82,12 @@ class _Spans:
             return None
         inside, start, end = self.content[opening.end() : closing.start()], opening.start(), closing.end()
         if inside.text.startswith("math\n"):  # a fence that is indented under a line of text
-            return Edit(start, end, inside[4:].between(marks.DISPLAY, marks.END))
+            return Splice(start, end, inside[4:].between(marks.DISPLAY, marks.END))
         if opening["role"] == "$" and not self.content.text.startswith("$", end):
             start += 1
         elif opening["role"]:
-            return Edit(start, end + (opening["role"] == "$"), inside.between(marks.INLINE, marks.END))
-        return Edit(start, end, " " if _NOT_PROSE.search(inside.text) else inside.between("`", "`"))
+            return Splice(start, end + (opening["role"] == "$"), inside.between(marks.INLINE, marks.END))
+        return Splice(start, end, " " if _NOT_PROSE.search(inside.text) else inside.between("`", "`"))
 
     def is_prime(self, place: int) -> bool:
         """Some type f` for f'. Such a mark follows a symbol, in math that is still open."""
@@ -95,7 +95,7 @@ class _Spans:
         follows_symbol = re.search(r"[a-zA-Z^{})]\Z", before[-1:]) is not None
         return follows_symbol and len(re.findall(r"\$+", re.sub(r"`[^`\n]*\$[^`\n]*`", "", before))) % 2 == 1
 
-    def tagged(self, opening: re.Match[str]) -> Edit | None:
+    def tagged(self, opening: re.Match[str]) -> Splice | None:
         """`{% math %} ... {% endmath %}` in Jekyll, and `{{< math >}} ... {{< /math >}}` in Hugo."""
         tag = opening["tag"]
         closing = self.closing(rf"\{{(?:%-?|\{{[<%])\s*(?:end|e|/\s*){tag}\b[^{{}}]*\}}\}}?", opening)
@@ -103,16 +103,16 @@ class _Spans:
             return None
         inside = self.content[opening.end() : closing.start()]
         if tag in ("highlight", "comment"):
-            return Edit(opening.start(), closing.end(), marks.BREAK)
+            return Splice(opening.start(), closing.end(), marks.BREAK)
         if not inside.text.lstrip().startswith(("$", r"\[", r"\(")):
             inside = inside.between(marks.INLINE, marks.END)
-        return Edit(opening.start(), closing.end(), inside)
+        return Splice(opening.start(), closing.end(), inside)
 
-    def colon_fence(self, opening: re.Match[str]) -> Edit | None:
+    def colon_fence(self, opening: re.Match[str]) -> Splice | None:
         closing = self.closing(f"^[ \t]*+{opening['colons']}:*[ \t]*$", opening)
         if closing is None:
             return None
         argument = self.content[slice(*opening.span("argument"))]
         body = self.content[opening.end() + 1 : closing.start()]
         shown = special_block(opening["directive"], argument, body)
-        return Edit(opening.start(), closing.end(), shown or marks.BREAK)
+        return Splice(opening.start(), closing.end(), shown or marks.BREAK)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from derive.syntax.vocabulary import DISPLAY_ENVIRONMENTS
 from verify.notes.reading import marks
-from verify.notes.reading.tex.definitions import DEFINERS, definitions
+from verify.notes.reading.tex.defining import DEFINERS, definitions
 from verify.notes.reading.tex.input import COMMAND, Frame, Input
 from verify.notes.reading.tex.macros import Macro, Macros, Parameter
 from verify.notes.reading.traced import Traced

@@ -14,7 +14,6 @@ from verify.notes.findings import Verdict
 from verify.notes.judging.examining import Examination
 from verify.notes.judging.verdict import Role
 from verify.notes.scoping.context import Context, Fact
-from verify.notes.scoping.definitions import Version
 from verify.notes.scoping.forms import (
     defined_name,
     has_derivative,
@@ -26,6 +25,7 @@ from verify.notes.scoping.forms import (
     stems_in,
 )
 from verify.notes.scoping.outline import Line
+from verify.notes.scoping.versions import Version
 from verify.notes.testing.trial import Trial
 
 _DOTS = tree.Symbol("dots")

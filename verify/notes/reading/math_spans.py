@@ -20,7 +20,7 @@ _OUTSIDE = "this looks like math, but stands in no $...$, \\[...\\] or known env
 
 
 @dataclass(frozen=True)
-class Formula:
+class MathSpan:
     content: Traced
     start: int  # the span in the text that was searched, delimiters included
     end: int
@@ -29,7 +29,7 @@ class Formula:
     problem: str = ""  # why there is no math to read
 
 
-def find_formulas(page: Traced, is_tex: bool) -> Iterator[Formula]:
+def find_formulas(page: Traced, is_tex: bool) -> Iterator[MathSpan]:
     done = 0
     for span in math_spans(page.text, is_tex):
         yield from _stray_math(page, done, span.start)
@@ -38,10 +38,10 @@ def find_formulas(page: Traced, is_tex: bool) -> Iterator[Formula]:
     yield from _stray_math(page, done, len(page.text))
 
 
-def _formula(page: Traced, span: Span, is_tex: bool) -> Formula:
+def _formula(page: Traced, span: Span, is_tex: bool) -> MathSpan:
     content = page[span.inside]
     if span.opener == marks.UNREAD:
-        return Formula(content[:0], span.start, span.end, True, problem=content.text)
+        return MathSpan(content[:0], span.start, span.end, True, problem=content.text)
     before = page.text[max(span.start - 80, 0) : span.start].rpartition("\n")[2]
     after = page.text[span.end : span.end + 80].partition("\n")[0]
     displayed = (
@@ -50,14 +50,14 @@ def _formula(page: Traced, span: Span, is_tex: bool) -> Formula:
         or not _MARKUP.sub("", before + after)
     )
     content, repairs = repaired(content, is_tex) if len(content.text) <= MAX_LENGTH else (content, ())
-    return Formula(content, span.start, span.end, displayed, repairs)
+    return MathSpan(content, span.start, span.end, displayed, repairs)
 
 
-def _stray_math(page: Traced, start: int, end: int) -> Iterator[Formula]:
+def _stray_math(page: Traced, start: int, end: int) -> Iterator[MathSpan]:
     """Lines of prose that hold an equation in TeX. Whatever hid its delimiters, the author is told."""
     for line in _LINE_WITH_EQUALS.finditer(page.text[start:end]):
         text = _NOT_SHOWN.sub(" ", line[0][:1000])
         opened = _STRAY_OPENER.search(text)
         if "=" in text and (TEX_COMMAND.search(text) or (opened and _OPERATOR.search(opened[0], 2))):
             at = start + line.start(1)
-            yield Formula(page[:0], at, at, True, problem=_OUTSIDE)
+            yield MathSpan(page[:0], at, at, True, problem=_OUTSIDE)

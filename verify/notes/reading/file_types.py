@@ -41,7 +41,7 @@ _CELL_MAGIC = re.compile(r"\s*%%(latex|markdown|html)\b")
 _RAW_KINDS: dict[str, Kind] = {"text/restructuredtext": "rst", "text/x-rst": "rst", "text/html": "html"}
 
 
-class Piece(NamedTuple):
+class Passage(NamedTuple):
     source: Source
     content: Traced  # in marks
     is_tex: bool
@@ -69,7 +69,7 @@ def kind_of_text(text: str) -> Kind:
     return "latex" if re.match(r"(?:\s|%.*)*+\\documentclass", text) else "markdown"
 
 
-def pieces(path: Path, text: str, kind: Kind) -> Iterator[Piece]:
+def pieces(path: Path, text: str, kind: Kind) -> Iterator[Passage]:
     if kind != "notebook":
         yield _piece(Source(path, None, text), kind)
         return
@@ -77,7 +77,7 @@ def pieces(path: Path, text: str, kind: Kind) -> Iterator[Piece]:
         yield _piece(Source(path, number, cell), cell_kind)
 
 
-def _piece(source: Source, kind: Kind) -> Piece:
+def _piece(source: Source, kind: Kind) -> Passage:
     content = Traced.of(marks.ANY.sub("\ufffd", source.text))
     if kind not in ("html", "docstrings"):  # these are mostly code, and are measured without it
         content = content.replace(_EMBEDDED, lambda match: "")
@@ -85,7 +85,7 @@ def _piece(source: Source, kind: Kind) -> Piece:
     markup = import_module(f"{__package__}.markup.{kind}")  # each parser is loaded when first needed
     read = markup.read_cell if kind == "markdown" and source.cell not in (None, 1) else markup.read
     try:
-        return Piece(source, read(content), kind == "latex")
+        return Passage(source, read(content), kind == "latex")
     except RecursionError:
         raise FormulaError(f"{source.path} is nested too deeply to be read") from None
 
