@@ -14,10 +14,10 @@ from derive.document import Document, render, to_html, unicode_math
 from derive.engine.worked import Worked
 from derive.errors import FormulaError
 from derive.meaning import Source, read_formula, resolve_name
+from derive.meaning.partials import HIGHEST_ORDER
 from derive.page import derivation_page
 
 Names: TypeAlias = str | Basic | Sequence[str | Basic]
-HIGHEST_ORDER = 2  # the evaluator has the digits for two nested differences
 
 
 class Displayed(Worked, ABC):

@@ -112,7 +112,7 @@ def _range(lower: Node, body: Node, scope: Scope) -> tuple[list[str], Node | Non
     low = None
     for part in lower.items if isinstance(lower, tree.Sequence) else [lower]:
         if isinstance(part, tree.Relation) and part.operators[0] in (":", "mid"):
-            names += map(letter, items(part.members[0]))
+            names += map(letter, items(part.members[0])) if part.operators[1:] else [None]
             part = tree.Relation(part.members[1:], part.operators[1:], start=part.start)
             conditions.append(part)
         elif not isinstance(part, tree.Relation):

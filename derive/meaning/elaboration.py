@@ -41,7 +41,7 @@ LARGEST_IN_NOTES = 40  # whose worked numbers need the real size
 
 _NOT_REAL = tuple(map(type, (S.ComplexInfinity, S.NaN, S.ImaginaryUnit)))
 
-Indices = Mapping[Letter, Index]
+IndexOf = Mapping[Letter, Index]
 
 
 class Elaborator:
@@ -74,7 +74,7 @@ class Elaborator:
         self.letters_seen[bound.name] = tuple(letter.name for letter in bound.letters)
         return Definition(Entry(bound.name, *axes), value.entry)
 
-    def equation(self, letters: tuple[Letter, ...], term: BoundTerm) -> tuple[Indices, list[Array]]:
+    def equation(self, letters: tuple[Letter, ...], term: BoundTerm) -> tuple[IndexOf, list[Array]]:
         """The sides, on the same axes."""
         indices = self.indexing.enter(letters, term)
         sides = [self.value(side, indices) for side in term.operands]
@@ -87,7 +87,7 @@ class Elaborator:
             for side in sides
         ]
 
-    def value(self, term: BoundTerm, indices: Indices) -> Array:
+    def value(self, term: BoundTerm, indices: IndexOf) -> Array:
         """The value of a term, with these indices for its letters."""
         value = self._value(term, indices)
         if term.op in ("divide", "power", "root", "function") and has(value.entry, *_NOT_REAL):
@@ -98,7 +98,7 @@ class Elaborator:
         kind = self.kinds.of_terms.get(term, SCALAR)
         return Site(term, kind, self.axes, self.choices, self.binding.definitions, self.binding.is_program)
 
-    def _value(self, term: BoundTerm, indices: Indices) -> Array:
+    def _value(self, term: BoundTerm, indices: IndexOf) -> Array:
         match term.op:
             case "constant":
                 return Array(term.detail)
@@ -156,7 +156,7 @@ class Elaborator:
             )
         return self.shapes[name]
 
-    def _name(self, term: BoundTerm, indices: Indices) -> Array:
+    def _name(self, term: BoundTerm, indices: IndexOf) -> Array:
         """`W_i` is row i of W, with one axis still open."""
         name = term.detail
         if self.kinds.of_names[name] == MATRIX and self.binding.is_identity(name):
@@ -171,7 +171,7 @@ class Elaborator:
         axes = tuple(map(self.axes.index, shape[len(places) :]))
         return Array(Entry(name, *places, *axes), axes, self.kinds.of_terms[term].is_row)
 
-    def _picked(self, value: Array, term: BoundTerm, indices: Indices) -> Array:
+    def _picked(self, value: Array, term: BoundTerm, indices: IndexOf) -> Array:
         """`(W x)_i`"""
         places = [
             self._position(place, axis.size, term, indices)
@@ -179,13 +179,13 @@ class Elaborator:
         ]
         return Array(value.at(*places), value.axes[len(places) :], self.kinds.of_terms[term].is_row)
 
-    def _position(self, place: BoundTerm, size: Expr, owner: BoundTerm, indices: Indices) -> Expr:
+    def _position(self, place: BoundTerm, size: Expr, owner: BoundTerm, indices: IndexOf) -> Expr:
         position = self.value(place, indices).entry
         if names(position):  # a class number
             return self._site(place).label(position, size)
         return self.indexing.read_at(position, size, owner, place)
 
-    def _reduce(self, term: BoundTerm, outer: Indices) -> Array:
+    def _reduce(self, term: BoundTerm, outer: IndexOf) -> Array:
         r"""`\sum_{j \le i} x_j` is a sum over the whole axis, with a guard."""
         own = self.indexing.enter(term.detail.letters, term)
         indices = {**outer, **own}
@@ -214,7 +214,7 @@ class Elaborator:
             value, entry=sign * Largest.over(Cases(test, sign * entry, S.NegativeInfinity), *own.values())
         )
 
-    def _within_bounds(self, letter: Letter, index: Index, outer: Indices, term: BoundTerm) -> list[Expr]:
+    def _within_bounds(self, letter: Letter, index: Index, outer: IndexOf, term: BoundTerm) -> list[Expr]:
         """The guards for those bounds of a letter that leave part of its axis out."""
         guards: list[Expr] = []
         ends: list[Expr | None] = []

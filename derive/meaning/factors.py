@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 
+from derive.meaning import habits
 from derive.meaning.bound_terms import BoundTerm, Scope, apply
 from derive.meaning.callees import (
     calls_own,
@@ -64,6 +65,8 @@ def factors(items: Sequence[Node], scope: Scope) -> list[BoundTerm]:
             scope.choices.doubt(
                 r"two numbers side by side: write `\cdot` for a product, or `+` for a mixed number", second
             )
+        if scope.choices.lenient and name_of(first) == "D" and name_of(base_of(second)) in habits.FUNCTIONS:
+            scope.choices.doubt("`D` may stand for a derivative", first)
         if _is_unbraced_exponent(first, second):
             scope.choices.doubt("it is unclear how far this exponent goes: write `e^{2x}` or `e^2 x`", first)
     while rest:

@@ -20,8 +20,8 @@ from derive.meaning.kinds import (
     STRANGE,
     UNLIKELY,
     Kind,
+    KindRule,
     Options,
-    Rule,
     first_factor,
     has_habit,
     has_subscript,
@@ -206,7 +206,7 @@ def transposed_or_power(term: BoundTerm, kinds: Sequence[Kind]) -> Options:
     return [] if kinds[1].rank else [(SCALAR, 0 if is_number or term.operands[1].is_declared else STRANGE)]
 
 
-def exactly(*signatures: tuple[Kind, ...]) -> Rule:
+def exactly(*signatures: tuple[Kind, ...]) -> KindRule:
     """Each signature has the kinds of the operands, then that of the result."""
     return lambda term, kinds: [(result, 0) for *operands, result in signatures if operands == list(kinds)]
 

@@ -23,7 +23,7 @@ SCALAR, COLUMN, ROW, MATRIX = Kind(0), Kind(1), Kind(1, True), Kind(2)
 SLIGHT, UNLIKELY, ODD, STRANGE, FORCED, ABSURD = 1, 10_000, 20_000, 30_000, 40_000, 60_000
 
 Options = list[tuple[Kind, int]]
-Rule = Callable[[BoundTerm, Sequence[Kind]], Options]
+KindRule = Callable[[BoundTerm, Sequence[Kind]], Options]
 
 _KEEP_SHAPE = (
     "add",

@@ -9,7 +9,7 @@ from derive.meaning.binding import Binding
 from derive.meaning.bound_terms import Bound, BoundTerm, Letter, apply
 from derive.meaning.choices import refuse
 
-Group = tuple[str, ...]  # definitions that use each other
+Cycle = tuple[str, ...]  # definitions that use each other
 
 
 @dataclass
@@ -30,7 +30,7 @@ def in_working_order(binding: Binding) -> Ordered:
         name: [term for term in definition.body.walk() if term.op == "name" and term.detail in definitions]
         for name, definition in definitions.items()
     }
-    groups: dict[str, Group] = {name: (name,) for name in definitions}
+    groups: dict[str, Cycle] = {name: (name,) for name in definitions}
     cyclic = {name for name in definitions if any(use.detail == name for use in uses[name])}
     while True:
         needs = {
@@ -73,9 +73,9 @@ def in_working_order(binding: Binding) -> Ordered:
     return ordered
 
 
-def _depth_first(needs: Mapping[Group, list[Group]]) -> list[Group]:
+def _depth_first(needs: Mapping[Cycle, list[Cycle]]) -> list[Cycle]:
     """As written, but each after what it needs."""
-    done: dict[Group, None] = {}
+    done: dict[Cycle, None] = {}
     for group in needs:
         pending = [group]
         while pending:
@@ -135,7 +135,7 @@ def _add_recurrence(ordered: Ordered, uses: dict[str, list[BoundTerm]], binding:
                     "a recurrence may use the step before it only; give older steps names of their own",
                     term.node,
                 )
-    same_step: dict[Group, list[Group]] = {
+    same_step: dict[Cycle, list[Cycle]] = {
         (name,): [(term.detail,) for term in terms if not steps[term]] for name, terms in uses.items()
     }
     try:

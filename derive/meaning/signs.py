@@ -86,7 +86,9 @@ def _names_a_function(node: Node, scope: Scope) -> bool:
         return is_operator(node)
     uses = scope.symbols.census.by_stem.get(name.stem, ())
     is_called = any(use.brackets and is_simple(use.brackets.body) for use in uses)
-    return is_called or bare(name.stem) in habits.FUNCTIONS
+    own = scope.symbols.defined.get(name.stem)
+    has_parameters = own is not None and own.statement.parameters is not None
+    return is_called or has_parameters or bare(name.stem) in habits.FUNCTIONS
 
 
 def _with_quotients_inside(node: tree.Multiply, scope: Scope) -> Node:

@@ -7,6 +7,7 @@ from typing import Final
 from derive.meaning import habits
 from derive.meaning.bound_terms import Bound, BoundTerm, Letter, apply
 from derive.meaning.choices import Choices, refuse
+from derive.meaning.partials import HELD
 
 ENTRYWISE: Final = ("entrywise", None)  # the key of the choice whether y_i depends on x_i alone
 
@@ -17,6 +18,7 @@ def define_unknowns(
     """Add their definitions, and return for each what it depends on directly.
 
     That is each name that it is differentiated by, except those that reach it through another of them.
+    Where ∂ holds the other names constant, there is no exception.
     """
     terms = [term for root in (*(d.body for d in definitions.values()), *equations) for term in root.walk()]
     counts: dict[str, int] = {}
@@ -39,6 +41,7 @@ def define_unknowns(
             and choices.pick(("constant", name), [*by.values()][0].node, "no", ["yes"]) == "yes"
         ):
             del variables[name]
+    has_both_signs = {"d", "partial"} <= {term.detail.sign for term in terms if term.op == "partial"}
     found: dict[str, list[str]] = {}
     while waiting := [name for name in variables if name not in found]:
         name = next((name for name in waiting if variables[name].keys().isdisjoint(waiting)), waiting[0])
@@ -46,9 +49,10 @@ def define_unknowns(
         node = next(iter(variables[name].values())).node
         if any(name in names for names in sources.values()):
             raise refuse("the derivative of an inverse function is not supported", node)
-        found[name] = [
-            variable for variable in sources if not any(variable in names for names in sources.values())
-        ]
+        passed_on = set().union(*sources.values()) & sources.keys()
+        if passed_on and has_both_signs and choices.pick(HELD, node, "nothing", ["others"]) == "others":
+            passed_on = set()
+        found[name] = [variable for variable in sources if variable not in passed_on]
         letters = tuple(Letter(letter, node) for letter in "ijkl"[: counts[name]])
         own = [BoundTerm("letter", (), node, letter) for letter in letters]
         places = {variable: _shared_places(name, variable, terms, own) for variable in found[name]}

@@ -166,7 +166,7 @@ class _Parser(LatexCursor):
         token = self.next
         if token.kind in ("end", "close", "relation", "punctuation", "break", "script"):
             raise self.error(f"{self.shown(owner)} lacks its argument", owner)
-        if token.kind == "number" and len(token.text) > 1 and owner.kind != "script":
+        if token.kind == "number" and token.text[0] != "." and len(token.text) > 1 and owner.kind != "script":
             self.pending.pop()
             rest = tokenize(token.text[1:])
             offset = token.start + 1

@@ -9,7 +9,7 @@ from derive.core.nodes import Cases, complement
 from derive.meaning import array_algebra, kind_rules
 from derive.meaning.array_algebra import Array
 from derive.meaning.kind_rules import exactly
-from derive.meaning.kinds import ABSURD, COLUMN, MATRIX, ROW, SCALAR, Kind, Rule
+from derive.meaning.kinds import ABSURD, COLUMN, MATRIX, ROW, SCALAR, Kind, KindRule
 from derive.meaning.operations import entries, multiplying, powers, reductions, undefined
 from derive.meaning.operations.table import Operator, each
 from derive.meaning.operations.undefined import OPAQUE
@@ -17,7 +17,7 @@ from derive.meaning.operations.undefined import OPAQUE
 __all__ = ["OPAQUE", "OPERATIONS"]
 
 
-def _square(result: Kind) -> Rule:
+def _square(result: Kind) -> KindRule:
     """The rule for `det`, `tr` and `inv`, which take a matrix."""
     return lambda term, given: (
         [(result, 0)] if given[0] == MATRIX else [(SCALAR, 2 * ABSURD)] * (given[0] == SCALAR)

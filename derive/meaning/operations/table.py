@@ -7,16 +7,16 @@ from sympy import Expr
 
 from derive.meaning import array_algebra
 from derive.meaning.array_algebra import Array
-from derive.meaning.kinds import Rule
+from derive.meaning.kinds import KindRule
 
 
 class Operator(NamedTuple):
-    kinds: Rule
+    kinds: KindRule
     value: Callable[..., Array] | None  # of the site and the operands. None where indices in scope are needed
 
 
 class Operators(dict[str, Operator]):
-    def define(self, name: str, rule: Rule) -> Callable[[Callable[..., Array]], Callable[..., Array]]:
+    def define(self, name: str, rule: KindRule) -> Callable[[Callable[..., Array]], Callable[..., Array]]:
         """Enter the decorated function as the value of the operation with this name."""
 
         def enter(function: Callable[..., Array]) -> Callable[..., Array]:

@@ -1,6 +1,7 @@
 import pytest
 
 from verify import check_notes
+from verify.notes.judging.messages import FAULT
 from verify.notes.reading.building import read_document
 
 
@@ -11,7 +12,9 @@ def check(tmp_path):
     def run(text, name="notes.md"):
         path = tmp_path / name
         path.write_text(text, encoding="utf-8")
-        return check_notes(path)
+        findings = check_notes(path)
+        assert not any(FAULT in finding.message for finding in findings)
+        return findings
 
     return run
 

@@ -114,6 +114,28 @@ NO_ALARM = {
     "a first entry": ["t[0] = 1"],
     "a product of deltas": [r"\delta_{il} \delta_{jl} = 1"],
     "a function stated twice": ["L(h(x), y) = (h(x) - y)^2 = L(h(x), y) = h(x)^2 - 2 h(x) y + y^2"],
+    "a name for several variants": [
+        r"\beta = \frac{a}{b}",
+        r"\beta = \frac{\langle a, c \rangle_n}{b} = \frac{a - c}{b}",
+    ],
+    "a total derivative of an unknown": [
+        r"\frac{dR}{dx} = \frac{\partial R}{\partial x} + \frac{\partial R}{\partial y} \frac{dy}{dx} = 0",
+        r"\frac{\partial R}{\partial y} \frac{dy}{dx} = -\frac{\partial R}{\partial x}",
+    ],
+    "total holds": [
+        r"\frac{dR}{dx} = \frac{\partial R}{\partial x} + \frac{\partial R}{\partial y} \frac{dy}{dx}"
+    ],
+    "a slope through a minimum": [r"f(x) = -\min_y h(y) - x y", r"\frac{df}{dx} = y"],
+    "capitals composed": [
+        r"H(x) = \exp(x)",
+        "J(x) = a + b x",
+        r"G = (J^{-1} \circ H^{-1}) = \frac{\ln(x) - a}{b}",
+    ],
+    "D for a derivative": ["f(x) = e^x", "y = f(x)", r"D f(x) = \frac{1}{1/y} = y"],
+    "a mark on a number": ["1^o = 2"],
+    "a range after a bar": [r"g = \sum_{x | r} e^{x} = e^r"],
+    "a sign for a name": ["Qx = A^/Ty"],
+    "a point for an argument": [r"a = 0 \hat.5 = 2"],
 }
 
 WITH_SLIP = {
@@ -295,6 +317,8 @@ WITH_SLIP = {
     "a lone multiple": [r"\frac{e^{-z}}{1 + e^{-z}} = «¦2»\frac{1 + e^{-z} - 1}{1 + e^{-z}}"],
     "letters that cancel": [r"\frac{k - 1}{k} + \frac{k}{k^2} = «1¦2»"],
     "the identity in algebra": ["z = O (x - c)", r"z - A z = (I «-¦+» A) z"],
+    "the digamma function": [r"\frac{d}{dx} \log \Gamma(2 x) = «2¦3» \psi(2 x)"],
+    "the trigamma function": [r"f = \log \Gamma(x)", r"\frac{d^2 f}{dx^2} = «¦-»\psi^{(1)}(x)"],
 }
 
 # These slips are missed, but must not pass as true.

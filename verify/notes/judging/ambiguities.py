@@ -1,20 +1,24 @@
 """Forms that have a second meaning, which the reader does not offer, and so raise no alarm."""
 
+from collections import Counter
+
 from derive.meaning.spelling import base_of, call_brackets, factors_of, name_of, terms_of
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.judging.links import Link
-from verify.notes.scoping.forms import has_derivative, stems_in
+from verify.notes.scoping.forms import has_derivative, is_a_derivative, stems_in
 from verify.notes.scoping.outline import derivatives_in
 from verify.notes.testing.slips import Slip
+from verify.notes.testing.trial import Trial
 
 
-def ambiguity(link: Link, slip: Slip | None) -> str:
+def ambiguity(link: Link, slip: Slip | None, trial: Trial | None) -> str:
     """The second meaning, or nothing."""
     sides = link.left, link.right
     if link.is_first and _starts_with_a_label(link.left):
         return "the number in brackets may be the number of the equation"
-    if any(map(_is_a_total_derivative, sides)) and not (slip and slip.is_telling and slip.kind != "term"):
+    is_repaired = slip and slip.is_telling and slip.kind != "term"
+    if (any(map(_is_a_total_derivative, sides)) and not is_repaired) or _has_both_signs(sides, trial):
         return "∂ may stand for the direct dependence alone in one place, and for all of it in another"
     if stems_in(link.left) != stems_in(link.right) and any(_primes_a_formula(link, side) for side in sides):
         return "a prime on a bracket does not say which variable it is for"
@@ -42,6 +46,14 @@ def _is_a_total_derivative(node: Node) -> bool:
     """∂f/∂x + ∂f/∂u ∂u/∂x."""
     terms = [[of for of, _ in derivatives_in(term)] for term in terms_of(node)]
     return any(len(own) == 1 and len(other) > 1 and own[0] in other for own in terms for other in terms)
+
+
+def _has_both_signs(sides: tuple[Node, Node], trial: Trial | None) -> bool:
+    """d/dx and ∂/∂x, where we had to guess what depends on x."""
+    fractions = [part for side in sides for part in tree.walk(side) if isinstance(part, tree.Fraction)]
+    below = {tuple(factors_of(part.denominator)) for part in fractions if is_a_derivative(part)}
+    signs = Counter(variable for _, *rest in below if (variable := tuple(rest)))
+    return max(signs.values(), default=0) > 1 and trial is not None and bool(trial.arbitrary)
 
 
 def _primes_a_formula(link: Link, node: Node) -> bool:

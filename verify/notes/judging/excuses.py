@@ -39,7 +39,7 @@ def excuse(link: Link, role: Role, repairs: Repairs, miss: NearMiss) -> str:
         return f"false in general, but true if {rescue.text}"
     if _HEDGES.search(before[-200:]) or (role in ("lone", "solution") and _CONDITIONS.search(before[-120:])):
         return "false as it stands, but the text may not mean it as an identity"
-    if reason := ambiguity(link, miss.slip):
+    if reason := ambiguity(link, miss.slip, miss.trial or trial):
         return reason
     if miss.trial and miss.slip and miss.slip.kind == "index" and moves_our_index(miss.trial, miss.slip):
         return "an index stands on what the rest of the step takes for a whole array"

@@ -38,6 +38,10 @@ def judge(document: Notes) -> Iterator[Judged]:
                 judged.append(
                     Judged(link, "unchecked", "its definitions rest on themselves, or nest too deeply")
                 )
+            except Exception as error:  # a fault of ours in one step must not cost the whole report
+                judged.append(
+                    Judged(link, "unchecked", f"{messages.FAULT} ({type(error).__name__}: {error})")
+                )
         learn(line, judged, context)
         yield from (
             step for step in judged if not (line.chain.assumed or line.chain.given or _is_aside(step))
@@ -115,7 +119,8 @@ def _with_an_earlier(link: Link, direct: Examination) -> Examination | None:
     for other in (link.examination(member, link.right).glance() for member in members):
         if other.success:
             return other
-        readable = readable or (other if other.main and not direct.main else None)
+        if other.main and not (readable or direct.main or defined_name(other.left)):
+            readable = other
     return readable
 
 

@@ -30,6 +30,7 @@ from verify.notes.wording import quoted
 NAMING = "gives a name its meaning"
 STATEMENT = "states a fact, a condition or an equation to solve"
 PREMISE = "states a derivative that nothing in the document decides"
+FAULT = "a fault in gradsteps stopped the check of this step"
 TESTED = "tested at random numbers"
 _IN_WORDS = {
     "sign": "one sign is wrong",

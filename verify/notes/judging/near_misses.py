@@ -16,7 +16,7 @@ from verify.notes.judging.repairing import Repairs
 from verify.notes.judging.shapes import moved_transpose
 from verify.notes.judging.understanding import has_a_null_side, is_plainly_read, is_understood
 from verify.notes.judging.verdict import Role
-from verify.notes.scoping.forms import has_derivative, is_number, is_zero, skeleton, stems_in
+from verify.notes.scoping.forms import calls_in, has_derivative, is_number, is_zero, skeleton
 from verify.notes.scoping.outline import derivatives_in
 from verify.notes.testing.points import Draw
 from verify.notes.testing.provisos import Case
@@ -110,7 +110,10 @@ def _are_variants(first: Node, second: Node) -> bool:
 
 def _tells(link: Link, role: Role, trial: Trial, slip: Slip) -> bool:
     """Whether this repair shows a slip of the author's, and none in our reading."""
-    if slip.kind != "factor" and any(name.startswith(OPAQUE) for name in trial.arbitrary):
+    opaque = {name for name in trial.arbitrary if name.startswith(OPAQUE)}
+    if opaque and (
+        slip.kind != "factor" or not opaque <= trial.calls_of(trial.left) & trial.calls_of(trial.right)
+    ):
         return False  # how far an integral or an expectation reaches is not known
     if trial.gaps and is_number(link.right) and not is_zero(link.right):
         return False  # a value, which may belong to another example than the fact does
@@ -203,7 +206,7 @@ def _has_that_form(link: Link, trial: Trial) -> bool:
     """Whether a lone equation looks like an identity, and not like one to solve."""
     if not trial.inputs_of(trial.left):
         is_a_count = trial.has(Total) and bool(trial.right.free_symbols)  # Σ 1 = n
-        cancels = trial.left.is_Number and trial.left != 0 and bool(stems_in(link.left))  # k/k
+        cancels = trial.left.is_Number and trial.left != 0 and len(calls_in(link.left)) > 1  # k/k
         return is_a_count or (cancels and is_number(link.right) and not trial.setting.versions)
     if is_number(link.right):
         return trial.is_constant and not (trial.gaps or trial.has_branches)  # then there is nothing to solve

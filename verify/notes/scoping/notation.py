@@ -2,12 +2,15 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 from derive.errors import FormulaError
 from derive.meaning import habits
 from derive.meaning.comparisons import is_condition
 from derive.meaning.spelling import (
     base_of,
+    call_brackets,
+    factors_of,
     is_transpose,
     items,
     letter,
@@ -22,6 +25,7 @@ from derive.syntax.tree import Node
 from derive.syntax.vocabulary import WILDCARD
 
 _LAYERS = ("l", "L", r"\ell")
+_GAMMA = tree.Symbol("Gamma")
 _CLASSES = frozenset("ijkcoy")
 _DOTS, _SMALL_T, _DELTA, _WILDCARD = map(tree.Symbol, ("dots", "t", "delta", WILDCARD))
 _SETS_AND_OPERATORS = frozenset("1BCDEFHIKNPQRSTVZ")
@@ -35,6 +39,8 @@ class Notation:
     def __init__(self, nodes: list[Node]) -> None:
         scripts = [part for root in nodes for part in tree.walk(root) if isinstance(part, tree.Script)]
         self._marks, self._labels = _counting_marks(scripts), _label_runs(scripts)
+        pairs = (pair for root in nodes for part in tree.walk(root) for pair in pairwise(factors_of(part)))
+        self._has_digamma = any(head == _GAMMA and call_brackets(after) for head, after in pairs)
         self._has_own_delta = any(base_of(root) == _DELTA for root in nodes)
         raised = [script for script in scripts if script.sup == _SMALL_T]
         count = sum(tree.walk(root).count(_SMALL_T) for root in nodes)
@@ -61,7 +67,7 @@ class Notation:
                 case tree.Juxtaposition((tree.Number(text) as number, last)) if last == _DOTS and "." in text:
                     return number
                 case tree.Juxtaposition():
-                    return _with_square_indices(node)
+                    return _with_square_indices(_with_digammas(node) if self._has_digamma else node)
                 case tree.Script(tree.Symbol("I") as base, tree.Node() as size, None) if _is_a_size(
                     size, root
                 ):
@@ -140,6 +146,19 @@ def _is_a_word(node: Node | None) -> bool:
     texts = ["".join(name_of(piece) if len(name_of(piece)) == 1 else "?" for piece in word) for word in words]
     is_long = sum(map(len, texts)) > 4 and not isinstance(node, tree.Sequence)
     return is_long and all(text.isalpha() and len(text) > 2 and re.search("[aeou]", text) for text in texts)
+
+
+def _with_digammas(node: tree.Juxtaposition) -> tree.Juxtaposition:
+    """Beside Γ, `ψ(x)` and `ψ^{(1)}(x)` are the derivatives of its logarithm."""
+    found = list(node.items)
+    for place, (head, after) in enumerate(pairwise(node.items)):
+        match head, after:
+            case tree.Symbol("psi", ""), _ if call_brackets(after):
+                found[place] = tree.Symbol("digamma", "operator", start=head.start)
+            case tree.Script(tree.Symbol("psi", ""), None, tree.Group("(", order)), tree.Group("(", argument):
+                found[place] = tree.Symbol("polygamma", "operator", start=head.start)
+                found[place + 1] = replace(after, body=tree.Sequence((order, argument)))
+    return replace(node, items=tuple(found))
 
 
 def _with_square_indices(node: tree.Juxtaposition) -> Node:

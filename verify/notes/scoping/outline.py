@@ -19,7 +19,7 @@ from derive.meaning.spelling import (
 from derive.meaning.words import Words, runs, whole_word
 from derive.syntax import tree
 from derive.syntax.tree import Node
-from verify.notes.reading.document import MemberChain, Notes
+from verify.notes.reading.document import Member, MemberChain, Notes
 from verify.notes.scoping import losses
 from verify.notes.scoping.calculus import with_calls
 from verify.notes.scoping.forms import differentiated, is_a_derivative
@@ -51,7 +51,7 @@ class Outline:
 
 
 def outline(document: Notes) -> Outline:
-    chains = document.chains
+    chains = [replace(chain, members=list(map(_spelled, chain.members))) for chain in document.chains]
     nodes = [member.node for chain in chains for member in chain.members if member.node]
     named = {word for chain in chains if (word := _defined_word(chain))}
     named |= {
@@ -74,6 +74,15 @@ def outline(document: Notes) -> Outline:
             node and losses.with_losses(node, unstated) for node in with_calls(line.nodes, transposes)
         ]
     return Outline(document, lines, transposes)
+
+
+def _spelled(member: Member) -> Member:
+    """Without its tree, if that has a name which cannot be spelled."""
+    try:
+        letters_in(member.node)
+    except FormulaError as error:
+        return replace(member, node=None, problem=error.reason)
+    return member
 
 
 def _spelled_words(nodes: list[Node]) -> set[str]:

@@ -319,8 +319,10 @@ class Trial:
     @cached_property
     def lone_functions(self) -> set[str]:
         """Those without a formula that only the right side calls."""
-        left = {call.name for body in self.bodies_of(self.left) for call in atoms(body, Arbitrary)}
-        return self.arbitrary - left
+        return self.arbitrary - self.calls_of(self.left)
+
+    def calls_of(self, side: Expr) -> set[str]:
+        return {call.name for body in self.bodies_of(side) for call in atoms(body, Arbitrary)}
 
     @property
     def has_loose_ends(self) -> bool:
