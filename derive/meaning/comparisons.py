@@ -8,6 +8,7 @@ from derive.meaning.spelling import base_of, items, letter, letters_in, unbracke
 from derive.syntax import tree
 from derive.syntax.tree import Node
 
+MEMBER = "in "  # starts the name of the unknown function that tells whether something is in a set
 COMPARISONS = ("=", "neq", "<", ">", "leq", "geq")
 
 
@@ -34,7 +35,7 @@ def condition(node: Node, scope: Scope) -> BoundTerm:
             *map(scope.term, items(unbracketed(node.members[0]))),
             *(scope.term(tree.Symbol(n.lstrip("\\"))) for n in outer),
         ]
-        return apply("opaque", node, *members, detail=repr(base_of(node.members[1])))
+        return apply("opaque", node, *members, detail=MEMBER + repr(base_of(node.members[1])))
     if not isinstance(node, tree.Relation) or not set(node.operators) <= set(COMPARISONS):
         raise refuse("expected a comparison, such as `x > 0` or `i = j`", node)
     sides = [_compared(member, scope) for member in node.members]

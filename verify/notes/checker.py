@@ -63,7 +63,8 @@ def _judged(document: Notes) -> Iterator[tuple[int, Finding]]:
         left, right = members[step.left_place], members[place]
         proved = step.success is not None and is_proved(step.success)
         if proved:
-            message = "proved for all sizes" if step.success and step.success.formula.sizes else "proved"
+            how = "proved for all sizes" if step.success and step.success.formula.sizes else "proved"
+            message = "; ".join([*message.split("; ")[:-1], how])  # what it rests on stays
         repairs = dict.fromkeys(right.repairs + (left.repairs if place == 1 else ()))
         message += "".join(f" [{repair}]" for repair in repairs)
         latex = f"{left.latex} {'≈' if right.relation == 'approx' else '='} {right.latex}"

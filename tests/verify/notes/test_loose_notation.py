@@ -4,6 +4,9 @@ import re
 
 import pytest
 
+from verify import check_text
+from verify.notes.judging import judge
+
 # «right¦slip» marks the place of a slip in the last line.
 MARK = re.compile("«(.*?)¦(.*?)»")
 LAYER = [r"z = W a + b", r"\frac{\partial J}{\partial W} = \frac{\partial J}{\partial z} a^T"]
@@ -319,6 +322,45 @@ WITH_SLIP = {
     "the identity in algebra": ["z = O (x - c)", r"z - A z = (I «-¦+» A) z"],
     "the digamma function": [r"\frac{d}{dx} \log \Gamma(2 x) = «2¦3» \psi(2 x)"],
     "the trigamma function": [r"f = \log \Gamma(x)", r"\frac{d^2 f}{dx^2} = «¦-»\psi^{(1)}(x)"],
+    "the primal of an SVM": [
+        r"L = \frac12\|w\|^2 - \sum_i \alpha_i [y_i(w^T x_i + b) - 1]",
+        r"\frac{\partial L}{\partial w} = w - \sum_i \alpha_i y_i x_i = 0",
+        r"w = «¦-»\sum_i \alpha_i y_i x_i",
+    ],
+    "the mean of a cluster": [
+        r"J = \sum_n \sum_k r_{nk}\|x_n - \mu_k\|^2",
+        r"\frac{\partial J}{\partial \mu_k} = -2\sum_n r_{nk}(x_n - \mu_k) = 0",
+        r"\mu_k = \frac{\sum_n r_{nk} x_n}{\sum_«n¦k» r_{nk}}",
+    ],
+    "a mean that enters at dW": [
+        "Z^{[2]} = W^{[2]} A^{[1]} + b^{[2]}",
+        r"dW^{[2]} = \frac{1}{m} dZ^{[2]} A^{[«1¦2»]T}",
+    ],
+    "the value of a limit": [r"\lim_{h\to0} (2x + h) = «2¦3»x"],
+    "a loss of two capitals": [
+        r"FL = -(1-p)^\gamma \log p",
+        r"\frac{\partial FL}{\partial p} = \gamma (1-p)^{\gamma-1}\log p «-¦+» \frac{(1-p)^\gamma}{p}",
+    ],
+    "a derivative as a subscript": ["f(x,y) = x^3 + x y^2", "f_x = 3x^2 + «y^2¦2y»"],
+    "two derivatives as a subscript": ["f(x,y) = x^3 + x y^2", "f_{xy}(x,y) = «2¦3»y"],
+    "a sum over pairs in a set": [
+        r"L = \sum_{(x,y)\in D} (w x - y)^2",
+        r"\frac{\partial L}{\partial w} = \sum_{(x,y)\in D} 2(w x «-¦+» y) x",
+    ],
+    "a sum over a batch": [
+        r"L = \sum_{i\in B} (w x_i - y_i)^2",
+        r"\frac{\partial L}{\partial w} = \sum_{i\in B} 2(w x_i - y_i) «x_i¦»",
+    ],
+    "a sum over a vocabulary": [
+        r"J = -\sum_{w \in Vocab} y_w \log \hat{y}_w",
+        r"\frac{\partial J}{\partial \hat{y}_w} = -\frac{y_w}{\hat{y}_w«¦^2»}",
+    ],
+    "a trace makes matrices": [r"\nabla_A \operatorname{tr}(AB) = B«^T¦»"],
+    "a cosine of two vectors": [
+        r"\cos(a, b) = \frac{a \cdot b}{\|a\| \|b\|}",
+        r"\frac{\partial \cos(a, b)}{\partial a} = \frac{b}{\|a\| \|b\|} «-¦+» \cos(a, b)"
+        r" \frac{a}{\|a\|^2}",
+    ],
 }
 
 # These slips are missed, but must not pass as true.
@@ -377,6 +419,37 @@ def test_a_slip_does_not_vanish_at_the_optimum(equations):
         r"a = \frac1n \sum_{i=1}^n y_i",
     )
     assert wrong_lines(findings) == [2]
+
+
+def test_an_equation_is_not_confirmed_by_its_own_solution(equations):
+    findings = equations(r"L = \frac12 w^2 - a w", r"\frac{dL}{dw} = w - a = 0", "w = a")
+    assert [finding.verdict for finding in findings] == ["definition", "holds", "definition", "holds"]
+
+
+def test_a_shift_the_wrong_way_does_not_hold_where_it_is_zero(equations):
+    findings = equations(
+        r"y_i = \sum_m w_m x_{i+m}",
+        r"\frac{\partial L}{\partial w_m} = \sum_i \frac{\partial L}{\partial y_i} x_{i-m}",
+    )
+    assert findings[-1].verdict == "unchecked"
+
+
+@pytest.mark.parametrize(("sign", "verdict"), [("-", "holds"), ("+", "definition")])
+def test_an_update_is_compared_with_the_rule_before_it(equations, sign, verdict):
+    findings = equations("J = w^2", r"w := w - \eta \frac{dJ}{dw}", rf"w := w {sign} 2 \eta w")
+    assert findings[-1].verdict == verdict
+
+
+@pytest.mark.parametrize("limit", [r"\lim_{h \to 0} \frac{|h|}{h} = 1", r"\lim_{h \to 0} \frac{h}{h^2} = 1"])
+def test_a_limit_that_does_not_exist_does_not_hold(equations, limit):
+    assert equations(limit)[-1].verdict == "unchecked"
+
+
+def test_a_fault_in_one_step_leaves_the_others_checked(monkeypatch):
+    monkeypatch.setattr(judge, "raised_index", lambda link: 1 / 0)
+    first, second = check_text("1 + 1 = 3\n1 + 2 = 3")
+    assert (first.verdict, second.verdict) == ("unchecked", "holds")
+    assert "a fault in gradsteps" in first.message
 
 
 def test_a_no_break_space_is_a_space(check):

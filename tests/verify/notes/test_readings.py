@@ -64,6 +64,11 @@ def unchanged(first, *rest):
 SETTINGS = {
     "entries of a capital": (alternatives, "as_entries", nothing, [r"\|X w\|^2 = \sum_i (x_i^T w)^2"]),
     "components": (alternatives, "as_components", nothing, ["x^T w = w_0 x_0 + w_1 x_1"]),
+    "a set as an axis": (
+        alternatives, "over_an_axis", nothing,
+        [r"J = \sum_{w \in V} y_w^2", r"\frac{\partial J}{\partial y_w} = 2 y_w"],
+    ),
+    "near a limit": (alternatives, "near_limits", nothing, [r"\lim_{h \to 0} \frac{\sin h}{h} = 1"]),
     "one example": (
         alternatives, "as_one_example", nothing,
         ["z = w^T x", r"\frac{\partial z}{\partial w_j} = x_j^{(i)}"],

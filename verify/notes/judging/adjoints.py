@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from derive.meaning import habits
-from derive.meaning.spelling import bare, base_of, factors_of, is_transpose, written
+from derive.meaning.spelling import bare, base_of, factors_of, is_transpose, side_by_side, written
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from derive.syntax.vocabulary import GREEK
@@ -48,6 +48,20 @@ def as_derivatives(left: Node, right: Node, line: Line, context: Context) -> Ite
     depends = any(not keys_in(variable).isdisjoint(keys_in(version.body)) for version in needed)
     if depends:
         yield written_out(left, losses[-1]), written_out(right, losses[-1])
+
+
+def without_mean(node: Node) -> Node | None:
+    """`dZ A^T` for `1/m dZ A^T`: many backward passes keep dZ for each example, and average in dW."""
+    first, *rest = node.operands if isinstance(node, tree.Multiply) else [node]
+    share, *others = factors_of(first)
+    match share:
+        case tree.Fraction(tree.Number("1"), tree.Symbol(count)) if count in habits.COUNTS:
+            if others and isinstance(node, tree.Multiply):
+                return replace(node, operands=(side_by_side(others), *rest))
+            if len(rest) > 1 and isinstance(node, tree.Multiply):
+                return tree.Multiply(tuple(rest), node.operators[1:])
+            return side_by_side([*others, *rest]) if others or rest else None
+    return None
 
 
 def _variable(node: Node) -> Node | None:

@@ -155,7 +155,9 @@ class Examination:
                 continue
             if not trial.agrees:
                 (self.failures if failures is None else failures).extend([trial] * bool(trial.first_rows))
-            elif trial.is_vacuous or (not trial.setting.is_likely and trial.is_null):
+            elif trial.is_one_place:
+                continue
+            elif trial.is_vacuous or self._is_far_fetched_zero(trial):
                 self.is_vacuous = True
             elif self._hides_a_dependence(trial):
                 self.with_names_held = self.with_names_held or trial
@@ -163,6 +165,12 @@ class Examination:
                 self.success = trial
                 return True
         return False
+
+    def _is_far_fetched_zero(self, trial: Trial) -> bool:
+        """Both sides are in letters, and vanish under definitions that are only possible."""
+        return (
+            not (trial.setting.is_likely or is_number(self.left) or is_number(self.right)) and trial.is_null
+        )
 
     def _cuts_the_task_short(self, trial: Trial) -> bool:
         """The d/dx that starts a calculation acts on all of (x + 1)(x + 2)."""

@@ -8,11 +8,12 @@ from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.findings import Verdict
 from verify.notes.judging import messages
-from verify.notes.judging.adjoints import as_derivatives
+from verify.notes.judging.adjoints import as_derivatives, without_mean
 from verify.notes.judging.examining import Examination
 from verify.notes.judging.learning import learn
 from verify.notes.judging.links import Judged, Link, links
 from verify.notes.judging.typos import other_variable, raised_index
+from verify.notes.judging.verdict import Grounds, verdict
 from verify.notes.judging.weighing import weigh
 from verify.notes.reading.document import Notes
 from verify.notes.scoping.alternatives import could_be_equal
@@ -83,6 +84,8 @@ def _judge(link: Link, before: Verdict) -> Judged:
         return Judged(link, "definition", messages.STATEMENT)
     if source := context.repeated(link.left, link.right, line):
         return Judged(link, "holds", messages.repeating(source))
+    if (earlier_rule := context.updates.get(link.left)) and link.is_update:
+        return _as_the_same_update(link, earlier_rule)
     if link.is_anew:
         return _as_adjoint(link) or Judged(link, "definition", messages.NAMING)
     has_a_limit = link.role == "lone" and _has_a_limit(link.left)
@@ -112,6 +115,14 @@ def _judge(link: Link, before: Verdict) -> Judged:
     return raised_index(link) or (other_variable(link) if is_open else None) or judged
 
 
+def _as_the_same_update(link: Link, earlier: Node) -> Judged:
+    """`w := w − α Σ ...` after `w := w − α ∂J/∂w`. If they differ, it may be another rule."""
+    examination = link.examination(earlier, link.right).run(_FEW_READINGS)
+    if examination.success and not examination.success.gaps:
+        return weigh(link, "link", examination)
+    return Judged(link, "definition", messages.NAMING)
+
+
 def _with_an_earlier(link: Link, direct: Examination) -> Examination | None:
     """The chain may go back to what it was before a slip, or past a member that was not understood."""
     members = [own for own in link.earlier[-2:-4:-1] if not defined_name(own) or link.is_defined(own)]
@@ -131,8 +142,18 @@ def _has_a_limit(node: Node) -> bool:
 
 
 def _as_adjoint(link: Link) -> Judged | None:
+    if found := _as_adjoint_of(link, link.right):
+        return found
+    total = without_mean(link.right)
+    found = _as_adjoint_of(link, total) if total else None
+    if found and found.verdict == "holds":
+        return Judged(link, verdict(Grounds("derivative", "agrees if")), messages.MEAN_ENTERS)
+    return found
+
+
+def _as_adjoint_of(link: Link, right: Node) -> Judged | None:
     tried = []
-    for sides in as_derivatives(link.left, link.right, link.line, link.context):
+    for sides in as_derivatives(link.left, right, link.line, link.context):
         tried.append(link.examination(*sides).run())
         if tried[-1].success:
             return weigh(link, "derivative", tried[-1])

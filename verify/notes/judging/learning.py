@@ -43,6 +43,8 @@ def learn(line: Line, judged: list[Judged], context: Context) -> None:
             _settle(step.success, line, context)
         last = [other for other in readable if other.link.start == step.link.start][-1]
         context.densities.note(step.link.left, last.link.right)
+        if step.link.is_update and has_derivative(step.link.right):
+            context.updates[step.link.left] = step.link.right
         _mark_restatement(step)
         _note_fact(step, context)
     _note_ends(readable, context)
@@ -114,7 +116,9 @@ def _note_ends(steps: list[Judged], context: Context) -> None:
         first.named is first.left and not first.versions and stems_in(first.left) <= stems_in(last.right)
     )
     lines, after = context.outline.lines, first.line.number + 1
-    is_solved_next = is_implicit and after < len(lines) and lines[after].nodes[0] == first.left
+    is_solved_next = (
+        is_implicit and not first.is_update and after < len(lines) and lines[after].nodes[0] == first.left
+    )
     if is_solved_next or (first.role == "lone" and last is not first and not is_number(last.right)):
         context.facts.append(Fact(first.left, last.right, first.line))
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from derive.meaning import habits
 from derive.meaning.derivatives import starts_a_derivative
-from derive.meaning.spelling import factors_of, written
+from derive.meaning.spelling import factors_of, terms_of, written
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.findings import Verdict
@@ -64,6 +64,12 @@ class Link:
     @property
     def is_first(self) -> bool:
         return len(self.earlier) == 1
+
+    @property
+    def is_update(self) -> bool:
+        """`w = w − ...`"""
+        first, *rest = terms_of(self.right)
+        return self.is_first and bool(rest and written(self.left)) and first == self.left
 
     @property
     def is_set_to_zero(self) -> bool:

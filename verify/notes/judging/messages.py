@@ -21,6 +21,7 @@ from verify.notes.judging.examining import Examination
 from verify.notes.judging.near_misses import NearMiss
 from verify.notes.judging.verdict import Role
 from verify.notes.scoping.forms import is_a_derivative
+from verify.notes.scoping.limits import APPROACH
 from verify.notes.scoping.outline import Line, derivatives_in
 from verify.notes.testing.points import Draw
 from verify.notes.testing.slips import Slip
@@ -30,6 +31,7 @@ from verify.notes.wording import quoted
 NAMING = "gives a name its meaning"
 STATEMENT = "states a fact, a condition or an equation to solve"
 PREMISE = "states a derivative that nothing in the document decides"
+MEAN_ENTERS = "true only if the derivatives on the right leave out the factor of the mean, which enters here"
 FAULT = "a fault in gradsteps stopped the check of this step"
 TESTED = "tested at random numbers"
 _IN_WORDS = {
@@ -52,6 +54,8 @@ def holding(trial: Trial) -> str:
         return f"follows from {_lines([fact.line for fact in facts])}; {TESTED}"
     if not trial.setting.is_likely and (versions := trial.setting.versions):
         return f"true with the definitions on {_lines([version.line for version in versions])}; {TESTED}"
+    if APPROACH in trial.hidden:
+        return f"{TESTED}, very near the limit"
     if any(name.startswith(ROUNDING) for name in trial.hidden):
         return "true to the digits printed"
     return TESTED if trial.formula.inputs or trial.formula.sizes else "worked out to 10 digits"

@@ -5,6 +5,7 @@ from functools import partial
 
 from derive.core.contents import atoms
 from derive.core.nodes import Arbitrary, Cases, Partial, Total, free_indices, names
+from derive.meaning.comparisons import MEMBER
 from derive.meaning.operations import OPAQUE
 from derive.meaning.spelling import factors_of, terms_of, written
 from derive.syntax import tree
@@ -110,7 +111,9 @@ def _are_variants(first: Node, second: Node) -> bool:
 
 def _tells(link: Link, role: Role, trial: Trial, slip: Slip) -> bool:
     """Whether this repair shows a slip of the author's, and none in our reading."""
-    opaque = {name for name in trial.arbitrary if name.startswith(OPAQUE)}
+    opaque = {
+        name for name in trial.arbitrary if name.startswith(OPAQUE) and not name.startswith(OPAQUE + MEMBER)
+    }
     if opaque and (
         slip.kind != "factor" or not opaque <= trial.calls_of(trial.left) & trial.calls_of(trial.right)
     ):

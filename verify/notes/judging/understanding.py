@@ -12,7 +12,7 @@ from verify.notes.judging.examining import Examination
 from verify.notes.judging.links import Link
 from verify.notes.judging.shapes import clashes_with_declarations
 from verify.notes.judging.verdict import Role
-from verify.notes.scoping.forms import is_number, uses_in
+from verify.notes.scoping.forms import is_number, stems_in, uses_in
 from verify.notes.scoping.versions import Version
 from verify.notes.testing.trial import Trial
 
@@ -99,8 +99,9 @@ def _spreads_one_number(trial: Trial) -> bool:
 
 
 def has_a_null_side(link: Link, trial: Trial) -> bool:
-    """Nobody writes 0 at length, so such a side has been misread."""
-    return trial.vanishes("left") or (trial.vanishes("right") and not is_number(link.right))
+    """Nobody writes 0 at length, so such a side has been misread, unless it is plain algebra gone wrong."""
+    is_plain = is_number(link.right) or stems_in(link.right) <= stems_in(link.left)
+    return trial.vanishes("left") or (trial.vanishes("right") and not is_plain)
 
 
 def _loses_an_entry(link: Link) -> bool:

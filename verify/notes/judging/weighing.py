@@ -1,6 +1,6 @@
 """Turn what the tests of a step found into the evidence for its verdict."""
 
-from derive.core.nodes import Arbitrary, Entry, Partial, free_indices, names, walk
+from derive.core.nodes import Arbitrary, Determinant, Entry, Partial, free_indices, names, walk
 from derive.meaning import habits
 from derive.meaning.choices import Misfit
 from derive.meaning.inference import SHAPES
@@ -114,6 +114,8 @@ def _unusual_reading(examination: Examination, trial: Trial) -> str:
         matrices = [name for name, entry in examination.main.formula.inputs.items() if len(entry.shape) == 2]
         if len(matrices) > 1:
             return f"{messages.listed(sorted(matrices))} are single numbers"
+        if matrices and examination.main.has(Determinant):
+            return f"{messages.listed(matrices)} is a single number"
     if has_derivative(examination.left) and has_derivative(examination.right):
         return ""
     taken, (left, right) = trial.choices.taken, trial.reading.equations[0].sides

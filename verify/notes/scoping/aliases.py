@@ -71,6 +71,37 @@ def as_one_example(statements: Statements) -> Statements | None:
     return statements.map(unmarked)
 
 
+def over_an_axis(statements: Statements) -> Statements | None:
+    """With `i = 1` to n for `i ∈ B`, and n for `|B|`, where no sum runs over anything else."""
+    binders = [
+        part for root in statements.roots() for part in tree.walk(root) if isinstance(part, tree.BigOperator)
+    ]
+    sets = {_set_of(binder) for binder in binders}
+    if len(sets) != 1 or (whole := sets.pop()) is None:
+        return None
+    count = tree.Symbol("N", start=whole.start)
+    if any("N" in letters_in(root) for root in statements.roots()):
+        count = tree.Symbol("count", "text", start=whole.start)
+
+    def counted(node: Node) -> Node:
+        if isinstance(node, tree.BigOperator) and isinstance(node.lower, tree.Relation):
+            first = tree.Relation((node.lower.members[0], tree.Number("1")), ("=",))
+            return replace(node, lower=first, upper=count, body=counted(node.body))
+        return count if node == tree.Group("|", whole) else tree.with_children(node, counted)
+
+    return statements.map(counted)
+
+
+def _set_of(binder: tree.BigOperator) -> Node | None:
+    """The B of a sum over `i ∈ B`, if i is an index there and B has none."""
+    match binder.lower:
+        case tree.Relation((index, whole), ("in",)) if letter(index):
+            is_an_index = any(index in use.below for use in uses_in(binder.body))
+            is_fixed = all(isinstance(part, tree.Symbol | tree.Juxtaposition) for part in tree.walk(whole))
+            return whole if is_an_index and is_fixed else None
+    return None
+
+
 def through_variables(definitions: list[Defining], variables: list[Node]) -> list[Defining]:
     """After `J = log(w x)` and `z = w x`, ∂J/∂z takes J as log(z)."""
     wanted = {name.stem for variable in variables if (name := written(variable))}

@@ -7,18 +7,20 @@ from functools import partial
 from derive.meaning import habits
 from derive.meaning.spelling import written
 from derive.syntax.tree import Node
-from verify.notes.scoping.aliases import as_components, as_entries, as_one_example
+from verify.notes.scoping.aliases import as_components, as_entries, as_one_example, over_an_axis
 from verify.notes.scoping.assembling import Setting, assemble
 from verify.notes.scoping.context import Context, Fact
 from verify.notes.scoping.forms import (
     calls_in,
     has_derivative,
     is_number,
+    is_zero,
     keys_in,
     replaced,
     stems_in,
 )
 from verify.notes.scoping.lean import lean
+from verify.notes.scoping.limits import near_limits
 from verify.notes.scoping.outline import Line, derivatives_in
 from verify.notes.scoping.versions import Version
 
@@ -50,7 +52,8 @@ def settings(context: Context, left: Node, right: Node, line: Line) -> Iterator[
     def is_usable(version: Version) -> bool:
         is_at_a_point = version.is_value or version.is_solution or version.line.number > line.number
         is_fixed = is_at_a_point and version.key.name in variables and not is_number(right)
-        return version.is_readable and not (is_fixed or context.is_solved(version, line))
+        solves_it = is_zero(right) and version.line.number > line.number and not version.is_attached_to(line)
+        return version.is_readable and not (is_fixed or solves_it or context.is_solved(version, line))
 
     usual = context.definitions.needed(sides, line, is_general)
     omits = any(
@@ -75,8 +78,10 @@ def settings(context: Context, left: Node, right: Node, line: Line) -> Iterator[
         yield (whole := assemble(context, sides, line, versions, omits=omits))
     if whole.statements.labels:  # a step in indices needs its recurrence whole. That only ever confirms it
         yield replace(assemble(context, sides, line, usual, omits=True, by_layers=False), is_likely=False)
-    if components := as_components(whole.statements):
-        yield replace(whole, statements=components)
+    for retold in filter(None, (retell(whole.statements) for retell in (as_components, over_an_axis))):
+        yield replace(whole, statements=retold)
+    if near := near_limits(whole.statements):
+        yield replace(whole, statements=near, omits=True)
     for tied in filter(None, (tie(whole.statements) for tie in (as_entries, as_one_example))):
         yield replace(whole, statements=tied, is_likely=False)
     if set(readable := context.definitions.needed(sides, line, is_usable)) - {*usual, *earlier}:

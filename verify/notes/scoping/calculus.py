@@ -1,5 +1,7 @@
-"""Short forms from calculus, written out as calls: `(f g)′`, `(g ∘ f)(x)` and `f(x)|_{x = a}`."""
+"""Short forms from calculus, written out as calls: `(f g)′`, `(g ∘ f)(x)`, `f_x` and `f(x)|_{x = a}`."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -8,6 +10,8 @@ from derive.meaning.spelling import (
     base_of,
     call_brackets,
     factors_of,
+    items,
+    letter,
     name_of,
     side_by_side,
     sub_of,
@@ -19,6 +23,8 @@ from verify.notes.scoping.forms import has_derivative, replaced
 
 _FUNCTIONS = frozenset(map(tree.Symbol, "fghuv"))
 _CONSTANTS = frozenset(map(tree.Symbol, ("a", "b", "c", "k", "n", "alpha", "beta", "lambda")))
+_COORDINATES = frozenset(map(tree.Symbol, "xyzt"))
+_PARTIAL = tree.Symbol("partial", "operator")
 _X = tree.Group("(", tree.Symbol("x"))
 
 
@@ -31,6 +37,27 @@ def with_calls(nodes: list[Node | None], has_primed_transposes: bool) -> list[No
     if is_a_rule and not has_primed_transposes:
         nodes = [node and _applied(node, _X) for node in nodes]
     return [node and _with_points_put_in(node) for node in nodes]
+
+
+def functions_among(lefts: Iterable[Node]) -> dict[Node, set[Node]]:
+    """The parameters of each `f(x, y)` that is given a formula."""
+    found: dict[Node, set[Node]] = defaultdict(set)
+    for left in lefts:
+        match factors_of(left):
+            case (tree.Symbol() as head, tree.Group("(", tree.Sequence(given))) if all(map(letter, given)):
+                found[head] |= set(given)
+    return {head: own for head, own in found.items() if head in _FUNCTIONS and own <= _COORDINATES}
+
+
+def with_slopes(node: Node, functions: Mapping[Node, set[Node]]) -> Node:
+    """`∂f/∂x` for `f_x`."""
+    match node:
+        case tree.Script(head, tree.Node() as below, None) if {*items(below)} <= functions.get(head, set()):
+            variables = items(below)
+            sign = tree.Script(_PARTIAL, None, tree.Number("2")) if len(variables) == 2 else _PARTIAL
+            by = side_by_side([part for variable in variables for part in (_PARTIAL, variable)])
+            return tree.Fraction(tree.Juxtaposition((sign, head)), by, start=node.start, end=node.end)
+    return tree.with_children(node, partial(with_slopes, functions=functions))
 
 
 def _combines_functions(node: Node) -> bool:
@@ -71,8 +98,8 @@ def _applied(node: Node, brackets: Node) -> Node:
             return tree.Juxtaposition((base, replace(node, base=brackets)), start=node.start)
         case tree.Symbol() | tree.Prime() if base_of(node) in _FUNCTIONS:
             return tree.Juxtaposition((node, brackets), start=node.start)
-        case tree.Juxtaposition(items):
-            pairs = zip(items, [*items[1:], Node()], strict=True)
+        case tree.Juxtaposition(run):
+            pairs = zip(run, [*run[1:], Node()], strict=True)
             parts = (
                 item if isinstance(item, tree.Prime) and _is_called(item, after) else _applied(item, brackets)
                 for item, after in pairs

@@ -46,6 +46,8 @@ class Context:
     premises: dict[Node, dict[Node, Node]] = field(default_factory=dict)
     # what each left side that is no name was said to be
     results: dict[Node, Node] = field(default_factory=dict)
+    # the right side of the last update of each name that was stated with a derivative
+    updates: dict[Node, Node] = field(default_factory=dict)
     densities: Densities = field(default_factory=Densities)
     stated: dict[tuple[Node, Node], Line] = field(default_factory=dict)  # each equation, both ways round
     # the left side, and the kind of edit
@@ -60,7 +62,12 @@ class Context:
     @cached_property
     def _sections_with_matrices(self) -> set[int]:
         def is_a_sign(node: Node) -> bool:
-            return is_transpose(getattr(node, "sup", None)) or getattr(node, "bracket", "") == "||"
+            is_of_a_matrix = isinstance(node, tree.Symbol) and node.name in ("tr", "Tr", "trace", "det")
+            return (
+                is_of_a_matrix
+                or is_transpose(getattr(node, "sup", None))
+                or getattr(node, "bracket", "") == "||"
+            )
 
         roots = ((line.section, node) for line in self.outline.lines for node in line.nodes if node)
         return {section for section, root in roots if any(map(is_a_sign, tree.walk(root)))}

@@ -40,7 +40,7 @@ class Notation:
         scripts = [part for root in nodes for part in tree.walk(root) if isinstance(part, tree.Script)]
         self._marks, self._labels = _counting_marks(scripts), _label_runs(scripts)
         pairs = (pair for root in nodes for part in tree.walk(root) for pair in pairwise(factors_of(part)))
-        self._has_digamma = any(head == _GAMMA and call_brackets(after) for head, after in pairs)
+        self._has_gamma = any(head == _GAMMA and call_brackets(after) for head, after in pairs)
         self._has_own_delta = any(base_of(root) == _DELTA for root in nodes)
         raised = [script for script in scripts if script.sup == _SMALL_T]
         count = sum(tree.walk(root).count(_SMALL_T) for root in nodes)
@@ -67,7 +67,7 @@ class Notation:
                 case tree.Juxtaposition((tree.Number(text) as number, last)) if last == _DOTS and "." in text:
                     return number
                 case tree.Juxtaposition():
-                    return _with_square_indices(_with_digammas(node) if self._has_digamma else node)
+                    return _with_square_indices(_with_function_names(node, self._has_gamma))
                 case tree.Script(tree.Symbol("I") as base, tree.Node() as size, None) if _is_a_size(
                     size, root
                 ):
@@ -148,16 +148,20 @@ def _is_a_word(node: Node | None) -> bool:
     return is_long and all(text.isalpha() and len(text) > 2 and re.search("[aeou]", text) for text in texts)
 
 
-def _with_digammas(node: tree.Juxtaposition) -> tree.Juxtaposition:
-    """Beside Γ, `ψ(x)` and `ψ^{(1)}(x)` are the derivatives of its logarithm."""
+def _with_function_names(node: tree.Juxtaposition, has_gamma: bool) -> tree.Juxtaposition:
+    """Beside Γ, `ψ(x)` and `ψ^{(1)}(x)` are the derivatives of its logarithm. `cos(a, b)` is no cosine."""
     found = list(node.items)
     for place, (head, after) in enumerate(pairwise(node.items)):
         match head, after:
-            case tree.Symbol("psi", ""), _ if call_brackets(after):
+            case tree.Symbol("psi", ""), _ if has_gamma and call_brackets(after):
                 found[place] = tree.Symbol("digamma", "operator", start=head.start)
-            case tree.Script(tree.Symbol("psi", ""), None, tree.Group("(", order)), tree.Group("(", argument):
+            case tree.Script(tree.Symbol("psi", ""), None, tree.Group("(", order)), tree.Group(
+                "(", argument
+            ) if has_gamma:
                 found[place] = tree.Symbol("polygamma", "operator", start=head.start)
                 found[place + 1] = replace(after, body=tree.Sequence((order, argument)))
+            case tree.Symbol("cos", "operator"), tree.Group("(", tree.Sequence()):
+                found[place] = tree.Symbol("similarity", "text", start=head.start)
     return replace(node, items=tuple(found))
 
 

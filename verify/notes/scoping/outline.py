@@ -21,7 +21,7 @@ from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.reading.document import Member, MemberChain, Notes
 from verify.notes.scoping import losses
-from verify.notes.scoping.calculus import with_calls
+from verify.notes.scoping.calculus import functions_among, with_calls, with_slopes
 from verify.notes.scoping.forms import differentiated, is_a_derivative
 from verify.notes.scoping.notation import Notation
 
@@ -59,7 +59,12 @@ def outline(document: Notes) -> Outline:
         for chain in chains
         if isinstance(head := _left_head(chain), tree.Symbol) and len(chain.members) > 1
     }
-    named |= losses.NAMES | _spelled_words(nodes) | _variable_words(nodes)
+    named |= (
+        losses.NAMES
+        | _spelled_words(nodes)
+        | _variable_words(nodes)
+        | _differentiated_words([own for chain in chains if (own := chain.members[0].node)], nodes)
+    )
     named |= {f"d{word}" for word in named if len(word) > 1}
     notation = Notation(nodes)
     rows = document.headings
@@ -68,10 +73,14 @@ def outline(document: Notes) -> Outline:
         for number, chain in enumerate(chains)
     ]
     transposes = any(_PRIMED_TRANSPOSE.search(member.latex) for chain in chains for member in chain.members)
-    unstated = losses.undefined_among(line.nodes[0] for line in lines if line.nodes[0] and line.nodes[1:])
+    lefts = [line.nodes[0] for line in lines if line.nodes[0] and line.nodes[1:]]
+    unstated, functions = losses.undefined_among(lefts), functions_among(lefts)
     for line in lines:
+        nodes_of_line = (
+            [node and with_slopes(node, functions) for node in line.nodes] if functions else line.nodes
+        )
         line.nodes = [
-            node and losses.with_losses(node, unstated) for node in with_calls(line.nodes, transposes)
+            node and losses.with_losses(node, unstated) for node in with_calls(nodes_of_line, transposes)
         ]
     return Outline(document, lines, transposes)
 
@@ -108,6 +117,14 @@ def _variable_words(nodes: list[Node]) -> set[str]:
     below = (factors_of(fraction.denominator) for fraction in fractions)
     words = (whole_word(side_by_side(rest)) for sign, *rest in below if _is_sign(sign) and rest)
     return {word for word in words if word and word.isalpha() and word.islower() and word[0] != "d"}
+
+
+def _differentiated_words(lefts: list[Node], nodes: list[Node]) -> set[str]:
+    r"""The `FL` of `\frac{\partial FL}{\partial p}`, after `FL = ...`."""
+    fractions = (part for root in nodes for part in tree.walk(root) if isinstance(part, tree.Fraction))
+    above = (factors_of(fraction.numerator) for fraction in fractions)
+    words = {whole_word(side_by_side(rest)) for sign, *rest in above if _is_sign(sign) and rest}
+    return {word for word in words & set(map(whole_word, lefts)) if word and word.isupper()}
 
 
 def _left_head(chain: MemberChain) -> Node | None:

@@ -34,6 +34,7 @@ from derive.meaning.operations import OPAQUE
 from derive.meaning.reading import Reading
 from derive.meaning.spelling import bare
 from verify.notes.scoping.assembling import Setting
+from verify.notes.scoping.limits import APPROACH, NEAR_ERROR
 from verify.notes.testing.points import Draw, Outside, Sampler, Shaper
 from verify.notes.testing.rows import Row, Rows, all_agree
 
@@ -59,6 +60,7 @@ class Trial:
         equation, *facts = reading.equations
         self.left, self.right = (side.entry for side in equation.sides)
         self.letters = equation.letters
+        self._reads_outside = False  # at some place that has been tried
         self.indices = in_order({*free_indices(self.left), *free_indices(self.right)})
         self.gaps = [
             (gap := fact.sides[0].entry - fact.sides[1].entry, in_order(free_indices(gap))) for fact in facts
@@ -73,7 +75,7 @@ class Trial:
         self.hidden = [
             name
             for name in self.formula.inputs
-            if name in reading.binding.found.hidden or name.startswith(ROUNDING)
+            if name in reading.binding.found.hidden or name.startswith((ROUNDING, APPROACH))
         ]
 
     @cached_property
@@ -156,15 +158,17 @@ class Trial:
         try:
             point = self._sampler.point(draw, seed)
             for place in self._places(point):
-                with suppress(Outside):
+                try:
                     left, right = point.value(self.left, place), point.value(self.right, place)
                     yield Row(point, place, left, right, self._slack(point, place, bool(draw.shapers)))
+                except Outside:
+                    self._reads_outside = True
         except (Undefined, OverflowError):
             return
 
     @cached_property
     def _sampler(self) -> Sampler:
-        return Sampler(self.formula, self.hidden, self.gaps)
+        return Sampler(self.formula, [name for name in self.hidden if name != APPROACH], self.gaps)
 
     @cached_property
     def _widest(self) -> int:
@@ -191,6 +195,7 @@ class Trial:
     def _slack(self, point: Point, place: Place, is_shaped: bool) -> Number:
         """What differences, floats and rounded numbers can account for."""
         noise = 1e-9 if self.gaps else 1e-12 if is_shaped else 1e-19 if self.has(Partial) else 1e-45
+        noise = max(noise, NEAR_ERROR * (APPROACH in self.hidden))
         rounded = (Entry(name) for name in self.hidden if name.startswith(ROUNDING))
         gap = Add(self.left, -self.right, evaluate=False) if self.is_rounded else None
         return noise + sum(abs(point.value(Partial(gap, entry), place)) for entry in rounded)
@@ -227,6 +232,8 @@ class Trial:
         draws = [Draw(-1.5, 1.5, lengths)]
         if any(part.is_Pow and not part.exp.is_Integer for body in self.bodies for part in walk(body)):
             draws.append(Draw(-2, -0.2, (2,)))
+        if self._reads_outside:
+            draws.append(Draw(0.2, 0.9, (5,) if len(self.formula.sizes) < 3 else (4, 3)))
         if self.has_branches:
             far = 3 * max(
                 [2, *(abs(float(n)) for body in self.bodies for n in atoms(body, Rational) if abs(n) < 1e6)]
@@ -254,17 +261,20 @@ class Trial:
         is_plain_zero = (
             self.right.is_Number or self.left.is_Number or not (self.gaps or self.has_dead_derivative)
         )
-        return (not is_plain_zero or self.has_dead_derivative and self.right != 0) and all(
-            abs(row.left) <= row.slack for row in (*self.first_rows, *self.other_rows)
+        return (not is_plain_zero or self.has_dead_derivative and self.right != 0) and self.is_null
+
+    @property
+    def is_one_place(self) -> bool:
+        """Whether its entries exist for one value of an index only, as those of x_{1-k} do for k = 0."""
+        rows = [*self.first_rows, *self.other_rows]
+        return self._reads_outside and any(
+            len({row.place[index] for row in rows}) < 2 for index in self.indices
         )
 
     @property
     def is_null(self) -> bool:
-        """Whether both sides are 0 everywhere, though neither is written so."""
-        rows = chain(self.first_rows, self.other_rows)
-        return not (self.left.is_Number or self.right.is_Number) and all(
-            abs(row.left) <= row.slack for row in rows
-        )
+        """Whether the left side is 0 everywhere."""
+        return all(abs(row.left) <= row.slack for row in chain(self.first_rows, self.other_rows))
 
     @cached_property
     def has_null_definition(self) -> bool:

@@ -1,0 +1,45 @@
+"""A limit, tested very near its point and from both sides."""
+
+from dataclasses import replace
+
+from derive.meaning.spelling import written
+from derive.meaning.statements import Declaring, Statements
+from derive.syntax import tree
+from derive.syntax.tree import Node
+from verify.notes.scoping.forms import has_derivative, replaced
+
+# The input that says from which side, and how near. It is drawn like any other, so a limit that
+# depends on it agrees with nothing.
+APPROACH = r"\text{approach}"
+NEAR_ERROR = 1e-15  # what being that far from the point may change
+_SIDE = tree.Symbol("approach", "text")
+_STEP = tree.Multiply((tree.Number("1e-20"), _SIDE), ("cdot",))
+
+
+def near_limits(statements: Statements) -> Statements | None:
+    """None unless it has a limit at a finite point."""
+    if not any(_approach(part) for root in statements.roots() for part in tree.walk(root)):
+        return None
+    near = statements.map(_near)
+    return replace(near, declarations=[*near.declarations, Declaring(_SIDE, tree.Symbol("R", "blackboard"))])
+
+
+def _near(node: Node) -> Node:
+    if isinstance(node, tree.BigOperator) and (approach := _approach(node)):
+        variable, point = approach
+        return tree.Group("(", replaced(node.body, {variable: tree.Group("(", tree.Add((point, _STEP)))}))
+    return tree.with_children(node, _near)
+
+
+def _approach(node: Node) -> tuple[Node, Node] | None:
+    """The x and the a of `lim_{x → a}`. Differences inside differences would run out of digits."""
+    match node:
+        case tree.BigOperator("lim", tree.Relation((variable, point), ("to",)), None, body) if written(
+            variable
+        ):
+            is_finite = not any(getattr(part, "name", "") in ("infty", "+", "-") for part in tree.walk(point))
+            is_nested = has_derivative(body) or any(
+                getattr(part, "kind", "") == "lim" for part in tree.walk(body)
+            )
+            return (variable, point) if is_finite and not is_nested else None
+    return None
