@@ -47,6 +47,7 @@ class Site:
     choices: Choices
     defined: Mapping[str, Bound]
     is_program: bool  # whose arrays broadcast by NumPy's rules
+    is_a_window: Callable[[Index], bool]  # whether an index runs over only a part of what it reads
 
     def label(self, entry: Expr, size: Expr) -> Expr:
         if not isinstance(entry, Entry) or entry.name in self.defined:

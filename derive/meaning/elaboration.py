@@ -96,7 +96,15 @@ class Elaborator:
 
     def _site(self, term: BoundTerm) -> Site:
         kind = self.kinds.of_terms.get(term, SCALAR)
-        return Site(term, kind, self.axes, self.choices, self.binding.definitions, self.binding.is_program)
+        return Site(
+            term,
+            kind,
+            self.axes,
+            self.choices,
+            self.binding.definitions,
+            self.binding.is_program,
+            self.indexing.is_a_window,
+        )
 
     def _value(self, term: BoundTerm, indices: IndexOf) -> Array:
         match term.op:

@@ -37,6 +37,7 @@ from derive.meaning.spelling import (
 )
 from derive.syntax import tree
 from derive.syntax.tree import Node
+from derive.syntax.vocabulary import FUNCTIONS
 
 
 def product(items: Sequence[Node], scope: Scope) -> BoundTerm:
@@ -221,7 +222,8 @@ def _goes_on(name: str, run: list[Node], rest: deque[Node], scope: Scope) -> boo
         return scope.choices.pick(key, after, "inside", ["outside"] * may_end) == "inside"
     if isinstance(after, tree.BigOperator) and not is_after_a_number:
         return scope.choices.pick(key, after, "outside", ["inside"]) == "inside"
-    ways = {"outside": r"`\log(a) b`", "inside": r"`\log(a b)`, to show how far the argument goes"}
+    shown = f"\\{name}" if name in FUNCTIONS.split() else rf"\operatorname{{{name}}}"
+    ways = {"outside": f"`{shown}(a) b`", "inside": f"`{shown}(a b)`, to show how far the argument goes"}
     return (
         scope.choices.pick(key, after, dict(reversed(ways.items())) if is_after_a_number else ways)
         == "inside"

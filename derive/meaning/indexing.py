@@ -74,6 +74,11 @@ class Indexing:
             self.axes.slide(Window(size, position, moving[0], node))
         return position
 
+    def is_a_window(self, index: Index) -> bool:
+        """The k of `Σ_k (x_{k+1} - x_k)`, which has one value fewer than x has entries."""
+        letter = self._letters.get(index)
+        return any(own is letter for own, _ in self._shifted) and self._slides(index)
+
     def _slides(self, index: Index) -> bool:
         """Whether it takes every value for which the entries exist."""
         return not self._letters[index].is_tied and self.bounds.get(index, (None, None))[1] is None

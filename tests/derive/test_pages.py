@@ -94,7 +94,14 @@ def test_matrix_forms_are_the_usual_ones(source, wrt, expected):
 
 @pytest.mark.parametrize("format", ["md", "tex"])
 @pytest.mark.parametrize(
-    ("source", "wrt"), [(LOGISTIC, ["w", "w"]), (r"L = \|M \odot (R - U V^T)\|_F^2", "U"), (RETURNS, "gamma")]
+    ("source", "wrt"),
+    [
+        (LOGISTIC, ["w", "w"]),
+        (r"L = \|M \odot (R - U V^T)\|_F^2", "U"),
+        (RETURNS, "gamma"),
+        (r"L = \sum_i \sqrt{1 + (x_{i+1} - x_i)^2}", "x"),
+        (r"L = \sum_i y_i \log \Gamma(x_i)", ["x", "x"]),
+    ],
 )
 def test_a_page_passes_the_notes_checker(source, wrt, format, tmp_path):
     (path := tmp_path / f"page.{format}").write_text(

@@ -125,7 +125,8 @@ def _on_the_axis_of(index: Index, other: Expr, at_least: str, site: Site) -> Exp
     relation, node, axes = site.term.detail, site.term.node, site.axes
     is_equality = relation in ("=", "neq")
     if isinstance(other, Index):
-        if is_equality or not axes.differ(index.size, other.size):
+        are_unlike = site.choices.lenient and site.is_a_window(index) != site.is_a_window(other)
+        if not are_unlike and (is_equality or not axes.differ(index.size, other.size)):
             site.join(index, other)
     elif names(other):
         return site.label(other, index.size) if is_equality else other

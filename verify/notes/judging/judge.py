@@ -89,10 +89,11 @@ def _judge(link: Link, before: Verdict) -> Judged:
     if link.is_anew:
         return _as_adjoint(link) or Judged(link, "definition", messages.NAMING)
     has_a_limit = link.role == "lone" and _has_a_limit(link.left)
-    if link.role == "lone" and not has_a_limit and not could_be_equal(context, link.left, link.right, line):
+    are_apart = link.role in ("lone", "link") and not could_be_equal(context, link.left, link.right, line)
+    if link.role == "lone" and are_apart and not has_a_limit:
         return Judged(link, "definition", messages.STATEMENT)
     examination = link.examination(link.left, link.right)
-    if link.role == "naming" and not link.equation:
+    if (link.role == "naming" and not link.equation) or (link.role == "link" and are_apart):
         examination.glance()
     else:
         examination.run(_FEW_READINGS) if link.role in ("naming", "lone") else examination.run()
