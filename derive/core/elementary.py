@@ -116,7 +116,7 @@ Softplus = _define(
 )
 
 Sin: Any = _define(
-    "Sin", "sin", r"\sin", lambda x: (Cos(x),), precise.sin, sympy.sin, Call("np.sin", "sin"),
+    "Sin", "sin sen", r"\sin", lambda x: (Cos(x),), precise.sin, sympy.sin, Call("np.sin", "sin"),
 )
 Cos: Any = _define(
     "Cos", "cos", r"\cos", lambda x: (-Sin(x),), precise.cos, sympy.cos, Call("np.cos", "cos"),

@@ -31,11 +31,7 @@ def reduction(node: tree.BigOperator, scope: Scope) -> BoundTerm:
     for own in letters.values():
         own.low, own.high = (scope.term(bound) if bound else None for bound in (low, _upper(node, scope)))
         own.is_tied = bool(conditions) or any(bound.free_letters() for bound in (own.low, own.high) if bound)
-    if (
-        isinstance(low, tree.Number)
-        and isinstance(node.upper, tree.Number)
-        and float(low.text) > float(node.upper.text)
-    ):
+    if low and _runs_downwards(low, node.upper):
         scope.choices.doubt("this runs downwards; write it from its smallest index up", node)
     parts = inner.term(node.body), *(condition(part, inner) for part in conditions)
     total = BoundTerm("reduce", parts, node, Range(node.kind, tuple(letters.values())))
@@ -52,6 +48,17 @@ def stack(node: tree.BigOperator, scope: Scope) -> BoundTerm:
     own = Letter(str(letter(index)), node, scope.term(low), scope.term(node.upper))
     return BoundTerm(
         "reduce", (scope.with_letters({own.name: own}).term(node.body),), node, Range(node.kind, (own,))
+    )
+
+
+def _runs_downwards(low: Node, high: Node | None) -> bool:
+    """From 5 to 1, or from n to 1."""
+    if not isinstance(high, tree.Number):
+        return False
+    return (
+        float(low.text) > float(high.text)
+        if isinstance(low, tree.Number)
+        else bool(letter(low)) and float(high.text) < 2
     )
 
 

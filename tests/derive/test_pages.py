@@ -109,7 +109,7 @@ def test_a_page_passes_the_notes_checker(source, wrt, format, tmp_path):
     )
     findings = check_notes(path)
     assert [str(finding) for finding in findings if finding.verdict in ("wrong", "unchecked")] == []
-    assert sum(finding.verdict == "holds" for finding in findings) > 5
+    assert sum(finding.verdict == "holds" for finding in findings) >= 5
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")

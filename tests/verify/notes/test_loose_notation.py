@@ -136,6 +136,76 @@ NO_ALARM = {
     "a range after a bar": [r"g = \sum_{x | r} e^{x} = e^r"],
     "a sign for a name": ["Qx = A^/Ty"],
     "a point for an argument": [r"a = 0 \hat.5 = 2"],
+    "sign dropped before =0": [
+        r"L=\frac12\|w\|^2-\sum_i\alpha_i(y_i(w^Tx_i+b)-1)",
+        r"\frac{\partial L}{\partial b}=\sum_i\alpha_iy_i=0",
+    ],
+    "Ng dZ with bare sum in the cost": [
+        "Z=WX+b",
+        r"A=\sigma(Z)",
+        r"J=-\frac1m\sum\left(Y\log A+(1-Y)\log(1-A)\right)",
+        "dZ=A-Y",
+        r"dW=\frac1mdZX^T",
+    ],
+    "pretend identity activation": [
+        r"h_t=\tanh(Wh_{t-1}+Ux_t)",
+        "!Pretend the activation is the identity, then",
+        r"\frac{\partial h_t}{\partial h_{t-1}}=W",
+    ],
+    "GELU tanh form with =": [
+        r"\mathrm{GELU}(x)=x\Phi(x)=0.5x\left(1+\tanh\left(\sqrt{2/\pi}(x+0.044715x^3)\right)\right)"
+    ],
+    "two absorbed in learning rate": [
+        "L=(y-wx)^2",
+        "!The 2 goes into the learning rate:",
+        r"w\leftarrow w-\eta\frac{\partial L}{\partial w}=w+\eta(y-wx)x",
+    ],
+    "hinge branch in words": [
+        r"J=\frac\lambda2\|w\|^2+\max(0,1-yw^Tx)",
+        "!If the point is on the right side of the margin",
+        r"\nabla J=\lambda w",
+    ],
+    "FL read as F times L": [
+        r"p=\sigma(x)",
+        r"FL=-(1-p)^\gamma\log p",
+        r"\frac{dFL}{dp}=\gamma(1-p)^{\gamma-1}\log p-\frac{(1-p)^\gamma}p",
+        r"\frac{dFL}{dx}=(1-p)^\gamma(\gamma p\log p+p-1)",
+    ],
+    "weight stored transposed": [
+        "Y=XW+b",
+        r"\frac{\partial L}{\partial W}=X^T\frac{\partial L}{\partial Y}",
+        "!PyTorch stores the weight transposed, so there",
+        r"\frac{\partial L}{\partial W}=\left(\frac{\partial L}{\partial Y}\right)^TX",
+    ],
+    "pi is profit": [r"\pi=80Q-2Q^2", r"Q=20,\quad\pi=800"],
+    "flat prior special case": [
+        r"f=(h+a-1)\log\theta+(t+b-1)\log(1-\theta)",
+        r"\frac{df}{d\theta}=\frac{h+a-1}\theta-\frac{t+b-1}{1-\theta}=0",
+        r"\theta=\frac{h+a-1}{h+t+a+b-2}",
+        "!With a flat prior this is the MLE",
+        r"\theta=\frac h{h+t}",
+    ],
+    "the 2 does not matter": [
+        r"E=\frac1N\sum_{i=1}^N(y_i-(mx_i+b))^2",
+        "!The 2 doesn't matter, so most people use",
+        r"\frac{\partial E}{\partial b}=-\frac1N\sum_{i=1}^N(y_i-(mx_i+b))",
+    ],
+    "unindexed gate doubles the derivative": [
+        r"z=\sigma(uh_{t-1})",
+        "h_t=(1-z)h_{t-1}+zg",
+        r"\frac{\partial h_t}{\partial z}=g-h_{t-1}",
+    ],
+    "RNN softmax with summed loss and one-hot in words": [
+        r"\hat y_t=\mathrm{softmax}(o_t)",
+        r"L=\sum_tL_t",
+        r"L_t=-y_t^T\log\hat y_t",
+        "!Targets are one-hot.",
+        r"\frac{\partial L}{\partial o_t}=\hat y_t-y_t",
+    ],
+    "CS231n hinge for a wrong class": [
+        r"L_i=\sum_{j\ne y_i}\max(0,w_j^Tx_i-w_{y_i}^Tx_i+\Delta)",
+        r"\nabla_{w_j}L_i=\mathbb 1(w_j^Tx_i-w_{y_i}^Tx_i+\Delta>0)x_i",
+    ],
 }
 
 WITH_SLIP = {
@@ -358,10 +428,80 @@ WITH_SLIP = {
         r"\frac{\partial \cos(a, b)}{\partial a} = \frac{b}{\|a\| \|b\|} «-¦+» \cos(a, b)"
         r" \frac{a}{\|a\|^2}",
     ],
+    "stale f from the previous problem": [
+        "# Problem 1",
+        "f(x)=2x^3",
+        "f'(x)=6x^2",
+        "# Problem 2",
+        "f(x)=x^3",
+        "f'(x)=«3¦6»x^2",
+    ],
+    "stale loss from the previous section": [
+        "# Squared",
+        "L=(y-a)^2",
+        r"\frac{\partial L}{\partial a}=2(a-y)",
+        "# Half squared",
+        r"L=\frac12(y-a)^2",
+        r"\frac{\partial L}{\partial a}=«¦2»(a-y)",
+    ],
+    "unindexed gate held constant": [
+        r"z=\sigma(uh_{t-1})",
+        "h_t=(1-z)h_{t-1}+zg",
+        r"\frac{dh_t}{dh_{t-1}}=«1-z+(g-h_{t-1})z(1-z)u¦1-z»",
+    ],
+    "truncation to one digit": [r"0.3\times0.6=«0.18¦0.1»"],
+    "matrix factorisation wrong vector": [
+        "e_{ui}=r_{ui}-p_u^Tq_i",
+        r"L=e_{ui}^2+\lambda(\|p_u\|^2+\|q_i\|^2)",
+        r"\frac{\partial L}{\partial q_i}=-2e_{ui}«p_u¦q_i»+2\lambda q_i",
+    ],
+    "value of f at decimals": ["f(x,y)=x^2+2y^2", "f(2.4,1.2)=«8.64¦7.2»"],
+    "Bradley-Terry r_w": [
+        r"L=-\log\sigma(r_w-r_l)",
+        r"\frac{\partial L}{\partial r_w}=-\sigma(«r_l-r_w¦r_w-r_l»)",
+    ],
+    "log pi as a name": [
+        r"\log\pi=-\frac{(a-\theta^T\phi)^2}{2\sigma^2}+C",
+        r"\nabla_\theta\log\pi=«¦-»\frac{(a-\theta^T\phi)\phi}{\sigma^2}",
+    ],
+    "GP marginal likelihood": [
+        r"\log p=-\frac12y^TK^{-1}y-\frac12\log|K|",
+        r"\frac{\partial\log p}{\partial\theta}=«¦-»\frac12y^TK^{-1}\frac{\partial"
+        r" K}{\partial\theta}K^{-1}y-\frac12\mathrm{tr}\left(K^{-1}\frac{\partial K}{\partial\theta}\right)",
+    ],
+    "Spanish sen": [r"y=\operatorname{sen}(3x^2)", r"y'=«6¦3»x\cos(3x^2)"],
+    "dot is time derivative": [r"\theta=A\cos(\omega t)", r"\dot\theta=«-¦»A\omega\sin(\omega t)"],
+    "second derivative by sigma squared": [
+        r"\ell=-\frac n2\log\sigma^2-\frac S{2\sigma^2}",
+        r"\frac{\partial^2\ell}{\partial(\sigma^2)^2}=\frac n{2\sigma^4}«-¦+»\frac S{\sigma^6}",
+    ],
+    "GRU candidate weight": [
+        r"z=\sigma(w_zx+u_zh_{t-1})",
+        r"\tilde h=\tanh(wx+uh_{t-1})",
+        r"h_t=(1-z)h_{t-1}+z\tilde h",
+        r"\frac{\partial h_t}{\partial w}=z(1-\tilde h^2)«x¦w»",
+    ],
+    "profit called pi": [r"\pi=80Q-2Q^2", r"\frac{d\pi}{dQ}=80-«4¦2»Q"],
 }
 
 # These slips are missed, but must not pass as true.
 NOT_VOUCHED_FOR = {
+    "a step with no time index": [
+        "a = w h_{t-1} + u x_t",
+        r"h_t = \tanh(a)",
+        r"\frac{\partial h_t}{\partial h_{t-1}} = «(1 - h_t^2) w¦0»",
+    ],
+    "a probability called pi": [r"\pi = \sigma(t)", r"\frac{\partial \pi}{\partial t} = «\pi (1 - \pi)¦0»"],
+    "a bias with no sum over the batch": [
+        r"X \in \mathbb{R}^{N \times D}, \quad W \in \mathbb{R}^{D \times M}, \quad b \in \mathbb{R}^M",
+        "Y = XW + b",
+        r"\frac{\partial L}{\partial b} ="
+        r" «\sum_i \frac{\partial L}{\partial Y_i}¦\frac{\partial L}{\partial Y}»",
+    ],
+    "two cases solved in turn": [
+        r"2 w + c = 0 \Rightarrow w = -c/2",
+        r"2 w - c = 0 \Rightarrow w = «¦-»c/2",
+    ],
     "transposed product": [r"(A B)^T = B«^T¦» A^T"],
     "one name, two functions": [
         r"H(p) = -\sum_i p_i \log p_i",

@@ -68,6 +68,10 @@ SETTINGS = {
         alternatives, "over_an_axis", nothing,
         [r"J = \sum_{w \in V} y_w^2", r"\frac{\partial J}{\partial y_w} = 2 y_w"],
     ),
+    "letters as labels": (
+        alternatives, "as_labels", nothing,
+        [r"L = (r_w - r_l)^2", r"\frac{\partial L}{\partial r_w} = 2 (r_w - r_l)"],
+    ),
     "near a limit": (alternatives, "near_limits", nothing, [r"\lim_{h \to 0} \frac{\sin h}{h} = 1"]),
     "one example": (
         alternatives, "as_one_example", nothing,

@@ -45,6 +45,7 @@ class Examination:
         self.is_exhaustive = True  # whether every reading that differs in one choice was tried
         self.is_vacuous = False
         self.with_names_held: Trial | None = None  # it agrees only without some definitions
+        self.with_old_formula: Trial | None = None  # it agrees only with a definition that was replaced
         self.started: dict[Setting, Iterator[Trial | None]] = {}
         self._settled, self._known = context.choices_at(line), context.kinds_at(line)
 
@@ -159,12 +160,39 @@ class Examination:
                 continue
             elif trial.is_vacuous or self._is_far_fetched_zero(trial):
                 self.is_vacuous = True
+            elif self._is_outdated(trial):
+                self.with_old_formula = self.with_old_formula or trial
+            elif self._joins_declared_names(trial) or self._repeats_an_old_solution(trial):
+                continue
             elif self._hides_a_dependence(trial):
                 self.with_names_held = self.with_names_held or trial
             elif not (self._is_true_of_one_case(trial) or self._cuts_the_task_short(trial)):
                 self.success = trial
                 return True
         return False
+
+    def _is_outdated(self, trial: Trial) -> bool:
+        """It takes f from the last problem, though the step makes sense of this problem's f."""
+        main = None if trial.setting.is_likely else self.main
+        if main is None or main.strangers or main.has_dead_derivative or not has_derivative(self.left):
+            return False
+        return any(self.context.successor(version, self.line) for version in trial.setting.versions)
+
+    def _repeats_an_old_solution(self, trial: Trial) -> bool:
+        """After `2 w − c = 0 ⇒`, what w was before says nothing."""
+        equation = self.context.facts[-1].line if self.context.facts else None
+        if equation is None or (equation.chain.formula, equation.number + 1) != (
+            self.line.chain.formula,
+            self.line.number,
+        ):
+            return False
+        return any(version.left == self.left for version in trial.setting.versions) and not trial.gaps
+
+    def _joins_declared_names(self, trial: Trial) -> bool:
+        """`XW` is no word where X has a shape."""
+        words = (str(about) for (topic, about), way in trial.choices.taken.items() if topic == way == "word")
+        declared = {name for own in trial.setting.statements.declarations for name in stems_in(own.name)}
+        return any(declared & set(word) for word in words)
 
     def _is_far_fetched_zero(self, trial: Trial) -> bool:
         """Both sides are in letters, and vanish under definitions that are only possible."""

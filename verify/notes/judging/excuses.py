@@ -5,25 +5,33 @@ from itertools import chain
 
 from derive.core.nodes import Size, names
 from derive.meaning import habits
-from derive.meaning.spelling import bare
+from derive.meaning.spelling import bare, terms_of, written
+from derive.syntax.tree import Node
 from verify.notes.judging.ambiguities import ambiguity
 from verify.notes.judging.links import Link
 from verify.notes.judging.near_misses import NearMiss, moves_our_index
 from verify.notes.judging.repairing import Repairs
 from verify.notes.judging.verdict import Role
-from verify.notes.scoping.forms import is_a_derivative, stems_in
+from verify.notes.scoping.forms import has_derivative, is_a_derivative, is_zero, stems_in
 from verify.notes.scoping.outline import derivatives_in
 from verify.notes.testing.provisos import holds_for_one_term
 from verify.notes.testing.rows import all_agree
 from verify.notes.testing.trial import Trial
 
+_NEARLY = 2e-3
+_RATES = {r"\eta", r"\alpha"}
 _NEVER_SYMMETRIC = habits.WEIGHT_MATRICES | habits.DATA_MATRICES
 _HEDGES = re.compile(
-    r"approximat|ignor|neglect|dropp|\bdrop\b|up to a|absorb|incorrect|mistake|\bwrong\b|近似|忽略", re.I
+    r"approximat|ignor|neglect|dropp|\bdrop\b|omit|up to a|absorb|pretend|(n.t|not) matter|incorrect|mistake"
+    r"|\bwrong\b|近似|忽略|省略|근사|무시|приближ|пренебре|aproxima",
+    re.I,
 )
 _SUPPOSING = (
     r"if|iff|when|whenever|suppose|assume|assuming|such that|solve|solving|requires?|satisf\w+|unless"
     "|condition|not"
+)
+_SPECIAL_CASE = re.compile(
+    r"(\b(if|when|suppose|assum\w+|special case|with an?|without)\b|假设|若|如果|当)[^.\n]*\W*$", re.I
 )
 _CONDITIONS = re.compile(rf"(\b({_SUPPOSING})\b|假设|若|如果)[^.\n]*\W*$", re.IGNORECASE)
 
@@ -39,6 +47,12 @@ def excuse(link: Link, role: Role, repairs: Repairs, miss: NearMiss) -> str:
         return f"false in general, but true if {rescue.text}"
     if _HEDGES.search(before[-200:]) or (role in ("lone", "solution") and _CONDITIONS.search(before[-120:])):
         return "false as it stands, but the text may not mean it as an identity"
+    if not is_slip and role != "arithmetic" and _SPECIAL_CASE.search(before[-120:]):
+        return "false in general, but the text may mean a special case"
+    if miss.transposed and link.left in link.context.results and "transpos" in before[-120:]:
+        return "it is the transpose of an earlier result, which the text may intend"
+    if trial and not is_slip and trial.formula.inputs and _is_nearly_true(trial):
+        return "true only approximately"
     if reason := ambiguity(link, miss.slip, miss.trial or trial):
         return reason
     if miss.trial and miss.slip and miss.slip.kind == "index" and moves_our_index(miss.trial, miss.slip):
@@ -71,13 +85,32 @@ def _true_in_part(link: Link, role: Role, trial: Trial, miss: NearMiss, is_slip:
 
 
 def _drops_a_constant(link: Link, miss: NearMiss) -> bool:
-    """From what is set to zero, or a 1/m from a backward pass: authors differ on where that goes."""
+    """From what is set to zero, into a learning rate, or a 1/m from a backward pass, where authors differ."""
     slip, trial = miss.slip, miss.trial
-    if slip is None or trial is None or slip.kind not in ("factor", "lost factor", "extra factor"):
+    if slip is None or trial is None:
+        return False
+    if slip.kind == "term" and _is_a_descent(link.left):
+        return bool((slip.new / slip.old).is_positive)
+    if slip.kind not in ("factor", "lost factor", "extra factor"):
         return False
     is_count = any(part.has(Size) or names(part) & habits.COUNTS for part in (slip.factor, slip.old))
-    is_scaled = slip.kind == "factor" and link.is_set_to_zero and not is_a_derivative(link.left)
-    return is_scaled or (is_count and (bool(trial.reading.binding.found.unknown) or link.is_set_to_zero))
+    is_backward = bool(trial.reading.binding.found.unknown) or link.is_anew
+    loses_its_sign = slip.factor == -1 and link.following is not None and is_zero(link.following)
+    is_scaled = (
+        slip.kind == "factor" and link.is_set_to_zero and (loses_its_sign or not is_a_derivative(link.left))
+    )
+    return is_scaled or (is_count and (is_backward or link.is_set_to_zero))
+
+
+def _is_a_descent(node: Node) -> bool:
+    """`w − η ∂L/∂w`"""
+    first, *steps = terms_of(node)
+    return bool(written(first)) and any(has_derivative(step) and stems_in(step) & _RATES for step in steps)
+
+
+def _is_nearly_true(trial: Trial) -> bool:
+    rows = [*trial.first_rows, *trial.other_rows]
+    return max(abs(row.left - row.right) for row in rows) < _NEARLY * max(abs(row.left) for row in rows)
 
 
 def _is_cut_off(trial: Trial) -> bool:

@@ -61,6 +61,10 @@ def holding(trial: Trial) -> str:
     return TESTED if trial.formula.inputs or trial.formula.sizes else "worked out to 10 digits"
 
 
+def older_definitions(trial: Trial) -> str:
+    return f"the definitions on {_lines([version.line for version in trial.setting.versions])} are meant"
+
+
 def repeating(source: Line) -> str:
     return f"repeats {_lines([source])}"
 

@@ -90,6 +90,12 @@ def _may_tell(link: Link, role: Role, trial: Trial) -> bool:
         return False
     if role in ("link", "derivative"):
         return True
+    if (
+        role == "lone"
+        and is_zero(link.right)
+        and any(link.context.is_solved_since(fact, link.line) for fact in trial.setting.facts)
+    ):
+        return False
     if role == "naming":
         return trial.setting.is_likely and (_is_solved(link, trial) or _is_rewritten(link, trial))
     if any(_are_variants(fact.left, link.left) and not is_zero(fact.right) for fact in trial.setting.facts):

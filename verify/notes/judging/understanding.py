@@ -128,6 +128,11 @@ def _is_a_plain_derivative(link: Link, trial: Trial) -> bool:
     if len(trial.untyped) > 2 or (trial.untyped - own and trial.letters):
         return False  # axes that the author may not have meant, or has abbreviated
     unknown = trial.reading.binding.found.unknown
+    of = getattr(trial.left, "of", None)
+    if isinstance(of, Entry) and bare(of.name) in habits.LOSSES and free_indices(of) & trial.untyped:
+        return False  # the whole loss, of which only the terms L_t were read
+    if link.named is not None and link.is_anew and not unknown:
+        return False  # dZ, for a loss that may be that of one example
     if all(map(starts_a_derivative, factors_of(link.right))):
         return False  # the chain rule, whose indices are often loose
     if any(body.has(Partial) for body in trial.bodies_of(trial.right)):

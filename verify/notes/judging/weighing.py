@@ -17,7 +17,7 @@ from verify.notes.judging.repairing import Repairs
 from verify.notes.judging.shapes import moved_transpose
 from verify.notes.judging.understanding import is_understood
 from verify.notes.judging.verdict import Grounds, Role, verdict
-from verify.notes.scoping.forms import has_derivative, is_number, uses_in
+from verify.notes.scoping.forms import has_derivative, is_number, is_zero, uses_in
 from verify.notes.testing.provisos import Case, Condition, in_all_cases
 from verify.notes.testing.trial import Trial
 
@@ -38,7 +38,11 @@ def weigh(link: Link, role: Role, examination: Examination) -> Judged:
         if not lacks_a_transpose:
             return Judged(link, "definition", messages.PREMISE)
     if main and role == "lone" and is_number(link.right) and not main.inputs_of(main.left):
-        role = "arithmetic" if any(version.is_value for version in main.setting.versions) else role
+        versions = main.setting.versions
+        is_a_call = (
+            bool(versions) and all(version.parameters for version in versions) and not is_zero(link.right)
+        )
+        role = "arithmetic" if is_a_call or any(version.is_value for version in versions) else role
     if role == "naming" and not (examination.asides or (main and not main.strangers)):
         return _undecided(link, role, examination, Grounds(role, "differs"))
     return _weigh_failure(link, role, repairs)
@@ -64,6 +68,8 @@ def _weigh_failure(link: Link, role: Role, repairs: Repairs) -> Judged:
         role = "solution"
     understood = role == "solution" or is_understood(link, role, examination)
     if verdict(evidence := Grounds(role, "differs", understood, miss.tells)) != "wrong":
+        if role == "derivative" and (old := examination.with_old_formula):
+            return _conditional(link, role, messages.older_definitions(old))
         if is_claim and (held := _names_held(examination)):
             return _conditional(link, role, _held_constant(held))
         return _undecided(link, role, examination, evidence)
@@ -71,6 +77,8 @@ def _weigh_failure(link: Link, role: Role, repairs: Repairs) -> Judged:
         return weigh(link, link.role, examination)
     if understood and miss.trial and not miss.trial.setting.is_likely:
         miss = NearMiss()  # the repair of an older formula would mislead
+    if (old := examination.with_old_formula) and not _follows_its_definition(link, old):
+        return _conditional(link, role, messages.older_definitions(old))
     miss = explained(miss, link, repairs, case)
     reason = excuse(link, role, repairs, miss)
     evidence = Grounds(role, "differs", understood, miss.tells, bool(reason))
@@ -78,6 +86,12 @@ def _weigh_failure(link: Link, role: Role, repairs: Repairs) -> Judged:
         return _undecided(link, role, examination, evidence, reason)
     link.context.slips.append((link.line, link.earlier[0], miss.slip and (miss.slip.kind, miss.slip.factor)))
     return Judged(link, "wrong", messages.wrong(examination, role, miss))
+
+
+def _follows_its_definition(link: Link, old: Trial) -> bool:
+    """Whether the new formula stands just before. Further on, the text may have gone back to the old one."""
+    successors = filter(None, (link.context.successor(own, link.line) for own in old.setting.versions))
+    return all(link.context.are_close(own.line, link.line, 0) for own in successors)
 
 
 def _given_that(link: Link, role: Role, repairs: Repairs) -> Judged | None:

@@ -102,6 +102,22 @@ def _set_of(binder: tree.BigOperator) -> Node | None:
     return None
 
 
+def as_labels(statements: Statements) -> Statements | None:
+    """With the u of `L = e_u^2` as part of a name, where a definition leaves it free and nothing sums."""
+    if any(isinstance(part, tree.BigOperator) for root in statements.roots() for part in tree.walk(root)):
+        return None
+
+    def below(node: Node) -> set[str]:
+        return {name for use in uses_in(node) for piece in use.below if (name := letter(piece))}
+
+    free = set().union(*(below(own.body) - below(own.left) for own in statements.definitions))
+    return (
+        replace(statements, labels=statements.labels | free)
+        if free & habits.INDICES - statements.labels
+        else None
+    )
+
+
 def through_variables(definitions: list[Defining], variables: list[Node]) -> list[Defining]:
     """After `J = log(w x)` and `z = w x`, ∂J/∂z takes J as log(z)."""
     wanted = {name.stem for variable in variables if (name := written(variable))}

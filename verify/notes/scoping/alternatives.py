@@ -7,7 +7,7 @@ from functools import partial
 from derive.meaning import habits
 from derive.meaning.spelling import written
 from derive.syntax.tree import Node
-from verify.notes.scoping.aliases import as_components, as_entries, as_one_example, over_an_axis
+from verify.notes.scoping.aliases import as_components, as_entries, as_labels, as_one_example, over_an_axis
 from verify.notes.scoping.assembling import Setting, assemble
 from verify.notes.scoping.context import Context, Fact
 from verify.notes.scoping.forms import (
@@ -49,11 +49,16 @@ def settings(context: Context, left: Node, right: Node, line: Line) -> Iterator[
         )
         return is_in_force and version.is_general and not context.has_lapsed(version, line)
 
+    def solves_it(version: Version) -> bool:
+        is_later = version.line.number > line.number and not version.is_attached_to(line)
+        return is_later and (is_zero(right) or version.is_value)
+
     def is_usable(version: Version) -> bool:
         is_at_a_point = version.is_value or version.is_solution or version.line.number > line.number
         is_fixed = is_at_a_point and version.key.name in variables and not is_number(right)
-        solves_it = is_zero(right) and version.line.number > line.number and not version.is_attached_to(line)
-        return version.is_readable and not (is_fixed or solves_it or context.is_solved(version, line))
+        return version.is_readable and not (
+            is_fixed or solves_it(version) or context.is_solved(version, line)
+        )
 
     usual = context.definitions.needed(sides, line, is_general)
     omits = any(
@@ -78,7 +83,9 @@ def settings(context: Context, left: Node, right: Node, line: Line) -> Iterator[
         yield (whole := assemble(context, sides, line, versions, omits=omits))
     if whole.statements.labels:  # a step in indices needs its recurrence whole. That only ever confirms it
         yield replace(assemble(context, sides, line, usual, omits=True, by_layers=False), is_likely=False)
-    for retold in filter(None, (retell(whole.statements) for retell in (as_components, over_an_axis))):
+    for retold in filter(
+        None, (retell(whole.statements) for retell in (as_components, over_an_axis, as_labels))
+    ):
         yield replace(whole, statements=retold)
     if near := near_limits(whole.statements):
         yield replace(whole, statements=near, omits=True)
@@ -86,7 +93,7 @@ def settings(context: Context, left: Node, right: Node, line: Line) -> Iterator[
         yield replace(whole, statements=tied, is_likely=False)
     if set(readable := context.definitions.needed(sides, line, is_usable)) - {*usual, *earlier}:
         yield replace(assemble(context, sides, line, readable, omits=omits), is_likely=False)
-    for rival in list(context.definitions.rivals(usual, line))[:_MOST_RIVALS]:
+    for rival in [v for v in context.definitions.rivals(usual, line) if not solves_it(v)][:_MOST_RIVALS]:
         yield replace(
             assemble(context, sides, line, context.definitions.needed(sides, line, is_general, [rival])),
             is_likely=False,

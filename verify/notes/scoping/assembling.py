@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from derive.meaning.scripts import Evidence
-from derive.meaning.spelling import factors_of, letters_in, stem, written
+from derive.meaning.spelling import call_brackets, factors_of, letters_in, stem, written
 from derive.meaning.statements import Declaring, Defining, Statements
 from derive.syntax import tree
 from derive.syntax.tree import Node
@@ -99,11 +99,14 @@ def _declarations(context: Context, nodes: list[Node], defined: set[str]) -> lis
 
 
 def _variances(nodes: list[Node]) -> list[str]:
-    """The σ² of ∂/∂σ² is a name, unless a second derivative is in sight."""
+    """The σ² of ∂/∂σ² is a name. Beside a second derivative it needs brackets for that."""
     scripts = (part for node in nodes for part in tree.walk(node) if isinstance(part, tree.Script))
-    if any(script.sup == _TWO and getattr(script.base, "font", "") == "operator" for script in scripts):
-        return []
-    variables = (written(by) for node in nodes for _, by in derivatives_in(node))
+    below = [by for node in nodes for _, by in derivatives_in(node)]
+    bracketed = [brackets.body for by in below if (brackets := call_brackets(by))]
+    is_second = any(
+        script.sup == _TWO and getattr(script.base, "font", "") == "operator" for script in scripts
+    )
+    variables = map(written, bracketed if is_second else below + bracketed)
     squares = (own for own in variables if own and own.above == (_TWO,) and own.stem in (r"\sigma", "s"))
     return [Evidence.whole(replace(own, above=())) + "^2" for own in squares]
 

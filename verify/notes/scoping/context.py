@@ -17,6 +17,7 @@ from derive.syntax.tree import Node
 from verify.notes.scoping.definitions import Definitions
 from verify.notes.scoping.densities import Densities
 from verify.notes.scoping.forms import (
+    is_a_derivative,
     is_number,
     key_of,
     keys_in,
@@ -140,6 +141,29 @@ class Context:
             and any(map(version.key.covers, keys_in(v.body)))
             for v in since
         )
+
+    def successor(self, version: Version, line: Line) -> Version | None:
+        """The formula that this section has given the name, once the text was done with this version.
+
+        It was, if a heading or a derivative of the name came first. Variants may stand side by side.
+        """
+        latest = next(iter(self.definitions.candidates(version.key, line)), version)
+        is_here = (
+            latest.line.section == line.section and version.line.number < latest.line.number < line.number
+        )
+        if not (is_here and latest.is_general and latest.key == version.key) or latest.restates:
+            return None
+        firsts = (
+            other.nodes[0] for other in self.outline.lines[version.line.number + 1 : latest.line.number]
+        )
+        is_done = any(own and is_a_derivative(own) and version.key.stem in stems_in(own) for own in firsts)
+        return latest if is_done or version.line.section != line.section else None
+
+    def is_solved_since(self, fact: Fact, line: Line) -> bool:
+        """Whether a line in between has given its solution. What follows that may be another case."""
+        between = self.outline.lines[fact.line.number + 1 : line.number]
+        given = {version.key.stem for other in between for version in self.definitions.by_line[other]}
+        return not given.isdisjoint(stems_in(fact.left) | stems_in(fact.right))
 
     def says(self, pattern: re.Pattern[str], line: Line) -> bool:
         """Whether the text of the section says so, up to the end of this line's sentence."""

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 from derive.errors import FormulaError
 from derive.meaning.choices import Choices
@@ -13,6 +14,7 @@ from derive.meaning.spelling import (
     call_brackets,
     factors_of,
     letters_in,
+    name_of,
     side_by_side,
     written,
 )
@@ -24,6 +26,7 @@ from verify.notes.scoping import losses
 from verify.notes.scoping.calculus import functions_among, with_calls, with_slopes
 from verify.notes.scoping.forms import differentiated, is_a_derivative
 from verify.notes.scoping.notation import Notation
+from verify.notes.scoping.renaming import Change, renamings
 
 _PRIMED_TRANSPOSE = re.compile(r"[A-Z]\}?(?:'|\^\{?\\prime\}?) ?(?:\\\w+\{)?[A-Za-z](?![a-z(])")
 
@@ -73,15 +76,23 @@ def outline(document: Notes) -> Outline:
         for number, chain in enumerate(chains)
     ]
     transposes = any(_PRIMED_TRANSPOSE.search(member.latex) for chain in chains for member in chain.members)
+    starts = (
+        line.nodes[:2]
+        for line in lines
+        if line.chain.members[1:] and line.chain.members[1].relation in ("=", ":=")
+    )
+    equations = [(left, right) for left, right in starts if left and right]
     lefts = [line.nodes[0] for line in lines if line.nodes[0] and line.nodes[1:]]
-    unstated, functions = losses.undefined_among(lefts), functions_among(lefts)
+    changes: list[Change] = [
+        *renamings(equations),
+        partial(losses.with_losses, names=losses.undefined_among(lefts)),
+    ]
+    if functions := functions_among(lefts):
+        changes.append(partial(with_slopes, functions=functions))
     for line in lines:
-        nodes_of_line = (
-            [node and with_slopes(node, functions) for node in line.nodes] if functions else line.nodes
-        )
-        line.nodes = [
-            node and losses.with_losses(node, unstated) for node in with_calls(nodes_of_line, transposes)
-        ]
+        for change in changes:
+            line.nodes = [node and change(node) for node in line.nodes]
+        line.nodes = with_calls(line.nodes, transposes)
     return Outline(document, lines, transposes)
 
 
@@ -123,7 +134,9 @@ def _differentiated_words(lefts: list[Node], nodes: list[Node]) -> set[str]:
     r"""The `FL` of `\frac{\partial FL}{\partial p}`, after `FL = ...`."""
     fractions = (part for root in nodes for part in tree.walk(root) if isinstance(part, tree.Fraction))
     above = (factors_of(fraction.numerator) for fraction in fractions)
-    words = {whole_word(side_by_side(rest)) for sign, *rest in above if _is_sign(sign) and rest}
+    words = {
+        whole_word(side_by_side(rest)) for sign, *rest in above if name_of(sign) in ("partial", "d") and rest
+    }
     return {word for word in words & set(map(whole_word, lefts)) if word and word.isupper()}
 
 

@@ -41,6 +41,7 @@ from verify.notes.scoping.forms import (
 from verify.notes.scoping.outline import Line
 
 _NAMING = re.compile(r"(\b(let|define|denote|call|write|put)|[令记])\W*$", re.IGNORECASE)
+_LOGARITHMS = tree.Symbol("log", "operator"), tree.Symbol("ln", "operator")
 _NOISE = ("epsilon", "varepsilon", "e")
 _E_SQUARED = tree.Script(tree.Symbol("e"), None, tree.Number("2"))  # likelier an error's than Euler's
 
@@ -144,7 +145,10 @@ def versions_in(line: Line) -> Iterator[Version]:
             | {
                 n
                 for n in on_the_right
-                if n.islower() and len(n) == 1 and (len(name.below) > 1 or len(bare(name.stem)) == 1)
+                if n.islower()
+                and len(n) == 1
+                and (len(name.below) > 1 or len(bare(name.stem)) == 1)
+                and all(letter(terms_of(piece)[0]) for piece in name.below)
             },
         )
         usable = [
@@ -172,9 +176,14 @@ def versions_in(line: Line) -> Iterator[Version]:
 
 
 def implied_versions(line: Line) -> Iterator[Version]:
-    """`∂f/∂x = ∂/∂x (...)` shows what f is."""
+    """`∂f/∂x = ∂/∂x (...)` shows what f is, and so does `log f = ...`."""
     first, second, *_ = [*line.nodes, None]
     if not (first and second and line.chain.members[1].relation == "="):
+        return
+    function, *argument = factors_of(first)
+    if function in _LOGARITHMS and argument and (own := defined_name(inside := side_by_side(argument))):
+        if not (is_probability(inside) or own.stem in stems_in(second) or own.below or is_number(second)):
+            yield Version(key_of(own), inside, tree.NamedCall("exp", (second,), start=second.start), line)
         return
     (of, by), (body, other) = differentiated(first), differentiated(second)
     name = defined_name(of) if of else None

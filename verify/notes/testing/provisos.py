@@ -11,7 +11,7 @@ from sympy import Expr, Mul, exp, log
 
 from derive.core.contents import atoms
 from derive.core.elementary import Absolute, Sign
-from derive.core.nodes import Delta, Entry, Guard, Partial, Total, free_indices, names, walk
+from derive.core.nodes import Delta, Entry, Guard, Index, Partial, Total, free_indices, names, walk
 from derive.document import unicode_math
 from derive.meaning import habits
 from derive.meaning.spelling import bare
@@ -161,20 +161,24 @@ def _of_labels(trial: Trial, inputs: Mapping[str, Entry]) -> Iterator[Condition]
                     case=(frozenset([letter]), bool(value)),
                 )
     for name, size in trial.formula.labels.items():
+        shape = trial.formula.inputs[name].shape
+        examples = [index for index in trial.indices if (index.size,) == shape and index.size != size]
         for letter, index in trial.letters.items():
             is_general = any(part.has(index) and name in names(part) for part in trial.right.atoms(Delta))
-            is_case = (
-                index.size == size
-                and not trial.formula.inputs[name].shape
-                and not is_general
-                and letter != name
-            )
+            is_case = index.size == size and len(examples) == len(shape) and not is_general and letter != name
             for is_same in (True, False) if is_case else ():
 
                 def is_class(
-                    row: Row, name: str = name, index: Expr = index, is_same: bool = is_same
+                    row: Row,
+                    name: str = name,
+                    index: Expr = index,
+                    is_same: bool = is_same,
+                    at: list[Index] = examples,
                 ) -> bool:
-                    label = row.point.table(name)[()] + row.point.along(index.size).start
+                    label = (
+                        row.point.table(name)[tuple(row.place[own] for own in at)]
+                        + row.point.along(index.size).start
+                    )
                     return index in row.place and (row.place[index] == label) == is_same
 
                 yield Condition(

@@ -26,7 +26,8 @@ def with_rounding(statements: Statements, is_approximate: bool, may_be_rounded: 
                 return node
             name = tree.Symbol(f"rounding {len(declared)}", "text")
             declared.append(Declaring(name, tree.Symbol("R", "blackboard")))
-            units = 1 if is_result and is_decimal else 0.5  # a result may have been cut off
+            may_be_cut_off = is_result and is_decimal and len(digits.digits) > 1
+            units = 1 if may_be_cut_off else 0.5
             unit = tree.Number(f"{units}e{digits.exponent}")
             unit = tree.Number("1e-3") if node.text == "0" and not is_approximate else unit
             return tree.Group("{", tree.Add((node, tree.Multiply((unit, name), ("cdot",)))))

@@ -179,7 +179,7 @@ def _edits(side: Expr, trial: Trial, kinds: Sequence[str]) -> list[tuple[int, Ed
 
 
 def _evaluated(expr: Expr) -> Expr:
-    return expr.func(*map(_evaluated, expr.args)) if expr.args and names(expr) else expr
+    return expr.func(*map(_evaluated, expr.args)) if expr.args and (names(expr) or expr.is_Mul) else expr
 
 
 def _as_slip(edit: Edit) -> Slip:

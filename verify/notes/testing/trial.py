@@ -336,7 +336,13 @@ class Trial:
 
     @property
     def has_loose_ends(self) -> bool:
-        return bool(self.strangers or self.lone_functions or self.choices.doubts or self.unknown_maps)
+        return bool(
+            self.strangers
+            or self.lone_functions
+            or self.choices.doubts
+            or self.unknown_maps
+            or self.has_stray_labels
+        )
 
     @property
     def unnamed_sizes(self) -> list[Size]:

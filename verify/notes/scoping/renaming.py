@@ -1,0 +1,84 @@
+"""Names that a document uses otherwise than usual: a π that is no constant, a z that changes with t."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from derive.meaning.spelling import factors_of, items, letter, side_by_side, terms_of
+from derive.syntax import tree
+from derive.syntax.tree import Node
+from verify.notes.scoping.forms import is_number, stems_in, uses_in
+
+Sides = tuple[Node, Node]  # the first two members of a chain
+Change = Callable[[Node], Node]
+
+_PI, _TIME = tree.Symbol("pi"), tree.Symbol("t")
+_D = tree.Symbol("d")
+
+
+def renamings(equations: Sequence[Sides]) -> Iterator[Change]:
+    """What these equations show, as changes to every member of the document."""
+    if any(
+        factors_of(left)[-1] == _PI and _names_it(left) and not is_number(right) for left, right in equations
+    ):
+        yield _with_own_pi
+    for name, step in dict(_stepping(equations)).items():
+        yield partial(_with_step, name=name, step=step)
+    if moving := {
+        left for left, right in equations if letter(left) and "t" in stems_in(right) and left != _TIME
+    }:
+        yield partial(_with_time_derivatives, names=moving)
+
+
+def _names_it(left: Node) -> bool:
+    return len(factors_of(left)) == 1 or factors_of(left)[:-1] == (tree.Symbol("log", "operator"),)
+
+
+def _with_own_pi(node: Node) -> Node:
+    """A profit or a policy. That of 2π is still the constant."""
+    if node == _PI:
+        return tree.Symbol("varpi", start=node.start, end=node.end)
+    run = factors_of(node)
+    if len(run) > 1 and run[:2] == (tree.Number("2"), _PI):
+        return side_by_side([*run[:2], *map(_with_own_pi, run[2:])])
+    return tree.with_children(node, _with_own_pi)
+
+
+def _stepping(equations: Sequence[Sides]) -> Iterator[tuple[Node, Node]]:
+    """The z and the t of `z = σ(h_{t-1})`, where `h_t` is then made from z."""
+    for left, right in equations:
+        steps = {
+            terms_of(piece)[0] for use in uses_in(right) for piece in use.below if isinstance(piece, tree.Add)
+        }
+        if (
+            not isinstance(left, tree.Symbol | tree.Accent)
+            or len(steps) != 1
+            or not letter(step := steps.pop())
+        ):
+            continue
+        users = (other for other, body in equations if stems_in(left) <= stems_in(body))
+        if any(
+            items(getattr(other, "sub", None)) == [step] and stems_in(other) <= stems_in(right)
+            for other in users
+        ):
+            yield left, step
+
+
+def _with_step(node: Node, name: Node, step: Node) -> Node:
+    change = partial(_with_step, name=name, step=step)
+    if node == name:
+        return tree.Script(node, step, None, start=node.start, end=node.end)
+    if isinstance(node, tree.Script) and node.base == name:
+        return node if node.sub else replace(node, sub=step)
+    if isinstance(node, tree.Script):  # the z of w_z is a label
+        return replace(node, base=change(node.base), sup=node.sup and change(node.sup))
+    return node if isinstance(node, tree.Accent) else tree.with_children(node, change)
+
+
+def _with_time_derivatives(node: Node, names: set[Node]) -> Node:
+    """`dx/dt` for `ẋ`, where x has a formula in t."""
+    match node:
+        case tree.Accent("dot", name) if name in names:
+            above, below = tree.Juxtaposition((_D, name)), tree.Juxtaposition((_D, _TIME))
+            return tree.Fraction(above, below, start=node.start, end=node.end)
+    return tree.with_children(node, partial(_with_time_derivatives, names=names))
