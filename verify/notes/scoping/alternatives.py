@@ -168,14 +168,23 @@ def _facts_about(context: Context, left: Node, right: Node, line: Line) -> list[
     stems = own.union(*(stems_in(version.body) for version in context.needed_before((left, right), line)))
     found: dict[tuple[Node, Node], Fact] = {}
     for fact in reversed(context.facts):
-        about = (stems_in(fact.left) | stems_in(fact.right)) - {"I"}
+        about = _names_of(fact)
         is_lasting = fact.line.chain.assumed or fact.line.chain.given or len(about) == 1
         bears = about and (about <= stems or own - habits.COUNTS - {"I"} <= about)
-        if bears and ((is_lasting and about <= stems) or context.are_close(fact.line, line, _FACT_LIFE)):
+        is_an_earlier_case = about in map(_names_of, found.values()) and context.is_solved_since(fact, line)
+        if (
+            bears
+            and not is_an_earlier_case
+            and ((is_lasting and about <= stems) or context.are_close(fact.line, line, _FACT_LIFE))
+        ):
             found.setdefault((fact.left, fact.right), fact)
         if len(found) == _MOST_FACTS:
             break
     return list(found.values())
+
+
+def _names_of(fact: Fact) -> frozenset[str]:
+    return (stems_in(fact.left) | stems_in(fact.right)) - {"I"}
 
 
 def _is_near(version: Version, line: Line) -> bool:
