@@ -67,7 +67,11 @@ def _is_power_of_e(term: BoundTerm) -> bool:
 
 def _adds_one(term: BoundTerm) -> bool:
     is_of_entries = any(part.op in ("function", "entrywise") for part in term.walk())  # (1 + e^{-Z})^{-1}
-    return term.op == "add" and any(operand.detail == 1 for operand in term.operands) and not is_of_entries
+    return (
+        term.op == "add"
+        and any(own.op == "constant" and own.detail == 1 for own in term.operands)
+        and not is_of_entries
+    )
 
 
 def _is_inverse(power: BoundTerm) -> bool:

@@ -24,6 +24,25 @@ def test_an_equation_is_not_confirmed_by_its_own_solution(equations):
     assert [finding.verdict for finding in findings] == ["definition", "holds", "definition", "holds"]
 
 
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [r"\pi r^2 h = 1000", r"h = \frac{1000}{\pi r^2}"],
+        [r"\frac{G M m}{r^2} = \frac{m v^2}{r}", r"v = \sqrt{\frac{G M}{r}}"],
+    ],
+)
+def test_a_law_is_stated_and_its_solution_follows(equations, lines):
+    assert [finding.verdict for finding in equations(*lines)] == ["definition", "holds"]
+
+
+def test_symmetry_is_a_plainer_condition_than_the_layout(equations):
+    findings = equations(
+        r"\ell = -\log |\Sigma| - \mathrm{tr}(\Sigma^{-1} S)",
+        r"\frac{\partial \ell}{\partial \Sigma} = -\Sigma^{-1} + \Sigma^{-1} S \Sigma^{-1}",
+    )
+    assert findings[-1].message == "true only if S and Σ are symmetric"
+
+
 def test_a_shift_the_wrong_way_does_not_hold_where_it_is_zero(equations):
     findings = equations(
         r"y_i = \sum_m w_m x_{i+m}",

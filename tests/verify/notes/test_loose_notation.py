@@ -206,6 +206,100 @@ NO_ALARM = {
         r"L_i=\sum_{j\ne y_i}\max(0,w_j^Tx_i-w_{y_i}^Tx_i+\Delta)",
         r"\nabla_{w_j}L_i=\mathbb 1(w_j^Tx_i-w_{y_i}^Tx_i+\Delta>0)x_i",
     ],
+    "new example read as a step from the last": [
+        "3(x-1)(x-3) = 0",
+        r"y - 4 = -\frac34(x-3)",
+        "!**Example 4.** $y = x^x$.",
+    ],
+    "constraint in words substituted": [
+        r"!**Example 5.** $y = \frac{x}{x^2+1}$",
+        "!**Example 6.** A farmer has 100 m of fence and a river.",
+        "A = xy = x(100-2x)",
+    ],
+    "new condition in words, landing time": [
+        "!В верхней точке",
+        r"v_0\sin\alpha = gt",
+        r"y = \frac{v_0^2\sin^2\alpha}{2g}",
+        r"!В момент падения $t = \frac{2v_0\sin\alpha}{g}$,",
+    ],
+    "by symmetry": [
+        r"\pi_1 = (a-q_1-q_2)q_1 - cq_1",
+        r"\frac{\partial\pi_1}{\partial q_1} = a-2q_1-q_2-c = 0",
+        r"q_1 = \frac{a-c-q_2}2",
+        "!By symmetry",
+        r"q_1 = \frac{a-c}3",
+    ],
+    "new equation to solve after an old answer": [
+        "P = 100-2Q",
+        r"Q = 20,\quad P = 60",
+        "!Under competition price equals marginal cost:",
+        "100-2Q = 20",
+        "Q = 40",
+    ],
+    "escape velocity with the orbit's v": [
+        "# Cirkelbana",
+        r"\frac{GMm}{r^2} = \frac{mv^2}r",
+        r"v = \sqrt{\frac{GM}r}",
+        r"E = \frac12mv^2-\frac{GMm}r = -\frac{GMm}{2r}",
+        "# Flykthastighet",
+        r"\frac12mv^2 = \frac{GMm}r",
+    ],
+    "numbers plugged in without naming them": [
+        r"\frac12mv^2 = \frac{GMm}r",
+        r"v = \sqrt{\frac{2GM}r} ="
+        r" \sqrt{\frac{2\cdot6.67\cdot10^{-11}\cdot5.97\cdot10^{24}}{6.37\cdot10^6}}",
+    ],
+    "mean value theorem is an equation for c": [
+        "f(x) = x^3-3x",
+        r"f'(c) = \frac{f(3)-f(0)}{3} = 6",
+        "3c^2-3 = 6",
+    ],
+    "stale u of an earlier question": [
+        "!Q1",
+        "y = (3x+1)^4",
+        "u = 3x+1",
+        "!Q3",
+        r"y = \ln(\cos x)",
+        r"\frac{dy}{dx} = \frac1u\cdot(-\sin x) = -\tan x",
+    ],
+    "semi-gradient, target constant in Chinese": [
+        r"\delta = r + \gamma w^Tx' - w^Tx",
+        r"L = \frac12\delta^2",
+        "!目标值视为常数，",
+        r"\nabla_wL = -\delta x",
+    ],
+    "other storage in words": [
+        "Y = XW",
+        r"\frac{\partial L}{\partial W} = X^T\frac{\partial L}{\partial Y}",
+        "!PyTorch stores the weight the other way round, so there",
+        r"\frac{\partial L}{\partial W} = \left(\frac{\partial L}{\partial Y}\right)^TX",
+    ],
+    "labels are plus or minus one": [
+        "# Labels in ±1",
+        "(y-F)^2 = y^2 - 2yF + F^2 = 1 - 2yF + F^2 = (1-yF)^2",
+    ],
+    "TP FP FN as products": [
+        r"P = \frac{TP}{TP+FP},\quad R = \frac{TP}{TP+FN}",
+        r"F_1 = \frac{2PR}{P+R} = \frac{2TP}{2TP+FP+FN}",
+    ],
+    "FV as a product": [r"FV = 1000(1.05)^{10} = \$1,629"],
+    "pi as a mixing weight": [
+        r"\mu = \frac{\pi p}{\pi p+(1-\pi)q}",
+        r"!初值 $\pi = 0.4$, $p = 0.6$, $q = 0.7$。",
+        r"\pi = \frac{6\times0.364+4\times0.471}{10} = 0.4064",
+    ],
+    "degrees without the sign, sin": [r"a = 9.82\sin30 = 4.91"],
+    "degrees without the sign, cos": [r"c^2 = 25+49-70\cos60 = 39"],
+    "degrees without the sign, arctan": [r"\theta = \arctan\frac34 = 36.87"],
+    "Taylor value right to the digits shown": [r"\sin0.1 = 0.1-\frac{0.001}6 = 0.09983"],
+    "units in Cyrillic dropped": [r"v = 72\ \text{км/ч} = 20\ \text{м/с}"],
+    "sample size rounded up": [
+        r"n = \left(\frac{1.96\cdot15}2\right)^2 = 216.09 = 217",
+        "!(always round up).",
+    ],
+    "percent in words": ["!Odds of 3 to 1 mean $p = 3/(3+1) = 75$ percent."],
+    "three digit arithmetic": ["!In three digit arithmetic $1 - 10000 = -10000$, which is why we pivot."],
+    "a contradiction shown on purpose": ["0 = 1"],
 }
 
 WITH_SLIP = {

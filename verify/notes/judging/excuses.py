@@ -5,7 +5,8 @@ from itertools import chain
 
 from derive.core.nodes import Size, names
 from derive.meaning import habits
-from derive.meaning.spelling import bare, terms_of, written
+from derive.meaning.spelling import bare, name_of, terms_of, written
+from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.judging.ambiguities import ambiguity
 from verify.notes.judging.links import Link
@@ -18,6 +19,7 @@ from verify.notes.testing.provisos import holds_for_one_term
 from verify.notes.testing.rows import all_agree
 from verify.notes.testing.trial import Trial
 
+_OF_ANGLES = ("sin", "cos", "tan", "arcsin", "arccos", "arctan")
 _NEARLY = 2e-3
 _RATES = {r"\eta", r"\alpha"}
 _NEVER_SYMMETRIC = habits.WEIGHT_MATRICES | habits.DATA_MATRICES
@@ -30,9 +32,8 @@ _SUPPOSING = (
     r"if|iff|when|whenever|suppose|assume|assuming|such that|solve|solving|requires?|satisf\w+|unless"
     "|condition|not"
 )
-_SPECIAL_CASE = re.compile(
-    r"(\b(if|when|suppose|assum\w+|special case|with an?|without)\b|假设|若|如果|当)[^.\n]*\W*$", re.I
-)
+_RESTRICTING = r"if|when|suppose|assum\w+|special case|with an?|without|symmetry|constant|fixed"
+_SPECIAL_CASE = re.compile(rf"(\b({_RESTRICTING})\b|假设|若|如果|当|常数)[^.\n]*\W*$", re.IGNORECASE)
 _CONDITIONS = re.compile(rf"(\b({_SUPPOSING})\b|假设|若|如果)[^.\n]*\W*$", re.IGNORECASE)
 
 
@@ -49,10 +50,18 @@ def excuse(link: Link, role: Role, repairs: Repairs, miss: NearMiss) -> str:
         return "false as it stands, but the text may not mean it as an identity"
     if not is_slip and role != "arithmetic" and _SPECIAL_CASE.search(before[-120:]):
         return "false in general, but the text may mean a special case"
-    if miss.transposed and link.left in link.context.results and "transpos" in before[-120:]:
+    if (
+        miss.transposed
+        and link.left in link.context.results
+        and re.search("transpos|other way", before[-120:])
+    ):
         return "it is the transpose of an earlier result, which the text may intend"
-    if trial and not is_slip and trial.formula.inputs and _is_nearly_true(trial):
+    if trial and not (is_slip or isinstance(link.right, tree.Number)) and _is_nearly_true(trial):
         return "true only approximately"
+    if reason := _is_another_equation(link, miss) or (
+        _in_other_units(link, trial) if trial and role == "arithmetic" else ""
+    ):
+        return reason
     if reason := ambiguity(link, miss.slip, miss.trial or trial):
         return reason
     if miss.trial and miss.slip and miss.slip.kind == "index" and moves_our_index(miss.trial, miss.slip):
@@ -62,6 +71,43 @@ def excuse(link: Link, role: Role, repairs: Repairs, miss: NearMiss) -> str:
     if role == "derivative" and _inherits_a_slip(link, miss):
         return "false, but it may only carry on the slip in an earlier step"
     return "" if trial is None else _true_in_part(link, role, trial, miss, is_slip)
+
+
+def _is_another_equation(link: Link, miss: NearMiss) -> str:
+    """Earlier answers may not be meant in a new equation, nor an equation that has had its answer."""
+    versions, facts = (miss.trial.setting.versions, miss.trial.setting.facts) if miss.trial else ((), ())
+    if link.role == "lone" and link.is_first and not has_derivative(link.left):
+        is_far = any(v.line.section != link.line.section and link.context.is_an_answer(v) for v in versions)
+        if is_far or (versions and link.is_solved_next):
+            return "false with the earlier values, but it may be a new equation to solve"
+    if (
+        link.named
+        and facts
+        and all(link.context.is_solved_since(fact, link.line, stems_in(link.left)) for fact in facts)
+    ):
+        return "it does not follow from an equation that has already been solved"
+    return ""
+
+
+def _in_other_units(link: Link, trial: Trial) -> str:
+    """Arithmetic that is about more than its numbers."""
+    if all(isinstance(side, tree.Number) for side in (link.left, link.right)):
+        return "two plain numbers that differ are no calculation"
+    if any(name_of(part) in _OF_ANGLES for side in (link.left, link.right) for part in tree.walk(side)):
+        numbers = (
+            float(part.text)
+            for side in (link.left, link.right)
+            for part in tree.walk(side)
+            if isinstance(part, tree.Number)
+        )
+        if max(numbers, default=0) > 10:
+            return "false in radians, but its angles may be in degrees"
+    is_in_percent = all(abs(100 * row.left - row.right) < 0.01 * abs(row.right) for row in trial.first_rows)
+    return (
+        "true if the right side is in percent"
+        if is_in_percent and isinstance(link.right, tree.Number)
+        else ""
+    )
 
 
 def _true_in_part(link: Link, role: Role, trial: Trial, miss: NearMiss, is_slip: bool) -> str:

@@ -72,6 +72,18 @@ class Link:
         return self.is_first and bool(rest and written(self.left)) and first == self.left
 
     @property
+    def is_solved_next(self) -> bool:
+        """Whether it stands alone, and the next line gives one of its names a value or a formula."""
+        following = self.context.outline.lines[self.line.number + 1 :][:1]
+        given = {
+            v.key.stem
+            for line in following
+            for v in self.context.definitions.by_line[line]
+            if not v.parameters
+        }
+        return len(self.line.nodes) == 2 and not given.isdisjoint(stems_in(self.left))
+
+    @property
     def is_set_to_zero(self) -> bool:
         return any(node and is_zero(node) for node in self.line.nodes)
 

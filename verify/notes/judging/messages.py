@@ -62,7 +62,8 @@ def holding(trial: Trial) -> str:
 
 
 def older_definitions(trial: Trial) -> str:
-    return f"the definitions on {_lines([version.line for version in trial.setting.versions])} are meant"
+    lines = _lines([version.line for version in trial.setting.versions])
+    return f"true only with the definitions on {lines}, which the text has replaced"
 
 
 def repeating(source: Line) -> str:

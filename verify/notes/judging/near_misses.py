@@ -15,10 +15,15 @@ from verify.notes.judging.examining import Examination
 from verify.notes.judging.links import Link
 from verify.notes.judging.repairing import Repairs
 from verify.notes.judging.shapes import moved_transpose
-from verify.notes.judging.understanding import has_a_null_side, is_plainly_read, is_understood
+from verify.notes.judging.understanding import (
+    has_a_null_side,
+    is_plainly_read,
+    is_understood,
+    rests_on_another_section,
+)
 from verify.notes.judging.verdict import Role
 from verify.notes.scoping.forms import calls_in, has_derivative, is_number, is_zero, skeleton
-from verify.notes.scoping.outline import derivatives_in
+from verify.notes.scoping.outline import Line, derivatives_in
 from verify.notes.testing.points import Draw
 from verify.notes.testing.provisos import Case
 from verify.notes.testing.rows import all_agree
@@ -57,7 +62,8 @@ def find_near_miss(link: Link, role: Role, repairs: Repairs, case: Case | None) 
     if role in ("link", "derivative"):
         known = {name.lower() for name in main.inputs_of(main.left)}  # X may be a typo for x
         is_misread = {name.lower() for name in main.newcomers} - known or has_a_null_side(link, main)
-        return NearMiss(not is_misread and _is_between_equals(link, examination), trial, slip)
+        is_sure = not (is_misread or rests_on_another_section(link, main))
+        return NearMiss(is_sure and _is_between_equals(link, examination), trial, slip)
     is_identity = (
         role in ("lone", "arithmetic")
         and is_understood(link, "lone", examination)
@@ -165,9 +171,14 @@ def _is_solved(link: Link, trial: Trial) -> bool:
     """Whether it was tested against an equation that it could be the solution of."""
     context = link.context
     return any(
-        fact.is_stationary or (fact is context.facts[-1] and context.are_close(fact.line, link.line, 1))
+        fact.is_stationary or (fact is context.facts[-1] and _is_just_before(fact.line, link))
         for fact in trial.setting.facts
     )
+
+
+def _is_just_before(line: Line, link: Link) -> bool:
+    between = link.context.outline.lines[line.number + 1 : link.line.number]
+    return link.context.are_close(line, link.line, 1) and not any(own.chain.displayed for own in between)
 
 
 def _is_rewritten(link: Link, trial: Trial) -> bool:

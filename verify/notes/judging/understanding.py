@@ -12,7 +12,7 @@ from verify.notes.judging.examining import Examination
 from verify.notes.judging.links import Link
 from verify.notes.judging.shapes import clashes_with_declarations
 from verify.notes.judging.verdict import Role
-from verify.notes.scoping.forms import is_number, stems_in, uses_in
+from verify.notes.scoping.forms import has_derivative, is_number, stems_in, uses_in
 from verify.notes.scoping.versions import Version
 from verify.notes.testing.trial import Trial
 
@@ -37,6 +37,8 @@ def is_understood(link: Link, role: Role, examination: Examination) -> bool:
     ):
         return False
     if any(_may_be_stale(version, link) for version in trial.setting.versions):
+        return False
+    if rests_on_another_section(link, trial):
         return False
     if role == "derivative":
         # A second formula, unlike the first, is often for another function that the text names in words.
@@ -72,6 +74,7 @@ def is_plainly_read(trial: Trial, examination: Examination) -> bool:
         or any(part.held for body in trial.bodies for part in body.atoms(Partial))
         or _has_a_vector_as_matrix(trial, examination)
         or _spreads_one_number(trial)
+        or _may_have_acronyms(trial)
     )
 
 
@@ -86,6 +89,14 @@ def _has_a_vector_as_matrix(trial: Trial, examination: Examination) -> bool:
     names = (name for side in (examination.left, examination.right) for name in uses_in(side))
     small = {name.stem for name in names if name.is_bold and bare(name.stem).islower() and not name.below}
     return any(len(entry.shape) > 1 for name, entry in trial.formula.inputs.items() if name in small)
+
+
+def _may_have_acronyms(trial: Trial) -> bool:
+    """Capitals side by side, such as `TP`, that were read as a product of single numbers."""
+    runs = (
+        str(about) for (topic, about), choice in trial.choices.met.items() if topic == "word" and choice.loose
+    )
+    return any(map(str.isupper, runs)) and not any(entry.shape for entry in trial.formula.inputs.values())
 
 
 def _spreads_one_number(trial: Trial) -> bool:
@@ -105,9 +116,13 @@ def has_a_null_side(link: Link, trial: Trial) -> bool:
 
 
 def _loses_an_entry(link: Link) -> bool:
-    """Whether a numbered entry such as z_2 is gone from the right side: the text may have fixed its value."""
+    """Whether an entry such as z_2 or x_{t-1} is gone from the right side: its value may have been put in."""
     left, right = (
-        {(use.stem, use.below) for use in uses_in(side) if any(isinstance(p, tree.Number) for p in use.below)}
+        {
+            (use.stem, use.below)
+            for use in uses_in(side)
+            if any(isinstance(p, tree.Number | tree.Add) for p in use.below)
+        }
         for side in (link.left, link.right)
     )
     return bool(left - right)
@@ -122,6 +137,12 @@ def _is_a_plain_derivative(link: Link, trial: Trial) -> bool:
         and not trial.is_constant
     ):
         return False  # an equation to solve
+    if (
+        isinstance(factors_of(link.left)[0], tree.Prime)
+        and trial.inputs_of(trial.left)
+        and not trial.inputs_of(trial.right)
+    ):
+        return False  # f′(c) = 6 is one for c
     if isinstance(trial.left, Partial) and any(index.is_Add for index in trial.left.wrt.indices):
         return False  # by x_{k+m}, whose m is often that of a sum inside
     own = free_indices(trial.left.wrt) if isinstance(trial.left, Partial) else frozenset()
@@ -142,6 +163,20 @@ def _is_a_plain_derivative(link: Link, trial: Trial) -> bool:
         ]
         return len(unknown) == 1 and not others and trial.has(Total)
     return not trial.arbitrary
+
+
+def rests_on_another_section(link: Link, trial: Trial) -> bool:
+    return any(_is_from_elsewhere(version, link) for version in trial.setting.versions)
+
+
+def _is_from_elsewhere(version: Version, link: Link) -> bool:
+    """Whether the step needs it from another section, and not as a function or as what is differentiated."""
+    chain = version.line.chain
+    if version.line.section == link.line.section or version.parameters or chain.given or chain.assumed:
+        return False
+    if has_derivative(link.left):
+        return version not in link.context.needed_before([link.left], link.line)
+    return stems_in(link.left) != stems_in(link.right)
 
 
 def _may_be_stale(version: Version, link: Link) -> bool:

@@ -17,8 +17,8 @@ from verify.notes.judging.repairing import Repairs
 from verify.notes.judging.shapes import moved_transpose
 from verify.notes.judging.understanding import is_understood
 from verify.notes.judging.verdict import Grounds, Role, verdict
-from verify.notes.scoping.forms import has_derivative, is_number, is_zero, uses_in
-from verify.notes.testing.provisos import Case, Condition, in_all_cases
+from verify.notes.scoping.forms import has_derivative, is_number, is_zero, stems_in, uses_in
+from verify.notes.testing.provisos import SYMMETRIC, Case, Condition, in_all_cases
 from verify.notes.testing.trial import Trial
 
 _ROWS_BEFORE, _ROWS_AFTER = 15, 4  # within which a case may be mentioned, also across a heading
@@ -27,7 +27,11 @@ _ROWS_BEFORE, _ROWS_AFTER = 15, 4  # within which a case may be mentioned, also 
 def weigh(link: Link, role: Role, examination: Examination) -> Judged:
     if trial := examination.success:
         if condition := _unusual_reading(examination, trial):
-            return _given_that(link, role, Repairs(examination)) or _conditional(link, role, condition)
+            repairs = Repairs(examination)
+            plainer = (
+                own.text for _, own in repairs.conditions(lambda c: c.fits and c.stated_by is SYMMETRIC)
+            )
+            return _given_that(link, role, repairs) or _conditional(link, role, next(plainer, condition))
         return Judged(link, verdict(Grounds(role, "agrees")), messages.holding(trial), trial)
     main, repairs = examination.main, Repairs(examination)
     if main is None and not any(isinstance(error, Misfit) for error in examination.errors):
@@ -69,7 +73,7 @@ def _weigh_failure(link: Link, role: Role, repairs: Repairs) -> Judged:
     understood = role == "solution" or is_understood(link, role, examination)
     if verdict(evidence := Grounds(role, "differs", understood, miss.tells)) != "wrong":
         if role == "derivative" and (old := examination.with_old_formula):
-            return _conditional(link, role, messages.older_definitions(old))
+            return Judged(link, "unchecked", messages.older_definitions(old))
         if is_claim and (held := _names_held(examination)):
             return _conditional(link, role, _held_constant(held))
         return _undecided(link, role, examination, evidence)
@@ -78,7 +82,7 @@ def _weigh_failure(link: Link, role: Role, repairs: Repairs) -> Judged:
     if understood and miss.trial and not miss.trial.setting.is_likely:
         miss = NearMiss()  # the repair of an older formula would mislead
     if (old := examination.with_old_formula) and not _follows_its_definition(link, old):
-        return _conditional(link, role, messages.older_definitions(old))
+        return Judged(link, "unchecked", messages.older_definitions(old))
     miss = explained(miss, link, repairs, case)
     reason = excuse(link, role, repairs, miss)
     evidence = Grounds(role, "differs", understood, miss.tells, bool(reason))
@@ -182,6 +186,7 @@ def _solves(link: Link, examination: Examination) -> bool:
         trials[0].inputs_of(expr) for expr in (trials[0].left - trials[0].right, trials[0].gaps[0][0])
     )
     is_next = equation is link.context.facts[-1] and link.context.are_close(equation.line, link.line, 1)
+    is_next &= not link.context.is_solved_since(equation, link.line, stems_in(link.left))
     return is_next and len(own) > 1 and own <= theirs and not trials[0].choices.doubts
 
 

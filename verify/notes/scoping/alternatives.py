@@ -14,7 +14,6 @@ from verify.notes.scoping.forms import (
     calls_in,
     has_derivative,
     is_number,
-    is_zero,
     keys_in,
     replaced,
     stems_in,
@@ -51,7 +50,10 @@ def settings(context: Context, left: Node, right: Node, line: Line) -> Iterator[
 
     def solves_it(version: Version) -> bool:
         is_later = version.line.number > line.number and not version.is_attached_to(line)
-        return is_later and (is_zero(right) or version.is_value)
+        is_stated = left is line.nodes[0] and not is_calculus and not written(left)
+        return is_later and (
+            is_number(right) or version.is_value or (is_stated and _is_turned_round(version, sides))
+        )
 
     def is_usable(version: Version) -> bool:
         is_at_a_point = version.is_value or version.is_solution or version.line.number > line.number
@@ -103,6 +105,11 @@ def settings(context: Context, left: Node, right: Node, line: Line) -> Iterator[
         yield assemble(context, sides, line, direct, omits=True)
     if usual and fewest and not is_algebra:
         yield assemble(context, sides, line, [], omits=True)
+
+
+def _is_turned_round(version: Version, sides: Sequence[Node]) -> bool:
+    """Whether it has just the names of the equation, as its solution would."""
+    return stems_in(version.left) | stems_in(version.body) <= stems_in(sides[0]) | stems_in(sides[1])
 
 
 def _other_forms(
@@ -168,10 +175,10 @@ def _facts_about(context: Context, left: Node, right: Node, line: Line) -> list[
     stems = own.union(*(stems_in(version.body) for version in context.needed_before((left, right), line)))
     found: dict[tuple[Node, Node], Fact] = {}
     for fact in reversed(context.facts):
-        about = _names_of(fact)
+        about = (stems_in(fact.left) | stems_in(fact.right)) - {"I"}
         is_lasting = fact.line.chain.assumed or fact.line.chain.given or len(about) == 1
         bears = about and (about <= stems or own - habits.COUNTS - {"I"} <= about)
-        is_an_earlier_case = about in map(_names_of, found.values()) and context.is_solved_since(fact, line)
+        is_an_earlier_case = found and not is_lasting and context.is_solved_since(fact, line)
         if (
             bears
             and not is_an_earlier_case
@@ -181,10 +188,6 @@ def _facts_about(context: Context, left: Node, right: Node, line: Line) -> list[
         if len(found) == _MOST_FACTS:
             break
     return list(found.values())
-
-
-def _names_of(fact: Fact) -> frozenset[str]:
-    return (stems_in(fact.left) | stems_in(fact.right)) - {"I"}
 
 
 def _is_near(version: Version, line: Line) -> bool:

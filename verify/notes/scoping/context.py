@@ -159,11 +159,17 @@ class Context:
         is_done = any(own and is_a_derivative(own) and version.key.stem in stems_in(own) for own in firsts)
         return latest if is_done or version.line.section != line.section else None
 
-    def is_solved_since(self, fact: Fact, line: Line) -> bool:
+    def is_an_answer(self, version: Version) -> bool:
+        """Whether it is a value, or follows an equation for its name."""
+        before = (fact for fact in self.facts if fact.line.number + 1 == version.line.number)
+        is_solved = any(version.key.stem in stems_in(fact.left) | stems_in(fact.right) for fact in before)
+        return (version.is_value or is_solved) and not version.line.chain.given
+
+    def is_solved_since(self, fact: Fact, line: Line, unknowns: frozenset[str] = frozenset()) -> bool:
         """Whether a line in between has given its solution. What follows that may be another case."""
         between = self.outline.lines[fact.line.number + 1 : line.number]
         given = {version.key.stem for other in between for version in self.definitions.by_line[other]}
-        return not given.isdisjoint(stems_in(fact.left) | stems_in(fact.right))
+        return not given.isdisjoint(unknowns or stems_in(fact.left) | stems_in(fact.right))
 
     def says(self, pattern: re.Pattern[str], line: Line) -> bool:
         """Whether the text of the section says so, up to the end of this line's sentence."""

@@ -28,6 +28,12 @@ from verify.notes.scoping.forms import differentiated, is_a_derivative
 from verify.notes.scoping.notation import Notation
 from verify.notes.scoping.renaming import Change, renamings
 
+# At the start of a line, this parts what follows from what came before, as a heading does.
+_NEW_PROBLEM = re.compile(
+    r"^[\W_]*(Example|Problem|Exercise|Question|Task|Q|Aufgabe|Beispiel|Ejemplo|Ejercicio|Exemple|Exercice|Пример"
+    r"|Задача|例题?|习题|문제|예제)\.? ?\d",
+    re.MULTILINE,
+)
 _PRIMED_TRANSPOSE = re.compile(r"[A-Z]\}?(?:'|\^\{?\\prime\}?) ?(?:\\\w+\{)?[A-Za-z](?![a-z(])")
 
 
@@ -70,7 +76,9 @@ def outline(document: Notes) -> Outline:
     )
     named |= {f"d{word}" for word in named if len(word) > 1}
     notation = Notation(nodes)
-    rows = document.headings
+    rows = sorted(
+        [*document.headings, *(chain.members[0].row for chain in chains if _NEW_PROBLEM.search(chain.before))]
+    )
     lines = [
         _line(chain, named, notation, number, bisect_right(rows, chain.members[0].row))
         for number, chain in enumerate(chains)

@@ -19,7 +19,7 @@ _D = tree.Symbol("d")
 def renamings(equations: Sequence[Sides]) -> Iterator[Change]:
     """What these equations show, as changes to every member of the document."""
     if any(
-        factors_of(left)[-1] == _PI and _names_it(left) and not is_number(right) for left, right in equations
+        factors_of(left)[-1] == _PI and _names_it(left) and not _may_be_pi(right) for left, right in equations
     ):
         yield _with_own_pi
     for name, step in dict(_stepping(equations)).items():
@@ -32,6 +32,10 @@ def renamings(equations: Sequence[Sides]) -> Iterator[Change]:
 
 def _names_it(left: Node) -> bool:
     return len(factors_of(left)) == 1 or factors_of(left)[:-1] == (tree.Symbol("log", "operator"),)
+
+
+def _may_be_pi(node: Node) -> bool:
+    return node.text.startswith("3") if isinstance(node, tree.Number) else is_number(node)
 
 
 def _with_own_pi(node: Node) -> Node:

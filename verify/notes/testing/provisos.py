@@ -134,6 +134,8 @@ def _of_labels(trial: Trial, inputs: Mapping[str, Entry]) -> Iterator[Condition]
                 f"Σ{shown} = 1", fits, {name: _summing_to_one(axis)}, stated_by=_ONE_HOT if is_label else None
             )
         if not is_label:
+            if name == "y" and len(inputs) > 1:
+                yield Condition("y is −1 or 1", False, {name: _drawn_from([-1.0, 1.0])})
             continue
         if not entry.shape and "_" in name:
             yield Condition(f"{shown} = 1", True, {name: lambda x, _: np.ones_like(x)})

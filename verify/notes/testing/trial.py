@@ -90,7 +90,9 @@ class Trial:
     def is_constant(self) -> bool:
         """Whether the left side is the same everywhere."""
         rows = [*self.first_rows, *islice(self.other_rows, 4)]
-        return not self.inputs_of(self.left) or all(row.matches(rows[0].left) for row in rows)
+        return not self.inputs_of(self.left) or all(
+            replace(row, slack=min(row.slack, 1e-9)).matches(rows[0].left) for row in rows
+        )
 
     def inputs_of(self, expr: Expr) -> set[str]:
         used = names(expr).union(*(names(definition.body) for definition in self.formula.needed(names(expr))))
