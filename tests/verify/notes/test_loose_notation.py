@@ -576,6 +576,10 @@ WITH_SLIP = {
         r"\frac{\partial h_t}{\partial w}=z(1-\tilde h^2)«x¦w»",
     ],
     "profit called pi": [r"\pi=80Q-2Q^2", r"\frac{d\pi}{dQ}=80-«4¦2»Q"],
+    "a function is no factor that makes it vanish": [
+        r"\frac{\partial^2 L(t)}{\partial t^2} = «¦2» \frac{\partial}{\partial t} \frac{\partial"
+        r" L(t)}{\partial t}"
+    ],
 }
 
 # These slips are missed, but must not pass as true.

@@ -195,10 +195,9 @@ class Examination:
         return any(declared & set(word) for word in words)
 
     def _is_far_fetched_zero(self, trial: Trial) -> bool:
-        """Both sides are in letters, and vanish under definitions that are only possible."""
-        return (
-            not (trial.setting.is_likely or is_number(self.left) or is_number(self.right)) and trial.is_null
-        )
+        """Both sides are in letters, and vanish under definitions or a reading that are only possible."""
+        is_likely = trial.setting.is_likely and not self.departs(trial)
+        return not (is_likely or is_number(self.left) or is_number(self.right)) and trial.is_null
 
     def _cuts_the_task_short(self, trial: Trial) -> bool:
         """The d/dx that starts a calculation acts on all of (x + 1)(x + 2)."""
