@@ -300,6 +300,24 @@ NO_ALARM = {
     "percent in words": ["!Odds of 3 to 1 mean $p = 3/(3+1) = 75$ percent."],
     "three digit arithmetic": ["!In three digit arithmetic $1 - 10000 = -10000$, which is why we pivot."],
     "a contradiction shown on purpose": ["0 = 1"],
+    "the slope of a constant": ["(c)' = 0"],
+    "a chain rule with its first term doubled": [
+        "v(x, u) = x + u",
+        "u = x^2",
+        r"\frac{\partial v(x, u)}{\partial x} = \frac{\partial v}{\partial x} \frac{\partial x}{\partial"
+        r" x} + \frac{\partial v}{\partial u} \frac{\partial u}{\partial x}",
+    ],
+    "layers told apart by an index": [
+        r"\frac{\partial x_t}{\partial x_k} = \frac{\partial x_t}{\partial x_m} \frac{\partial"
+        r" x_m}{\partial x_k}"
+    ],
+    "a function shown anew": [
+        "# One",
+        r"y = \sum_i x_i z",
+        "# Two",
+        r"\frac{\partial y}{\partial z} = \frac{\partial}{\partial z} \sum_i (x_i + z)",
+    ],
+    "a sum over pairs": [r"q = \sum_{ij} a_{ij} x_i x_j = \sum_{i<j} 2 a_{ij} x_i x_j + \sum_i a_{ii} x_i^2"],
 }
 
 WITH_SLIP = {

@@ -2,14 +2,19 @@
 
 from collections import Counter
 
-from derive.meaning.spelling import base_of, call_brackets, factors_of, name_of, terms_of
+from sympy import S
+
+from derive.meaning import habits
+from derive.meaning.spelling import base_of, call_brackets, factors_of, name_of, terms_of, written
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.judging.links import Link
-from verify.notes.scoping.forms import has_derivative, is_a_derivative, stems_in
+from verify.notes.scoping.forms import defined_name, differentiated, has_derivative, is_a_derivative, stems_in
 from verify.notes.scoping.outline import derivatives_in
 from verify.notes.testing.slips import Slip
 from verify.notes.testing.trial import Trial
+
+_DOTS = tree.Symbol("dots")
 
 
 def ambiguity(link: Link, slip: Slip | None, trial: Trial | None) -> str:
@@ -17,7 +22,13 @@ def ambiguity(link: Link, slip: Slip | None, trial: Trial | None) -> str:
     sides = link.left, link.right
     if link.is_first and _starts_with_a_label(link.left):
         return "the number in brackets may be the number of the equation"
-    is_repaired = slip and slip.is_telling and slip.kind != "term"
+    if _has_only_derivatives(link.right) and not (slip and slip.kind in ("sign", "exponent")):
+        return "a chain rule depends on what is a function of what, which the text may say in words"
+    if _restates_the_function(link, trial) and not (slip and slip.is_coarse):
+        return "it may show a new formula for what it differentiates"
+    if isinstance(link.left, tree.Prime) and stems_in(link.left) <= habits.CONSTANTS:
+        return "the letter may be a constant"
+    is_repaired = slip and slip.is_telling and slip.kind != "term" and slip.factor not in (2, S.Half)
     if (any(map(_is_a_total_derivative, sides)) and not is_repaired) or _has_both_signs(sides, trial):
         return "∂ may stand for the direct dependence alone in one place, and for all of it in another"
     if stems_in(link.left) != stems_in(link.right) and any(_primes_a_formula(link, side) for side in sides):
@@ -25,6 +36,37 @@ def ambiguity(link: Link, slip: Slip | None, trial: Trial | None) -> str:
     if any(map(_is_a_constant, terms_of(link.right))) and not has_derivative(link.left):
         return "its constant may take up what is missing"
     return ""
+
+
+def _has_only_derivatives(node: Node) -> bool:
+    """Whether it is a sum, a product or a table of derivatives of names."""
+    if isinstance(node, tree.Add | tree.Multiply | tree.Matrix | tree.Group):
+        return all(part == _DOTS or _has_only_derivatives(part) for part in tree.children(node))
+    if isinstance(node, tree.BigOperator):
+        return _has_only_derivatives(node.body)
+    if isinstance(node, tree.Fraction):
+        of, _ = differentiated(node)
+        return of is not None and defined_name(of) is not None
+    run = factors_of(node)
+    is_a_gradient = name_of(base_of(run[0])) == "nabla" and len(run) > 1 and bool(written(run[1]))
+    return is_a_gradient or (len(run) > 1 and all(map(_has_only_derivatives, run)))
+
+
+def _restates_the_function(link: Link, trial: Trial | None) -> bool:
+    """`∂y/∂z = ∂/∂z (...)`, where the formula for y is from another section."""
+    of, by = differentiated(link.left)
+    if not (trial and of and written(of)) or any(
+        differentiated(term)[1] != by for term in map(_first_run, terms_of(link.right))
+    ):
+        return False
+    return any(
+        own.key.stem in stems_in(of) and own.line.section != link.line.section
+        for own in trial.setting.versions
+    )
+
+
+def _first_run(term: Node) -> Node:
+    return term.operands[0] if isinstance(term, tree.Multiply) else term
 
 
 def _is_a_constant(term: Node) -> bool:
@@ -36,8 +78,7 @@ def _is_a_constant(term: Node) -> bool:
 
 
 def _starts_with_a_label(node: Node) -> bool:
-    term = terms_of(node)[0]
-    first, *rest = factors_of(term.operands[0] if isinstance(term, tree.Multiply) else term)
+    first, *rest = factors_of(_first_run(terms_of(node)[0]))
     is_bracketed = isinstance(first, tree.Group) and first.bracket == "("
     return bool(rest) and is_bracketed and getattr(getattr(first, "body", None), "text", "").isdigit()
 

@@ -12,7 +12,7 @@ from verify.notes.judging.examining import Examination
 from verify.notes.judging.repairing import Repairs
 from verify.notes.scoping.alternatives import without_far_shapes
 from verify.notes.scoping.assembling import Setting
-from verify.notes.scoping.forms import has_derivative, has_matrix_marks, stems_in
+from verify.notes.scoping.forms import has_derivative, has_matrix_marks, stems_in, uses_in
 from verify.notes.scoping.outline import derivatives_in
 from verify.notes.testing.retyping import with_a_transpose_moved
 from verify.notes.testing.trial import Trial
@@ -78,6 +78,8 @@ def clashes_with_declarations(examination: Examination) -> bool:
     setting, errors = examination.likely[0], examination.errors
     if examination.failures or not errors or not all(isinstance(error, Misfit) for error in errors):
         return False
+    if any(use.below for use in uses_in(examination.right)):
+        return False  # an entry of a bracket, or of a transpose, may have been misread
     if has_derivative(examination.right) or without_far_shapes(
         examination.context, setting, examination.line
     ):

@@ -45,6 +45,8 @@ def is_understood(link: Link, role: Role, examination: Examination) -> bool:
         return link.earlier[0] not in link.context.results and _is_a_plain_derivative(link, trial)
     if role == "link" and (_loses_an_entry(link) or (has_a_null_side(link, trial) and trial.formula.inputs)):
         return False
+    if (free_indices(trial.right) - free_indices(trial.left)) - trial.untyped:
+        return False  # the j of a sum over i < j, which may run over both
     if role == "arithmetic":
         left, right = trial.reading.equations[0].sides
         return len(left.axes) == len(right.axes) and not trial.formula.sizes

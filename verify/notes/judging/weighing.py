@@ -182,6 +182,8 @@ def _solves(link: Link, examination: Examination) -> bool:
     trials = [trial for trial in examination.asides if trial.setting.facts == (equation,)]
     if not (equation and equation.is_stationary and trials) or is_number(link.right) or trials[0].arbitrary:
         return False
+    if has_derivative(link.right):
+        return False
     own, theirs = (
         trials[0].inputs_of(expr) for expr in (trials[0].left - trials[0].right, trials[0].gaps[0][0])
     )
