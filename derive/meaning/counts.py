@@ -13,7 +13,7 @@ from derive.syntax.tree import Node
 
 def with_bounds_written(statements: Statements) -> Statements:
     """The same statements, with each sum's bounds where `\\sum_{i=1}^n` has them."""
-    binders = [binder for root in statements.roots() for binder in _binders(root)]
+    binders = [binder for root in statements.roots() for binder in tree.binders_in(root)]
     written = statements
     if any(DOTS in tree.parts_of(root) for root in statements.roots()):
         statements = without_ellipses(statements)
@@ -23,7 +23,7 @@ def with_bounds_written(statements: Statements) -> Statements:
         indices = habits.ALWAYS_INDICES.union(*map(letters_in, below))
         statements = statements.map(lambda node: _with_chains_as_bounds(node, indices))
         written = statements
-        binders = [binder for root in statements.roots() for binder in _binders(root)]
+        binders = [binder for root in statements.roots() for binder in tree.binders_in(root)]
     if all(binder.upper for binder in binders):
         return statements
     taken = {name for node in binders for name in (*bound_letters(node), *letters_in(node.upper))}
@@ -31,11 +31,6 @@ def with_bounds_written(statements: Statements) -> Statements:
     taken |= {*statements.wanted, *(name for d in statements.definitions for name in letters_in(d.head))}
     free = habits.COUNTS.difference(taken, *map(_no_counts, written.roots()))
     return statements.map(lambda node: _with_count(node, free))
-
-
-@tree.remembered
-def _binders(root: Node) -> list[tree.BigOperator]:
-    return [node for node in tree.walk(root) if isinstance(node, tree.BigOperator)]
 
 
 @tree.remembered
@@ -89,7 +84,7 @@ def _moved_by(bound: Node, step: int) -> Node:
 
 def _with_count(node: Node, free: frozenset[str]) -> Node:
     r"""The N of `\frac{1}{N} \sum_i` becomes the bound of the sum."""
-    if not _binders(node) or letters_in(node).isdisjoint(free):
+    if not tree.binders_in(node) or letters_in(node).isdisjoint(free):
         return node
     node = tree.with_children(node, lambda child: _with_count(child, free))
     if isinstance(node, tree.Fraction):

@@ -91,8 +91,7 @@ def _standing_alone(node: Node) -> frozenset[str]:
 
 @tree.remembered
 def _summed(node: Node) -> frozenset[str]:
-    binders = (part for part in tree.walk(node) if isinstance(part, tree.BigOperator))
-    return frozenset().union(*(letters_in(binder.lower) for binder in binders))
+    return frozenset().union(*(letters_in(binder.lower) for binder in tree.binders_in(node)))
 
 
 class Words:

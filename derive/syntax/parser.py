@@ -7,7 +7,7 @@ from typing import cast
 from derive.errors import FormulaError
 from derive.syntax import tree
 from derive.syntax.cursor import LatexCursor
-from derive.syntax.splitting import split_statements, with_clauses_apart, without_layout
+from derive.syntax.statement_ends import split_statements, with_clauses_apart, without_layout
 from derive.syntax.tokens import Token, tokenize, with_functions
 from derive.syntax.tree import Font, Node
 from derive.syntax.vocabulary import BINDERS_WITH_SUBSCRIPT

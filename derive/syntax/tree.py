@@ -272,6 +272,12 @@ def parts_of(node: Node) -> frozenset[Node]:
     return frozenset(walk(node))
 
 
+@remembered
+def binders_in(node: Node) -> tuple[BigOperator, ...]:
+    """Its sums, products, integrals and the like, outer ones first."""
+    return tuple(part for part in walk(node) if isinstance(part, BigOperator))
+
+
 def with_children(node: Node, change: Callable[[Node], Node]) -> Node:
     """`node` with each node directly below it changed. What stays equal is kept, with what it remembers."""
     old = children(node)

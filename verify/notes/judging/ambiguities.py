@@ -5,6 +5,7 @@ from collections import Counter
 from sympy import S
 
 from derive.meaning import habits
+from derive.meaning.ellipses import DOTS
 from derive.meaning.spelling import base_of, call_brackets, factors_of, name_of, terms_of, written
 from derive.syntax import tree
 from derive.syntax.tree import Node
@@ -13,8 +14,6 @@ from verify.notes.scoping.forms import defined_name, differentiated, has_derivat
 from verify.notes.scoping.outline import derivatives_in
 from verify.notes.testing.slips import Slip
 from verify.notes.testing.trial import Trial
-
-_DOTS = tree.Symbol("dots")
 
 
 def ambiguity(link: Link, slip: Slip | None, trial: Trial | None) -> str:
@@ -41,7 +40,7 @@ def ambiguity(link: Link, slip: Slip | None, trial: Trial | None) -> str:
 def _has_only_derivatives(node: Node) -> bool:
     """Whether it is a sum, a product or a table of derivatives of names."""
     if isinstance(node, tree.Add | tree.Multiply | tree.Matrix | tree.Group):
-        return all(part == _DOTS or _has_only_derivatives(part) for part in tree.children(node))
+        return all(part == DOTS or _has_only_derivatives(part) for part in tree.children(node))
     if isinstance(node, tree.BigOperator):
         return _has_only_derivatives(node.body)
     if isinstance(node, tree.Fraction):

@@ -77,8 +77,9 @@ class Examination:
         if any(map(self.confirms, list(self.started.values())[:_MOST_EXHAUSTED])):
             return True
         # What was tried with stated facts or results has had only its likeliest reading.
-        settings = [setting for setting in [repaired] if setting and setting not in self.started]
-        return any(self.confirms(self._trials(setting), []) for setting in settings)
+        if repaired is None or repaired in self.started:
+            return False
+        return self.confirms(self._trials(repaired), [])
 
     def _try_settings(self, count: int | None) -> bool:
         first = islice(settings(self.context, self.left, self.right, self.line), count)

@@ -93,15 +93,10 @@ def _in_other_units(link: Link, trial: Trial) -> str:
     """Arithmetic that is about more than its numbers."""
     if all(isinstance(side, tree.Number) for side in (link.left, link.right)):
         return "two plain numbers that differ are no calculation"
-    if any(name_of(part) in _OF_ANGLES for side in (link.left, link.right) for part in tree.walk(side)):
-        numbers = (
-            float(part.text)
-            for side in (link.left, link.right)
-            for part in tree.walk(side)
-            if isinstance(part, tree.Number)
-        )
-        if max(numbers, default=0) > 10:
-            return "false in radians, but its angles may be in degrees"
+    parts = tree.walk(link.left) + tree.walk(link.right)
+    has_angles = any(name_of(part) in _OF_ANGLES for part in parts)
+    if has_angles and any(isinstance(part, tree.Number) and float(part.text) > 10 for part in parts):
+        return "false in radians, but its angles may be in degrees"
     is_in_percent = all(abs(100 * row.left - row.right) < 0.01 * abs(row.right) for row in trial.first_rows)
     return (
         "true if the right side is in percent"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from derive.meaning.ellipses import DOTS
 from derive.meaning.spelling import written
 from derive.syntax import tree
 from derive.syntax.tree import Node
@@ -72,7 +73,7 @@ def _is_a_name_or_count(node: Node) -> bool:
         return all(map(_is_a_name_or_count, tree.children(node)))
     if isinstance(node, tree.Script) and isinstance(node.sup, tree.Number):
         return False
-    return bool(written(node)) or isinstance(node, tree.Number) or node == tree.Symbol("dots")
+    return bool(written(node)) or isinstance(node, tree.Number) or node == DOTS
 
 
 def _judge(link: Link, before: Verdict) -> Judged:
@@ -101,11 +102,13 @@ def _judge(link: Link, before: Verdict) -> Judged:
         examination = _as_solution(link, link.equation, examination)
     if not examination.success and before != "holds" and (earlier := _with_an_earlier(link, examination)):
         # Unless an alarm has been raised, the member in between may be where the slip is.
-        is_in_doubt = (
-            earlier.success and examination.main and (before == "unchecked" or link.role == "arithmetic")
-        )
-        if is_in_doubt and (direct := weigh(link, link.role, examination)).verdict == "wrong":
-            return replace(direct, message=messages.wrong_on_the_left(examination) or direct.message)
+        is_in_doubt = earlier.success and (before == "unchecked" or link.role == "arithmetic")
+        if (
+            is_in_doubt
+            and examination.main
+            and (direct := weigh(link, link.role, examination)).verdict == "wrong"
+        ):
+            return replace(direct, message=messages.wrong_on_the_left(examination.main))
         examination = earlier
     judged = replace(weigh(link, link.role, examination), against=examination.left)
     if has_a_limit and judged.verdict == "definition":  # it is worked out, which is a claim
@@ -138,8 +141,9 @@ def _with_an_earlier(link: Link, direct: Examination) -> Examination | None:
 
 def _has_a_limit(node: Node) -> bool:
     """An integral, a limit or a series."""
-    binders = (part for part in tree.walk(node) if isinstance(part, tree.BigOperator))
-    return any(own.kind in ("int", "lim") or own.upper == tree.Symbol("infty") for own in binders)
+    return any(
+        own.kind in ("int", "lim") or own.upper == tree.Symbol("infty") for own in tree.binders_in(node)
+    )
 
 
 def _as_adjoint(link: Link) -> Judged | None:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from derive.meaning import habits
 from derive.meaning.derivatives import starts_a_derivative
+from derive.meaning.ellipses import DOTS
 from derive.meaning.spelling import factors_of, terms_of, written
 from derive.syntax import tree
 from derive.syntax.tree import Node
@@ -28,7 +29,6 @@ from verify.notes.scoping.outline import Line
 from verify.notes.scoping.versions import Version
 from verify.notes.testing.trial import Trial
 
-_DOTS = tree.Symbol("dots")
 _LONGEST_SOLVING = 8  # equations between one to solve and its solution
 
 
@@ -44,7 +44,7 @@ class Link:
 
     @cached_property
     def earlier(self) -> list[Node]:
-        nodes = [node for node in self.line.nodes[self.start : self.place] if node and node != _DOTS]
+        nodes = [node for node in self.line.nodes[self.start : self.place] if node and node != DOTS]
         return nodes[:1] if self.is_direct else nodes
 
     @property
@@ -146,8 +146,7 @@ class Link:
         spelling = written(self.left) if self.named is self.left and not is_a_next_guess else None
         unknowns = {spelling.stem, re.sub(r"^\\hat\{(.*)\}$", r"\1", spelling.stem)} if spelling else set()
         for fact in self.context.facts[:-3:-1] if unknowns else ():
-            about = stems_in(fact.left) | stems_in(fact.right)
-            if unknowns & about and self.context.are_close(fact.line, self.line, _LONGEST_SOLVING):
+            if unknowns & fact.stems and self.context.are_close(fact.line, self.line, _LONGEST_SOLVING):
                 return fact
         return None
 
@@ -208,5 +207,5 @@ def links(line: Line, context: Context) -> Iterator[Link]:
             member.relation == "approx" and node and is_number(node)
         ):
             start = place
-        elif node != _DOTS:
+        elif node != DOTS:
             yield Link(line, start, place, context)

@@ -113,13 +113,8 @@ def wrong(examination: Examination, role: Role, miss: NearMiss) -> str:
     return "; ".join([*(parts or ["the two sides differ"]), _counterexample(trial)])
 
 
-def wrong_on_the_left(examination: Examination) -> str:
-    main = examination.main
-    return (
-        f"the left side has a slip: what stands before it equals the right side; {_counterexample(main)}"
-        if main
-        else ""
-    )
+def wrong_on_the_left(trial: Trial) -> str:
+    return f"the left side has a slip: what stands before it equals the right side; {_counterexample(trial)}"
 
 
 def raised_index(script: tree.Script) -> str:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from derive.errors import FormulaError
 from derive.meaning.choices import Choices, Misfit
+from derive.meaning.ellipses import DOTS
 from derive.meaning.partials import JACOBIAN
 from derive.meaning.reading import read
 from derive.syntax import tree
@@ -65,7 +66,7 @@ def _has_a_settled_layout(trial: Trial, left: Node, right: Node) -> bool:
     has_jacobians = JACOBIAN in trial.choices.met or (
         losses and any(of not in losses for of, _ in derivatives_in(right))
     )
-    is_a_table = tree.Symbol("dots") in tree.parts_of(right)
+    is_a_table = DOTS in tree.parts_of(right)
     return not (
         trial.unknown_maps
         or trial.choices.doubts

@@ -4,6 +4,7 @@ from derive.core.nodes import Entry, Partial, Total, free_indices
 from derive.meaning import habits
 from derive.meaning.derivatives import starts_a_derivative
 from derive.meaning.inference import SHAPES
+from derive.meaning.kinds import unsigned
 from derive.meaning.partials import LAYOUT
 from derive.meaning.spelling import bare, factors_of
 from derive.syntax import tree
@@ -105,7 +106,7 @@ def _spreads_one_number(trial: Trial) -> bool:
     """Whether `x = 1` had to fill a vector, or the entry `y_i` to be added to a whole one."""
     kinds, definitions = trial.reading.kinds.of_terms, trial.reading.formula.definitions
     terms = (own for term, kind in kinds.items() if term.op == "add" and kind.rank for own in term.operands)
-    parts = (own.operands[0] if own.op == "negate" else own for own in terms)
+    parts = map(unsigned, terms)
     return any(own.op == "name" and own.places and not kinds[own].rank for own in parts) or any(
         own.entry.indices and own.body.is_Number and own.body != 0 for own in definitions
     )

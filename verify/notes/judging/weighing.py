@@ -244,7 +244,7 @@ def _escaped(link: Link, trial: Trial) -> set[str]:
     """The letters that a sum binds on one side, and that stand free on the other alone."""
     found = set()
     for node, side in (link.left, trial.left), (link.right, trial.right):
-        summed = (letters_in(part.lower) for part in tree.walk(node) if isinstance(part, tree.BigOperator))
+        summed = (letters_in(binder.lower) for binder in tree.binders_in(node))
         found |= {
             name for name in frozenset().union(*summed) if trial.letters.get(name) not in free_indices(side)
         }

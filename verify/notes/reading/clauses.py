@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from derive.syntax import Token
-from derive.syntax.splitting import OPERATORS, continues, has_relation, with_depths
+from derive.syntax.statement_ends import OPERATORS, continues, has_relation, with_depths
 from verify.notes.reading.remarks import is_consequence, is_words, without_labels, without_remarks
 
 _LAYOUT = {"row", "gap", "cell"}

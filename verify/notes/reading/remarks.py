@@ -7,7 +7,7 @@ stays, in a form that makes its step unchecked.
 import re
 
 from derive.syntax import Token
-from derive.syntax.splitting import OPERATORS, with_depths
+from derive.syntax.statement_ends import OPERATORS, with_depths
 
 _CONSEQUENCES = "and so then thus hence therefore gives giving yields implies or i.e. donc et und also luego"
 _REASONS = "if iff for where when whenever with let since because as by from via using given while unless"

@@ -73,9 +73,7 @@ def as_one_example(statements: Statements) -> Statements | None:
 
 def over_an_axis(statements: Statements) -> Statements | None:
     """With `i = 1` to n for `i ∈ B`, and n for `|B|`, where no sum runs over anything else."""
-    binders = [
-        part for root in statements.roots() for part in tree.walk(root) if isinstance(part, tree.BigOperator)
-    ]
+    binders = [binder for root in statements.roots() for binder in tree.binders_in(root)]
     sets = {_set_of(binder) for binder in binders}
     if len(sets) != 1 or (whole := sets.pop()) is None:
         return None
@@ -104,7 +102,7 @@ def _set_of(binder: tree.BigOperator) -> Node | None:
 
 def as_labels(statements: Statements) -> Statements | None:
     """With the u of `L = e_u^2` as part of a name, where a definition leaves it free and nothing sums."""
-    if any(isinstance(part, tree.BigOperator) for root in statements.roots() for part in tree.walk(root)):
+    if any(map(tree.binders_in, statements.roots())):
         return None
 
     def below(node: Node) -> set[str]:

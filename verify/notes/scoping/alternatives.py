@@ -48,9 +48,10 @@ def settings(context: Context, left: Node, right: Node, line: Line) -> Iterator[
         )
         return is_in_force and version.is_general and not context.has_lapsed(version, line)
 
+    is_stated = left is line.nodes[0] and not is_calculus and not written(left)
+
     def solves_it(version: Version) -> bool:
         is_later = version.line.number > line.number and not version.is_attached_to(line)
-        is_stated = left is line.nodes[0] and not is_calculus and not written(left)
         return is_later and (
             is_number(right) or version.is_value or (is_stated and _is_turned_round(version, sides))
         )
@@ -175,15 +176,15 @@ def _facts_about(context: Context, left: Node, right: Node, line: Line) -> list[
     stems = own.union(*(stems_in(version.body) for version in context.needed_before((left, right), line)))
     found: dict[tuple[Node, Node], Fact] = {}
     for fact in reversed(context.facts):
-        about = (stems_in(fact.left) | stems_in(fact.right)) - {"I"}
+        about = fact.stems - {"I"}
         is_lasting = fact.line.chain.assumed or fact.line.chain.given or len(about) == 1
         bears = about and (about <= stems or own - habits.COUNTS - {"I"} <= about)
-        is_an_earlier_case = found and not is_lasting and context.is_solved_since(fact, line)
-        if (
-            bears
-            and not is_an_earlier_case
-            and ((is_lasting and about <= stems) or context.are_close(fact.line, line, _FACT_LIFE))
+        if not (
+            bears and ((is_lasting and about <= stems) or context.are_close(fact.line, line, _FACT_LIFE))
         ):
+            continue
+        is_an_earlier_case = found and not is_lasting and context.is_solved_since(fact, line)
+        if not is_an_earlier_case:
             found.setdefault((fact.left, fact.right), fact)
         if len(found) == _MOST_FACTS:
             break

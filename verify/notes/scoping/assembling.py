@@ -70,7 +70,7 @@ def assemble(
 
 def _upper_bounds(roots: list[Node]) -> set[Key]:
     """The n of a sum up to n is any size, whatever the text has said of it."""
-    uppers = (part.upper for root in roots for part in tree.walk(root) if isinstance(part, tree.BigOperator))
+    uppers = (binder.upper for root in roots for binder in tree.binders_in(root))
     return {Key(name, (), ()) for upper in uppers for name in letters_in(upper)}
 
 

@@ -77,9 +77,10 @@ def _with_arguments_inside(node: Node) -> Node:
         is_argument = (
             isinstance(item, tree.Group) and item.bracket == "(" and all(map(written, arguments(item)))
         )
-        if not (inside and is_argument and _combines_functions(inside) and not _combines_functions(item)):
-            found.append(item)
-        elif not isinstance(last, tree.Prime) or isinstance(getattr(item, "body", None), tree.Symbol):
+        is_call = inside and is_argument and _combines_functions(inside) and not _combines_functions(item)
+        if is_call and (
+            not isinstance(last, tree.Prime) or isinstance(getattr(item, "body", None), tree.Symbol)
+        ):
             found[-1] = _applied(last, item)
         else:
             found.append(item)

@@ -36,6 +36,10 @@ class Fact:
     line: Line
     is_stationary: bool = False  # a derivative was set to zero, here or in an equation that this follows from
 
+    @property
+    def stems(self) -> frozenset[str]:
+        return stems_in(self.left) | stems_in(self.right)
+
 
 @dataclass
 class Context:
@@ -162,14 +166,14 @@ class Context:
     def is_an_answer(self, version: Version) -> bool:
         """Whether it is a value, or follows an equation for its name."""
         before = (fact for fact in self.facts if fact.line.number + 1 == version.line.number)
-        is_solved = any(version.key.stem in stems_in(fact.left) | stems_in(fact.right) for fact in before)
+        is_solved = any(version.key.stem in fact.stems for fact in before)
         return (version.is_value or is_solved) and not version.line.chain.given
 
     def is_solved_since(self, fact: Fact, line: Line, unknowns: frozenset[str] = frozenset()) -> bool:
         """Whether a line in between has given its solution. What follows that may be another case."""
         between = self.outline.lines[fact.line.number + 1 : line.number]
         given = {version.key.stem for other in between for version in self.definitions.by_line[other]}
-        return not given.isdisjoint(unknowns or stems_in(fact.left) | stems_in(fact.right))
+        return not given.isdisjoint(unknowns or fact.stems)
 
     def says(self, pattern: re.Pattern[str], line: Line) -> bool:
         """Whether the text of the section says so, up to the end of this line's sentence."""

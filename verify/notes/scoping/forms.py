@@ -8,6 +8,7 @@ from typing import NamedTuple
 from derive.meaning import habits
 from derive.meaning.census import Census, Use
 from derive.meaning.derivatives import starts_a_derivative
+from derive.meaning.ellipses import DOTS
 from derive.meaning.shorthands import is_function
 from derive.meaning.spelling import (
     Written,
@@ -101,12 +102,7 @@ def uses_in(node: Node) -> tuple[Written, ...]:
 @lru_cache(CACHE_SIZE)
 def keys_in(node: Node) -> frozenset[Key]:
     names = uses_in(node)
-    summed = {
-        name
-        for part in tree.walk(node)
-        if isinstance(part, tree.BigOperator)
-        for name in letters_in(part.lower)
-    }
+    summed = {name for binder in tree.binders_in(node) for name in letters_in(binder.lower)}
     unprimed = [replace(name, stem=name.stem.rstrip("'")) for name in names if name.stem.endswith("'")]
     return frozenset(key_of(name, habits.INDICES | summed) for name in (*names, *unprimed))
 
@@ -196,7 +192,7 @@ def defined_name(left: Node) -> Written | None:
     brackets = call_brackets(rest[0])
     if brackets is None or brackets.bracket != "(" or getattr(rest[0], "sup", None):
         return None
-    parameters = [part for part in arguments(brackets) if part != tree.Symbol("dots")]
+    parameters = [part for part in arguments(brackets) if part != DOTS]
     are_names = all((own := written(part)) and not any(map(is_transpose, own.above)) for part in parameters)
     is_fixed = name.stem[len(r"\text{") : -1] in (*FUNCTIONS.split(), "tr")
     return name if are_names and len(set(parameters)) == len(parameters) and not is_fixed else None

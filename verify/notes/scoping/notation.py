@@ -7,6 +7,7 @@ from itertools import pairwise
 from derive.errors import FormulaError
 from derive.meaning import habits
 from derive.meaning.comparisons import is_condition
+from derive.meaning.ellipses import DOTS
 from derive.meaning.spelling import (
     base_of,
     call_brackets,
@@ -27,7 +28,7 @@ from derive.syntax.vocabulary import WILDCARD
 _LAYERS = ("l", "L", r"\ell")
 _GAMMA = tree.Symbol("Gamma")
 _CLASSES = frozenset("ijkcoy")
-_DOTS, _SMALL_T, _DELTA, _WILDCARD = map(tree.Symbol, ("dots", "t", "delta", WILDCARD))
+_SMALL_T, _DELTA, _WILDCARD = map(tree.Symbol, ("t", "delta", WILDCARD))
 _SETS_AND_OPERATORS = frozenset("1BCDEFHIKNPQRSTVZ")
 
 Marks = dict[tuple[str, str], str]  # a name and the letter above it: the bracket that it goes without
@@ -48,7 +49,7 @@ class Notation:
         self._transposes_with_t = on_capitals and len(raised) > 0.9 * count
 
     def plain(self, root: Node) -> Node:
-        bounds = (part.lower for part in tree.walk(root) if isinstance(part, tree.BigOperator) and part.lower)
+        bounds = (binder.lower for binder in tree.binders_in(root) if binder.lower)
         upright = any(
             getattr(part, "font", "") == "text" for bound in bounds for part in tree.walk(bound)[:2]
         )
@@ -64,7 +65,7 @@ class Notation:
                     return replace(node, lower=_with_its_index(test, node.body))
                 case tree.Script(sub=below) if _WILDCARD in items(below) and len(items(below)) == 2:
                     return _as_row_or_column(node)
-                case tree.Juxtaposition((tree.Number(text) as number, last)) if last == _DOTS and "." in text:
+                case tree.Juxtaposition((tree.Number(text) as number, last)) if last == DOTS and "." in text:
                     return number
                 case tree.Juxtaposition():
                     return _with_square_indices(_with_function_names(node, self._has_gamma))

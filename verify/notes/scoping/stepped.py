@@ -29,7 +29,7 @@ def for_layers(versions: list[Version], sides: Iterable[Node]) -> tuple[list[Def
     sides = list(sides)
     letters = {letter for version in versions if (letter := version.stepped_letter)}
     roots = [*sides, *(version.body for version in versions)]
-    binders = [part for root in roots for part in tree.walk(root) if isinstance(part, tree.BigOperator)]
+    binders = [binder for root in roots for binder in tree.binders_in(root)]
     letters -= {name for binder in binders for name in letters_in(binder.lower)}
     definitions = {v.key.name: Defining(v.left, v.body) for v in versions if v.stepped_letter not in letters}
     templates = [version for version in versions if version.stepped_letter in letters]

@@ -9,6 +9,7 @@ from derive.errors import FormulaError
 from derive.meaning import habits
 from derive.meaning.binding import bind
 from derive.meaning.choices import Choices
+from derive.meaning.ellipses import DOTS
 from derive.meaning.ordering import in_working_order
 from derive.meaning.spelling import (
     Written,
@@ -154,7 +155,7 @@ def versions_in(line: Line) -> Iterator[Version]:
         usable = [
             b
             for b in bodies
-            if b and b != tree.Symbol("dots") and not _is_update(name, key, left, b) and not is_probability(b)
+            if b and b != DOTS and not _is_update(name, key, left, b) and not is_probability(b)
         ]
         has_test = any(isinstance(part, tree.Cases | tree.Relation) for b in usable for part in tree.walk(b))
         if name.stem == r"\delta" and len(name.below) == 2 and has_test:

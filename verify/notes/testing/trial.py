@@ -268,7 +268,7 @@ class Trial:
     @property
     def is_one_place(self) -> bool:
         """Whether its entries exist for one value of an index only, as those of x_{1-k} do for k = 0."""
-        rows = [*self.first_rows, *self.other_rows]
+        rows = [*self.first_rows, *self.other_rows]  # first: trying them is what sets `_reads_outside`
         return self._reads_outside and any(
             len({row.place[index] for row in rows}) < 2 for index in self.indices
         )
