@@ -7,6 +7,7 @@ from derive.core.names import python_name
 from derive.meaning import habits
 from derive.meaning.bound_terms import BoundTerm, Letter, Scope, apply, constant
 from derive.meaning.choices import refuse
+from derive.meaning.followers import with_followers
 from derive.meaning.mentions import mentioned, picked, place
 from derive.meaning.scripts import Mention
 from derive.meaning.shorthands import ALONG_AN_AXIS, OF_ARRAYS, OVER_AXES, arities
@@ -190,6 +191,7 @@ def written_out(
     given |= {n: p for n, p in zip(own, places, strict=False) if p.op != "letter"}
     scope.found.inlined.add(name)
     inner = replace(scope, letters=letters, arguments=given, calling=(*scope.calling, name))
+    inner = with_followers(defined, inner, node)
     return picked(inner.term(defined.statement.body), list(mention.indices[len(own) :]), scope)
 
 

@@ -12,9 +12,9 @@ from derive.syntax.tree import Node
 
 Topic = Literal[
     "argument", "base of log", "binomial", "bound letter", "braces", "broadcast", "call", "constant",
-    "denominator", "entrywise", "extent", "gradient", "held", "identity", "Jacobian", "layout",
-    "matrix power", "operand", "operator", "pi", "point", "power", "prime", "product", "quotient", "range",
-    "reach", "shapes", "softmax axis", "subscript", "superscript", "transposed", "word",
+    "denominator", "entrywise", "extent", "follower", "gradient", "held", "identity", "Jacobian",
+    "layout", "matrix power", "operand", "operator", "pi", "point", "power", "prime", "product", "quotient",
+    "range", "reach", "shapes", "softmax axis", "subscript", "superscript", "transposed", "word",
 ]  # fmt: skip
 Key = tuple[Topic, Hashable]  # a topic, and the name or the notation that the choice is about
 _T = TypeVar("_T")

@@ -91,3 +91,28 @@ def test_a_function_that_nobody_defined_is_arbitrary(source, inputs):
     formula, name = read_formula(source)
     assert formula.defined[name].body.has(Arbitrary)
     assert set(formula.inputs) == inputs
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        r"u = x^2; f(x) = \sin u; L = f(2x)",
+        r"u_1 = x^2; v = u_1 + a; f(x) = \sin v; L = f(2x)",
+        r"u = x_1^2; f(x_1) = \sin u; L = f(2 x_1)",
+        r"u_i = x_i^2; f(x) = \sum_i u_i; L = f(2x)",
+    ],
+)
+def test_a_name_defined_by_the_parameter_may_follow_the_argument(source, refusal_of):
+    assert "changes with the argument" in refusal_of(source).reason
+
+
+@pytest.mark.parametrize(
+    ("source", "reference"),
+    [
+        (r"u = x^2; f(t) = t \sin u; L = f(2x)", lambda x: 2 * x * sin(x**2)),
+        (r"u = x^2; f(x) = \sin u; L = f(x)", lambda x: sin(x**2)),
+        (r"u = x^2; f(x) = \sin x; L = f(u)", lambda x: sin(x**2)),
+    ],
+)
+def test_a_name_that_cannot_follow_the_argument(source, reference, check_reading):
+    check_reading(source, "x", reference)
