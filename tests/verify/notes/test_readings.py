@@ -23,7 +23,7 @@ CHOICES = {
     "denominator": [r"1/2 a = \frac{a}{2}"],
     "entrywise": [r"\frac{dE}{dw_{ij}} = \frac{dE}{dx_i} \frac{dx_i}{dw_{ij}}"],
     "extent": [r"\sum_i x_i + y_i = y_i + \sum_k x_k"],
-    "follower": ["m = 2 x + a", "g(x) = x - m", "g(3 y) = 3 y - m"],
+    "follower": ["m = 2 x + a", "g(x) = x - m", "g(3 y) + m = 3 y"],
     "gradient": [r"f_\theta(x) = \theta x^2", r"\nabla f_\theta(x) = 2 \theta x"],
     "held": [
         "u = x^2",
