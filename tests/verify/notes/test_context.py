@@ -148,3 +148,33 @@ def test_a_wrong_number_does_not_hold_because_its_name_has_that_value(equations)
 @pytest.mark.parametrize(("slope", "verdict"), [("3x^2", "holds"), ("u + 2x^2", "holds"), ("u", "wrong")])
 def test_the_slope_of_a_function_goes_through_the_names_in_it(equations, slope, verdict):
     assert equations("u = x^2", "f(x) = x u", f"f'(x) = {slope}")[-1].verdict == verdict
+
+
+def test_a_later_gradient_is_not_tested_at_the_optimum(equations):
+    start = ["L = (w - a)^2 + w^2", r"\frac{dL}{dw} = 4w - 2a = 0", "w = a/2", "!Descent uses"]
+    assert equations(*start, r"\frac{dL}{dw} = 8w - 4a")[-1].verdict == "wrong"
+
+
+def test_a_case_named_in_passing_confirms_nothing_later(equations):
+    findings = equations(
+        "!It is least where $q = p$.", "# A bound", r"J = a \log\frac{q}{p} - c = 7 a \log\frac{q}{p} - c"
+    )
+    assert findings[-1].verdict != "holds"
+
+
+@pytest.mark.parametrize(("factor", "verdict"), [("-2", "holds"), ("-14", "wrong")])
+def test_the_data_do_not_lie_on_the_fitted_line(equations, factor, verdict):
+    findings = equations(
+        "y = a x + b",
+        r"E(a, b) = \sum_i (y_i - (a x_i + b))^2",
+        rf"\frac{{\partial E}}{{\partial b}}(a, b) = {factor} \sum_i (y_i - (a x_i + b))",
+    )
+    assert findings[-1].verdict == verdict
+
+
+def test_a_test_of_a_hinge_is_no_test_of_whole_numbers(equations):
+    findings = equations(
+        r"J = \max(0, 1 - y w)",
+        r"\frac{dJ}{dw} = \begin{cases} 0 & \max(0, 1 - y w) = 0 \\ -y & \text{otherwise} \end{cases}",
+    )
+    assert findings[-1].verdict == "holds"

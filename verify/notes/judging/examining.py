@@ -21,7 +21,8 @@ from verify.notes.scoping.assembling import Setting, assemble
 from verify.notes.scoping.context import Context
 from verify.notes.scoping.forms import has_derivative, is_number, is_zero, stems_in
 from verify.notes.scoping.outline import Line, derivatives_in
-from verify.notes.testing.retyping import with_rounding
+from verify.notes.scoping.versions import Version
+from verify.notes.testing.rounding import Printing, with_rounding
 from verify.notes.testing.trial import Trial
 
 _MOST_READINGS = 8  # of one set of statements, after the likeliest
@@ -93,8 +94,17 @@ class Examination:
                 if len(self.failures) > before:
                     self.failures.insert(0, self.failures.pop())
                     break
-        rounded = filter(None, map(self._rounded, self.likely[::-1]))
-        return any(self.confirms(islice(self._trials(setting), 3)) for setting in rounded)
+        return self._holds_as_printed("rounded", self.failures) or self._holds_as_printed("cut off", [])
+
+    def _holds_as_printed(self, printing: Printing, failures: list[Trial]) -> bool:
+        loosened = filter(None, (self._rounded(setting, printing) for setting in self.likely[::-1]))
+        return any(self.confirms(islice(self._trials(setting), 3), failures) for setting in loosened)
+
+    def holds_roughly(self, failure: Trial) -> bool:
+        """Whether the step is true if its numbers are rough figures."""
+        plain = assemble(self.context, (self.left, self.right), self.line, list(failure.setting.versions))
+        statements = with_rounding(plain.statements, False, False, "rough") if is_number(self.right) else None
+        return bool(statements and self.holds_under(replace(plain, statements=statements), []))
 
     def _start(self, setting: Setting) -> bool:
         self.started[setting] = self._trials(setting)
@@ -127,12 +137,12 @@ class Examination:
             versions = self.context.definitions.needed((self.left, self.right), self.line, kept.__contains__)
             yield assemble(self.context, (self.left, self.right), self.line, versions, omits=True)
 
-    def _rounded(self, setting: Setting) -> Setting | None:
+    def _rounded(self, setting: Setting, printing: Printing) -> Setting | None:
         has_values = any(version.is_value for version in setting.versions) or is_number(self.left)
         if not (has_values or is_number(self.right) or stems_in(self.left) == stems_in(self.right)):
             return None
         may_be_rounded = has_values and any(not trial.left.is_Rational for trial in self.failures)
-        statements = with_rounding(setting.statements, self.is_approximate, may_be_rounded)
+        statements = with_rounding(setting.statements, self.is_approximate, may_be_rounded, printing)
         return replace(setting, statements=statements) if statements else None
 
     def _trials(self, setting: Setting) -> Iterator[Trial | None]:
@@ -209,6 +219,8 @@ class Examination:
         """A name may have started at 0, or be 1 at one index, but algebra in letters is not about that."""
         if is_number(self.right):
             return False
+        if any(map(self._makes_two_names_one, trial.setting.versions)):
+            return True
         values = [version for version in trial.setting.versions if is_number(version.body)]
         cases = {
             v.key.stem
@@ -218,6 +230,12 @@ class Examination:
         if cases and (cases & stems_in(self.right) or trial.vanishes("left")):
             return True
         return bool(trial.gaps) and has_derivative(self.left) and trial.has_level_input
+
+    def _makes_two_names_one(self, version: Version) -> bool:
+        """`q = p`, said in passing, where one side of the step has both."""
+        pair = {version.key.stem, *stems_in(version.body)}
+        has_both = len(pair) == 2 and any(pair <= stems_in(side) for side in (self.left, self.right))
+        return version.is_value and has_both and not self.context.are_close(version.line, self.line, 1)
 
     def _hides_a_dependence(self, trial: Trial) -> bool:
         """A derivative holds without some definitions only as a case of the chain rule."""

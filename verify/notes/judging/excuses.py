@@ -5,10 +5,11 @@ from itertools import chain
 
 from derive.core.nodes import Size, names
 from derive.meaning import habits
-from derive.meaning.spelling import bare, name_of, terms_of, written
-from derive.syntax import tree
+from derive.meaning.spelling import bare, terms_of, written
 from derive.syntax.tree import Node
 from verify.notes.judging.ambiguities import ambiguity
+from verify.notes.judging.approximations import of_arithmetic, roughly
+from verify.notes.judging.hedges import hedge
 from verify.notes.judging.links import Link
 from verify.notes.judging.near_misses import NearMiss, moves_our_index
 from verify.notes.judging.repairing import Repairs
@@ -19,22 +20,8 @@ from verify.notes.testing.provisos import holds_for_one_term
 from verify.notes.testing.rows import all_agree
 from verify.notes.testing.trial import Trial
 
-_OF_ANGLES = ("sin", "cos", "tan", "arcsin", "arccos", "arctan")
-_NEARLY = 2e-3
 _RATES = {r"\eta", r"\alpha"}
 _NEVER_SYMMETRIC = habits.WEIGHT_MATRICES | habits.DATA_MATRICES
-_HEDGES = re.compile(
-    r"approximat|ignor|neglect|dropp|\bdrop\b|omit|up to a|absorb|pretend|(n.t|not) matter|incorrect|mistake"
-    r"|\bwrong\b|近似|忽略|省略|근사|무시|приближ|пренебре|aproxima",
-    re.I,
-)
-_SUPPOSING = (
-    r"if|iff|when|whenever|suppose|assume|assuming|such that|solve|solving|requires?|satisf\w+|unless"
-    "|condition|not"
-)
-_RESTRICTING = r"if|when|suppose|assum\w+|special case|with an?|without|symmetry|constant|fixed"
-_SPECIAL_CASE = re.compile(rf"(\b({_RESTRICTING})\b|假设|若|如果|当|常数)[^.\n]*\W*$", re.IGNORECASE)
-_CONDITIONS = re.compile(rf"(\b({_SUPPOSING})\b|假设|若|如果)[^.\n]*\W*$", re.IGNORECASE)
 
 
 def excuse(link: Link, role: Role, repairs: Repairs, miss: NearMiss) -> str:
@@ -46,20 +33,18 @@ def excuse(link: Link, role: Role, repairs: Repairs, miss: NearMiss) -> str:
         is_slip |= role == "derivative" or not _NEVER_SYMMETRIC.isdisjoint(stems)
     for _, rescue in repairs.conditions(lambda condition: not (condition.case or is_slip)):
         return f"false in general, but true if {rescue.text}"
-    if _HEDGES.search(before[-200:]) or (role in ("lone", "solution") and _CONDITIONS.search(before[-120:])):
-        return "false as it stands, but the text may not mean it as an identity"
-    if not is_slip and role != "arithmetic" and _SPECIAL_CASE.search(before[-120:]):
-        return "false in general, but the text may mean a special case"
+    if reason := hedge(link, role, is_slip):
+        return reason
     if (
         miss.transposed
         and link.left in link.context.results
         and re.search("transpos|other way", before[-120:])
     ):
         return "it is the transpose of an earlier result, which the text may intend"
-    if trial and not (is_slip or isinstance(link.right, tree.Number)) and _is_nearly_true(trial):
-        return "true only approximately"
+    if trial and (reason := roughly(link, trial, is_slip)):
+        return reason
     if reason := _is_another_equation(link, miss) or (
-        _in_other_units(link, trial) if trial and role == "arithmetic" else ""
+        of_arithmetic(link, trial) if trial and role == "arithmetic" else ""
     ):
         return reason
     if reason := ambiguity(link, miss.slip, miss.trial or trial):
@@ -89,22 +74,6 @@ def _is_another_equation(link: Link, miss: NearMiss) -> str:
     return ""
 
 
-def _in_other_units(link: Link, trial: Trial) -> str:
-    """Arithmetic that is about more than its numbers."""
-    if all(isinstance(side, tree.Number) for side in (link.left, link.right)):
-        return "two plain numbers that differ are no calculation"
-    parts = tree.walk(link.left) + tree.walk(link.right)
-    has_angles = any(name_of(part) in _OF_ANGLES for part in parts)
-    if has_angles and any(isinstance(part, tree.Number) and float(part.text) > 10 for part in parts):
-        return "false in radians, but its angles may be in degrees"
-    is_in_percent = all(abs(100 * row.left - row.right) < 0.01 * abs(row.right) for row in trial.first_rows)
-    return (
-        "true if the right side is in percent"
-        if is_in_percent and isinstance(link.right, tree.Number)
-        else ""
-    )
-
-
 def _true_in_part(link: Link, role: Role, trial: Trial, miss: NearMiss, is_slip: bool) -> str:
     """For one term or one branch, or up to what is cut off or set to zero."""
     lacks_a_count = miss.slip is not None and miss.slip.factor.has(Size) and not trial.letters
@@ -119,8 +88,6 @@ def _true_in_part(link: Link, role: Role, trial: Trial, miss: NearMiss, is_slip:
         return "true on some branches only"
     if is_slip:
         return ""
-    if role == "arithmetic" and _is_cut_off(trial):
-        return "true if the fraction is cut off"
     are_slopes = is_a_derivative(link.left) and is_a_derivative(link.right)
     return "both may be set to zero" if are_slopes and link.is_set_to_zero else ""
 
@@ -147,17 +114,6 @@ def _is_a_descent(node: Node) -> bool:
     """`w − η ∂L/∂w`"""
     first, *steps = terms_of(node)
     return bool(written(first)) and any(has_derivative(step) and stems_in(step) & _RATES for step in steps)
-
-
-def _is_nearly_true(trial: Trial) -> bool:
-    rows = [*trial.first_rows, *trial.other_rows]
-    return max(abs(row.left - row.right) for row in rows) < _NEARLY * max(abs(row.left) for row in rows)
-
-
-def _is_cut_off(trial: Trial) -> bool:
-    return bool(trial.right.is_Integer) and all(
-        0 <= row.left - row.right < 1 and row.right > 9 for row in trial.first_rows
-    )
 
 
 def _inherits_a_slip(link: Link, miss: NearMiss) -> bool:

@@ -70,11 +70,15 @@ def _settle(trial: Trial, line: Line, context: Context) -> None:
 
 
 def _mark_restatement(step: Judged) -> None:
-    """A name keeps its first formula after a second that is the same in another form, or a slip in that."""
+    """A name keeps its first formula after a second that is the same in another form, or a slip in that.
+
+    One that follows from a derivative set to zero holds at that point only.
+    """
     link = step.link
     is_same = step.verdict in ("holds", "wrong") and not (step.success and step.success.setting.facts)
     for version in link.versions:
         version.restates |= version.left is link.named and (is_same or link.is_alias)
+        version.is_solution |= bool(step.success and any(f.is_stationary for f in step.success.setting.facts))
 
 
 def _forget_results(line: Line, context: Context) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from sympy import Expr
 
 from derive.core.contents import atoms, has
+from derive.core.elementary import Maximum, Minimum
 from derive.core.evaluator import Number, Point, Table, Undefined
 from derive.core.formula import Formula, Recurrence
 from derive.core.nodes import Determinant, Guard, Index, Inverse, Size, names
@@ -66,7 +67,9 @@ class Sampler:
         bodies = [definition.body for definition in formula.definitions]
         self._least = formula.least_sizes()
         self._is_inverted = any(has(body, Inverse, Determinant) for body in bodies)
-        self._tests = [g for body in bodies for g in atoms(body, Guard) if g.relation in ("=", "neq")]
+        tests = (g for body in bodies for g in atoms(body, Guard) if g.relation in ("=", "neq"))
+        # max(0, u) = 0 is true on a whole branch, and whole numbers would only land on its edge.
+        self._tests = [test for test in tests if not has(test, Maximum, Minimum)]
 
     def point(self, draw: Draw, seed: int) -> Point:
         """Raises Undefined if the facts cannot be met from there."""

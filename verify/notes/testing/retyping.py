@@ -1,63 +1,14 @@
-"""The same step typed a little differently: with its numbers taken as rounded, or with a transpose moved."""
+"""The same step typed a little differently: with a transpose moved, or a script lowered."""
 
 from collections.abc import Iterator
 from dataclasses import replace
-from decimal import Decimal
 
 from derive.meaning.spelling import base_of, factors_of, is_transpose, side_by_side, written
-from derive.meaning.statements import Declaring, Defining, Statements
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.scoping.forms import replaced, stems_in
 
 _TRANSPOSE = tree.Symbol("top")
-
-
-def with_rounding(statements: Statements, is_approximate: bool, may_be_rounded: bool) -> Statements | None:
-    """Each decimal plus an unknown multiple of its last digit, or None if no number can have been rounded."""
-    declared: list[Declaring] = []
-
-    def loosened(node: Node, is_result: bool = False) -> Node:
-        if isinstance(node, tree.Number):
-            digits = Decimal(node.text).as_tuple()
-            is_decimal = "." in node.text and (is_result or len(digits.digits) > 1)
-            is_rounded = is_approximate or (may_be_rounded and (len(node.text) > 2 or node.text == "0"))
-            if not (is_decimal or (is_result and is_rounded)) or len(declared) > 40:
-                return node
-            name = tree.Symbol(f"rounding {len(declared)}", "text")
-            declared.append(Declaring(name, tree.Symbol("R", "blackboard")))
-            may_be_cut_off = is_result and is_decimal and len(digits.digits) > 1
-            units = 1 if may_be_cut_off else 0.5
-            unit = tree.Number(f"{units}e{digits.exponent}")
-            unit = tree.Number("1e-3") if node.text == "0" and not is_approximate else unit
-            return tree.Group("{", tree.Add((node, tree.Multiply((unit, name), ("cdot",)))))
-        if isinstance(node, tree.Script):
-            return replace(
-                node,
-                base=loosened(node.base),
-                sup=node.sup and (node.sup if isinstance(node.sup, tree.Group) else loosened(node.sup)),
-            )
-        keeps = is_result and (
-            isinstance(node, tree.Negate | tree.Matrix | tree.Sequence | tree.Group) or _is_scientific(node)
-        )
-        return tree.with_children(node, lambda child: loosened(child, keeps))
-
-    (left, right), *facts = statements.equations
-    changed = replace(
-        statements,
-        definitions=[Defining(d.left, loosened(d.body)) for d in statements.definitions],
-        equations=[(loosened(left), loosened(right, True)), *facts],
-    )
-    return replace(changed, declarations=[*statements.declarations, *declared]) if declared else None
-
-
-def _is_scientific(node: Node) -> bool:
-    parts = tree.children(node)
-    return (
-        isinstance(node, tree.Multiply)
-        and isinstance(parts[-1], tree.Script)
-        and parts[-1].base == tree.Number("10")
-    )
 
 
 def with_a_transpose_moved(node: Node) -> Iterator[tuple[Node, Node, Node]]:

@@ -285,6 +285,8 @@ class Trial:
         def is_null(name: str, rows: Iterable[Row]) -> bool:
             return all(abs(value) < 1e-30 for row in rows for value in row.point.table(name).values())
 
+        if any(part.of == 0 for part in atoms(self.left, Partial)):  # it was written out at a call
+            return True
         used = self.reading.formula.needed(names(self.left) | names(self.right))
         formulas = (own.entry.name for own in used if names(own.body) and not self.gaps)
         with suppress(Undefined, OverflowError):

@@ -1,0 +1,34 @@
+"""Words around a step which say that it is not meant as an identity."""
+
+import re
+
+from verify.notes.judging.links import Link
+from verify.notes.judging.verdict import Role
+
+_LOOSENING = (
+    r"approximat|ignor|neglect|dropp|\bdrop\b|omit|up to a|absor[bp]|folded in|(n.t|not) matter"
+    r"|first.order in|vernachläss|néglig|despre[cz]"
+    r"|近似|忽略|省略|吸收|無視|근사|무시|생략|приближ|пренебре|aproxima"
+)
+_HEDGES = re.compile(rf"{_LOOSENING}|pretend|incorrect|mistake|\bwrong\b", re.I)
+# The sentence goes on after the step, or the next one says what "we have" just done.
+_AFTERTHOUGHT = re.compile(
+    rf"[\s,.]*((?-i:[(（a-zа-я])|Here|Note|We have|这里|其中|注意|여기)[^.。\n]*({_LOOSENING})", re.I
+)
+_SUPPOSING = r"if|when|suppose|assum\w+"
+_POSING = r"iff|whenever|such that|solve|solving|requires?|satisf\w+|unless|condition|not"
+_RESTRICTING = r"special case|with an?|without|symmetry|constant|fixed"
+_TO_THE_STEP = r"[^.\n]*\W*$"
+_CONDITION = re.compile(rf"(\b({_SUPPOSING}|{_POSING})\b|假设|若|如果){_TO_THE_STEP}", re.I)
+_SPECIAL_CASE = re.compile(rf"(\b({_SUPPOSING}|{_RESTRICTING})\b|假设|若|如果|当|常数){_TO_THE_STEP}", re.I)
+
+
+def hedge(link: Link, role: Role, is_slip: bool) -> str:
+    """A plain slip is one in a special case too."""
+    before, after = link.line.chain.before, link.line.chain.after
+    is_posed = role in ("lone", "solution") and _CONDITION.search(before[-120:])
+    if is_posed or _HEDGES.search(before[-200:]) or _AFTERTHOUGHT.match(after[:200]):
+        return "false as it stands, but the text may not mean it as an identity"
+    if not is_slip and role != "arithmetic" and _SPECIAL_CASE.search(before[-120:]):
+        return "false in general, but the text may mean a special case"
+    return ""
