@@ -14,10 +14,10 @@ _WAVES = 3
 @lru_cache(1024)
 def smooth_function(
     name: str, orders: tuple[int, ...], numbers: NumberSystem
-) -> Callable[[Sequence[Number]], Number]:
+) -> Callable[[Sequence[Number], int], Number]:
     """A sum of waves that depends on the name alone, or a derivative of it.
 
-    Its values lie between 0 and 1, since such a function is often a probability whose log is taken.
+    At a swing of 1 its values lie between 0 and 1, since it is often a probability whose log is taken.
     """
     random = Random(name)
     waves = []
@@ -30,10 +30,10 @@ def smooth_function(
         waves.append((numbers.number(height), [*map(numbers.number, speeds)], numbers.number(phase)))
     level, sin = numbers.number(0 if any(orders) else 0.5), numbers.sin
 
-    def value(point: Sequence[Number]) -> Number:
+    def value(point: Sequence[Number], swing: int) -> Number:
         result = level
         for height, speeds, phase in waves:
-            result += height * sin(sum(map(mul, speeds, point), phase))
+            result += swing * height * sin(sum(map(mul, speeds, point), phase))
         return result
 
     return value

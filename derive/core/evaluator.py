@@ -33,8 +33,10 @@ class Point:
         sizes: Mapping[Size, int],
         inputs: Mapping[str, Mapping[tuple[int, ...], Any]],
         numbers: NumberSystem = WIDE,
+        swing: int = 1,
     ) -> None:
         self.formula, self.sizes, self.numbers = formula, sizes, numbers
+        self.swing = swing  # how far the functions that nobody defined range
         self.known: dict[str, Table] = {
             name: dict(zip(table, map(numbers.number, table.values()), strict=True))
             for name, table in inputs.items()
@@ -171,7 +173,7 @@ class Point:
         """This point with one entry moved a little, and all that depends on it following."""
         key = name, position, held, sign
         if key not in self._moves:
-            point = self._moves[key] = Point(self.formula, self.sizes, {}, self.numbers)
+            point = self._moves[key] = Point(self.formula, self.sizes, {}, self.numbers, self.swing)
             point._base, point._changed = self, self.formula.downstream(name, held)
             point._ranges, point._nudges = self._ranges, dict(self._nudges)
             if name in self.formula.recurrence_of and name not in held:  # its later steps follow

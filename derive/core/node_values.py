@@ -42,6 +42,7 @@ class Environment(Protocol):
     known: dict[str, dict[tuple[int, ...], Number]]
     remembered: dict[tuple[Any, ...], Any]
     branches: set[tuple[Expr, bool]]
+    swing: int
 
     @property
     def unmoved(self) -> "Environment": ...
@@ -97,7 +98,7 @@ def evaluation_of(expr: Expr, numbers: NumberSystem) -> Evaluation:
         return lambda point, place: arguments[1 if first(point, place) else 2](point, place)
     if isinstance(expr, Arbitrary):
         smooth = smooth_function(expr.name, expr.orders, numbers)
-        return lambda point, place: smooth([argument(point, place) for argument in arguments])
+        return lambda point, place: smooth([argument(point, place) for argument in arguments], point.swing)
     if expr.is_Mul and any(is_mask := [*map(selects, expr.args)]):
         masks, rest = (
             [a for a, own in zip(arguments, is_mask, strict=True) if own == b] for b in (True, False)

@@ -198,3 +198,24 @@ def test_a_condition_is_not_lost_in_the_next_step(equations):
 def test_a_layer_is_the_same_with_and_without_its_brackets(equations):
     findings = equations("t = e^{z^{[L]}}", "z^{L} = [0, 1]", r"\sum_j t_j = 3.72")
     assert findings[-1].verdict == "holds"
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        r"\max(0, f(x)) = f(x)",
+        r"\max(0, 1 - f(x)) = 1 - f(x)",
+        r"\min(5, f(x)) = f(x)",
+        r"\min(e^x, 100) = e^x",
+        r"\max(|x|, 10^{-8}) = |x|",
+        r"\min(1, \frac{c}{\|g\|}) g = \frac{c}{\|g\|} g",
+        r"\min(1, \frac{c}{\|g\|}) g = g",
+    ],
+)
+def test_a_far_branch_is_reached(equations, claim):
+    assert equations(f"y = {claim}")[-1].verdict == "unchecked"
+
+
+@pytest.mark.parametrize("claim", [r"\arcsin(\sin x) = x", r"\sqrt{1 - \sin^2 x} = \cos x"])
+def test_an_angle_is_recovered_on_part_of_the_circle(equations, claim):
+    assert equations(f"y = {claim}")[-1].message == "true only if its angles are acute"

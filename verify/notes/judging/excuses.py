@@ -1,7 +1,6 @@
 """Why an author may have meant a step that is false as it stands."""
 
 import re
-from itertools import chain
 
 from derive.core.nodes import Size, names
 from derive.meaning import habits
@@ -79,12 +78,17 @@ def _true_in_part(link: Link, role: Role, trial: Trial, miss: NearMiss, is_slip:
     lacks_a_count = miss.slip is not None and miss.slip.factor.has(Size) and not trial.letters
     if (lacks_a_count or (role in ("link", "derivative") and not is_slip)) and holds_for_one_term(trial):
         return "true only of a sum with one term; a sum over examples may have been dropped on purpose"
-    is_a_value = trial.right.is_Number and any(
-        row.agrees for row in chain(trial.first_rows, trial.other_rows)
+    rows = [*trial.first_rows, *trial.other_rows]
+    is_a_value = trial.right.is_Number and any(row.agrees for row in rows)
+    is_one_branch = (
+        role != "derivative"
+        and not (miss.slip and miss.slip.is_coarse)
+        and (
+            all_agree(trial.first_rows)
+            or (not trial.letters and any(row.agrees and row.left for row in rows))
+        )
     )
-    if trial.has_branches and (
-        is_a_value or (role != "derivative" and not is_slip and all_agree(trial.first_rows))
-    ):
+    if trial.has_branches and (is_a_value or is_one_branch):
         return "true on some branches only"
     if is_slip:
         return ""

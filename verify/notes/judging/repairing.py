@@ -13,7 +13,7 @@ from derive.meaning.inference import NUMBERS, SHAPES
 from derive.meaning.kinds import UNLIKELY
 from derive.meaning.reading import read
 from verify.notes.judging.examining import Examination
-from verify.notes.testing.provisos import POSITIVE, Case, Condition, conditions, needs_positive_inputs
+from verify.notes.testing.provisos import Case, Condition, conditions, needed_range
 from verify.notes.testing.rows import Row, all_agree
 from verify.notes.testing.slips import Slip, find_slip, find_slip_on_the_left, find_stray_index
 from verify.notes.testing.trial import Trial
@@ -75,8 +75,8 @@ class Repairs:
 
     def conditions(self, is_wanted: Callable[[Condition], bool]) -> Iterator[tuple[Trial, Condition]]:
         for trial in self.candidates:
-            if is_wanted(POSITIVE) and needs_positive_inputs(trial):
-                yield trial, POSITIVE
+            if (bounds := needed_range(trial)) and is_wanted(bounds):
+                yield trial, bounds
             yield from ((trial, c) for c in conditions(trial) if is_wanted(c) and c.rescues(trial))
 
     def slips(
@@ -117,4 +117,6 @@ class Repairs:
 
 
 def _some_rows(trial: Trial) -> list[Row]:
-    return list(chain(trial.first_rows, islice(trial.other_rows, 8)))
+    """One at which the step fails is among them, though that be on a far branch."""
+    rows = list(chain(trial.first_rows, islice(trial.other_rows, 8)))
+    return [*rows, *islice((row for row in trial.other_rows if not row.agrees), all_agree(rows))]

@@ -7,7 +7,7 @@ from math import prod
 from random import Random
 
 import numpy as np
-from sympy import Expr
+from sympy import Expr, Rational
 
 from derive.core.contents import atoms, has
 from derive.core.elementary import Maximum, Minimum
@@ -57,6 +57,19 @@ class Draw:
     digits: int = 4
     shapers: Mapping[str, Shaper] = field(default_factory=dict)  # what makes an input symmetric, say
     counts: Mapping[str, Expr] = field(default_factory=dict)  # inputs that are the length of an axis
+    swing: int = 1  # of the functions that nobody defined
+    spread: float = 1  # each input is scaled by a factor of its own, down to one over this
+
+
+def across_branches(bodies: Sequence[Expr]) -> list[Draw]:
+    """On both sides of the largest and the smallest number that is written, and of any two inputs."""
+    written = [abs(float(n)) for body in bodies for n in atoms(body, Rational) if 1e-15 < abs(n) < 1e6]
+    near, far = min([0.3, *written]) / 3, 3 * max([2, *written])
+    swing = round(10 * far)
+    draws = [Draw(-size, size, (2,), swing=sign * swing) for size in (0.5, 2, far) for sign in (1, -1)]
+    draws += [Draw(sign * size / 2, sign * size, (2,)) for size in {far, min(far, 30)} for sign in (1, -1)]
+    draws += [Draw(low, far, (2,), swing=swing, spread=100) for low in (-far, -far, 0, 0, 0)]
+    return [*draws, Draw(-near, near, (2,), digits=20)]
 
 
 class Sampler:
@@ -74,7 +87,7 @@ class Sampler:
     def point(self, draw: Draw, seed: int) -> Point:
         """Raises Undefined if the facts cannot be met from there."""
         formula, random = self.formula, Random(seed)
-        empty = Point(formula, self._sizes(draw), {})
+        empty = Point(formula, self._sizes(draw), {}, swing=draw.swing)
         if any(empty.length(size) < 1 for size in formula.sizes):
             raise Undefined("an axis has no entries")
         if sum(prod(map(empty.length, entry.shape)) for entry in formula.entries.values()) > MOST_ENTRIES:
@@ -106,6 +119,8 @@ class Sampler:
             for _ in range(prod(shape))
         ]
         values = np.array(numbers, float).reshape(shape)
+        if draw.spread != 1 and not classes:
+            values = values / draw.spread ** random.random()
         if self._is_inverted and len(shape) > 1 and axes[-1] == axes[-2]:
             values = values + np.eye(shape[-1]) * abs(draw.high) * shape[-1]  # far from singular
         if name in draw.shapers:
@@ -129,7 +144,7 @@ def _point(like: Point, arrays: Mapping[str, np.ndarray]) -> Point:
         positions = product(*map(like.along, like.formula.inputs[name].shape))
         return dict(zip(positions, arrays[name].ravel().tolist(), strict=True))
 
-    return FencedPoint(like.formula, like.sizes, {name: table(name) for name in arrays}, QUICK)
+    return FencedPoint(like.formula, like.sizes, {name: table(name) for name in arrays}, QUICK, like.swing)
 
 
 def _meeting(start: Point, arrays: dict[str, np.ndarray], gaps: Sequence[Gap], fixed: set[str]) -> Point:

@@ -10,8 +10,8 @@ import numpy as np
 from sympy import Expr, Mul, exp, log
 
 from derive.core.contents import atoms
-from derive.core.elementary import Absolute, Sign
-from derive.core.nodes import Delta, Entry, Guard, Index, Partial, Total, free_indices, names, walk
+from derive.core.elementary import Absolute, Maximum, Minimum, Sign
+from derive.core.nodes import Arbitrary, Delta, Entry, Guard, Index, Partial, Total, free_indices, names, walk
 from derive.document import unicode_math
 from derive.meaning import habits
 from derive.meaning.spelling import bare
@@ -59,9 +59,6 @@ class Condition:
                 return False
             says_something |= bool(trial.right.is_Number or abs(row.left) > row.slack)
         return says_something
-
-
-POSITIVE = Condition("its numbers are positive", True)
 
 
 def conditions(trial: Trial) -> Iterator[Condition]:
@@ -293,14 +290,19 @@ def _is_in_a_form(trial: Trial, name: str) -> bool:
     return False
 
 
-def needs_positive_inputs(trial: Trial) -> bool:
-    """Whether the step is true of positive numbers, and has a root or a size that explains why."""
-    has_root = any(part.is_Pow and not part.exp.is_Integer for body in trial.bodies for part in walk(body))
-    return (
-        all_agree(trial.first_rows)
-        and not (trial.has(Guard) or trial.formula.labels)
-        and (has_root or trial.has(Absolute, Sign))
-    )
+def needed_range(trial: Trial) -> Condition | None:
+    """If the step is true of small positive numbers, and has a root or a size that explains why."""
+    if (
+        not all_agree(trial.first_rows)
+        or trial.has(Guard, Arbitrary, Maximum, Minimum)
+        or trial.formula.labels
+    ):
+        return None
+    if trial.has_folds:
+        return Condition("its angles are acute", True)
+    is_explained = trial.has_roots or trial.has(Absolute, Sign)
+    are_enough = all(all_agree(rows) for rows in trial.positive_rows(wanted=3))
+    return Condition("its numbers are positive", True) if is_explained and are_enough else None
 
 
 def holds_for_one_term(trial: Trial) -> bool:

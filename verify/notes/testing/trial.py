@@ -7,10 +7,10 @@ from functools import cached_property
 from itertools import chain, combinations, islice
 from random import Random
 
-from sympy import Add, Expr, Rational, exp
+from sympy import Add, Expr, Pow, exp
 
 from derive.core.contents import atoms, has
-from derive.core.elementary import ELEMENTARY
+from derive.core.elementary import ELEMENTARY, Arccos, Arcsin, Arctan, Cos, Sin, Tan
 from derive.core.evaluator import Number, Place, Point, Undefined
 from derive.core.formula import Definition, Formula
 from derive.core.nodes import (
@@ -35,7 +35,7 @@ from derive.meaning.reading import Reading
 from derive.meaning.spelling import bare
 from verify.notes.scoping.assembling import Setting
 from verify.notes.scoping.limits import APPROACH, NEAR_ERROR
-from verify.notes.testing.points import Draw, Outside, Sampler, Shaper
+from verify.notes.testing.points import Draw, Outside, Sampler, Shaper, across_branches
 from verify.notes.testing.rows import Row, Rows, all_agree
 
 ROUNDING = r"\text{rounding "  # starts the name of an input that stands for the digits that a number lacks
@@ -150,6 +150,15 @@ class Trial:
             isinstance(p, Guard | Cases) or (p.func in ELEMENTARY and ELEMENTARY[p.func].kink) for p in parts
         )
 
+    @cached_property
+    def has_folds(self) -> bool:
+        """Whether a root or an inverse may undo a function of an angle, as in √(cos² x) and arcsin(sin x)."""
+        return self.has(Sin, Cos, Tan) and (self.has_roots or self.has(Arcsin, Arccos, Arctan))
+
+    @cached_property
+    def has_roots(self) -> bool:
+        return any(not power.exp.is_Integer for body in self.bodies for power in atoms(body, Pow))
+
     def rows_at(self, draw: Draw, seed: int = 0) -> Rows:
         """Empty if the point is outside the domain."""
         return Rows(self._rows(draw, seed))
@@ -232,16 +241,14 @@ class Trial:
     def _other_rows(self) -> Iterator[Row]:
         lengths = (3, 2, 4) if self._loops < 4 and len(self.formula.sizes) < 5 else (3, 2)
         draws = [Draw(-1.5, 1.5, lengths)]
-        if any(part.is_Pow and not part.exp.is_Integer for body in self.bodies for part in walk(body)):
+        if self.has_roots:
             draws.append(Draw(-2, -0.2, (2,)))
         if self._reads_outside:
             draws.append(Draw(0.2, 0.9, (5,) if len(self.formula.sizes) < 3 else (4, 3)))
         if self.has_branches:
-            far = 3 * max(
-                [2, *(abs(float(n)) for body in self.bodies for n in atoms(body, Rational) if abs(n) < 1e6)]
-            )
-            draws += [Draw(-size, size, (2,)) for size in (0.5, 2, far, far, 4, far, 2)]
-            draws += [Draw(far / 2, far, (2,)), Draw(-far, -far / 2, (2,))]
+            draws += across_branches(self.bodies)
+        if self.has_folds:
+            draws += [Draw(1.6, 3.1, (2,)), Draw(3.2, 6, (2,))]
         count = 0
         for seed, draw in enumerate(
             [*draws, Draw(0.1, 0.8, lengths), *[Draw(1.1, 3, (3,))] * (not self.gaps)], 10
