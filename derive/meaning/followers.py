@@ -33,8 +33,7 @@ def with_followers(function: Defined, scope: Scope, call: Node) -> Scope:
     if has_entries and scope.choices.lenient:  # mostly a statistic of the data, which stays as it is
         scope.choices.doubt(f"{name} may change with the argument of {function.mention.name}", call)
         return scope
-    is_a_slope = any(value.op == "moved" for value in moved.values())  # f′(x) is the slope of all of f
-    if not is_a_slope and scope.choices.pick(("follower", function.mention.name), call, ways) == "fixed":
+    if scope.choices.pick(("follower", tuple(own.mention.name for own in followers)), call, ways) == "fixed":
         return scope
     if has_entries:
         raise refuse(f"write {ways['follows']}", call)

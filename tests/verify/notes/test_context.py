@@ -145,7 +145,7 @@ def test_a_wrong_number_does_not_hold_because_its_name_has_that_value(equations)
     assert findings[-1].verdict == "wrong"
 
 
-@pytest.mark.parametrize(("slope", "verdict"), [("3x^2", "holds"), ("u + 2x^2", "holds"), ("u", "wrong")])
+@pytest.mark.parametrize(("slope", "verdict"), [("3x^2", "holds"), ("u", "conditional"), ("2u", "wrong")])
 def test_the_slope_of_a_function_goes_through_the_names_in_it(equations, slope, verdict):
     assert equations("u = x^2", "f(x) = x u", f"f'(x) = {slope}")[-1].verdict == verdict
 

@@ -32,7 +32,9 @@ def ambiguity(link: Link, slip: Slip | None, trial: Trial | None) -> str:
         return "∂ may stand for the direct dependence alone in one place, and for all of it in another"
     if stems_in(link.left) != stems_in(link.right) and any(_primes_a_formula(link, side) for side in sides):
         return "a prime on a bracket does not say which variable it is for"
-    if any(map(_is_a_constant, terms_of(link.right))) and not has_derivative(link.left):
+    (*_, before), (*_, after) = map(terms_of, sides)
+    ends_in_c = before == after == tree.Symbol("c") and not (slip and slip.is_telling)
+    if (ends_in_c or any(map(_is_a_constant, terms_of(link.right)))) and not has_derivative(link.left):
         return "its constant may take up what is missing"
     return ""
 
@@ -71,7 +73,7 @@ def _first_run(term: Node) -> Node:
 def _is_a_constant(term: Node) -> bool:
     """`C`, `C(β)` or `const`."""
     head, *rest = factors_of(term)
-    return name_of(base_of(head)).startswith(("const", "Const")) or (
+    return name_of(base_of(head)).lower().startswith(("const", "konst", "cst", "cte")) or (
         name_of(base_of(head)) == "C" and all(map(call_brackets, rest))
     )
 

@@ -22,6 +22,7 @@ from verify.notes.scoping.forms import (
     replaced,
     stems_in,
 )
+from verify.notes.scoping.lean import lean
 from verify.notes.scoping.outline import Line, derivatives_in
 from verify.notes.testing.trial import Trial
 
@@ -41,6 +42,7 @@ def learn(line: Line, judged: list[Judged], context: Context) -> None:
             ] = line
         if step.success:
             _settle(step.success, line, context)
+            _confirm_definitions(step.success, line, context)
         last = [other for other in readable if other.link.start == step.link.start][-1]
         context.densities.note(step.link.left, last.link.right)
         if step.link.is_update and has_derivative(step.link.right):
@@ -67,6 +69,14 @@ def _settle(trial: Trial, line: Line, context: Context) -> None:
         shape = trial.formula.entries[left.wrt.name].shape
         if len(set(shape)) == len(reading.equations[0].sides[0].axes) == 2 and not trial.right.has(Partial):
             context.settled[LAYOUT] = "usual"
+
+
+def _confirm_definitions(trial: Trial, line: Line, context: Context) -> None:
+    """Those that a step needed in order to hold are still meant."""
+    sides, versions = trial.setting.statements.equations[0], trial.setting.versions
+    variables = {key.name for side in sides for _, by in derivatives_in(side) for key in keys_in(by)}
+    needed = lean(versions, sides, variables, lambda _: True)
+    context.confirmed |= {version: line for version in needed if version.is_general}
 
 
 def _mark_restatement(step: Judged) -> None:

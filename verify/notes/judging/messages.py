@@ -98,7 +98,8 @@ def undecided(examination: Examination) -> str:
 
 
 def wrong(examination: Examination, role: Role, miss: NearMiss) -> str:
-    trial = miss.trial or examination.main
+    is_whole = not (miss.transposed and examination.misfits_as_a_whole)
+    trial = miss.trial or (examination.main if is_whole else None)
     parts = []
     if miss.transposed:
         parts.append(_of_transposes(*miss.transposed))

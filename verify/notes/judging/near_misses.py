@@ -94,8 +94,12 @@ def _may_tell(link: Link, role: Role, trial: Trial) -> bool:
         link.context.definitions.is_replaced(v, link.line) for v in trial.setting.versions
     ):
         return False
+    if any(link.context.is_passed_over(version, link.line) for version in trial.setting.versions):
+        return False
     if role in ("link", "derivative"):
         return True
+    if trial.setting.facts and not link.line.chain.displayed:
+        return False  # running text mostly gives another case, or a result with the steps left out
     if (
         role == "lone"
         and is_zero(link.right)
@@ -104,7 +108,7 @@ def _may_tell(link: Link, role: Role, trial: Trial) -> bool:
         return False
     if role == "naming":
         return trial.setting.is_likely and (_is_solved(link, trial) or _is_rewritten(link, trial))
-    if any(_are_variants(fact.left, link.left) and not is_zero(fact.right) for fact in trial.setting.facts):
+    if any(_are_variants(fact.left, link.left) for fact in trial.setting.facts):
         return False  # the same thing has a second formula
     has_a_value = any(is_number(side) and not is_zero(side) for side in (link.left, link.right))
     if trial.setting.facts:
@@ -154,7 +158,9 @@ def _tells(link: Link, role: Role, trial: Trial, slip: Slip) -> bool:
     if slip.kind == "lost factor":  # a number is that far from anything
         return (is_claim or role == "naming") and not is_number(link.right)
     if slip.kind == "lost name":
-        return role == "link" and not (trial.setting.omits or trial.arbitrary)
+        has_same_form = len(tree.walk(link.left)) == len(tree.walk(link.right))
+        is_put_in = has_same_form and trial.left.xreplace({slip.new: slip.old}) == trial.right  # as its value
+        return role == "link" and not (trial.setting.omits or trial.arbitrary or is_put_in)
     is_loose_chain_rule = any(derivatives_in(link.right)) and not trial.letters
     is_an_argument = any(call.has(slip.old) for call in atoms(trial.right, Arbitrary))
     return slip.kind == "index" and not (

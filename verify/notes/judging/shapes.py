@@ -15,7 +15,9 @@ from verify.notes.scoping.alternatives import without_far_shapes
 from verify.notes.scoping.assembling import Setting
 from verify.notes.scoping.forms import has_derivative, has_matrix_marks, stems_in, uses_in
 from verify.notes.scoping.outline import derivatives_in
+from verify.notes.testing.points import Draw
 from verify.notes.testing.retyping import with_a_transpose_moved
+from verify.notes.testing.rows import all_agree
 from verify.notes.testing.trial import Trial
 
 _MOST_TRANSPOSES = 10
@@ -25,7 +27,10 @@ def moved_transpose(repairs: Repairs) -> tuple[Node, Node] | None:
     """The factor whose transpose, or the pair whose swap, makes a step in matrices true: before and after."""
     examination = repairs.examination
     left, right, setting = examination.left, examination.right, _in_matrices(examination)
-    if setting is None or repairs.as_numbers:
+    if setting is None:
+        return None
+    # A definition in indices keeps its axes among numbers, so they are given one entry.
+    if (numbers := repairs.as_numbers) and not all_agree(numbers.rows_at(Draw(0.2, 0.9, (1,)))):
         return None
     whole = tree.Script(tree.Group("(", right), None, tree.Symbol("top"))
     edits = sorted(with_a_transpose_moved(right), key=lambda edit: isinstance(edit[2], tree.Juxtaposition))
@@ -49,7 +54,7 @@ def _in_matrices(examination: Examination) -> Setting | None:
     setting = examination.likely[0]
     roots = list(setting.statements.roots())
     others = frozenset().union(*(stems_in(root) for root in roots if root is not examination.right))
-    has_matrices = any(
+    has_matrices = any(len(own.lengths) == 2 for own in setting.statements.declarations) or any(
         has_matrix_marks(root) or any(getattr(part, "bracket", "") == "||" for part in tree.walk(root))
         for root in roots
     )
@@ -79,8 +84,8 @@ def clashes_with_declarations(examination: Examination) -> bool:
     setting, errors = examination.likely[0], examination.errors
     if examination.failures or not errors or not all(isinstance(error, Misfit) for error in errors):
         return False
-    if any(use.below for use in uses_in(examination.right)):
-        return False  # an entry of a bracket, or of a transpose, may have been misread
+    if any(use.below and (use.above or len(use.below) != 2) for use in uses_in(examination.right)):
+        return False  # a row, a label or an entry of a transpose may have been misread
     if has_derivative(examination.right) or without_far_shapes(
         examination.context, setting, examination.line
     ):

@@ -1,12 +1,15 @@
 """Whether every part of a false step was understood, so that it is wrong even with no repair in sight."""
 
+from sympy import Pow
+
+from derive.core.contents import atoms
 from derive.core.nodes import Entry, Partial, Total, free_indices
 from derive.meaning import habits
 from derive.meaning.derivatives import starts_a_derivative
 from derive.meaning.inference import SHAPES
 from derive.meaning.kinds import unsigned
 from derive.meaning.partials import LAYOUT
-from derive.meaning.spelling import bare, factors_of
+from derive.meaning.spelling import bare, factors_of, written
 from derive.syntax import tree
 from verify.notes.judging.consistency import is_inconsistent
 from verify.notes.judging.examining import Examination
@@ -31,15 +34,14 @@ def is_understood(link: Link, role: Role, examination: Examination) -> bool:
     )
     if (trial.strangers and not have_cancelled) or trial.lone_functions:
         return False
-    if trial.setting.is_lean or _takes_a_function_for_a_number(trial):
+    if trial.setting.is_lean or _takes_a_function_for_a_number(trial) or _has_an_abbreviation(link, trial):
         return False
-    if examination.with_names_held and any(
-        v.line.section != link.line.section for v in trial.setting.versions
-    ):
+    # A name that stands on both sides, and off the way to the variable, may mean what it likes.
+    needed = next((own for own in examination.failures if own.setting.is_lean and not own.strangers), trial)
+    versions = needed.setting.versions
+    if examination.with_names_held and any(v.line.section != link.line.section for v in versions):
         return False
-    if any(_may_be_stale(version, link) for version in trial.setting.versions):
-        return False
-    if rests_on_another_section(link, trial):
+    if any(_may_be_stale(version, link) for version in versions) or rests_on_another_section(link, needed):
         return False
     if role == "derivative":
         # A second formula, unlike the first, is often for another function that the text names in words.
@@ -62,7 +64,7 @@ def is_understood(link: Link, role: Role, examination: Examination) -> bool:
 
 
 def is_plainly_read(trial: Trial, examination: Examination) -> bool:
-    """No doubtful notation, no stray index, no i or e that may be a number, and every reading was tried."""
+    """No doubtful notation, no stray index, no i, j or e that may be a constant, and no reading untried."""
     open_choices = [choice for choice in trial.choices.met.values() if len(choice.fair) > 1]
     scalars = {name for name, entry in trial.formula.inputs.items() if not entry.shape}
     return not (
@@ -70,7 +72,7 @@ def is_plainly_read(trial: Trial, examination: Examination) -> bool:
         or trial.choices.taken.keys() - {SHAPES, LAYOUT}  # the likeliest reading made no sense
         or trial.has_stray_labels
         or is_inconsistent(trial)
-        or scalars & {"i", "e"}
+        or scalars & {"i", "j", "e"}
         or len(open_choices) > _MOST_OPEN_CHOICES
         or not examination.is_exhaustive
         or examination.is_vacuous
@@ -78,13 +80,26 @@ def is_plainly_read(trial: Trial, examination: Examination) -> bool:
         or _has_a_vector_as_matrix(trial, examination)
         or _spreads_one_number(trial)
         or _may_have_acronyms(trial)
+        or any(getattr(power.exp, "name", "") == "T" for body in trial.bodies for power in atoms(body, Pow))
     )
 
 
 def _takes_a_function_for_a_number(trial: Trial) -> bool:
-    """The g of `g(x + b)`, where g also stands alone."""
-    called = {use.name.stem for use in trial.reading.binding.symbols.census.uses if use.brackets}
-    return any(bare(name) in habits.FUNCTIONS for name in called & trial.formula.inputs.keys())
+    """The g of `g(x + b)`, though g also stands alone, and the Λ of `Λ(x β)`, if it never does."""
+    for name in trial.formula.inputs:
+        uses = trial.reading.binding.symbols.census.by_stem.get(name, ())
+        insides = [use.brackets.body for use in uses if use.brackets]
+        are_factors = bare(name).islower() and all(isinstance(inside, tree.Add) for inside in insides)
+        if insides and (bare(name) in habits.FUNCTIONS or (len(insides) == len(uses) and not are_factors)):
+            return True
+    return False
+
+
+def _has_an_abbreviation(link: Link, trial: Trial) -> bool:
+    """A name that came into the chain from nowhere, as in "with S for the denominator"."""
+    known = link.context.inputs(link.earlier[0], link.line)
+    typed = stems_in(link.left) & stems_in(link.right)
+    return bool(trial.setting.versions) and not written(link.earlier[0]) and not typed <= known
 
 
 def _has_a_vector_as_matrix(trial: Trial, examination: Examination) -> bool:
@@ -175,7 +190,8 @@ def rests_on_another_section(link: Link, trial: Trial) -> bool:
 def _is_from_elsewhere(version: Version, link: Link) -> bool:
     """Whether the step needs it from another section, and not as a function or as what is differentiated."""
     chain = version.line.chain
-    if version.line.section == link.line.section or version.parameters or chain.given or chain.assumed:
+    is_in_use = link.context.last_seen(version).section == link.line.section
+    if is_in_use or version.parameters or chain.given or chain.assumed:
         return False
     if has_derivative(link.left):
         return version not in link.context.needed_before([link.left], link.line)
@@ -187,8 +203,10 @@ def _may_be_stale(version: Version, link: Link) -> bool:
     line, context = link.line, link.context
     if version.line.chain.given or version.line.chain.assumed:
         return False
+    if context.is_passed_over(version, line):
+        return True
     has_rivals = context.definitions.has_rivals(version, line)
     if version.is_value:
         return has_rivals or version.line.section != line.section or not version.line.chain.displayed
-    is_just_before = context.are_close(version.line, line, 1)
+    is_just_before = context.are_close(context.last_seen(version), line, 1)
     return has_rivals and (context.definitions.is_replaced(version, line) or not is_just_before)

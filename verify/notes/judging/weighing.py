@@ -5,7 +5,7 @@ from derive.meaning import habits
 from derive.meaning.choices import Misfit
 from derive.meaning.inference import SHAPES
 from derive.meaning.partials import HELD, JACOBIAN, LAYOUT
-from derive.meaning.spelling import letters_in
+from derive.meaning.spelling import letters_in, written
 from derive.meaning.unknowns import ENTRYWISE
 from derive.syntax import tree
 from verify.notes.judging import messages
@@ -130,12 +130,17 @@ def _unusual_reading(examination: Examination, trial: Trial) -> str:
         return f"each entry of {shown} depends on its own part of {of} alone"
     if trial.choices.taken.get(SHAPES) == "scalars" and examination.main:
         matrices = [name for name, entry in examination.main.formula.inputs.items() if len(entry.shape) == 2]
-        if len(matrices) > 1:
+        fractions = (part for part in tree.walk(examination.left) if isinstance(part, tree.Fraction))
+        divisors = [stems_in(part.denominator) for part in fractions if not has_derivative(part)]
+        if len(matrices) > 1 and all(own.isdisjoint(matrices) for own in divisors):
             return f"{messages.listed(sorted(matrices))} are single numbers"
         if matrices and examination.main.has(Determinant):
             return f"{messages.listed(matrices)} is a single number"
     if has_derivative(examination.left) and has_derivative(examination.right):
         return ""
+    for (topic, followers), way in trial.choices.taken.items() if trial.has(Partial) else ():
+        if (topic, way) == ("follower", "fixed") and isinstance(followers, tuple):
+            return _held_constant(list(followers))
     taken, (left, right) = trial.choices.taken, trial.reading.equations[0].sides
     is_turned = len(left.axes) == len(right.axes) == 1 and left.is_row != right.is_row and trial.has(Partial)
     if is_turned or taken.get(LAYOUT) == "transposed" or taken.get(JACOBIAN) == "columns":
@@ -182,7 +187,7 @@ def _solves(link: Link, examination: Examination) -> bool:
     trials = [trial for trial in examination.asides if trial.setting.facts == (equation,)]
     if not (equation and equation.is_stationary and trials) or is_number(link.right) or trials[0].arbitrary:
         return False
-    if has_derivative(link.right):
+    if has_derivative(link.right) or written(link.right) or not link.line.chain.displayed:
         return False
     own, theirs = (
         trials[0].inputs_of(expr) for expr in (trials[0].left - trials[0].right, trials[0].gaps[0][0])

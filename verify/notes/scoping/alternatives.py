@@ -94,7 +94,11 @@ def settings(context: Context, left: Node, right: Node, line: Line) -> Iterator[
         yield replace(whole, statements=near, omits=True)
     for tied in filter(None, (tie(whole.statements) for tie in (as_entries, as_one_example))):
         yield replace(whole, statements=tied, is_likely=False)
-    if set(readable := context.definitions.needed(sides, line, is_usable)) - {*usual, *earlier}:
+    readable = context.definitions.needed(sides, line, is_usable)
+    if is_calculus:  # what is said later of a name that the derivative does not need is a solution
+        linking = lean(readable, sides, variables, lambda _: True)
+        readable = [v for v in readable if v.line.number < line.number or v in linking]
+    if set(readable) - {*usual, *earlier}:
         yield replace(assemble(context, sides, line, readable, omits=omits), is_likely=False)
     for rival in [v for v in context.definitions.rivals(usual, line) if not solves_it(v)][:_MOST_RIVALS]:
         yield replace(

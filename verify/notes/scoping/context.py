@@ -57,6 +57,7 @@ class Context:
     stated: dict[tuple[Node, Node], Line] = field(default_factory=dict)  # each equation, both ways round
     # the left side, and the kind of edit
     slips: list[tuple[Line, Node, object]] = field(default_factory=list)
+    confirmed: dict[Version, Line] = field(default_factory=dict)  # the last step that held by each
     settled: dict[ChoiceKey, str] = field(default_factory=dict)
     kinds: dict[tuple[int, str], Kind] = field(default_factory=dict)  # of the arrays of each section
 
@@ -82,6 +83,18 @@ class Context:
         own, between = _stems(first), self.outline.lines[first.number + 1 : line.number]
         related = (other for other in between if not own.isdisjoint(_stems(other)))
         return first.section == line.section and next(islice(related, most, None), None) is None
+
+    def last_seen(self, version: Version) -> Line:
+        """The last line which shows that the text still means this definition."""
+        return self.confirmed.get(version, version.line)
+
+    def is_passed_over(self, version: Version, line: Line) -> bool:
+        """Whether a step has since held by another definition of the name."""
+        rivals = (
+            own for own in self.definitions.candidates(version.key, line) if own.line is not version.line
+        )
+        seen = self.last_seen(version).number
+        return any(own in self.confirmed and self.confirmed[own].number > seen for own in rivals)
 
     def kinds_at(self, line: Line) -> dict[str, Kind]:
         return {name: kind for (section, name), kind in self.kinds.items() if section == line.section}
@@ -126,7 +139,7 @@ class Context:
         return self.definitions.needed(nodes, line, lambda v: v in versions and v.key.stem not in stems)
 
     def has_lapsed(self, version: Version, line: Line) -> bool:
-        """Whether it has since been solved for one of its names, or has had a value in another section."""
+        """Whether it has since been solved for one of its names, or was the answer of another section."""
         if version.key.stem.endswith("'"):  # y′ goes with its y
             primed = self.definitions.candidates(
                 version.key._replace(stem=version.key.stem.rstrip("'")), line
@@ -134,7 +147,8 @@ class Context:
             return any(version.line.number < v.line.number < line.number for v in primed)
         if version.parameters or version.stepped_letter:
             return False
-        return self.is_solved(version, line) or self.definitions.has_lapsed(version, line)
+        is_an_old_answer = version.line.section != line.section and self.is_an_answer(version)
+        return is_an_old_answer or self.is_solved(version, line) or self.definitions.has_lapsed(version, line)
 
     def is_solved(self, version: Version, line: Line) -> bool:
         """`h = V / (π r²)` turns `V = π r² h` round, and V is a constant from then on."""

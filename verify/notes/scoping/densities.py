@@ -3,7 +3,7 @@
 from derive.meaning.spelling import arguments, call_brackets, factors_of, name_of, side_by_side, stem, written
 from derive.syntax import tree
 from derive.syntax.tree import Node
-from verify.notes.scoping.forms import is_probability, is_zero, replaced
+from verify.notes.scoping.forms import is_number, is_probability, replaced
 
 _LOGARITHMS = tree.Symbol("log", "operator"), tree.Symbol("ln", "operator")
 
@@ -17,7 +17,7 @@ class Densities:
         head, *rest = factors_of(left)
         if rest and head in _LOGARITHMS:
             left, formula = side_by_side(rest), tree.NamedCall("exp", (formula,), start=formula.start)
-        if not is_probability(left) or is_zero(formula):
+        if not is_probability(left) or is_number(formula):
             return
         key, given = _parts(left)
         if not any(_parts(call)[0] == key for call in _calls(formula)):
@@ -47,7 +47,8 @@ def _parts(call: Node) -> tuple[tuple[object, ...], list[Node]]:
     brackets = call_brackets(rest)
     pieces = arguments(brackets) if brackets else []
     given = [side for piece in pieces for side in getattr(piece, "members", [piece])]
-    stems = {side: tree.Symbol(name.stem) for side in given if (name := written(side))}
+    plain = (side for side in given if not isinstance(getattr(side, "sup", None), tree.Number))  # no x²
+    stems = {side: tree.Symbol(name.stem) for side in plain if (name := written(side))}
     return (name_of(head).lower() or head, replaced(rest, stems)), given  # P and p are one
 
 

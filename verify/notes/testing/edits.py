@@ -69,7 +69,8 @@ def _power(base: Expr, exponent: Expr) -> Expr:
 
 def _replacements(expr: Expr, scope: list[Index], trial: Trial) -> Iterator[tuple[str, Expr]]:
     if expr.is_Pow and expr.exp.is_Rational:
-        for exponent in filter(None, (expr.exp + 1, expr.exp - 1, -expr.exp)):
+        squared = [2 * expr.exp] * (expr.exp.q == 2)  # ‖a‖² for ‖a‖
+        for exponent in filter(None, (expr.exp + 1, expr.exp - 1, -expr.exp, *squared)):
             yield "exponent", _power(expr.base, exponent)
     elif expr.is_Pow:
         yield "exponent", _power(expr.base, Add(1, -expr.exp))

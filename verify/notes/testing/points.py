@@ -61,13 +61,18 @@ class Draw:
     spread: float = 1  # each input is scaled by a factor of its own, down to one over this
 
 
-def across_branches(bodies: Sequence[Expr]) -> list[Draw]:
-    """On both sides of the largest and the smallest number that is written, and of any two inputs."""
+def across_branches(bodies: Sequence[Expr], are_mild: bool) -> list[Draw]:
+    """On both sides of the largest and the smallest number that is written, and of any two inputs.
+
+    Facts are met to a fixed number of places, so they need mild points.
+    """
     written = [abs(float(n)) for body in bodies for n in atoms(body, Rational) if 1e-15 < abs(n) < 1e6]
     near, far = min([0.3, *written]) / 3, 3 * max([2, *written])
     swing = round(10 * far)
     draws = [Draw(-size, size, (2,), swing=sign * swing) for size in (0.5, 2, far) for sign in (1, -1)]
     draws += [Draw(sign * size / 2, sign * size, (2,)) for size in {far, min(far, 30)} for sign in (1, -1)]
+    if are_mild:
+        return draws
     draws += [Draw(low, far, (2,), swing=swing, spread=100) for low in (-far, -far, 0, 0, 0)]
     return [*draws, Draw(-near, near, (2,), digits=20)]
 

@@ -246,7 +246,7 @@ class Trial:
         if self._reads_outside:
             draws.append(Draw(0.2, 0.9, (5,) if len(self.formula.sizes) < 3 else (4, 3)))
         if self.has_branches:
-            draws += across_branches(self.bodies)
+            draws += across_branches(self.bodies, are_mild=bool(self.gaps))
         if self.has_folds:
             draws += [Draw(1.6, 3.1, (2,)), Draw(3.2, 6, (2,))]
         count = 0
