@@ -4,7 +4,7 @@ import pytest
 
 SQUARES = r"L = \sum_i (w x_i - y_i)^2"
 HALVED = r"\frac{\partial L}{\partial w} = \sum_i (w x_i - y_i) x_i"
-SUM = r"- n \log\sigma - \frac{1}{2\sigma^2} \sum_i (x_i - \mu)^2"
+SUM = r"- n \log\sigma - \frac{n}{2\sigma^2} (x - \mu)^2"
 
 
 @pytest.mark.parametrize(

@@ -152,7 +152,7 @@ def test_the_slope_of_a_function_goes_through_the_names_in_it(equations, slope, 
 
 def test_a_later_gradient_is_not_tested_at_the_optimum(equations):
     start = ["L = (w - a)^2 + w^2", r"\frac{dL}{dw} = 4w - 2a = 0", "w = a/2", "!Descent uses"]
-    assert equations(*start, r"\frac{dL}{dw} = 8w - 4a")[-1].verdict == "wrong"
+    assert equations(*start, r"\frac{dL}{dw} = 12w - 6a")[-1].verdict == "wrong"
 
 
 def test_a_case_named_in_passing_confirms_nothing_later(equations):

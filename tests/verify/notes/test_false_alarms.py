@@ -37,6 +37,53 @@ CORRECT = {
         r"\frac{\partial f}{\partial a} = x^2",
         r"\frac{\partial f}{\partial b} = x",
     ],
+    "a new function in words": [
+        "f(x) = x^2",
+        "f'(x) = 2x",
+        "!Now for the cube:",
+        "f'(x) = 3x^2",
+        "f''(x) = 6x",
+    ],
+    "a value of the next example": ["f(x) = x^2", "f'(3) = 6", "!Take the cube next.", "f(2) = 8"],
+    "a differential equation": ["y = e^{2x}", "y' = 2y", "!Solve", r"\frac{dy}{dx} = -2y"],
+    "a formula yet to come": [
+        "V(t) = c (1 - e^{-t/ab})",
+        r"\frac{dV}{dt} = \frac{c}{ab} e^{-t/ab}",
+        "!Discharging:",
+        "V(t) = c e^{-t/ab}",
+    ],
+    "shares that add up to 1": [r"m = a \mu + b \mu = (a + b) \mu = \mu"],
+    "a fact about the data": [r"d = \|u - v\|^2 = u^T u + v^T v - 2 u^T v = 2 - 2 u^T v"],
+    "labels of both signs": [r"!The labels are $\pm 1$.", r"b = \frac{1}{y_s} - w x = y_s - w x"],
+    "along a constraint": ["A = x y", "2x + y = 30", r"\frac{dA}{dx} = 30 - 4x"],
+    "the log under the old name": ["L = p^k (1 - p)^m", r"\frac{dL}{dp} = \frac{k}{p} - \frac{m}{1 - p}"],
+    "a limit written once": [r"\lim_{x \to 0} \frac{1 - \cos x}{x^2} = \frac{\sin x}{2x} = \frac{\cos x}{2}"],
+    "a sequence": ["F(n) = F(n-1) + F(n-2) = 2 F(n-2) + F(n-3)"],
+    "a sibling equation": ["r^2 - k^2 = 0", "r^2 = k^2", "!and likewise", "r^2 + k^2 = 0"],
+    "a gradient that is gathered": [
+        "c = a b",
+        r"\frac{\partial L}{\partial a} = \frac{\partial L}{\partial a} + b \frac{\partial L}{\partial c}",
+        r"\bar a = \bar a + \bar c b",
+    ],
+    "one side of a kink": ["f(x) = |x| + x^2", "!To the left of zero", "f'(x) = 2x - 1"],
+    "the true class": [
+        r"L = -\log \frac{e^{z_y}}{\sum_k e^{z_k}}",
+        "!For the correct class",
+        r"\frac{\partial L}{\partial z_j} = \frac{e^{z_j}}{\sum_k e^{z_k}} - 1",
+    ],
+    "estimates": [r"\sqrt{10} \approx 3 + \frac16", r"\sin(0.6) \approx 0.600"],
+    "shapes": [r"(5 \times 3)(3 \times 2) = 5 \times 2"],
+    "a running total": ["2 + 4 + 9 = 15 / 3 = 5"],
+    "a vector that is normalised": [
+        r"\begin{bmatrix} 3 \\ 4 \end{bmatrix} = \begin{bmatrix} 0.6 \\ 0.8 \end{bmatrix}"
+    ],
+    "dots for thousands": ["3.400 + 250 = 3.650"],
+    "degrees": [r"\frac{\pi}{3} = 60"],
+    "a label": ["E = u^2", r"\frac{dE}{du} = 2u (4.2)"],
+    "another base": [r"\frac{d}{dx} \log x = \frac{1}{x \ln 2}"],
+    "another algebra": ["# Boolean algebra", "y = A A + A B = A + A B"],
+    "the size of the identity": [r"k = \operatorname{tr}((X^T X)^{-1} X^T X) = \operatorname{tr}(I)"],
+    "a quoted slip": ["!It is tempting to write", r"\frac{d}{dx} x^x = x \cdot x^{x-1}"],
 }
 LAYER = [r"W \in \mathbb{R}^{K \times h}", "z = W a + b", r"\delta = \frac{\partial L}{\partial z}"]
 SLIPPED = {
@@ -65,6 +112,33 @@ SLIPPED = {
         ],
         "the derivative is",
     ),
+    "the next partial derivative": (
+        [
+            "E = (y - m x - c)^2",
+            r"\frac{\partial E}{\partial m} = -2 x (y - m x - c)",
+            "!And for the intercept:",
+            r"\frac{\partial E}{\partial c} = 2 (y - m x - c)",
+        ],
+        "flip the sign",
+    ),
+    "a restatement that is nearly the same": (
+        [
+            r"f = \frac{x}{1 + a x^2}",
+            r"\frac{df}{dx} = \frac{1 - a x^2}{(1 + a x^2)^2}",
+            "!To sum up,",
+            r"\frac{df}{dx} = \frac{1 - a x}{(1 + a x^2)^2}",
+        ],
+        "change",
+    ),
+    "a factorisation with one right root": (["x^2 - 7x + 10 = 0", "(x - 2)(x + 5) = 0"], "change"),
+    "a slope that is right at the named point": (["x = 1", "f(x) = x^4", "f'(x) = 4x"], "the derivative is"),
+    "a lost call": (
+        [
+            r"l = \log(h(x)^y (1 - h(x))^{1-y}) = y \log(x) + (1 - y) \log(1 - h(x))",
+        ],
+        "to `h(x)`",
+    ),
+    "a slip where a chain starts": (["m = (a - 1)^2 p + (a + 1) p = 2 a^2 p + 2 p"], "change"),
     "an entry that cannot exist": (
         [
             r"!Let $X \in \mathbb{R}^{n \times m}$ and $A \in \mathbb{R}^{m \times p}$.",

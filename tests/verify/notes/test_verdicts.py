@@ -219,3 +219,18 @@ def test_a_far_branch_is_reached(equations, claim):
 @pytest.mark.parametrize("claim", [r"\arcsin(\sin x) = x", r"\sqrt{1 - \sin^2 x} = \cos x"])
 def test_an_angle_is_recovered_on_part_of_the_circle(equations, claim):
     assert equations(f"y = {claim}")[-1].message == "true only if its angles are acute"
+
+
+@pytest.mark.parametrize(
+    "claim", ["f(x + y) = f(x) + f(y)", r"1.5 \times 2.5 = 3.85", r"2000 \cdot 1.05^{10} = 3300"]
+)
+def test_a_generous_reading_confirms_nothing(equations, claim):
+    assert equations(claim)[-1].verdict != "holds"
+
+
+def test_positive_numbers_are_not_always_enough(equations):
+    assert equations(r"\frac{d}{dx} |x - 5| = -1")[-1].verdict != "conditional"
+
+
+def test_another_base_is_named(equations):
+    assert "base 10" in equations(r"\log 1000 = 3")[-1].message

@@ -50,6 +50,10 @@ def as_derivatives(left: Node, right: Node, line: Line, context: Context) -> Ite
         yield written_out(left, losses[-1]), written_out(right, losses[-1])
 
 
+def is_an_adjoint(node: Node) -> bool:
+    return _variable(node) is not None
+
+
 def without_mean(node: Node) -> Node | None:
     """`dZ A^T` for `1/m dZ A^T`: many backward passes keep dZ for each example, and average in dW."""
     first, *rest = node.operands if isinstance(node, tree.Multiply) else [node]

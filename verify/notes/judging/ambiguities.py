@@ -1,9 +1,12 @@
 """Forms that have a second meaning, which the reader does not offer, and so raise no alarm."""
 
+import re
 from collections import Counter
 
-from sympy import S
+from sympy import S, log
 
+from derive.core.contents import atoms, has
+from derive.core.nodes import Total, names
 from derive.meaning import habits
 from derive.meaning.ellipses import DOTS
 from derive.meaning.spelling import base_of, call_brackets, factors_of, name_of, terms_of, written
@@ -19,8 +22,12 @@ from verify.notes.testing.trial import Trial
 def ambiguity(link: Link, slip: Slip | None, trial: Trial | None) -> str:
     """The second meaning, or nothing."""
     sides = link.left, link.right
-    if link.is_first and _starts_with_a_label(link.left):
+    if (link.is_first and _starts_with_a_label(link.left)) or _ends_with_a_label(link):
         return "the number in brackets may be the number of the equation"
+    if trial and _has_two_logarithms(trial):
+        return "beside ln, its log may be to another base"
+    if trial and stems_in(link.right) == {"I"} and has(trial.right, Total):
+        return "nothing tells the size of the identity"
     if _has_only_derivatives(link.right) and not (slip and slip.kind in ("sign", "exponent")):
         return "a chain rule depends on what is a function of what, which the text may say in words"
     if _restates_the_function(link, trial) and not (slip and slip.is_coarse):
@@ -33,7 +40,7 @@ def ambiguity(link: Link, slip: Slip | None, trial: Trial | None) -> str:
     if stems_in(link.left) != stems_in(link.right) and any(_primes_a_formula(link, side) for side in sides):
         return "a prime on a bracket does not say which variable it is for"
     (*_, before), (*_, after) = map(terms_of, sides)
-    ends_in_c = before == after == tree.Symbol("c") and not (slip and slip.is_telling)
+    ends_in_c = before == after and name_of(after) in ("c", "K") and not (slip and slip.is_telling)
     if (ends_in_c or any(map(_is_a_constant, terms_of(link.right)))) and not has_derivative(link.left):
         return "its constant may take up what is missing"
     return ""
@@ -82,6 +89,21 @@ def _starts_with_a_label(node: Node) -> bool:
     first, *rest = factors_of(_first_run(terms_of(node)[0]))
     is_bracketed = isinstance(first, tree.Group) and first.bracket == "("
     return bool(rest) and is_bracketed and getattr(getattr(first, "body", None), "text", "").isdigit()
+
+
+def _ends_with_a_label(link: Link) -> bool:
+    """`(2.1)` or `(3-1)`, after a formula in letters."""
+    text = link.line.chain.members[link.place].latex
+    return bool(
+        stems_in(link.right) and re.search(r"\S ?\(\d{1,2}[.-][1-9]\d?\)$", text) and not link.following
+    )
+
+
+def _has_two_logarithms(trial: Trial) -> bool:
+    typed = {name_of(part) for root in trial.setting.statements.roots() for part in tree.walk(root)}
+    return {"log", "ln"} <= typed and any(
+        names(own) == set() for body in trial.bodies for own in atoms(body, log)
+    )
 
 
 def _is_a_total_derivative(node: Node) -> bool:

@@ -11,14 +11,25 @@ from derive.document import unicode_math
 from derive.meaning import habits
 from derive.meaning.spelling import bare, name_of
 from derive.syntax import tree
+from derive.syntax.tree import Node
 from verify.notes.judging.links import Link
+from verify.notes.scoping.forms import calls_in, has_derivative, replaced
 from verify.notes.testing.points import Draw
 from verify.notes.testing.trial import Trial
 
 _OF_ANGLES = ("sin", "cos", "tan", "arcsin", "arccos", "arctan")
-_OTHER_ARITHMETIC = re.compile(
-    r"\bmod(ulo|ular)?\b|binary (add|arith|number)|\bXOR\b|Boolean|finite field|GF\(|overflow|floating",
-    re.I,
+_GROUPED = re.compile(r"[1-9]\d{0,2}\.\d{3}")
+_UNITS = {100: "percent", 1e-3: "thousands", 1e3: "thousandths", 180 / np.pi: "degrees"}
+_AN_ESTIMATE = 0.3  # how far off one may be
+_OF_ARITHMETIC = (
+    tree.Number,
+    tree.Add,
+    tree.Negate,
+    tree.Multiply,
+    tree.Fraction,
+    tree.Root,
+    tree.Group,
+    tree.Script,
 )
 _NEARLY = 2e-3
 _INCREMENTS = habits.SMALL_NUMBERS | {"h", "delta", "eta"}
@@ -26,28 +37,66 @@ _INCREMENTS = habits.SMALL_NUMBERS | {"h", "delta", "eta"}
 
 def of_arithmetic(link: Link, trial: Trial) -> str:
     """Arithmetic that is about more than its numbers."""
-    if all(isinstance(side, tree.Number) for side in (link.left, link.right)):
-        return "two plain numbers that differ are no calculation"
+    if _is_a_value(link.left) and _is_a_value(link.right):
+        return "two plain values that differ are no calculation"
+    if _goes_on_from_the_left(link):
+        return "the right side goes on calculating with the value of the left"
     parts = tree.walk(link.left) + tree.walk(link.right)
     numbers = [part.text for part in parts if isinstance(part, tree.Number)]
     if any(name_of(part) in _OF_ANGLES for part in parts) and any(float(text) > 10 for text in numbers):
         return "false in radians, but its angles may be in degrees"
-    are_whole = all(text.isdigit() for text in numbers)
-    if are_whole and link.context.says(_OTHER_ARITHMETIC, link.line):
-        return "false of real numbers, but the text may mean another arithmetic"
+    grouped: dict[Node, Node] = {
+        part: tree.Number(part.text.replace(".", ""))
+        for part in parts
+        if isinstance(part, tree.Number) and _GROUPED.fullmatch(part.text)
+    }
+    if (
+        grouped
+        and link.examination(replaced(link.left, grouped), replaced(link.right, grouped)).glance().success
+    ):
+        return "true if its dots mark thousands"
+    if _is_a_shape(link.right) and any(map(_is_a_shape, tree.walk(link.left))):
+        return "its products may be shapes"
     if not isinstance(link.right, tree.Number):
         return ""
-    for factor, reason in ((100, "in percent"), (1e-3, "in thousands"), (1e3, "in thousandths")):
+    for factor, unit in _UNITS.items():
         if all(abs(factor * row.left - row.right) < 0.01 * abs(row.right) for row in trial.first_rows):
-            return f"true if the right side is {reason}"
+            return f"true if the right side is in {unit}"
     is_cut_off = all(0 <= row.left - row.right < 1 and row.right > 9 for row in trial.first_rows)
     return "true if the fraction is cut off" if trial.right.is_Integer and is_cut_off else ""
+
+
+def _is_a_value(node: Node) -> bool:
+    return all(isinstance(part, tree.Number | tree.Negate | tree.Matrix) for part in tree.walk(node))
+
+
+def _is_a_shape(node: Node) -> bool:
+    product = node.body if isinstance(node, tree.Group) else node
+    return (
+        isinstance(product, tree.Multiply)
+        and product.operators[0] == "times"
+        and all(getattr(part, "text", "").isdigit() for part in product.operands[:2])
+    )
+
+
+def _goes_on_from_the_left(link: Link) -> bool:
+    """`3 + 5 + 10 = 18 / 3 = 6`"""
+    is_a_calculation = (
+        isinstance(link.right, tree.Add | tree.Multiply | tree.Fraction) and link.following is not None
+    )
+    first = tree.children(link.right)[0] if is_a_calculation else None
+    return isinstance(first, tree.Number) and bool(link.examination(link.left, first).glance().success)
 
 
 def roughly(link: Link, trial: Trial, is_slip: bool) -> str:
     """To the digits of a rough figure, to some order in a small number, or up to a constant."""
     if link.examination(link.left, link.right).holds_roughly(trial):
         return "true only roughly"
+    is_a_difference = has_derivative(link.left) and len(calls_in(link.right)) > 1 and not trial.formula.inputs
+    if (is_a_difference or link.line.chain.members[link.place].relation == "approx") and _is_an_estimate(
+        link, trial
+    ):
+        return "it may be an estimate, and no rounded value"
     if is_slip or isinstance(link.right, tree.Number):
         return ""
     rows = [*trial.first_rows, *trial.other_rows]
@@ -61,11 +110,19 @@ def roughly(link: Link, trial: Trial, is_slip: bool) -> str:
     return "true up to an added constant" if link.role == "link" and _drops_a_constant(trial) else ""
 
 
+def _is_an_estimate(link: Link, trial: Trial) -> bool:
+    """√5 ≈ 2 + ¼ and sin 0.5 ≈ 0.500. Plain arithmetic is only ever rounded."""
+    is_plain = all(isinstance(part, _OF_ARITHMETIC) for part in tree.walk(link.left))
+    is_near = all(abs(row.left - row.right) < _AN_ESTIMATE * abs(row.left) for row in trial.first_rows)
+    is_a_formula = sum(isinstance(part, tree.Number) for part in tree.walk(link.right)) > 1
+    return (is_near and not is_plain) or (is_a_formula and (is_near or not is_plain))
+
+
 def _is_its_series(trial: Trial, small: Entry) -> bool:
     """Whether the right side is the start of the left side's power series in this number."""
     if not (trial.right.has(small) and trial.right.is_polynomial(small)) or trial.gaps:
         return False
-    is_an_increment = bare(small.name) in _INCREMENTS or small.name.startswith(r"\Delta")
+    is_an_increment = bare(small.name) in _INCREMENTS or "Delta" in small.name
     if trial.left.has(small) and trial.left.is_polynomial(small) and not is_an_increment:
         return False
     gaps = []

@@ -4,7 +4,8 @@ from derive.core.contents import atoms
 from derive.core.nodes import Arbitrary, moving_names
 from derive.meaning.binding import Binding
 from derive.meaning.bound_terms import BoundTerm
-from derive.meaning.spelling import bare
+from derive.meaning.spelling import bare, letters_in
+from derive.syntax import tree
 from verify.notes.testing.trial import Trial
 
 
@@ -18,6 +19,7 @@ def is_inconsistent(trial: Trial) -> bool:
         len(calls) > len(trial.arbitrary)
         or any(_gains_an_index(use, binding) for use in uses)
         or _has_columns(uses)
+        or any(_is_a_sequence(name, binding) for name in trial.formula.inputs)
         or any(bare(name) != "y" for name in numbers & trial.formula.labels.keys())
     )
 
@@ -31,6 +33,13 @@ def _gains_an_index(use: BoundTerm, binding: Binding) -> bool:
     """The y_{nk} after `y_k = ...`: the new index may stand first or last."""
     definition = binding.definitions.get(use.detail)
     return definition is not None and 0 < len(definition.letters) < len(use.places)
+
+
+def _is_a_sequence(name: str, binding: Binding) -> bool:
+    """The F of `F(n - 1) + F(n - 2)`, if it was read as a factor."""
+    insides = {use.brackets and use.brackets.body for use in binding.symbols.census.by_stem.get(name, ())}
+    are_steps = all(inside and len(tree.walk(inside)) < 5 for inside in insides)
+    return are_steps and len(insides) > 1 and len(frozenset().union(*map(letters_in, insides))) == 1
 
 
 def _has_columns(uses: list[BoundTerm]) -> bool:

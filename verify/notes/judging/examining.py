@@ -7,7 +7,9 @@ from itertools import chain, islice
 
 from derive.core.nodes import Partial
 from derive.errors import FormulaError
+from derive.meaning import habits
 from derive.meaning.binding import bind
+from derive.meaning.callees import is_simple
 from derive.meaning.choices import Choices, Key, Misfit, readings
 from derive.meaning.inference import SHAPES
 from derive.meaning.kinds import MATRIX, Kind
@@ -173,7 +175,11 @@ class Examination:
                 self.is_vacuous = True
             elif self._is_outdated(trial):
                 self.with_old_formula = self.with_old_formula or trial
-            elif self._joins_declared_names(trial) or self._repeats_an_old_solution(trial):
+            elif (
+                self._joins_declared_names(trial)
+                or self._repeats_an_old_solution(trial)
+                or _multiplies_by_a_function(trial)
+            ):
                 continue
             elif self._hides_a_dependence(trial):
                 self.with_names_held = self.with_names_held or trial
@@ -273,6 +279,24 @@ class Examination:
         """Whether one side has names of its own, which no other reading would take from it."""
         may_rename = any(topic in _CHANGE_NAMES for trial in self.failures for topic, _ in trial.choices.met)
         return bool(self.failures) and not may_rename and all(trial.newcomers for trial in self.failures)
+
+
+def _multiplies_by_a_function(trial: Trial) -> bool:
+    """Nobody means f(x + y) = f(x) + f(y) of a factor f."""
+    names = (
+        str(about)
+        for (topic, about), way in trial.choices.taken.items()
+        if (topic, way) == ("call", "product")
+    )
+    uses = [
+        trial.reading.binding.symbols.census.by_stem.get(name, ())
+        for name in names
+        if bare(name) in habits.FUNCTIONS
+    ]
+    return any(
+        all(use.brackets for use in own) and any(use.brackets and is_simple(use.brackets.body) for use in own)
+        for own in uses
+    )
 
 
 def _with_kinds_of_the_left(

@@ -2,9 +2,12 @@
 
 import re
 
-from derive.core.nodes import Size, names
+from sympy import S
+
+from derive.core.nodes import Partial, Size, names, walk
 from derive.meaning import habits
-from derive.meaning.spelling import bare, terms_of, written
+from derive.meaning.spelling import bare, name_of, terms_of, written
+from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.judging.ambiguities import ambiguity
 from verify.notes.judging.approximations import of_arithmetic, roughly
@@ -13,7 +16,7 @@ from verify.notes.judging.links import Link
 from verify.notes.judging.near_misses import NearMiss, moves_our_index
 from verify.notes.judging.repairing import Repairs
 from verify.notes.judging.verdict import Role
-from verify.notes.scoping.forms import has_derivative, is_a_derivative, is_zero, stems_in
+from verify.notes.scoping.forms import has_a_limit, has_derivative, is_a_derivative, is_zero, stems_in
 from verify.notes.scoping.outline import derivatives_in
 from verify.notes.testing.provisos import holds_for_one_term
 from verify.notes.testing.rows import all_agree
@@ -42,7 +45,7 @@ def excuse(link: Link, role: Role, repairs: Repairs, miss: NearMiss) -> str:
         return "it is the transpose of an earlier result, which the text may intend"
     if trial and (reason := roughly(link, trial, is_slip)):
         return reason
-    if reason := _is_another_equation(link, miss) or (
+    if reason := _is_another_equation(link, miss.trial or trial) or (
         of_arithmetic(link, trial) if trial and role == "arithmetic" else ""
     ):
         return reason
@@ -50,6 +53,8 @@ def excuse(link: Link, role: Role, repairs: Repairs, miss: NearMiss) -> str:
         return reason
     if miss.trial and miss.slip and miss.slip.kind == "index" and moves_our_index(miss.trial, miss.slip):
         return "an index stands on what the rest of the step takes for a whole array"
+    if trial and (reason := _unsaid_fact(link, role, trial)):
+        return reason
     if _drops_a_constant(link, miss):
         return "true up to a constant factor, which authors drop on purpose here"
     if role == "derivative" and _inherits_a_slip(link, miss):
@@ -57,11 +62,37 @@ def excuse(link: Link, role: Role, repairs: Repairs, miss: NearMiss) -> str:
     return "" if trial is None else _true_in_part(link, role, trial, miss, is_slip)
 
 
-def _is_another_equation(link: Link, miss: NearMiss) -> str:
+def _unsaid_fact(link: Link, role: Role, trial: Trial) -> str:
+    """What the sides of the step would agree under, and authors leave to words."""
+    left = trial.left
+    if role == "link" and any(map(has_a_limit, link.earlier)) and not has_a_limit(link.right):
+        return "the limit at the start of the chain may still be meant"
+    for part in walk(left) if role == "link" else ():
+        is_a_total = part.is_Add and all(
+            names(own) and not own.could_extract_minus_sign() for own in part.args
+        )
+        if is_a_total and part != left and trial.agrees_with(left.xreplace({part: S.One})):
+            return "false in general, but true if some of its letters add up to 1"
+    if role != "derivative" or not isinstance(left, Partial):
+        return ""
+    if any(bare(name) == "L" for name in stems_in(link.left)) and trial.agrees_with(left / left.of):
+        return "it is the derivative of the logarithm, which may go by the same name"
+    is_total = {"partial", "nabla"}.isdisjoint(map(name_of, tree.walk(link.left)))
+    others, context = trial.inputs_of(left) - {left.wrt.name}, link.context
+    facts = (fact for fact in context.facts if fact.line.section == link.line.section)
+    ties = (own.stems for own in facts if not (own.is_stationary or context.definitions.by_line[own.line]))
+    if is_total and any(left.wrt.name in stems and stems & others for stems in ties):
+        return "an earlier equation ties its variable to another, which may move with it"
+    return ""
+
+
+def _is_another_equation(link: Link, trial: Trial | None) -> str:
     """Earlier answers may not be meant in a new equation, nor an equation that has had its answer."""
-    versions, facts = (miss.trial.setting.versions, miss.trial.setting.facts) if miss.trial else ((), ())
+    versions, facts = (trial.setting.versions, trial.setting.facts) if trial else ((), ())
     if link.role == "lone" and link.is_first and not has_derivative(link.left):
         is_far = any(v.line.section != link.line.section and link.context.is_an_answer(v) for v in versions)
+        values = (version for version in versions if version.is_value and len(link.line.nodes) == 2)
+        is_far |= any(not link.context.are_close(v.line, link.line, 1) for v in values)
         if is_far or (versions and link.is_solved_next):
             return "false with the earlier values, but it may be a new equation to solve"
     if (
@@ -80,14 +111,12 @@ def _true_in_part(link: Link, role: Role, trial: Trial, miss: NearMiss, is_slip:
         return "true only of a sum with one term; a sum over examples may have been dropped on purpose"
     rows = [*trial.first_rows, *trial.other_rows]
     is_a_value = trial.right.is_Number and any(row.agrees for row in rows)
-    is_one_branch = (
-        role != "derivative"
-        and not (miss.slip and miss.slip.is_coarse)
-        and (
-            all_agree(trial.first_rows)
-            or (not trial.letters and any(row.agrees and row.left for row in rows))
-        )
-    )
+    is_true_somewhere = not trial.letters and any(row.agrees and row.left for row in rows)
+    if role == "derivative":  # words may have picked a side of the kink
+        is_one_branch = is_true_somewhere and not is_slip and link.context.has_a_sentence([link.line])
+    else:
+        is_coarse = miss.slip is not None and miss.slip.is_coarse
+        is_one_branch = (is_true_somewhere or all_agree(trial.first_rows)) and not is_coarse
     if trial.has_branches and (is_a_value or is_one_branch):
         return "true on some branches only"
     if is_slip:

@@ -7,13 +7,15 @@ from verify.notes.judging.verdict import Role
 
 _LOOSENING = (
     r"approximat|ignor|neglect|dropp|\bdrop\b|omit|up to a|absor[bp]|folded in|(n.t|not) matter"
-    r"|first.order in|vernachläss|néglig|despre[cz]"
+    r"|bother|leave (\w+ ){0,3}out|опусти|опуска|first.order in|vernachläss|néglig|despre[cz]"
     r"|近似|忽略|省略|吸收|無視|근사|무시|생략|приближ|пренебре|aproxima"
 )
-_HEDGES = re.compile(rf"{_LOOSENING}|pretend|incorrect|mistake|\bwrong\b", re.I)
+_FAULTING = r"incorrect|mistake|\bwrong\b|\btypo\b|errat(a|um)|tempt|Fehler|erreur|ошибочн"
+_HEDGES = re.compile(rf"{_LOOSENING}|pretend|{_FAULTING}", re.I)
 # The sentence goes on after the step, or the next one says what "we have" just done.
 _AFTERTHOUGHT = re.compile(
-    rf"[\s,.]*((?-i:[(（a-zа-я])|Here|Note|We have|这里|其中|注意|여기)[^.。\n]*({_LOOSENING})", re.I
+    rf"[\s,.]*((?-i:[(（a-zа-я])|Here|Note|We have|这里|其中|注意|여기)[^.。\n]*({_LOOSENING}|{_FAULTING})",
+    re.I,
 )
 _SUPPOSING = r"if|when|suppose|assum\w+"
 _POSING = r"iff|whenever|such that|solve|solving|requires?|satisf\w+|unless|condition|not"
@@ -21,6 +23,13 @@ _RESTRICTING = r"special case|with an?|without|symmetry|constant|fixed"
 _TO_THE_STEP = r"[^.\n]*\W*$"
 _CONDITION = re.compile(rf"(\b({_SUPPOSING}|{_POSING})\b|假设|若|如果){_TO_THE_STEP}", re.I)
 _SPECIAL_CASE = re.compile(rf"(\b({_SUPPOSING}|{_RESTRICTING})\b|假设|若|如果|当|常数){_TO_THE_STEP}", re.I)
+# Anywhere in the section, these change the rules of algebra, or give the letters a property.
+_OTHER_ALGEBRA = re.compile(
+    r"\bmod(ulo|ular)?\b|binary (add|arith|number)|octal|\bhex(adec|\b)|\bXOR\b|Boolean|finite field|GF\("
+    r"|cross product|quaternion|dimensional analysis|natural units|idempotent|roots? of unity|golden ratio",
+    re.I,
+)
+_MACHINE_NUMBERS = re.compile(r"overflow|floating|float\d|wraps? around", re.I)
 
 
 def hedge(link: Link, role: Role, is_slip: bool) -> str:
@@ -29,6 +38,10 @@ def hedge(link: Link, role: Role, is_slip: bool) -> str:
     is_posed = role in ("lone", "solution") and _CONDITION.search(before[-120:])
     if is_posed or _HEDGES.search(before[-200:]) or _AFTERTHOUGHT.match(after[:200]):
         return "false as it stands, but the text may not mean it as an identity"
+    if (role != "derivative" and link.context.says(_OTHER_ALGEBRA, link.line)) or (
+        role == "arithmetic" and link.context.says(_MACHINE_NUMBERS, link.line)
+    ):
+        return "false of real numbers, but the text may mean another arithmetic"
     if not is_slip and role != "arithmetic" and _SPECIAL_CASE.search(before[-120:]):
         return "false in general, but the text may mean a special case"
     return ""

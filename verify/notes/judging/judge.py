@@ -9,11 +9,11 @@ from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.findings import Verdict
 from verify.notes.judging import messages
-from verify.notes.judging.adjoints import as_derivatives, without_mean
+from verify.notes.judging.adjoints import as_derivatives, is_an_adjoint, without_mean
 from verify.notes.judging.examining import Examination
 from verify.notes.judging.learning import learn
 from verify.notes.judging.links import Judged, Link, links
-from verify.notes.judging.typos import other_variable, raised_index
+from verify.notes.judging.typos import lost_call, other_variable, raised_index
 from verify.notes.judging.verdict import Grounds, verdict
 from verify.notes.judging.weighing import weigh
 from verify.notes.reading.document import Notes
@@ -21,7 +21,13 @@ from verify.notes.scoping.alternatives import could_be_equal
 from verify.notes.scoping.assembling import assemble
 from verify.notes.scoping.context import Context, Fact
 from verify.notes.scoping.definitions import Definitions
-from verify.notes.scoping.forms import defined_name, is_a_derivative, is_number, stems_in
+from verify.notes.scoping.forms import (
+    defined_name,
+    has_a_limit,
+    is_a_derivative,
+    is_number,
+    stems_in,
+)
 from verify.notes.scoping.outline import outline
 
 _FEW_READINGS = 2  # of what may be no claim at all
@@ -87,11 +93,13 @@ def _judge(link: Link, before: Verdict) -> Judged:
         return Judged(link, "holds", messages.repeating(source))
     if (earlier_rule := context.updates.get(link.left)) and link.is_update:
         return _as_the_same_update(link, earlier_rule)
+    if link.is_update and (is_a_derivative(link.left) or is_an_adjoint(link.left)):
+        return Judged(link, "definition", messages.STATEMENT)
     if link.is_anew:
         return _as_adjoint(link) or Judged(link, "definition", messages.NAMING)
-    has_a_limit = link.role == "lone" and _has_a_limit(link.left)
+    is_worked_out = link.role == "lone" and has_a_limit(link.left)
     are_apart = link.role in ("lone", "link") and not could_be_equal(context, link.left, link.right, line)
-    if link.role == "lone" and are_apart and not has_a_limit:
+    if link.role == "lone" and are_apart and not is_worked_out:
         return Judged(link, "definition", messages.STATEMENT)
     examination = link.examination(link.left, link.right)
     if (link.role == "naming" and not link.equation) or (link.role == "link" and are_apart):
@@ -111,12 +119,12 @@ def _judge(link: Link, before: Verdict) -> Judged:
             return replace(direct, message=messages.wrong_on_the_left(examination.main))
         examination = earlier
     judged = replace(weigh(link, link.role, examination), against=examination.left)
-    if has_a_limit and judged.verdict == "definition":  # it is worked out, which is a claim
+    if is_worked_out and judged.verdict == "definition":  # that is a claim
         return Judged(link, "unchecked", messages.undecided(examination))
     if judged.verdict in ("holds", "conditional"):
         return judged
     is_open = judged.verdict != "wrong" and examination.main is not None
-    return raised_index(link) or (other_variable(link) if is_open else None) or judged
+    return raised_index(link) or (other_variable(link) or lost_call(link) if is_open else None) or judged
 
 
 def _as_the_same_update(link: Link, earlier: Node) -> Judged:
@@ -137,13 +145,6 @@ def _with_an_earlier(link: Link, direct: Examination) -> Examination | None:
         if other.main and not (readable or direct.main or defined_name(other.left)):
             readable = other
     return readable
-
-
-def _has_a_limit(node: Node) -> bool:
-    """An integral, a limit or a series."""
-    return any(
-        own.kind in ("int", "lim") or own.upper == tree.Symbol("infty") for own in tree.binders_in(node)
-    )
 
 
 def _as_adjoint(link: Link) -> Judged | None:

@@ -22,7 +22,7 @@ from verify.notes.scoping.forms import (
     replaced,
     stems_in,
 )
-from verify.notes.scoping.lean import lean
+from verify.notes.scoping.lean import essential
 from verify.notes.scoping.outline import Line, derivatives_in
 from verify.notes.testing.trial import Trial
 
@@ -42,7 +42,7 @@ def learn(line: Line, judged: list[Judged], context: Context) -> None:
             ] = line
         if step.success:
             _settle(step.success, line, context)
-            _confirm_definitions(step.success, line, context)
+        _note_standing(step, context)
         last = [other for other in readable if other.link.start == step.link.start][-1]
         context.densities.note(step.link.left, last.link.right)
         if step.link.is_update and has_derivative(step.link.right):
@@ -51,7 +51,7 @@ def learn(line: Line, judged: list[Judged], context: Context) -> None:
         _note_fact(step, context)
     _note_ends(readable, context)
     _forget_results(line, context)
-    if first and readable and readable[0].link.place == 1:
+    if first and readable and readable[0].link.place == 1 and not readable[0].link.is_update:
         is_premise = readable[0].message == messages.PREMISE or line.chain.assumed or line.chain.given
         last = [step for step in readable if step.link.start == 0][-1]
         if all(step.verdict != "conditional" for step in readable):  # or later steps would lose the condition
@@ -71,12 +71,17 @@ def _settle(trial: Trial, line: Line, context: Context) -> None:
             context.settled[LAYOUT] = "usual"
 
 
-def _confirm_definitions(trial: Trial, line: Line, context: Context) -> None:
-    """Those that a step needed in order to hold are still meant."""
-    sides, versions = trial.setting.statements.equations[0], trial.setting.versions
-    variables = {key.name for side in sides for _, by in derivatives_in(side) for key in keys_in(by)}
-    needed = lean(versions, sides, variables, lambda _: True)
-    context.confirmed |= {version: line for version in needed if version.is_general}
+def _note_standing(step: Judged, context: Context) -> None:
+    """The definitions that a step needed in order to hold are still meant. If it failed, they may not be."""
+    link, trial = step.link, step.success or step.failure
+    if trial is None:
+        return
+    versions = essential(trial.setting.versions, trial.setting.statements.equations[0])
+    general = [version for version in versions if version.is_general]
+    if step.success:
+        context.standing.confirm(general, link.earlier[0], link.line)
+    elif not (trial.strangers or trial.choices.doubts or trial.setting.omits):
+        context.standing.doubt(general)
 
 
 def _mark_restatement(step: Judged) -> None:
@@ -88,6 +93,7 @@ def _mark_restatement(step: Judged) -> None:
     is_same = step.verdict in ("holds", "wrong") and not (step.success and step.success.setting.facts)
     for version in link.versions:
         version.restates |= version.left is link.named and (is_same or link.is_alias)
+        version.is_equivalent |= version.left is link.named and is_same and step.verdict == "holds"
         version.is_solution |= bool(step.success and any(f.is_stationary for f in step.success.setting.facts))
 
 

@@ -66,10 +66,21 @@ class Link:
         return len(self.earlier) == 1
 
     @property
+    def has_fresh_left(self) -> bool:
+        """Whether the left side is first written here, so that no test has vouched for it."""
+        before = self.earlier[:-1]
+        return all((defined_name(own) or is_probability(own)) and not self.is_defined(own) for own in before)
+
+    @property
     def is_update(self) -> bool:
-        """`w = w − ...`"""
+        """`w = w − ...`, and `∂L/∂w = ∂L/∂w + ...` for a gradient that is gathered."""
         first, *rest = terms_of(self.right)
-        return self.is_first and bool(rest and written(self.left)) and first == self.left
+        is_a_store = written(self.left) or is_a_derivative(self.left)
+        return self.is_first and bool(rest and is_a_store) and first == self.left
+
+    @cached_property
+    def is_among_words(self) -> bool:
+        return self.context.has_a_sentence(self.context.section_until(self.line))
 
     @property
     def is_solved_next(self) -> bool:
@@ -137,7 +148,7 @@ class Link:
         own = next((v for v in self.context.needed_before([primed], self.line) if v.left == primed), None)
         if own is None or is_number(self.right) or not self.context.are_close(own.line, self.line, 2):
             return False
-        return "x" in stems_in(own.body) and stems_in(self.right) <= stems_in(own.body)
+        return "x" in stems_in(own.body) and stems_in(self.right) <= stems_in(own.body) | {own.key.stem}
 
     @cached_property
     def equation(self) -> Fact | None:
@@ -187,6 +198,7 @@ class Judged:
     message: str
     success: Trial | None = None
     against: Node | None = None  # what the right side was compared with
+    failure: Trial | None = None  # of a step that was let pass
 
     @property
     def left_place(self) -> int:

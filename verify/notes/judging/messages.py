@@ -24,14 +24,16 @@ from verify.notes.scoping.forms import is_a_derivative
 from verify.notes.scoping.limits import APPROACH
 from verify.notes.scoping.outline import Line, derivatives_in
 from verify.notes.testing.points import Draw
+from verify.notes.testing.rounding import ROUNDING
 from verify.notes.testing.slips import Slip
-from verify.notes.testing.trial import ROUNDING, Trial
+from verify.notes.testing.trial import Trial
 from verify.notes.wording import quoted
 
 NAMING = "gives a name its meaning"
 STATEMENT = "states a fact, a condition or an equation to solve"
 PREMISE = "states a derivative that nothing in the document decides"
 MEAN_ENTERS = "true only if the derivatives on the right leave out the factor of the mean, which enters here"
+MOVED_ON = "false by the definitions so far, but the text may have moved on to another example"
 FAULT = "a fault in gradsteps stopped the check of this step"
 TESTED = "tested at random numbers"
 _IN_WORDS = {
@@ -50,6 +52,11 @@ def listed(names: Sequence[str]) -> str:
 
 
 def holding(trial: Trial) -> str:
+    base = trial.choices.taken.get(("base of log", None))
+    return f"true of logarithms to base {base}; " * bool(base) + _how_it_holds(trial)
+
+
+def _how_it_holds(trial: Trial) -> str:
     if facts := trial.setting.facts:
         return f"follows from {_lines([fact.line for fact in facts])}; {TESTED}"
     if not trial.setting.is_likely and (versions := trial.setting.versions):
@@ -121,6 +128,11 @@ def wrong_on_the_left(trial: Trial) -> str:
 def raised_index(script: tree.Script) -> str:
     name, number = unicode_math(_latex(script.base)), getattr(script.sup, "text", "")
     return f"`{name}^{number}` is probably a typo for `{name}_{number}`"
+
+
+def lost_call(function: Node, argument: Node) -> str:
+    inside = _latex(argument)
+    return f"change a {quoted(inside)} that stands alone to {quoted(f'{_latex(function)}({inside})')}"
 
 
 def other_variable(left: Node, right: Node) -> str:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
+from sympy import S
+
 from derive.core.contents import atoms
 from derive.core.nodes import Arbitrary, Cases, Partial, Total, free_indices, names
 from derive.meaning.comparisons import MEMBER
@@ -15,21 +17,24 @@ from verify.notes.judging.examining import Examination
 from verify.notes.judging.links import Link
 from verify.notes.judging.repairing import Repairs
 from verify.notes.judging.shapes import moved_transpose
+from verify.notes.judging.staleness import rests_on_another_section
 from verify.notes.judging.understanding import (
     has_a_null_side,
     is_plainly_read,
     is_understood,
-    rests_on_another_section,
 )
 from verify.notes.judging.verdict import Role
 from verify.notes.scoping.forms import calls_in, has_derivative, is_number, is_zero, skeleton
 from verify.notes.scoping.outline import Line, derivatives_in
+from verify.notes.scoping.versions import Version
 from verify.notes.testing.points import Draw
 from verify.notes.testing.provisos import Case
 from verify.notes.testing.rows import all_agree
 from verify.notes.testing.slips import TELLING, WEAK, Slip, shares_terms
 from verify.notes.testing.trial import Trial
 
+_RECENT_FACTS = 3
+_SHORTEST_LIKENESS = 8  # nodes
 _SHORTEST_REWRITE = 12  # nodes; a shorter second formula for a name is likelier a variant
 
 
@@ -45,7 +50,7 @@ def find_near_miss(link: Link, role: Role, repairs: Repairs, case: Case | None) 
     examination = repairs.examination
     if role == "arithmetic" and examination.main and not examination.main.formula.sizes:
         return NearMiss()
-    slips = repairs.slips(TELLING, case, link.is_first, partial(_may_tell, link, role))
+    slips = repairs.slips(TELLING, case, link.has_fresh_left, partial(_may_tell, link, role))
     trial, slip = next(slips, (None, None))
     if trial and slip and _tells(link, role, trial, slip):
         return NearMiss(True, trial, slip)
@@ -78,10 +83,28 @@ def explained(miss: NearMiss, link: Link, repairs: Repairs, case: Case | None) -
     if miss.slip or miss.transposed or is_plain_arithmetic:
         return miss
     trial, slip = next(
-        repairs.slips((*TELLING, *WEAK), case, link.is_first, lambda trial: trial.setting.is_likely),
+        repairs.slips((*TELLING, *WEAK), case, link.has_fresh_left, lambda trial: trial.setting.is_likely),
         (None, None),
     )
     return replace(miss, trial=trial, slip=slip)
+
+
+def is_like(link: Link, miss: NearMiss) -> bool:
+    """Short formulas are one edit apart by chance."""
+    return miss.tells and (bool(miss.transposed) or len(tree.walk(link.right)) >= _SHORTEST_LIKENESS)
+
+
+def is_particular(link: Link, miss: NearMiss) -> bool:
+    """Whether the repair is none that would lead from one function to another that authors turn to.
+
+    Those differ by a sign, a half or a mean, or have short formulas.
+    """
+    slip, size = miss.slip, len(tree.walk(link.right))
+    if not miss.tells or is_number(link.right):
+        return False
+    if slip and slip.old == slip.new and link.role != "link":
+        return size > 4 and slip.factor.is_Number and abs(slip.factor) not in (1, 2, S.Half)
+    return link.role == "link" or (size >= _SHORTEST_REWRITE and not (slip and slip.kind == "lost factor"))
 
 
 def _may_tell(link: Link, role: Role, trial: Trial) -> bool:
@@ -94,7 +117,7 @@ def _may_tell(link: Link, role: Role, trial: Trial) -> bool:
         link.context.definitions.is_replaced(v, link.line) for v in trial.setting.versions
     ):
         return False
-    if any(link.context.is_passed_over(version, link.line) for version in trial.setting.versions):
+    if any(_is_not_in_force(version, link) for version in trial.setting.versions):
         return False
     if role in ("link", "derivative"):
         return True
@@ -108,7 +131,8 @@ def _may_tell(link: Link, role: Role, trial: Trial) -> bool:
         return False
     if role == "naming":
         return trial.setting.is_likely and (_is_solved(link, trial) or _is_rewritten(link, trial))
-    if any(_are_variants(fact.left, link.left) for fact in trial.setting.facts):
+    recent = link.context.facts[-_RECENT_FACTS:] if trial.setting.facts else []
+    if any(_are_variants(fact.left, link.left) for fact in (*trial.setting.facts, *recent)):
         return False  # the same thing has a second formula
     has_a_value = any(is_number(side) and not is_zero(side) for side in (link.left, link.right))
     if trial.setting.facts:
@@ -118,6 +142,13 @@ def _may_tell(link: Link, role: Role, trial: Trial) -> bool:
         or is_zero(link.right)
         or (trial.setting.versions and _are_variants(link.left, link.right))
     )
+
+
+def _is_not_in_force(version: Version, link: Link) -> bool:
+    """It has been passed over, or is yet to replace another."""
+    context, line = link.context, link.line
+    is_early = version.line.number > line.number and context.definitions.has_rivals(version, line)
+    return context.is_passed_over(version, line) or (is_early and not version.is_attached_to(line))
 
 
 def _are_variants(first: Node, second: Node) -> bool:

@@ -80,13 +80,13 @@ class Repairs:
             yield from ((trial, c) for c in conditions(trial) if is_wanted(c) and c.rescues(trial))
 
     def slips(
-        self, kinds: Sequence[str], case: Case | None, is_first: bool, is_wanted: Callable[[Trial], bool]
+        self, kinds: Sequence[str], case: Case | None, is_fresh: bool, is_wanted: Callable[[Trial], bool]
     ) -> Iterator[tuple[Trial, Slip]]:
         """Edits of these kinds under the likeliest readings, and then a plain factor under any."""
         examination = self.examination
         for trial in filter(is_wanted, self._explainable()):
             may_be_left = (
-                is_first and (trial is self.main or trial.right == 0) and not trial.left.has(Partial)
+                is_fresh and (trial is self.main or trial.right == 0) and not trial.left.has(Partial)
             )
             for number, rows in enumerate(self._row_sets(trial, case)):
                 slip = find_slip(trial, rows, kinds) or find_stray_index(trial, rows)

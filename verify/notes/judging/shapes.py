@@ -34,6 +34,8 @@ def moved_transpose(repairs: Repairs) -> tuple[Node, Node] | None:
         return None
     whole = tree.Script(tree.Group("(", right), None, tree.Symbol("top"))
     edits = sorted(with_a_transpose_moved(right), key=lambda edit: isinstance(edit[2], tree.Juxtaposition))
+    if examination.misfits_as_a_whole and not setting.statements.declarations:
+        edits = [edit for edit in edits if not isinstance(edit[2], tree.Juxtaposition)]  # a bᵀ is no bᵀ a
     for edited, old, new in [*edits[: _MOST_TRANSPOSES - 1], (whole, right, whole)]:
         statements = replace(setting.statements, equations=[(setting.statements.equations[0][0], edited)])
         other = Examination(left, edited, examination.line, examination.context)

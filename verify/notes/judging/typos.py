@@ -9,7 +9,7 @@ from verify.notes.judging import messages
 from verify.notes.judging.links import Judged, Link
 from verify.notes.judging.verdict import Grounds, verdict
 from verify.notes.scoping.forms import differentiated, is_a_derivative, stems_in
-from verify.notes.testing.retyping import with_a_script_lowered
+from verify.notes.testing.retyping import with_a_call_restored, with_a_script_lowered
 
 
 def raised_index(link: Link) -> Judged | None:
@@ -17,6 +17,14 @@ def raised_index(link: Link) -> Judged | None:
     for right, raised in with_a_script_lowered(link.right):
         if link.examination(link.left, right).glance().success:
             return _found(link, messages.raised_index(raised))
+    return None
+
+
+def lost_call(link: Link) -> Judged | None:
+    """`log(x)` beside `log(1 − h(x))`, where `log(h(x))` makes the step true."""
+    for right, function, argument in with_a_call_restored(link.right):
+        if link.examination(link.left, right).glance().success:
+            return _found(link, messages.lost_call(function, argument))
     return None
 
 

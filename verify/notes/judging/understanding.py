@@ -1,5 +1,7 @@
 """Whether every part of a false step was understood, so that it is wrong even with no repair in sight."""
 
+from dataclasses import replace
+
 from sympy import Pow
 
 from derive.core.contents import atoms
@@ -15,9 +17,9 @@ from verify.notes.judging.consistency import is_inconsistent
 from verify.notes.judging.examining import Examination
 from verify.notes.judging.links import Link
 from verify.notes.judging.shapes import clashes_with_declarations
+from verify.notes.judging.staleness import may_be_stale, rests_on_another_section
 from verify.notes.judging.verdict import Role
 from verify.notes.scoping.forms import has_derivative, is_number, stems_in, uses_in
-from verify.notes.scoping.versions import Version
 from verify.notes.testing.trial import Trial
 
 _MOST_OPEN_CHOICES = 3  # more of them can combine in ways that are not tried
@@ -41,8 +43,10 @@ def is_understood(link: Link, role: Role, examination: Examination) -> bool:
     versions = needed.setting.versions
     if examination.with_names_held and any(v.line.section != link.line.section for v in versions):
         return False
-    if any(_may_be_stale(version, link) for version in versions) or rests_on_another_section(link, needed):
+    if any(may_be_stale(version, link) for version in versions) or rests_on_another_section(link, needed):
         return False
+    if link.is_direct and not has_derivative(replace(link, is_direct=False).left):
+        return False  # what is left is algebra, which may use a fact
     if role == "derivative":
         # A second formula, unlike the first, is often for another function that the text names in words.
         return link.earlier[0] not in link.context.results and _is_a_plain_derivative(link, trial)
@@ -58,13 +62,21 @@ def is_understood(link: Link, role: Role, examination: Examination) -> bool:
     is_loose = trial.has(Partial) and (
         trial.has_dead_derivative or bool(trial.untyped or trial.setting.versions)
     )
-    if trial.arbitrary or is_loose:
+    if trial.arbitrary or is_loose or (role == "link" and _may_use_a_fact(link, trial)):
         return False
     return not (has_matrices and role == "link" and trial.formula.inputs)
 
 
+def _may_use_a_fact(link: Link, trial: Trial) -> bool:
+    """A step on data often rests on a fact about them. So does one that shortens a formula, among words."""
+    inputs = trial.inputs_of(trial.left)
+    is_shorter = len(tree.walk(link.right)) <= len(tree.walk(link.left))
+    has_arrays = any(trial.formula.inputs[name].shape for name in inputs)
+    return has_arrays or (link.is_among_words and is_shorter and len(inputs) > 1)
+
+
 def is_plainly_read(trial: Trial, examination: Examination) -> bool:
-    """No doubtful notation, no stray index, no i, j or e that may be a constant, and no reading untried."""
+    """No doubtful notation, no stray index, no letter that may be a constant, and no reading untried."""
     open_choices = [choice for choice in trial.choices.met.values() if len(choice.fair) > 1]
     scalars = {name for name, entry in trial.formula.inputs.items() if not entry.shape}
     return not (
@@ -72,7 +84,7 @@ def is_plainly_read(trial: Trial, examination: Examination) -> bool:
         or trial.choices.taken.keys() - {SHAPES, LAYOUT}  # the likeliest reading made no sense
         or trial.has_stray_labels
         or is_inconsistent(trial)
-        or scalars & {"i", "j", "e"}
+        or scalars & {"i", "j", "e", "I"}
         or len(open_choices) > _MOST_OPEN_CHOICES
         or not examination.is_exhaustive
         or examination.is_vacuous
@@ -170,8 +182,8 @@ def _is_a_plain_derivative(link: Link, trial: Trial) -> bool:
     of = getattr(trial.left, "of", None)
     if isinstance(of, Entry) and bare(of.name) in habits.LOSSES and free_indices(of) & trial.untyped:
         return False  # the whole loss, of which only the terms L_t were read
-    if link.named is not None and link.is_anew and not unknown:
-        return False  # dZ, for a loss that may be that of one example
+    if link.named is not None and link.is_anew and (link.is_among_words or not unknown):
+        return False  # dZ, for the loss of one example, or by what a gate was before its activation
     if all(map(starts_a_derivative, factors_of(link.right))):
         return False  # the chain rule, whose indices are often loose
     if any(body.has(Partial) for body in trial.bodies_of(trial.right)):
@@ -181,32 +193,3 @@ def _is_a_plain_derivative(link: Link, trial: Trial) -> bool:
         ]
         return len(unknown) == 1 and not others and trial.has(Total)
     return not trial.arbitrary
-
-
-def rests_on_another_section(link: Link, trial: Trial) -> bool:
-    return any(_is_from_elsewhere(version, link) for version in trial.setting.versions)
-
-
-def _is_from_elsewhere(version: Version, link: Link) -> bool:
-    """Whether the step needs it from another section, and not as a function or as what is differentiated."""
-    chain = version.line.chain
-    is_in_use = link.context.last_seen(version).section == link.line.section
-    if is_in_use or version.parameters or chain.given or chain.assumed:
-        return False
-    if has_derivative(link.left):
-        return version not in link.context.needed_before([link.left], link.line)
-    return stems_in(link.left) != stems_in(link.right)
-
-
-def _may_be_stale(version: Version, link: Link) -> bool:
-    """Whether the text may have moved on from this definition: to another formula, or to another example."""
-    line, context = link.line, link.context
-    if version.line.chain.given or version.line.chain.assumed:
-        return False
-    if context.is_passed_over(version, line):
-        return True
-    has_rivals = context.definitions.has_rivals(version, line)
-    if version.is_value:
-        return has_rivals or version.line.section != line.section or not version.line.chain.displayed
-    is_just_before = context.are_close(context.last_seen(version), line, 1)
-    return has_rivals and (context.definitions.is_replaced(version, line) or not is_just_before)

@@ -1,5 +1,7 @@
 """Turn what the tests of a step found into the evidence for its verdict."""
 
+import re
+
 from derive.core.nodes import Arbitrary, Determinant, Entry, Partial, free_indices, names, walk
 from derive.meaning import habits
 from derive.meaning.choices import Misfit
@@ -12,15 +14,17 @@ from verify.notes.judging import messages
 from verify.notes.judging.examining import Examination
 from verify.notes.judging.excuses import excuse
 from verify.notes.judging.links import Judged, Link
-from verify.notes.judging.near_misses import NearMiss, explained, find_near_miss
+from verify.notes.judging.near_misses import NearMiss, explained, find_near_miss, is_like, is_particular
 from verify.notes.judging.repairing import Repairs
 from verify.notes.judging.shapes import moved_transpose
+from verify.notes.judging.staleness import may_have_moved_on
 from verify.notes.judging.understanding import is_understood
 from verify.notes.judging.verdict import Grounds, Role, verdict
 from verify.notes.scoping.forms import has_derivative, is_number, is_zero, stems_in, uses_in
 from verify.notes.testing.provisos import SYMMETRIC, Case, Condition, in_all_cases
 from verify.notes.testing.trial import Trial
 
+_TRUE_CLASS = re.compile(r"(correct|true|target|right) (class|label|word)", re.IGNORECASE)
 _ROWS_BEFORE, _ROWS_AFTER = 15, 4  # within which a case may be mentioned, also across a heading
 
 
@@ -84,11 +88,17 @@ def _weigh_failure(link: Link, role: Role, repairs: Repairs) -> Judged:
     if (old := examination.with_old_formula) and not _follows_its_definition(link, old):
         return Judged(link, "unchecked", messages.older_definitions(old))
     miss = explained(miss, link, repairs, case)
-    reason = excuse(link, role, repairs, miss)
-    evidence = Grounds(role, "differs", understood, miss.tells, bool(reason))
+    reason, trial = excuse(link, role, repairs, miss), examination.main
+    trial = miss.trial if miss.trial and miss.trial.setting.versions else trial
+    has_moved_on = trial is not None and may_have_moved_on(link, trial, is_like(link, miss))
+    evidence = Grounds(
+        role, "differs", understood, miss.tells, bool(reason), has_moved_on, is_particular(link, miss)
+    )
+    if verdict(evidence) == "wrong" or (miss.slip and miss.slip.is_coarse):
+        edit = miss.slip and (miss.slip.kind, miss.slip.factor)
+        link.context.slips.append((link.line, link.earlier[0], edit))
     if verdict(evidence) != "wrong":
-        return _undecided(link, role, examination, evidence, reason)
-    link.context.slips.append((link.line, link.earlier[0], miss.slip and (miss.slip.kind, miss.slip.factor)))
+        return _undecided(link, role, examination, evidence, reason or messages.MOVED_ON)
     return Judged(link, "wrong", messages.wrong(examination, role, miss))
 
 
@@ -117,8 +127,11 @@ def _undecided(
     link: Link, role: Role, examination: Examination, evidence: Grounds, reason: str = ""
 ) -> Judged:
     if verdict(evidence) == "definition":
-        return Judged(link, "definition", messages.NAMING if role == "naming" else messages.STATEMENT)
-    return Judged(link, "unchecked", reason or messages.undecided(examination))
+        message = messages.NAMING if role == "naming" else messages.STATEMENT
+        return Judged(
+            link, "definition", message, failure=examination.main if is_number(link.right) else None
+        )
+    return Judged(link, "unchecked", reason or messages.undecided(examination), failure=examination.main)
 
 
 def _unusual_reading(examination: Examination, trial: Trial) -> str:
@@ -236,13 +249,13 @@ def _is_fair(condition: Condition, case: Case | None, link: Link, main: Trial | 
     is_mentioned = any(
         other.letters == letters and other.row in rows for other in link.context.outline.document.cases
     )
-    # k ≠ o, for a class o
-    is_off_the_class = not condition.case[1] and not letters <= habits.INDICES
+    is_meant = not condition.case[1] or bool(_TRUE_CLASS.search(line.chain.before[-80:]))
+    is_of_a_class = is_meant and not letters <= habits.INDICES  # k ≠ o, for a class o
     scripts = [frozenset().union(*map(letters_in, name.below)) for name in uses_in(link.earlier[0])]
     are_apart = letters <= letters_in(link.earlier[0]) & habits.INDICES and not any(
         letters <= own for own in scripts
     )
-    return is_mentioned or is_off_the_class or are_apart
+    return is_mentioned or is_of_a_class or are_apart
 
 
 def _escaped(link: Link, trial: Trial) -> set[str]:

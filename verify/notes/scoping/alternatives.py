@@ -18,7 +18,7 @@ from verify.notes.scoping.forms import (
     replaced,
     stems_in,
 )
-from verify.notes.scoping.lean import lean
+from verify.notes.scoping.lean import essential, lean, variables_of
 from verify.notes.scoping.limits import near_limits
 from verify.notes.scoping.outline import Line, derivatives_in
 from verify.notes.scoping.versions import Version
@@ -32,8 +32,7 @@ def settings(context: Context, left: Node, right: Node, line: Line) -> Iterator[
     """Those with fewer statements first. A step that holds under any of them holds."""
     sides = context.densities.written_out(left), context.densities.written_out(right)
     is_calculus = any(map(has_derivative, sides))
-    variables = {key.name for side in sides for _, by in derivatives_in(side) for key in keys_in(by)}
-
+    variables = variables_of(sides)
     outputs = {of for side in sides for of, _ in derivatives_in(side) if of}
 
     def is_general(version: Version) -> bool:
@@ -96,7 +95,7 @@ def settings(context: Context, left: Node, right: Node, line: Line) -> Iterator[
         yield replace(whole, statements=tied, is_likely=False)
     readable = context.definitions.needed(sides, line, is_usable)
     if is_calculus:  # what is said later of a name that the derivative does not need is a solution
-        linking = lean(readable, sides, variables, lambda _: True)
+        linking = essential(readable, sides)
         readable = [v for v in readable if v.line.number < line.number or v in linking]
     if set(readable) - {*usual, *earlier}:
         yield replace(assemble(context, sides, line, readable, omits=omits), is_likely=False)

@@ -1,7 +1,7 @@
 """What the document has stated so far."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice, takewhile
@@ -24,7 +24,12 @@ from verify.notes.scoping.forms import (
     stems_in,
 )
 from verify.notes.scoping.outline import Line, Outline
+from verify.notes.scoping.standing import Standing
 from verify.notes.scoping.versions import Version
+
+_A_SENTENCE = 3  # words
+_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d]+")  # Chinese and Japanese have no spaces
+_INLINE_MATH = re.compile(r"\$[^$]*\$")
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,7 @@ class Context:
     stated: dict[tuple[Node, Node], Line] = field(default_factory=dict)  # each equation, both ways round
     # the left side, and the kind of edit
     slips: list[tuple[Line, Node, object]] = field(default_factory=list)
-    confirmed: dict[Version, Line] = field(default_factory=dict)  # the last step that held by each
+    standing: Standing = field(default_factory=Standing)
     settled: dict[ChoiceKey, str] = field(default_factory=dict)
     kinds: dict[tuple[int, str], Kind] = field(default_factory=dict)  # of the arrays of each section
 
@@ -84,17 +89,18 @@ class Context:
         related = (other for other in between if not own.isdisjoint(_stems(other)))
         return first.section == line.section and next(islice(related, most, None), None) is None
 
-    def last_seen(self, version: Version) -> Line:
-        """The last line which shows that the text still means this definition."""
-        return self.confirmed.get(version, version.line)
-
     def is_passed_over(self, version: Version, line: Line) -> bool:
-        """Whether a step has since held by another definition of the name."""
-        rivals = (
-            own for own in self.definitions.candidates(version.key, line) if own.line is not version.line
-        )
-        seen = self.last_seen(version).number
-        return any(own in self.confirmed and self.confirmed[own].number > seen for own in rivals)
+        return self.standing.is_passed_over(version, self.definitions.candidates(version.key, line))
+
+    def section_until(self, line: Line) -> Iterator[Line]:
+        """From this line back to the start of its section."""
+        lines = (self.outline.lines[number] for number in range(line.number, -1, -1))
+        return takewhile(lambda other: other.section == line.section, lines)
+
+    def has_a_sentence(self, lines: Iterable[Line]) -> bool:
+        """Whether there are enough words before these lines to state a fact or to name a function."""
+        words = (word for own in lines for word in _WORD.findall(_INLINE_MATH.sub("", own.chain.before)))
+        return len(list(islice(words, _A_SENTENCE))) == _A_SENTENCE
 
     def kinds_at(self, line: Line) -> dict[str, Kind]:
         return {name: kind for (section, name), kind in self.kinds.items() if section == line.section}
@@ -191,8 +197,7 @@ class Context:
 
     def says(self, pattern: re.Pattern[str], line: Line) -> bool:
         """Whether the text of the section says so, up to the end of this line's sentence."""
-        lines = takewhile(lambda other: other.section == line.section, self.outline.lines[line.number :: -1])
-        texts = [other.chain.before for other in lines]
+        texts = [other.chain.before for other in self.section_until(line)]
         return any(pattern.search(text) for text in (*texts, line.chain.after[:200]))
 
 

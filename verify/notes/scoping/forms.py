@@ -129,6 +129,13 @@ def has_derivative(node: Node) -> bool:
     ) or any(primed)
 
 
+def has_a_limit(node: Node) -> bool:
+    """An integral, a limit or a series."""
+    return any(
+        own.kind in ("int", "lim") or own.upper == tree.Symbol("infty") for own in tree.binders_in(node)
+    )
+
+
 def has_matrix_marks(node: Node) -> bool:
     """Whether it has a transpose or a name in bold."""
     return any(is_transpose(part) or getattr(part, "font", "") == "bold" for part in tree.walk(node))

@@ -1,13 +1,31 @@
 """The fewest definitions that link the two sides of a step. Each further one may be a stale meaning."""
 
 from collections.abc import Callable, Collection, Sequence
+from itertools import pairwise
 
+from derive.meaning.spelling import call_brackets, factors_of, stem
+from derive.syntax import tree
 from derive.syntax.tree import Node
-from verify.notes.scoping.forms import Key, keys_in
+from verify.notes.scoping.forms import Key, keys_in, stems_in
+from verify.notes.scoping.outline import derivatives_in
 from verify.notes.scoping.versions import Version
 
 Name = tuple[str, ...]
 _DATA = ("x", "y", "t")
+
+
+def variables_of(sides: Sequence[Node]) -> set[Name]:
+    """What the derivatives in them are by: the x of `∂/∂x` and of `f′(x)`."""
+    runs = [factors_of(part) for side in sides for part in tree.walk(side)]
+    pairs = (pair for run in runs for pair in pairwise(run))
+    primed = (
+        brackets.body
+        for head, after in pairs
+        if isinstance(head, tree.Prime) and (brackets := call_brackets(after))
+    )
+    below = (by for side in sides for _, by in derivatives_in(side))
+    free = (by for by in primed if all(stem(by) in stems_in(side) for side in sides))  # no point, as in f′(a)
+    return {key.name for by in (*below, *free) for key in keys_in(by)}
 
 
 def lean(
@@ -34,12 +52,17 @@ def lean(
     }
     while True:
         left, right = (_stems(reach(side, kept)) for side in sides)
-        more = {
-            v for v in versions if v.key.stem in left ^ right or (v.parameters and v.key.stem in left | right)
-        }
+        functions = (v for v in versions if v.parameters or f"{v.key.stem}'" in left | right)
+        more = {v for v in versions if v.key.stem in left ^ right}
+        more.update(v for v in functions if v.key.stem in left | right)
         if more <= kept:
             return [v for v in versions if v in kept and v.key.stem in left | right]
         kept |= more
+
+
+def essential(versions: Sequence[Version], sides: Sequence[Node]) -> list[Version]:
+    """Those that the step is about. Any other name may mean what it likes."""
+    return lean(versions, sides, variables_of(sides), lambda _: True)
 
 
 def _stems(keys: Collection[Key]) -> set[str]:

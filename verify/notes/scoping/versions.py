@@ -57,6 +57,7 @@ class Version:
     line: Line
     is_solution: bool = False  # it holds at an optimum only
     restates: bool = False  # it is the earlier version in another form, or a slip in that
+    is_equivalent: bool = False  # to the earlier version, as a test has shown
 
     def is_attached_to(self, line: Line) -> bool:
         """Whether it follows that line to explain it: "where σ(z) = ..."."""

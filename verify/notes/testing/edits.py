@@ -69,8 +69,8 @@ def _power(base: Expr, exponent: Expr) -> Expr:
 
 def _replacements(expr: Expr, scope: list[Index], trial: Trial) -> Iterator[tuple[str, Expr]]:
     if expr.is_Pow and expr.exp.is_Rational:
-        squared = [2 * expr.exp] * (expr.exp.q == 2)  # ‖a‖² for ‖a‖
-        for exponent in filter(None, (expr.exp + 1, expr.exp - 1, -expr.exp, *squared)):
+        halves = [expr.exp + S.Half, expr.exp - S.Half] * (expr.exp.q == 2)  # ‖a‖² for ‖a‖, σ⁴ for σ³
+        for exponent in filter(None, (expr.exp + 1, expr.exp - 1, -expr.exp, *halves)):
             yield "exponent", _power(expr.base, exponent)
     elif expr.is_Pow:
         yield "exponent", _power(expr.base, Add(1, -expr.exp))
@@ -95,7 +95,10 @@ def _other_entries(entry: Entry, scope: list[Index], trial: Trial) -> Iterator[t
         )  # never symmetric
         yield "index" if are_weights else "order", entry.at(*indices[::-1])
     for name, other in trial.reading.formula.entries.items():
-        if name != entry.name and other.shape == shape and name not in trial.hidden:
+        is_typed = name not in trial.hidden and {name, entry.name}.isdisjoint(
+            trial.reading.binding.found.unknown
+        )
+        if name != entry.name and other.shape == shape and is_typed:
             is_sibling = re.sub(r"[\d+-]", "", name) == re.sub(r"[\d+-]", "", entry.name)  # x_2 for x_3
             is_lost = name in trial.strangers and not trial.newcomers
             yield "index" if is_sibling else "lost name" if is_lost else "name", Entry(name, *indices)

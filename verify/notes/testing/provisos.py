@@ -7,7 +7,7 @@ from itertools import combinations
 from random import Random
 
 import numpy as np
-from sympy import Expr, Mul, exp, log
+from sympy import Expr, Mul, Pow, exp, log
 
 from derive.core.contents import atoms
 from derive.core.elementary import Absolute, Maximum, Minimum, Sign
@@ -29,6 +29,7 @@ SYMMETRIC = re.compile(
     re.I,
 )
 _ONE_HOT = re.compile(r"one.hot|1.of.K", re.I)
+_BOTH_SIGNS = re.compile(r"(\\pm|±) ?1|[-−]1(,| and| or) ?\+?1\b|1(,| and| or) ?[-−]1\b")
 ORTHOGONAL = re.compile(r"orthogonal|orthonormal|rotation|unitary|正交|直交|직교|ортогонал", re.I)
 
 
@@ -81,6 +82,23 @@ def conditions(trial: Trial) -> Iterator[Condition]:
         )
     if vectors:
         yield Condition("the data are centred", False, dict.fromkeys(vectors, lambda x, _: x - x.mean(0)))
+    signs = [name for name in inputs if name.partition("_")[0] in ("y", "s", "t")]
+    if (
+        signs
+        and len(inputs) > 1
+        and any(
+            power.exp in (2, -1) and names(power.base) <= set(signs)
+            for body in trial.bodies
+            for power in atoms(body, Pow)
+            if isinstance(power.base, Entry)
+        )
+    ):
+        yield Condition(
+            "its labels are −1 or 1",
+            False,
+            dict.fromkeys(signs, _drawn_from([-1.0, 1.0])),
+            stated_by=_BOTH_SIGNS,
+        )
     for name in (name for name in inputs if bare(name) == "x" and ("0" in name or inputs[name].shape)):
         yield Condition("the first feature is 1", False, {name: _with_first_one})
 
@@ -301,8 +319,16 @@ def needed_range(trial: Trial) -> Condition | None:
     if trial.has_folds:
         return Condition("its angles are acute", True)
     is_explained = trial.has_roots or trial.has(Absolute, Sign)
-    are_enough = all(all_agree(rows) for rows in trial.positive_rows(wanted=3))
-    return Condition("its numbers are positive", True) if is_explained and are_enough else None
+    failing = (row.point for row in trial.other_rows if not row.agrees)
+    lowest = (
+        min((min(point.table(name).values()) for name in trial.formula.inputs), default=1)
+        for point in failing
+    )
+    return (
+        Condition("its numbers are positive", True)
+        if is_explained and all(own <= 0 for own in lowest)
+        else None
+    )
 
 
 def holds_for_one_term(trial: Trial) -> bool:

@@ -1,9 +1,17 @@
-"""The same step typed a little differently: with a transpose moved, or a script lowered."""
+"""The same step typed a little differently: with a transpose moved, a script lowered or a call put in."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
-from derive.meaning.spelling import base_of, factors_of, is_transpose, side_by_side, written
+from derive.meaning.spelling import (
+    base_of,
+    call_brackets,
+    factors_of,
+    is_transpose,
+    name_of,
+    side_by_side,
+    written,
+)
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.scoping.forms import replaced, stems_in
@@ -56,6 +64,27 @@ def with_a_script_lowered(node: Node) -> Iterator[tuple[Node, tree.Script]]:
     for script in scripts:
         if script.sup in below and script.sub is None and written(script.base):
             yield replaced(node, {script: replace(script, sub=script.sup, sup=None)}), script
+
+
+def with_a_call_restored(node: Node) -> Iterator[tuple[Node, Node, Node]]:
+    """The expression with `log(h(x))` for `log(x)`, where it has `h(x)` elsewhere; and the h and the x."""
+    runs = [part for part in tree.walk(node) if isinstance(part, tree.Juxtaposition)]
+    pairs = [
+        (run, k)
+        for run in runs
+        for k in range(1, len(run.items))
+        if call_brackets(run.items[k]) is run.items[k]
+    ]
+    heads = {run.items[k]: run.items[k - 1] for run, k in pairs if stems_in(run.items[k - 1])}
+    for run, k in pairs:
+        brackets = run.items[k]
+        if (
+            brackets in heads
+            and name_of(run.items[k - 1]) in ("log", "ln", "exp")
+            and isinstance(brackets, tree.Group)
+        ):
+            call = replace(brackets, body=tree.Juxtaposition((heads[brackets], brackets)))
+            yield replaced(node, {run: _with_child(run, brackets, call)}), heads[brackets], brackets.body
 
 
 def _with_child(node: Node, old: Node, new: Node) -> Node:

@@ -10,6 +10,8 @@ from derive.syntax.tree import Node
 
 # How the result was printed. A rough one may be off by its last digit, or stand for a round figure.
 Printing = Literal["rounded", "cut off", "rough"]
+ROUNDING = r"\text{rounding "  # starts the name of an input that stands for the digits that a number lacks
+ROUNDED_RESULT = ROUNDING + "result"
 _MOST_NUMBERS = 40
 _HALF = Decimal("0.5")
 
@@ -46,7 +48,8 @@ def with_rounding(
             doubt = (doubt_of_result if is_result else doubt_of_input)(node.text)
             if doubt is None or len(declared) > _MOST_NUMBERS:
                 return node
-            name = tree.Symbol(f"rounding {len(declared)}", "text")
+            kind = "result" if is_result and printing != "rough" else "input"
+            name = tree.Symbol(f"rounding {kind} {len(declared)}", "text")
             declared.append(Declaring(name, tree.Symbol("R", "blackboard")))
             results.extend([node] * is_result)
             if is_result and printing == "cut off":

@@ -135,6 +135,8 @@ def _with_fitting_coefficient(edit: Edit, terms: Sequence[Expr], place: int, fit
 
 
 def find_slip_on_the_left(trial: Trial, rows: Sequence[Row]) -> Slip | None:
+    if trial.right != 0 and trial.vanishes("right"):
+        return None  # many an edit makes the left side vanish too
     fit, terms = _Fit(_turned(rows)), Add.make_args(trial.left)
     for place, edit in islice(_edits(trial.left, trial, TELLING), _MOST_EDITS // 3):
         if fit.factor([*terms[:place], edit.put(edit.new), *terms[place + 1 :]], is_one=True):

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, combinations, islice
+from math import inf
 from random import Random
 
 from sympy import Add, Expr, Pow, exp
@@ -36,9 +37,10 @@ from derive.meaning.spelling import bare
 from verify.notes.scoping.assembling import Setting
 from verify.notes.scoping.limits import APPROACH, NEAR_ERROR
 from verify.notes.testing.points import Draw, Outside, Sampler, Shaper, across_branches
+from verify.notes.testing.rounding import ROUNDED_RESULT, ROUNDING
 from verify.notes.testing.rows import Row, Rows, all_agree
 
-ROUNDING = r"\text{rounding "  # starts the name of an input that stands for the digits that a number lacks
+_MOST_CARRIED = 5  # from rounded inputs into a result, as a multiple of its own rounding
 _MOST_PLACES = 10
 _MOST_INDICES = 6  # that one sum depends on; it is worked out once for each value of them
 _POSITIVE = (
@@ -209,7 +211,10 @@ class Trial:
         noise = max(noise, NEAR_ERROR * (APPROACH in self.hidden))
         rounded = (Entry(name) for name in self.hidden if name.startswith(ROUNDING))
         gap = Add(self.left, -self.right, evaluate=False) if self.is_rounded else None
-        return noise + sum(abs(point.value(Partial(gap, entry), place)) for entry in rounded)
+        shares = {entry.name: abs(point.value(Partial(gap, entry), place)) for entry in rounded}
+        own = sum(share for name, share in shares.items() if name.startswith(ROUNDED_RESULT))
+        own = own or (0.5 if self.right.is_Integer else inf)
+        return noise + min(sum(shares.values()), _MOST_CARRIED * own)
 
     def positive_rows(
         self,
@@ -247,6 +252,8 @@ class Trial:
             draws.append(Draw(0.2, 0.9, (5,) if len(self.formula.sizes) < 3 else (4, 3)))
         if self.has_branches:
             draws += across_branches(self.bodies, are_mild=bool(self.gaps))
+        if self.gaps and len(self.formula.inputs) == 1 and not self.formula.sizes:  # to find the other roots
+            draws += [Draw(start, 1.1 * start, (2,)) for start in (3, -3, 30, -30)]
         if self.has_folds:
             draws += [Draw(1.6, 3.1, (2,)), Draw(3.2, 6, (2,))]
         count = 0
@@ -263,6 +270,13 @@ class Trial:
     @property
     def agrees(self) -> bool:
         return bool(self.first_rows) and all_agree(self.first_rows) and all_agree(self.other_rows)
+
+    def agrees_with(self, left: Expr) -> bool:
+        """Whether the right side equals this instead."""
+        with suppress(Undefined, OverflowError):
+            rows = [*self.first_rows, *islice(self.other_rows, 4)]
+            return all_agree(replace(row, left=row.point.value(left, row.place)) for row in rows)
+        return False
 
     @property
     def is_vacuous(self) -> bool:

@@ -1,0 +1,55 @@
+"""Whether the definitions under which a step fails are still those that its author means."""
+
+from verify.notes.judging.links import Link
+from verify.notes.scoping.forms import has_derivative, stems_in
+from verify.notes.scoping.lean import essential
+from verify.notes.scoping.versions import Version
+from verify.notes.testing.trial import Trial
+
+
+def may_have_moved_on(link: Link, trial: Trial, is_like: bool) -> bool:
+    """To a function that is given only in words, in a picture or in code, under the old name.
+
+    `is_like` is of a step that is nearly true by more than chance.
+    """
+    context, standing = link.context, link.context.standing
+    needed = essential(trial.setting.versions, (link.left, link.right))
+    versions = [own for own in needed if not (own.line.chain.given or own.line.chain.assumed)]
+    if not is_like and any(map(standing.is_doubted, versions)):
+        return True
+    if not (versions and all(map(standing.has_answered, versions))):
+        return False  # a definition that is yet to be used belongs to this example
+    seen = max(standing.last_seen(version).number for version in versions)
+    since = context.outline.lines[seen + 1 : link.line.number + 1]
+    if all(standing.has_answered(version, link.earlier[0]) for version in versions):
+        return any(line.chain.before.strip(" ,.;") for line in since)
+    return not is_like and context.has_a_sentence(since)
+
+
+def rests_on_another_section(link: Link, trial: Trial) -> bool:
+    return any(_is_from_elsewhere(version, link) for version in trial.setting.versions)
+
+
+def _is_from_elsewhere(version: Version, link: Link) -> bool:
+    """Whether the step needs it from another section, and not as a function or as what is differentiated."""
+    chain = version.line.chain
+    is_in_use = link.context.standing.last_seen(version).section == link.line.section
+    if is_in_use or version.parameters or chain.given or chain.assumed:
+        return False
+    if has_derivative(link.left):
+        return version not in link.context.needed_before([link.left], link.line)
+    return stems_in(link.left) != stems_in(link.right)
+
+
+def may_be_stale(version: Version, link: Link) -> bool:
+    """Whether the text may have moved on from this definition: to another formula, or to another example."""
+    line, context = link.line, link.context
+    if version.line.chain.given or version.line.chain.assumed:
+        return False
+    if context.is_passed_over(version, line):
+        return True
+    has_rivals = context.definitions.has_rivals(version, line)
+    if version.is_value:
+        return has_rivals or version.line.section != line.section or not version.line.chain.displayed
+    is_just_before = context.are_close(context.standing.last_seen(version), line, 1)
+    return has_rivals and (context.definitions.is_replaced(version, line) or not is_just_before)
