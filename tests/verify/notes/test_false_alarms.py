@@ -18,6 +18,10 @@ CORRECT = {
         "!With $S$ for the denominator,",
         r"\frac{\partial D}{\partial p} = \frac{2 g S - 4 p^2 g}{S^2} = \frac{2}{S} (g - D p)",
     ],
+    "data that are centred in words": [
+        "!The inputs have zero mean.",
+        r"s = \sum_i (x_i - \bar x)^2 = \sum_i x_i^2",
+    ],
     "a value put in": [r"\hat p_k = \frac{n_k}{\lambda} = \frac{n_k}{n}"],
     "a solution in running text": [
         r"N_k = \sum_n r_{nk}",

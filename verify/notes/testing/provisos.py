@@ -28,6 +28,7 @@ SYMMETRIC = re.compile(
     r"symmetr|symétri|sim[eé]tri|covarian|(?-i:\b[SP][PS]D\b)|Hessian|positive.(semi.?)?definite|对称|對稱|対称|대칭|симметр",
     re.I,
 )
+_CENTRED = re.compile(r"cente?red\b|zero.mean|mean.zero|zentriert|centré|中心化|центрирован", re.I)
 _ONE_HOT = re.compile(r"one.hot|1.of.K", re.I)
 _BOTH_SIGNS = re.compile(r"(\\pm|±) ?1|[-−]1(,| and| or) ?\+?1\b|1(,| and| or) ?[-−]1\b")
 ORTHOGONAL = re.compile(r"orthogonal|orthonormal|rotation|unitary|正交|直交|직교|ортогонал", re.I)
@@ -81,7 +82,8 @@ def conditions(trial: Trial) -> Iterator[Condition]:
             {name: lambda x, _: x / np.linalg.norm(x, axis=-1, keepdims=True)},
         )
     if vectors:
-        yield Condition("the data are centred", False, dict.fromkeys(vectors, lambda x, _: x - x.mean(0)))
+        centring = dict.fromkeys(vectors, lambda x, _: x - x.mean(0))
+        yield Condition("the data are centred", False, centring, stated_by=_CENTRED)
     signs = [name for name in inputs if name.partition("_")[0] in ("y", "s", "t")]
     if (
         signs
