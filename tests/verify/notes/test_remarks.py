@@ -62,7 +62,6 @@ def test_what_is_kept(read, equations_in, equation):
         "y = a ħ",
         "(x+1)뷰 = x + 1",
         r"2 \text{ big cats} = 4",
-        "y = 50% + a",
         r"y = a \text{\%}",
     ],
 )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from derive.errors import FormulaError
@@ -10,6 +11,7 @@ from verify.notes.reading import marks
 from verify.notes.reading.clauses import Clause, hidden_equals, split_clauses
 from verify.notes.reading.document import Case, Member, MemberChain, Notes, SectionStart
 from verify.notes.reading.math_spans import MathSpan, find_formulas
+from verify.notes.reading.numerals import CommaUse, comma_use, with_whole_numbers
 from verify.notes.reading.pages import Page, PageReader, TypedText
 from verify.notes.reading.prose import plain
 from verify.notes.reading.tex.macros import is_standard
@@ -48,6 +50,7 @@ def read_document(
 
 class _Builder:
     page: Page
+    comma_use: CommaUse
 
     def __init__(self) -> None:
         self.document = Notes()
@@ -61,6 +64,7 @@ class _Builder:
 
     def read(self, pages: list[Page], is_given: bool) -> None:
         self.is_given = is_given
+        self.comma_use = comma_use("\n".join(page.content.text for page in pages))
         for self.page in pages:
             self.shift = self.next_row - self.page.source.locate(self.page.span[0])[0]
             self.read_page()
@@ -145,7 +149,7 @@ class _Builder:
             chains.append(MemberChain(members, displayed, assumed, self.is_given, self.formulas))
 
         try:
-            tokens = tokenize(content.text)
+            tokens = with_whole_numbers(tokenize(content.text), content.text, self.comma_use)
         except FormulaError as error:
             whole = self.member(formula, [], Token("relation", "=", 0, 1), error.reason)
             add_chain([whole, whole], formula.displayed)
@@ -157,18 +161,36 @@ class _Builder:
             )
         for place, clause in enumerate(clauses):
             members = self.members(formula, clause)
-            if formula.displayed and place == 0 and len(members) > 1 and not members[0].latex:
-                earlier = next((chain for chain in chains[:-30:-1] if chain.displayed), None)
-                if earlier and earlier.given == self.is_given:
-                    earlier.members += members[1:]
-                    continued.append(earlier)
-                    continue
+            if formula.displayed and place == 0 and (earlier := self.continue_chain(members)):
+                continued.append(earlier)
+                continue
             if len(members) == 2 and members[1].relation == "in":
                 for name in clause.listed:
                     add_chain([self.member(formula, name, None), members[1]], False)
             if len(members) > 1 or (formula.displayed and len(clauses) == 1):
                 add_chain(members, formula.displayed and not (clause.is_reason or _is_remark(members, place)))
         return continued + chains[count:]
+
+    def continue_chain(self, members: list[Member]) -> MemberChain | None:
+        """Add them to the last displayed chain, if they start with a relation or it has just ended in one."""
+        earlier = next((chain for chain in self.document.chains[:-30:-1] if chain.displayed), None)
+        if earlier is None or earlier.given != self.is_given:
+            return None
+        last = earlier.members[-1]
+        is_left_open = len(earlier.members) > 1 and not last.latex
+        if len(members) > 1 and not members[0].latex:
+            earlier.members[len(earlier.members) - is_left_open :] = members[1:]
+            return earlier
+        # Of two formulas that both end in `=`, each may be an exercise.
+        if (
+            is_left_open
+            and members[-1].latex
+            and earlier in self.waiting
+            and not plain("".join(self.prose)).strip()
+        ):
+            earlier.members[-1:] = [replace(members[0], relation=last.relation), *members[1:]]
+            return earlier
+        return None
 
     def members(self, formula: MathSpan, clause: Clause) -> list[Member]:
         sides = list(clause.members())

@@ -50,7 +50,9 @@ def split_clauses(tokens: list[Token], source: str) -> list[Clause]:
         is_fraction = piece[0].text == "frac" and all(token.text != "partial" for token in piece[:4])
         is_factor = separators == {"row"} and is_fraction and is_one_line
         if current is not None and (is_factor or _extends(current.tokens, separators, piece, is_left_side)):
-            current.tokens.extend(piece)
+            # A sign at the end of a row is often printed again at the start of the next.
+            is_repeated = "row" in separators and piece[0].kind in OPERATORS
+            current.tokens.extend(piece[is_repeated and piece[0][:2] == current.tokens[-1][:2] :])
             continue
         clause = Clause(piece)
         if clauses and separators == {","} and not has_relation(clauses[-1].tokens):

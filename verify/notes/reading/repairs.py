@@ -77,6 +77,21 @@ _REPAIRS: list[_Repair] = [
         lambda match: r"\left\{",
         "",
     ),
+    (  # `\text{TP + FN}`
+        re.compile(TEXT_COMMAND + r"\{\s*([A-Z]{2,}(?: [-+] [A-Z]{2,})+)\s*\}"),
+        lambda match: re.sub(r"\w+", r"\\text{\g<0>}", match[1]),
+        "",
+    ),
+    (  # a shape that is noted under a name
+        re.compile(r"\\underset\s*\{\(?\w+\s*\\times\s*\w+\)?\}"),
+        lambda match: " ",
+        "",
+    ),
+    (
+        re.compile(r"(\\(?:sin|cos|tan)(?:\^\d)?\s*)(\(?)([\d.]+)\s*(?:\^\s*\\circ|\^\{\\circ\}|°)"),
+        lambda match: rf"{match[1]}{match[2]}(\frac{{{match[3]} \pi}}{{180}})",
+        "",
+    ),
     (re.compile(r"\\not\s*\\in\b"), lambda match: r"\notin ", ""),
     (
         re.compile(r"(?:\\Sigma|Σ)(?=_\{[a-z]\s*(?:=|\\neq?\b)|_(?:[ijk]|\{[ijk]\})\s*[\\\w(])"),

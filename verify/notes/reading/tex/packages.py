@@ -99,6 +99,8 @@ DEFAULTS = _table(
         "pmatrix matrix": ("m", r"\begin{pmatrix}#1\end{pmatrix}"),
         "texorpdfstring": ("m m", "#1"),
         "class cssId style htmlClass htmlId htmlStyle": ("m m", "{#2}"),
+        "cancelto": ("m m", "{#2}"),
+        "xlongequal": ("o m", "="),
         "bbox": ("o m", "{#2}"),
         "IfFileExists": ("m m m", "#2"),
         "mathchoice": ("m m m m", "#1"),
@@ -157,6 +159,7 @@ PACKAGES = {
             for word in ["if", "then", "and", "or", "for", "since", "using", "let"]
         },
     ),
+    "esdiff": _table({"diff": _derivative("d"), "diffp": _derivative(r"\partial")}),
     "commath": _table(
         {
             "dif": r"\mathrm{d}",
