@@ -21,7 +21,12 @@ __all__ = ["Number", "Place", "Point", "Table", "Undefined"]
 Table = dict[tuple[int, ...], Number]  # an array, by positions as its axes count
 Place = Mapping[Index, int]  # values for free indices
 
+_NUDGES = {3: 2.0**-40, 4: 2.0**-33}  # by the order of a derivative: each difference costs digits
 _NUDGE = 2.0**-60
+
+
+def _order(expr: Expr) -> int:
+    return 1 + _order(expr.of) if isinstance(expr, Partial) else 0
 
 
 class Point:
@@ -46,6 +51,7 @@ class Point:
         self._changed: set[str] = set()
         self._nudges: dict[tuple[str, tuple[int, ...]], Number] = {}  # to entries of recurrences
         self._nudged: tuple[str, tuple[int, ...]] | None = None  # the last of them
+        self._step = _NUDGE  # of the differences that this point is part of
         self._ranges: dict[Expr, range] = {}
         self.remembered: dict[tuple[Any, ...], Any] = {}  # sums and inverses that are worked out
         self.branches: set[tuple[Expr, bool]] = set()  # how the guards have come out here
@@ -157,32 +163,28 @@ class Point:
     def derivative(self, expr: Partial, place: dict[Index, int]) -> Number:
         position, of = position_of(expr.wrt.indices, self.numbers)(self, place), expr.of
         if isinstance(expr, OneStep):
-            step = self.formula.defined[of.name]
-            of, place = (
-                step.body,
-                dict(
-                    zip(step.entry.indices, position_of(of.indices, self.numbers)(self, place), strict=True)
-                ),
-            )
+            own, at = self.formula.defined[of.name], position_of(of.indices, self.numbers)(self, place)
+            of, place = own.body, dict(zip(own.entry.indices, at, strict=True))
         evaluate, name, held = evaluation_of(of, self.numbers), expr.wrt.name, expr.held
-        above = evaluate(self._moved(name, position, held, 1), place)
-        below = evaluate(self._moved(name, position, held, -1), place)
-        return (above - below) / (2 * _NUDGE)
+        step = max(self._step, _NUDGES.get(_order(expr), _NUDGE))
+        above = evaluate(self._moved(name, position, held, step), place)
+        below = evaluate(self._moved(name, position, held, -step), place)
+        return (above - below) / (2 * step)
 
-    def _moved(self, name: str, position: tuple[int, ...], held: tuple[str, ...], sign: int) -> "Point":
+    def _moved(self, name: str, position: tuple[int, ...], held: tuple[str, ...], step: float) -> "Point":
         """This point with one entry moved a little, and all that depends on it following."""
-        key = name, position, held, sign
+        key = name, position, held, step
         if key not in self._moves:
             point = self._moves[key] = Point(self.formula, self.sizes, {}, self.numbers, self.swing)
             point._base, point._changed = self, self.formula.downstream(name, held)
-            point._ranges, point._nudges = self._ranges, dict(self._nudges)
+            point._ranges, point._nudges, point._step = self._ranges, dict(self._nudges), abs(step)
             if name in self.formula.recurrence_of and name not in held:  # its later steps follow
                 point._nudged = name, position
-                point._nudges[name, position] = self._nudges.get((name, position), 0) + sign * _NUDGE
+                point._nudges[name, position] = self._nudges.get((name, position), 0) + step
             elif position in self.worked_out(name):
                 point.known[name] = {
                     **self.worked_out(name),
-                    position: self.worked_out(name)[position] + sign * _NUDGE,
+                    position: self.worked_out(name)[position] + step,
                 }
             else:
                 point._changed = set()

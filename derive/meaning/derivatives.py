@@ -10,7 +10,7 @@ from derive.meaning.choices import refuse
 from derive.meaning.mentions import scripted
 from derive.meaning.nabla import gradient
 from derive.meaning.partials import (
-    HIGHEST_ORDER,
+    HIGHEST_TESTED,
     SlopeNotation,
     by_arguments,
     by_variables,
@@ -119,7 +119,7 @@ def _by_places(head: Node, rest: deque[Node], scope: Scope) -> BoundTerm | None:
                 return None
         del items[0]
     brackets = call_brackets(items[1]) if len(items) > 1 else None
-    if not brackets or len(places) > HIGHEST_ORDER:
+    if not brackets or len(places) > HIGHEST_TESTED:
         return None
     given = arguments(brackets)
     if not all(0 <= place < len(given) for place in places):
@@ -147,11 +147,13 @@ def _fraction(
             scope.choices.doubt("the `∂` below this derivative is missing", node)
         variables = variables or [list(factors_of(node.denominator))]
         order = len(variables)
-    if not variables or not all(variables) or not 0 < order <= HIGHEST_ORDER or len(variables) > order:
+    if not variables or not all(variables) or not 0 < order <= HIGHEST_TESTED or len(variables) > order:
         raise refuse("this derivative is not supported", node)
     below = [side_by_side(variable) for variable in variables]
     if len(below) < order:
-        below = [_without_square(below[0])] * order
+        below = [own for variable in below for own in _repeated(variable)]
+    if len(below) != order:
+        raise refuse("the orders above and below this derivative differ", node)
     slope = SlopeNotation(_sign(sign), held)
     if not above:
         return by_variables(_operand(node, rest, scope, factor), below, slope, node, scope)
@@ -164,11 +166,12 @@ def _fraction(
     return by_variables(side_by_side(above), below, slope, node, scope)
 
 
-def _without_square(node: Node) -> Node:
-    r"""The x of `\partial x^2`."""
-    if not isinstance(node, tree.Script) or node.sup != tree.Number("2"):
-        raise refuse("the orders above and below this derivative differ", node)
-    return replace(node, sup=None) if node.sub else node.base
+def _repeated(node: Node) -> list[Node]:
+    r"""x twice, for the x² of `\partial x^2`."""
+    match node:
+        case tree.Script(base, sub, tree.Number("2" | "3" | "4" as count)):
+            return [replace(node, sup=None) if sub else base] * int(count)
+    return [node]
 
 
 def _operand(operator: Node, rest: deque[Node], scope: Scope, factor: Factor) -> Node:

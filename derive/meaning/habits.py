@@ -19,6 +19,7 @@ ALWAYS_MATRICES = _set("Sigma")
 WEIGHT_MATRICES = _set("W Theta")
 WEIGHT_VECTORS = _set("w theta")  # their `\cdot` is an inner product
 PARAMETERS = _set("theta vartheta phi varphi psi beta w")  # what a bare ∇ is taken by
+ESTIMATED = PARAMETERS | _set("lambda mu p")  # the first argument of a likelihood
 DATA_MATRICES = _set("X Phi")  # with a row for each example, so that the b of X w + b is one number
 BIASES = _set("b bias intercept")
 SLOPES = _set("w a m k slope weight")  # of a line w*x + b

@@ -36,7 +36,8 @@ def expectation(head: Node, rest: deque[Node], scope: Scope) -> BoundTerm | None
         raise refuse("an order of growth is no algebra", head)
     if head == tree.Symbol("d") and brackets and len(arguments(brackets)) == 1:
         raise refuse("a differential is not supported", head)
-    is_marked = base.font in ("blackboard", "operator") or (base.font == "text" and base.name != "p")
+    is_upright = base.font == "text" and base.name not in ("p", "e")
+    is_marked = is_upright or base.font in ("blackboard", "operator")
     is_plain = base.name == "E" and brackets is not None and brackets.bracket != "("
     if base.name.lower() not in _OF_RANDOM_VARIABLES or not (
         is_marked and (brackets or base.name == "E") or is_plain

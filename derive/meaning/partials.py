@@ -6,11 +6,22 @@ from typing import Final, NamedTuple
 
 from derive.meaning.bound_terms import BoundTerm, Scope, apply
 from derive.meaning.choices import refuse
-from derive.meaning.spelling import arguments, as_name, base_of, factors_of, is_transpose, side_by_side, stem
+from derive.meaning.spelling import (
+    arguments,
+    as_name,
+    base_of,
+    factors_of,
+    is_transpose,
+    name_of,
+    side_by_side,
+    stem,
+    unbracketed,
+)
 from derive.syntax import tree
 from derive.syntax.tree import Node
 
-HIGHEST_ORDER = 2  # the evaluator has the digits for two nested differences
+HIGHEST_ORDER = 2  # that is derived
+HIGHEST_TESTED = 4  # in notes. Above the second, the evaluator has few digits to spare
 # The keys of choices that a document keeps to.
 LAYOUT: Final = ("layout", None)
 JACOBIAN: Final = ("Jacobian", None)
@@ -29,11 +40,13 @@ def by_variables(
     of: Node, variables: Sequence[Node], slope: SlopeNotation, node: Node, scope: Scope
 ) -> BoundTerm:
     """The derivative of `of` by each variable in turn."""
-    pairs = [_untransposed(variable) for variable in variables]
+    pairs = [_untransposed(variable, scope) for variable in variables]
     terms = [scope.term(variable) for variable, _ in pairs]
     if len(terms) == 1 and terms[0].op != "name":  # by an expression, which stands in `of` as a whole
         stand_in, (moved, terms[0]) = tree.Symbol("stand-in", "text"), _moved(terms[0], scope)
         changed = _with_replaced(of, pairs[0][0], stand_in)
+        if changed == of and (name := _under_a_logarithm(pairs[0][0])):
+            return apply("times", node, scope.term(name), by_variables(of, [name], slope, node, scope))
         if changed == of:
             raise refuse("this differentiates by an expression that does not stand in the numerator", node)
         of, scope = changed, replace(scope, arguments={**scope.arguments, str(stem(stand_in)): moved})
@@ -45,10 +58,19 @@ def by_variables(
     return value
 
 
-def _untransposed(variable: Node) -> tuple[Node, bool]:
+def _under_a_logarithm(variable: Node) -> Node | None:
+    """The σ of log σ."""
+    head, *rest = factors_of(variable)
+    name = unbracketed(rest[0]) if len(rest) == 1 and name_of(head) in ("log", "ln") else None
+    return name if name and stem(name) else None
+
+
+def _untransposed(variable: Node, scope: Scope) -> tuple[Node, bool]:
     """x for `x^T`, and whether it was transposed."""
     while isinstance(variable, tree.Group) and variable.bracket == "(":
         variable = variable.body
+    if isinstance(variable, tree.Prime) and scope.symbols.has_primed_transposes:
+        return variable.base, True
     if isinstance(variable, tree.Script) and is_transpose(variable.sup):
         return replace(variable, sup=None) if variable.sub else variable.base, True
     return variable, False
@@ -114,6 +136,8 @@ def parameters_of(head: Node, scope: Scope) -> list[Node] | None:
 
 def _partial(of: BoundTerm, wrt: BoundTerm, slope: SlopeNotation, node: Node, scope: Scope) -> BoundTerm:
     """∇ is never transposed, but an author may lay ∂ out either way."""
+    if of.op == "partial" and of.operands[0].op == "partial":
+        scope.choices.doubt("a derivative above order 2 is supported only in part", node)
     may_be_arrays = scope.symbols.has_matrix_notation and not wrt.places
     is_free = slope.sign in ("partial", "d") and may_be_arrays
     is_free = is_free and scope.choices.pick(LAYOUT, node, "usual", ["transposed"]) == "transposed"

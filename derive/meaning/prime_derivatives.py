@@ -3,11 +3,12 @@
 from collections import deque
 from dataclasses import replace
 
+from derive.meaning import habits
 from derive.meaning.bound_terms import BoundTerm, Scope
 from derive.meaning.choices import refuse
 from derive.meaning.mentions import scripted
-from derive.meaning.partials import HIGHEST_ORDER, SlopeNotation, by_arguments, by_variables, parameters_of
-from derive.meaning.spelling import arguments, as_name, base_of, call_brackets, stem
+from derive.meaning.partials import HIGHEST_TESTED, SlopeNotation, by_arguments, by_variables, parameters_of
+from derive.meaning.spelling import arguments, as_name, base_of, call_brackets, name_of, stem
 from derive.syntax import tree
 from derive.syntax.tree import Node
 
@@ -15,8 +16,8 @@ from derive.syntax.tree import Node
 def with_primes(head: Node, rest: deque[Node], scope: Scope) -> BoundTerm:
     """`f'(x)`, `y''` or `(x^2)'`."""
     order, plain = prime_count(head), _without_primes(head)
-    if order > HIGHEST_ORDER:
-        raise refuse(f"a derivative above order {HIGHEST_ORDER} is not supported", head)
+    if order > HIGHEST_TESTED:
+        raise refuse(f"a derivative above order {HIGHEST_TESTED} is not supported", head)
     brackets = call_brackets(rest[0]) if rest and not call_brackets(head) else None
     if brackets is None:
         variable = _only_variable(plain, scope)
@@ -24,13 +25,15 @@ def with_primes(head: Node, rest: deque[Node], scope: Scope) -> BoundTerm:
             rest.popleft()
         return by_variables(plain, [variable] * order, SlopeNotation("prime"), head, scope)
     given = arguments(brackets)
-    if len(given) != 1:
+    if len(given) > 1 and name_of(given[0]) in habits.ESTIMATED:  # ℓ′(θ; x)
+        scope.choices.doubt("it is unclear which argument this derivative is taken by", head)
+    elif len(given) != 1:
         raise refuse("it is unclear which argument this derivative is taken by", head)
     mention = scope.symbols.mention(as_name(plain), scope.letters)
     is_defined = mention and mention.name in scope.symbols.defined
     if is_defined and parameters_of(plain, scope) is None and stem(given[0]):  # y′(x), after y = ...
         return scripted(
-            by_variables(plain, given * order, SlopeNotation("prime"), head, scope), rest.popleft(), scope
+            by_variables(plain, given[:1] * order, SlopeNotation("prime"), head, scope), rest.popleft(), scope
         )
     return scripted(
         by_arguments(plain, given, [0] * order, SlopeNotation("prime"), scope), rest.popleft(), scope

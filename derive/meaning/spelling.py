@@ -1,6 +1,7 @@
 """The one LaTeX spelling of each name, and the scripts that are written on it."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
@@ -50,7 +51,8 @@ def stem(node: Node) -> str | None:
 
 
 def _word(text: str, node: Node) -> str:
-    text = text.strip().replace(r"\_", "_")
+    plain = unicodedata.normalize("NFD", text.strip().removesuffix(".").replace(r"\_", "_"))
+    text = "".join(character for character in plain if not unicodedata.combining(character))
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_ -]{0,39}", text):
         raise refuse("a name in \\text takes up to 40 Latin letters, digits, spaces, `-` and `_`", node)
     return r"\text{" + text.replace("_", r"\_") + "}"

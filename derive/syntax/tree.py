@@ -209,7 +209,8 @@ class Relation(Node):
     r"""Members with a relation between each pair.
 
     The relations are "=", ":=" (also `\equiv`, `\triangleq`), "approx", "neq", "<", ">", "leq", "geq", "in",
-    "notin", "subset", "sim", "propto", "to", "gets", "mid" (the bar in `p(y|x)`) and ":".
+    "notin", "subset", "sim", "propto", "to", "gets", "ordered" (`\succeq`), ":" and
+    "mid" (the bar in `p(y|x)`).
     """
 
     members: tuple[Node, ...]

@@ -22,7 +22,7 @@ FUNCTIONS = (
 # No LaTeX package defines these, but people type them, with a backslash or without.
 INFORMAL_FUNCTIONS = "softmax softplus sigmoid logsumexp relu erf abs diag trace tr sign sgn argmax argmin"
 WILDCARD = ":"  # the name of the symbol that stands for a whole axis
-BINDERS_WITH_SUBSCRIPT = frozenset({"max", "min", "argmax", "argmin", "lim"})
+BINDERS_WITH_SUBSCRIPT = frozenset({"max", "min", "sup", "inf", "argmax", "argmin", "lim"})
 
 # Token kind -> spelling -> the token's text.
 _KINDS = {
@@ -40,7 +40,10 @@ _KINDS = {
         }
     ),
     "function": _commands(f"{FUNCTIONS} {INFORMAL_FUNCTIONS}")
-    | _spellings({"partial": r"\partial ∂", "nabla": r"\nabla ∇ \triangledown", "tr": r"\Tr"}),
+    | _commands("sup inf Pr")
+    | _spellings(
+        {"partial": r"\partial ∂", "nabla": r"\nabla ∇ \triangledown \bigtriangledown ▽", "tr": r"\Tr"}
+    ),
     "binder": _spellings({"sum": r"\sum ∑", "prod": r"\prod ∏", "int": r"\int ∫"}),
     "sign": _spellings({"+": "+ ＋", "-": "- − – ‐ －"}),
     "times": _spellings(
@@ -59,13 +62,14 @@ _KINDS = {
     "relation": _spellings(
         {
             "=": "= ＝ ==",
-            ":=": r":= \coloneqq \equiv \triangleq \doteq ≔ ≡ ≜ ≝",
-            "approx": r"\approx \simeq \cong ≈",
+            ":=": r":= \coloneqq \coloneq \equiv \triangleq \doteq ≔ ≡ ≜ ≝",
+            "approx": r"\approx \simeq \cong \fallingdotseq \risingdotseq \approxeq ≈ ≒ ≃",
             "neq": r"\neq \ne \not= != ≠",
             "<": r"< \lt \ll",
             ">": r"> \gt \gg",
             "leq": r"\leq \le \leqslant <= ≤",
             "geq": r"\geq \ge \geqslant >= ≥",
+            "ordered": r"\succeq \preceq \succ \prec ⪰ ⪯ ≻ ≺",
             "in": r"\in ∈",
             "notin": r"\notin ∉",
             "subset": r"\subset \subseteq ⊂ ⊆",
@@ -138,7 +142,7 @@ _KINDS = {
     "switch": _spellings({"bold": r"\bf", "calligraphic": r"\cal", "": r"\it \rm \sf \tt"}),
     "command": _spellings(
         {
-            "frac": r"\frac \dfrac \tfrac \cfrac \nicefrac",
+            "frac": r"\frac \dfrac \tfrac \cfrac \nicefrac \sfrac",
             "over": r"\over",
             "binom": r"\binom \dbinom \tbinom",
             "choose": r"\choose",
@@ -157,7 +161,8 @@ IGNORED = _commands(
     ", ; : ! > displaystyle textstyle scriptstyle limits nolimits nonumber notag "
     "boxed cancel bcancel xcancel "
     "mathop mathrel mathbin mathord mathclap smash ensuremath underline thinspace enspace space hfill hline "
-    "tiny scriptsize footnotesize small normalsize large Large LARGE huge Huge qedhere allowbreak"
+    "tiny scriptsize footnotesize small normalsize large Large LARGE huge Huge qedhere allowbreak "
+    "mathlarger mathsmaller scriptscriptstyle medspace thickspace negthinspace"
 )
 IGNORED_WITH_ARGUMENT = _commands("label tag color textcolor colorbox phantom vphantom hphantom vspace")
 GAPS_WITH_ARGUMENT = _commands("hspace intertext shortintertext")

@@ -22,6 +22,7 @@ from verify.notes.scoping.alternatives import as_stated, settings, with_facts, w
 from verify.notes.scoping.assembling import Setting, assemble
 from verify.notes.scoping.context import Context
 from verify.notes.scoping.forms import has_derivative, is_number, is_zero, stems_in
+from verify.notes.scoping.limits import APPROACH
 from verify.notes.scoping.outline import Line, derivatives_in
 from verify.notes.scoping.versions import Version
 from verify.notes.testing.rounding import Printing, with_rounding
@@ -245,6 +246,8 @@ class Examination:
 
     def _hides_a_dependence(self, trial: Trial) -> bool:
         """A derivative holds without some definitions only as a case of the chain rule."""
+        if APPROACH in trial.hidden:  # a limit leaves no definition out
+            return False
         if not (
             trial.setting.omits and trial.has(Partial) and any(not t.setting.omits for t in self.failures)
         ):

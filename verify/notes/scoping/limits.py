@@ -1,4 +1,4 @@
-"""A limit, tested very near its point and from both sides."""
+"""A limit, tested very near its point: from both sides, unless it names one."""
 
 from dataclasses import replace
 
@@ -14,10 +14,12 @@ APPROACH = r"\text{approach}"
 NEAR_ERROR = 1e-15  # what being that far from the point may change
 _SIDE = tree.Symbol("approach", "text")
 _STEP = tree.Multiply((tree.Number("1e-20"), _SIDE), ("cdot",))
+_STEP_UP = tree.Multiply((tree.Number("1e-20"), tree.NamedCall("exp", (_SIDE,))), ("cdot",))
+_FAR = tree.Fraction(tree.Number("1"), _STEP_UP)
 
 
 def near_limits(statements: Statements) -> Statements | None:
-    """None unless it has a limit at a finite point."""
+    """None unless it has a limit."""
     if not any(_approach(part) for root in statements.roots() for part in tree.walk(root)):
         return None
     near = statements.map(_near)
@@ -27,8 +29,20 @@ def near_limits(statements: Statements) -> Statements | None:
 def _near(node: Node) -> Node:
     if isinstance(node, tree.BigOperator) and (approach := _approach(node)):
         variable, point = approach
-        return tree.Group("(", replaced(node.body, {variable: tree.Group("(", tree.Add((point, _STEP)))}))
+        return tree.Group("(", replaced(node.body, {variable: tree.Group("(", _beside(point))}))
     return tree.with_children(node, _near)
+
+
+def _beside(point: Node) -> Node:
+    match point:
+        case tree.Symbol("infty"):
+            return _FAR
+        case tree.Negate(tree.Symbol("infty")):
+            return tree.Negate(_FAR)
+        case tree.Script(base, sub, tree.Symbol("+" | "-" as side)):
+            step = _STEP_UP if side == "+" else tree.Negate(_STEP_UP)
+            return tree.Add((tree.Script(base, sub, None) if sub else base, step))
+    return tree.Add((point, _STEP))
 
 
 def _approach(node: Node) -> tuple[Node, Node] | None:
@@ -37,9 +51,11 @@ def _approach(node: Node) -> tuple[Node, Node] | None:
         case tree.BigOperator("lim", tree.Relation((variable, point), ("to",)), None, body) if written(
             variable
         ):
-            is_finite = not any(getattr(part, "name", "") in ("infty", "+", "-") for part in tree.walk(point))
+            is_plain = not any(
+                getattr(part, "name", "") in ("infty", "+", "-") for part in tree.walk(_beside(point))
+            )
             is_nested = has_derivative(body) or any(
                 getattr(part, "kind", "") == "lim" for part in tree.walk(body)
             )
-            return (variable, point) if is_finite and not is_nested else None
+            return (variable, point) if is_plain and not is_nested else None
     return None

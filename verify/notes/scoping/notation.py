@@ -26,6 +26,7 @@ from derive.syntax.tree import Node
 from derive.syntax.vocabulary import WILDCARD
 
 _LAYERS = ("l", "L", r"\ell")
+_FIRST_LAYERS = tuple(tree.Group("(", tree.Number(text)) for text in "12")
 _GAMMA = tree.Symbol("Gamma")
 _CLASSES = frozenset("ijkcoy")
 _SMALL_T, _DELTA, _WILDCARD = map(tree.Symbol, ("t", "delta", WILDCARD))
@@ -43,6 +44,9 @@ class Notation:
         pairs = (pair for root in nodes for part in tree.walk(root) for pair in pairwise(factors_of(part)))
         self._has_gamma = any(head == _GAMMA and call_brackets(after) for head, after in pairs)
         self._has_own_delta = any(base_of(root) == _DELTA for root in nodes)
+        primed = (part.base for root in nodes for part in tree.walk(root) if isinstance(part, tree.Prime))
+        layered = {script.base for script in scripts if script.sup in _FIRST_LAYERS}
+        self._differentiated = {own.base for own in primed if isinstance(own, tree.Prime)} - layered
         raised = [script for script in scripts if script.sup == _SMALL_T]
         count = sum(tree.walk(root).count(_SMALL_T) for root in nodes)
         on_capitals = any(name_of(script.base).isupper() for script in raised)
@@ -73,6 +77,16 @@ class Notation:
                     size, root
                 ):
                     return replace(base, font="bold")
+                case tree.Script(base, None, tree.Group("(", tree.Number("3" | "4" as order))) if (
+                    base in self._differentiated  # f⁽⁴⁾, in notes that have f″
+                ):
+                    for _ in range(int(order)):
+                        base = tree.Prime(base, start=node.start, end=node.end)
+                    return base
+                case tree.Script(tree.Group("{", inside), tree.Relation(_, ("=",)), tree.Node()) if (
+                    entry := written(inside)  # the data `\{x_n\}_{n=1}^N`
+                ) and entry.below:
+                    return base_of(inside)
                 case tree.Script(tree.Number("0") as zero, tree.Node(), None):
                     return zero
                 case tree.Script():
