@@ -9,10 +9,9 @@ from derive.syntax import tree
 from derive.syntax.tree import Node
 from derive.syntax.vocabulary import GREEK
 from verify.notes.scoping.context import Context
-from verify.notes.scoping.forms import keys_in
+from verify.notes.scoping.forms import keys_in, slope_of
 from verify.notes.scoping.outline import Line
 
-_SIGN = tree.Symbol("partial", "operator")
 UNKNOWN_LOSS = tree.Symbol("unnamed loss", "text")
 
 
@@ -34,7 +33,7 @@ def as_derivatives(left: Node, right: Node, line: Line, context: Context) -> Ite
         own = _variable(node) if isinstance(base_of(node), tree.Accent) == is_barred else None
         if own is None:
             return tree.with_children(node, lambda child: written_out(child, loss))
-        return tree.Fraction(tree.Juxtaposition((_SIGN, loss)), tree.Juxtaposition((_SIGN, own)))
+        return slope_of(loss, own)
 
     if written_out(right, UNKNOWN_LOSS) != right:
         yield written_out(left, UNKNOWN_LOSS), written_out(right, UNKNOWN_LOSS)

@@ -24,6 +24,8 @@ def ambiguity(link: Link, slip: Slip | None, trial: Trial | None) -> str:
     sides = link.left, link.right
     if (link.is_first and _starts_with_a_label(link.left)) or _ends_with_a_label(link):
         return "the number in brackets may be the number of the equation"
+    if isinstance(link.left, tree.Multiply) and all(map(_is_a_tuple, (*link.left.operands, link.right))):
+        return "its brackets may be shapes"
     if trial and _has_two_logarithms(trial):
         return "beside ln, its log may be to another base"
     if trial and stems_in(link.right) == {"I"} and has(trial.right, Total):
@@ -44,6 +46,10 @@ def ambiguity(link: Link, slip: Slip | None, trial: Trial | None) -> str:
     if (ends_in_c or any(map(_is_a_constant, terms_of(link.right)))) and not has_derivative(link.left):
         return "its constant may take up what is missing"
     return ""
+
+
+def _is_a_tuple(node: Node) -> bool:
+    return isinstance(node, tree.Group) and isinstance(node.body, tree.Sequence)
 
 
 def _has_only_derivatives(node: Node) -> bool:

@@ -88,7 +88,7 @@ def _goes_on_from_the_left(link: Link) -> bool:
     return isinstance(first, tree.Number) and bool(link.examination(link.left, first).glance().success)
 
 
-def roughly(link: Link, trial: Trial, is_slip: bool) -> str:
+def roughly(link: Link, trial: Trial, is_slip: bool, is_in_a_part: bool) -> str:
     """To the digits of a rough figure, to some order in a small number, or up to a constant."""
     if link.examination(link.left, link.right).holds_roughly(trial):
         return "true only roughly"
@@ -97,6 +97,8 @@ def roughly(link: Link, trial: Trial, is_slip: bool) -> str:
         link, trial
     ):
         return "it may be an estimate, and no rounded value"
+    if link.line.chain.members[link.start].relation in ("propto", "approx", "sim") and not is_in_a_part:
+        return "the chain is no equality from its start, and may go on in that way"
     if is_slip or isinstance(link.right, tree.Number):
         return ""
     rows = [*trial.first_rows, *trial.other_rows]

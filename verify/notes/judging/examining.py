@@ -254,7 +254,16 @@ class Examination:
             return False
         if ENTRYWISE in trial.choices.taken:
             return True
-        return not (has_derivative(self.left) and has_derivative(self.right))
+        return not (has_derivative(self.left) and has_derivative(self.right)) or self._has_another_path(trial)
+
+    def _has_another_path(self, trial: Trial) -> bool:
+        """Whether a name that the trial takes for an input moves with the variable in this section."""
+        main = self.main
+        if not (main and isinstance(main.left, Partial)) or main.has_loose_ends or main.has_dead_derivative:
+            return False
+        variable = main.left.wrt.name
+        held = trial.inputs_of(trial.left) & main.formula.downstream(variable) - {variable}
+        return bool(held) and all(own.line.section == self.line.section for own in main.setting.versions)
 
     @property
     def main(self) -> Trial | None:

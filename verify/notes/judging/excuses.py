@@ -43,7 +43,8 @@ def excuse(link: Link, role: Role, repairs: Repairs, miss: NearMiss) -> str:
         and re.search("transpos|other way", before[-120:])
     ):
         return "it is the transpose of an earlier result, which the text may intend"
-    if trial and (reason := roughly(link, trial, is_slip)):
+    is_in_a_part = is_slip and miss.slip is not None and miss.slip.old != miss.slip.new
+    if trial and (reason := roughly(link, trial, is_slip, is_in_a_part)):
         return reason
     if reason := _is_another_equation(link, miss.trial or trial) or (
         of_arithmetic(link, trial) if trial and role == "arithmetic" else ""
@@ -53,20 +54,28 @@ def excuse(link: Link, role: Role, repairs: Repairs, miss: NearMiss) -> str:
         return reason
     if miss.trial and miss.slip and miss.slip.kind == "index" and moves_our_index(miss.trial, miss.slip):
         return "an index stands on what the rest of the step takes for a whole array"
+    if role == "link" and _may_keep_its_limit(link) and not (miss.slip and miss.slip.kind == "factor"):
+        return "the limit at the start of the chain may still be meant"
     if trial and (reason := _unsaid_fact(link, role, trial)):
         return reason
     if _drops_a_constant(link, miss):
         return "true up to a constant factor, which authors drop on purpose here"
     if role == "derivative" and _inherits_a_slip(link, miss):
         return "false, but it may only carry on the slip in an earlier step"
+    slipped = {line for line, _, _ in link.context.slips}
+    asides = [miss.trial] if miss.trial else repairs.examination.asides * (role == "solution")
+    if any(fact.line in slipped for own in asides for fact in own.setting.facts):
+        return "it does not follow from the equation before it, which has a slip"
     return "" if trial is None else _true_in_part(link, role, trial, miss, is_slip)
+
+
+def _may_keep_its_limit(link: Link) -> bool:
+    return any(map(has_a_limit, link.earlier)) and not has_a_limit(link.right)
 
 
 def _unsaid_fact(link: Link, role: Role, trial: Trial) -> str:
     """What the sides of the step would agree under, and authors leave to words."""
     left = trial.left
-    if role == "link" and any(map(has_a_limit, link.earlier)) and not has_a_limit(link.right):
-        return "the limit at the start of the chain may still be meant"
     for part in walk(left) if role == "link" else ():
         is_a_total = part.is_Add and all(
             names(own) and not own.could_extract_minus_sign() for own in part.args

@@ -18,7 +18,7 @@ _AFTERTHOUGHT = re.compile(
     re.I,
 )
 _SUPPOSING = r"if|when|suppose|assum\w+"
-_POSING = r"iff|whenever|such that|solve|solving|requires?|satisf\w+|unless|condition|not"
+_POSING = r"iff|whenever|such that|solve|solving|requires?|satisf\w+|unless|condition|not|define"
 _RESTRICTING = r"special case|with an?|without|symmetry|constant|fixed"
 _TO_THE_STEP = r"[^.\n]*\W*$"
 _CONDITION = re.compile(rf"(\b({_SUPPOSING}|{_POSING})\b|假设|若|如果){_TO_THE_STEP}", re.I)
@@ -36,7 +36,8 @@ def hedge(link: Link, role: Role, is_slip: bool) -> str:
     """A plain slip is one in a special case too."""
     before, after = link.line.chain.before, link.line.chain.after
     is_posed = role in ("lone", "solution") and _CONDITION.search(before[-120:])
-    if is_posed or _HEDGES.search(before[-200:]) or _AFTERTHOUGHT.match(after[:200]):
+    is_notation = role == "lone" and link.line.chain.members[link.place].relation == ":="
+    if is_posed or is_notation or _HEDGES.search(before[-200:]) or _AFTERTHOUGHT.match(after[:200]):
         return "false as it stands, but the text may not mean it as an identity"
     if (role != "derivative" and link.context.says(_OTHER_ALGEBRA, link.line)) or (
         role == "arithmetic" and link.context.says(_MACHINE_NUMBERS, link.line)

@@ -13,7 +13,8 @@ from verify.notes.judging.adjoints import as_derivatives, is_an_adjoint, without
 from verify.notes.judging.examining import Examination
 from verify.notes.judging.learning import learn
 from verify.notes.judging.links import Judged, Link, links
-from verify.notes.judging.typos import lost_call, other_variable, raised_index
+from verify.notes.judging.solving import note_optimum
+from verify.notes.judging.typos import copied_side, lost_call, other_variable, raised_index
 from verify.notes.judging.verdict import Grounds, verdict
 from verify.notes.judging.weighing import weigh
 from verify.notes.reading.document import Notes
@@ -27,6 +28,7 @@ from verify.notes.scoping.forms import (
     is_a_derivative,
     is_number,
     stems_in,
+    unmarked,
 )
 from verify.notes.scoping.outline import outline
 
@@ -38,6 +40,7 @@ def judge(document: Notes) -> Iterator[Judged]:
     context = Context(whole, Definitions(whole.lines))
     for line in whole.lines:
         judged: list[Judged] = []
+        note_optimum(line, context)
         for link in links(line, context):
             try:
                 step = _judge(link, judged[-1].verdict if judged else "holds")
@@ -124,7 +127,11 @@ def _judge(link: Link, before: Verdict) -> Judged:
     if judged.verdict in ("holds", "conditional"):
         return judged
     is_open = judged.verdict != "wrong" and examination.main is not None
-    return raised_index(link) or (other_variable(link) or lost_call(link) if is_open else None) or judged
+    return (
+        raised_index(link)
+        or (other_variable(link) or lost_call(link) or copied_side(link, examination) if is_open else None)
+        or judged
+    )
 
 
 def _as_the_same_update(link: Link, earlier: Node) -> Judged:
@@ -159,19 +166,32 @@ def _as_adjoint(link: Link) -> Judged | None:
 
 def _as_adjoint_of(link: Link, right: Node) -> Judged | None:
     tried = []
-    for sides in as_derivatives(link.left, right, link.line, link.context):
-        tried.append(link.examination(*sides).run())
-        if tried[-1].success:
-            return weigh(link, "derivative", tried[-1])
+    readings = (
+        link.examination(*sides).run() for sides in as_derivatives(link.left, right, link.line, link.context)
+    )
+    for examination in readings:
+        if examination.success:
+            return _with_another_path(link, next(readings, None)) or weigh(link, "derivative", examination)
+        tried.append(examination)
     judged = (weigh(link, "derivative", examination) for examination in tried)
     return next((step for step in judged if step.verdict != "unchecked"), None)
+
+
+def _with_another_path(link: Link, of_the_loss: Examination | None) -> Judged | None:
+    """The step is true of any loss, but the text's own may use the name once more, as a penalty does."""
+    main = of_the_loss.main if of_the_loss and not of_the_loss.success else None
+    if main is None or main.has_loose_ends or main.has_dead_derivative or main.setting.omits:
+        return None
+    if any(version.line.section != link.line.section for version in main.setting.versions):
+        return None
+    return Judged(link, verdict(Grounds("derivative", "agrees if")), messages.ONE_PATH)
 
 
 def _as_solution(link: Link, equation: Fact, examination: Examination) -> Examination:
     """`θ̂ = ...` after an equation for θ. It follows from the equation, or is one of its solutions."""
     line, context = link.line, link.context
     sides = equation.left, equation.right
-    unknown = _as_unknown(link.left, stems_in(sides[0]) | stems_in(sides[1]))
+    unknown = unmarked(link.left, stems_in(sides[0]) | stems_in(sides[1]))
     forward = examination if unknown == link.left else link.examination(unknown, link.right).run()
     for version in link.versions:
         version.is_solution = equation.is_stationary or not forward.success
@@ -185,13 +205,3 @@ def _as_solution(link: Link, equation: Fact, examination: Examination) -> Examin
         ):
             forward.success = backward.success
     return forward
-
-
-def _as_unknown(name: Node, stems: frozenset[str]) -> Node:
-    """θ for θ̂ and θ*, unless the equation has θ̂ itself."""
-    if isinstance(name, tree.Accent) and name.kind == "hat" and not stems_in(name) <= stems:
-        return name.base
-    if isinstance(name, tree.Script):
-        base, sup = _as_unknown(name.base, stems), None if name.sup == tree.Symbol("*") else name.sup
-        return replace(name, base=base, sup=sup) if name.sub or sup else base
-    return name

@@ -42,6 +42,7 @@ def learn(line: Line, judged: list[Judged], context: Context) -> None:
             ] = line
         if step.success:
             _settle(step.success, line, context)
+            context.confirmed.append((step.link.earlier[0], step.link.right, line))
         _note_standing(step, context)
         last = [other for other in readable if other.link.start == step.link.start][-1]
         context.densities.note(step.link.left, last.link.right)

@@ -24,6 +24,7 @@ from verify.notes.scoping.forms import (
     is_zero,
     key_of,
     stems_in,
+    unmarked,
 )
 from verify.notes.scoping.outline import Line
 from verify.notes.scoping.versions import Version
@@ -145,10 +146,12 @@ class Link:
         """y′ just after `y = ...` in x, with no name that y lacks. Other primes only mark a second y."""
         while isinstance(primed, tree.Prime):
             primed = primed.base
-        own = next((v for v in self.context.needed_before([primed], self.line) if v.left == primed), None)
+        versions = self.context.needed_before([primed], self.line)
+        own = next((v for v in versions if factors_of(v.left)[0] == primed), None)
         if own is None or is_number(self.right) or not self.context.are_close(own.line, self.line, 2):
             return False
-        return "x" in stems_in(own.body) and stems_in(self.right) <= stems_in(own.body) | {own.key.stem}
+        has_a_variable = len(own.parameters) == 1 if own.parameters else "x" in stems_in(own.body)
+        return has_a_variable and stems_in(self.right) <= stems_in(own.body) | {own.key.stem}
 
     @cached_property
     def equation(self) -> Fact | None:
@@ -157,7 +160,9 @@ class Link:
         spelling = written(self.left) if self.named is self.left and not is_a_next_guess else None
         unknowns = {spelling.stem, re.sub(r"^\\hat\{(.*)\}$", r"\1", spelling.stem)} if spelling else set()
         for fact in self.context.facts[:-3:-1] if unknowns else ():
-            if unknowns & fact.stems and self.context.are_close(fact.line, self.line, _LONGEST_SOLVING):
+            is_marked = unmarked(self.left) != self.left
+            about = self.context.subjects(fact) if is_marked else fact.stems
+            if unknowns & about and self.context.are_close(fact.line, self.line, _LONGEST_SOLVING):
                 return fact
         return None
 
@@ -188,7 +193,8 @@ class Link:
             right
         ):
             return "derivative"
-        return "lone" if self.is_first or is_number(left) or is_number(right) else "link"
+        is_alone = self.is_first and not (self.start and stems_in(right) <= stems_in(left))
+        return "lone" if is_alone or is_number(left) or is_number(right) else "link"
 
 
 @dataclass

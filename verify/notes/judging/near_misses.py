@@ -273,7 +273,8 @@ def _has_that_form(link: Link, trial: Trial) -> bool:
 def _is_true_of_numbers(link: Link, trial: Trial) -> bool:
     """A rule of algebra carried over to matrices that the text has declared. AB = BA is a condition."""
     inputs = trial.inputs_of(trial.left)
-    are_declared = len(inputs) > 1 and inputs <= trial.reading.binding.symbols.declared.keys()
+    declared = trial.reading.binding.symbols.declared.keys() | link.context.kinds_at(link.line).keys()
+    are_declared = len(inputs) > 1 and inputs <= declared
     are_products = all(
         isinstance(s, tree.Juxtaposition) and all(map(written, s.items)) for s in (link.left, link.right)
     )

@@ -86,7 +86,9 @@ class Repairs:
         examination = self.examination
         for trial in filter(is_wanted, self._explainable()):
             may_be_left = (
-                is_fresh and (trial is self.main or trial.right == 0) and not trial.left.has(Partial)
+                is_fresh
+                and (trial is self.main or trial.right == 0 or bool(trial.gaps))
+                and not trial.left.has(Partial)
             )
             for number, rows in enumerate(self._row_sets(trial, case)):
                 slip = find_slip(trial, rows, kinds) or find_stray_index(trial, rows)

@@ -1,8 +1,10 @@
 """Whether the definitions under which a step fails are still those that its author means."""
 
 from verify.notes.judging.links import Link
-from verify.notes.scoping.forms import has_derivative, stems_in
+from verify.notes.scoping.context import Context
+from verify.notes.scoping.forms import has_derivative, is_number, stems_in
 from verify.notes.scoping.lean import essential
+from verify.notes.scoping.outline import Line
 from verify.notes.scoping.versions import Version
 from verify.notes.testing.trial import Trial
 
@@ -50,6 +52,13 @@ def may_be_stale(version: Version, link: Link) -> bool:
         return True
     has_rivals = context.definitions.has_rivals(version, line)
     if version.is_value:
-        return has_rivals or version.line.section != line.section or not version.line.chain.displayed
+        between = context.outline.lines[version.line.number : line.number]
+        is_just_given = all(_gives_a_value(own, context) for own in between)
+        is_in_passing = not (version.line.chain.displayed or (is_just_given and line.chain.displayed))
+        return has_rivals or version.line.section != line.section or is_in_passing
     is_just_before = context.are_close(context.standing.last_seen(version), line, 1)
     return has_rivals and (context.definitions.is_replaced(version, line) or not is_just_before)
+
+
+def _gives_a_value(line: Line, context: Context) -> bool:
+    return any(is_number(version.body) for version in context.definitions.by_line[line])

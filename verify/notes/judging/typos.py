@@ -6,6 +6,7 @@ from derive.meaning.spelling import factors_of, side_by_side, written
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.judging import messages
+from verify.notes.judging.examining import Examination
 from verify.notes.judging.links import Judged, Link
 from verify.notes.judging.verdict import Grounds, verdict
 from verify.notes.scoping.forms import differentiated, is_a_derivative, stems_in
@@ -46,6 +47,23 @@ def other_variable(link: Link) -> Judged | None:
     inputs = link.context.inputs(_differentiated(theirs[0]), link.line)
     turns_off = are_inputs and stems_in(wanted) | stems_in(reached) <= inputs
     return _found(link, messages.other_variable(wanted, reached)) if goes_past or turns_off else None
+
+
+def copied_side(link: Link, examination: Examination) -> Judged | None:
+    """A false derivative whose right side has just held as the derivative by another name."""
+    main, (of, by) = examination.main, differentiated(link.left)
+    if not (
+        link.is_first and of and by and main and not main.has_loose_ends and not main.has_dead_derivative
+    ):
+        return None
+    for left, right, line in link.context.confirmed[-2:]:
+        other_of, other_by = differentiated(left)
+        is_a_copy = right == link.right and line.section == link.line.section and len(tree.walk(right)) > 5
+        if is_a_copy and other_of == of and other_by and stems_in(other_by) != stems_in(by):
+            return _found(
+                link, messages.other_variable(*(side_by_side(factors_of(own)[1:]) for own in (by, other_by)))
+            )
+    return None
 
 
 def _found(link: Link, message: str) -> Judged:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from sympy import Pow
 
 from derive.core.contents import atoms
-from derive.core.nodes import Entry, Partial, Total, free_indices
+from derive.core.nodes import Arbitrary, Entry, Partial, Total, free_indices, walk
 from derive.meaning import habits
 from derive.meaning.derivatives import starts_a_derivative
 from derive.meaning.inference import SHAPES
@@ -182,7 +182,7 @@ def _is_a_plain_derivative(link: Link, trial: Trial) -> bool:
     of = getattr(trial.left, "of", None)
     if isinstance(of, Entry) and bare(of.name) in habits.LOSSES and free_indices(of) & trial.untyped:
         return False  # the whole loss, of which only the terms L_t were read
-    if link.named is not None and link.is_anew and (link.is_among_words or not unknown):
+    if link.named is not None and link.is_anew and (not unknown or _is_by_a_gate(trial)):
         return False  # dZ, for the loss of one example, or by what a gate was before its activation
     if all(map(starts_a_derivative, factors_of(link.right))):
         return False  # the chain rule, whose indices are often loose
@@ -191,5 +191,12 @@ def _is_a_plain_derivative(link: Link, trial: Trial) -> bool:
         others = [
             name for name in trial.arbitrary if name not in unknown and bare(name) not in habits.ACTIVATIONS
         ]
-        return len(unknown) == 1 and not others and trial.has(Total)
+        return len(unknown) == 1 and not others and (trial.has(Total) or link.is_anew)
     return not trial.arbitrary
+
+
+def _is_by_a_gate(trial: Trial) -> bool:
+    """Whether the variable of the derivative is what some function gives."""
+    name = trial.left.wrt.name if isinstance(trial.left, Partial) else ""
+    own = trial.formula.defined.get(name)
+    return own is not None and any(part.is_Function or isinstance(part, Arbitrary) for part in walk(own.body))

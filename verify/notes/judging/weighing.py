@@ -7,7 +7,7 @@ from derive.meaning import habits
 from derive.meaning.choices import Misfit
 from derive.meaning.inference import SHAPES
 from derive.meaning.partials import HELD, JACOBIAN, LAYOUT
-from derive.meaning.spelling import letters_in, written
+from derive.meaning.spelling import letters_in
 from derive.meaning.unknowns import ENTRYWISE
 from derive.syntax import tree
 from verify.notes.judging import messages
@@ -17,6 +17,7 @@ from verify.notes.judging.links import Judged, Link
 from verify.notes.judging.near_misses import NearMiss, explained, find_near_miss, is_like, is_particular
 from verify.notes.judging.repairing import Repairs
 from verify.notes.judging.shapes import moved_transpose
+from verify.notes.judging.solving import claims_to_follow
 from verify.notes.judging.staleness import may_have_moved_on
 from verify.notes.judging.understanding import is_understood
 from verify.notes.judging.verdict import Grounds, Role, verdict
@@ -72,7 +73,7 @@ def _weigh_failure(link: Link, role: Role, repairs: Repairs) -> Judged:
     miss = find_near_miss(link, role, repairs, case)
     if usual and (not miss.tells or (case is None and _is_that_case(usual, miss, examination))):
         return _conditional(link, role, usual.text)
-    if role == "naming" and not miss.tells and _solves(link, examination):
+    if role in ("naming", "lone") and not miss.tells and claims_to_follow(link, examination):
         role = "solution"
     understood = role == "solution" or is_understood(link, role, examination)
     if verdict(evidence := Grounds(role, "differs", understood, miss.tells)) != "wrong":
@@ -194,22 +195,6 @@ def _is_premise(trial: Trial) -> bool:
     return is_unlinked or (isinstance(left.of, Arbitrary) and not others)
 
 
-def _solves(link: Link, examination: Examination) -> bool:
-    """Whether it stands for the solution of a derivative that was set to zero, with that equation's names."""
-    equation = link.equation
-    trials = [trial for trial in examination.asides if trial.setting.facts == (equation,)]
-    if not (equation and equation.is_stationary and trials) or is_number(link.right) or trials[0].arbitrary:
-        return False
-    if has_derivative(link.right) or written(link.right) or not link.line.chain.displayed:
-        return False
-    own, theirs = (
-        trials[0].inputs_of(expr) for expr in (trials[0].left - trials[0].right, trials[0].gaps[0][0])
-    )
-    is_next = equation is link.context.facts[-1] and link.context.are_close(equation.line, link.line, 1)
-    is_next &= not link.context.is_solved_since(equation, link.line, stems_in(link.left))
-    return is_next and len(own) > 1 and own <= theirs and not trials[0].choices.doubts
-
-
 def _open_cases(link: Link, trial: Trial) -> list[Case]:
     """The cases, such as i = j, that the text has opened: the last for each two indices, in order."""
     document, line = link.context.outline.document, link.line
@@ -235,7 +220,8 @@ def _is_that_case(condition: Condition, miss: NearMiss, examination: Examination
     if len(letters) == 1:
         return slip.kind == "lost factor" and names(slip.factor) == condition.shapers.keys()
     on_the_left = {letter for letter, index in main.letters.items() if index in free_indices(main.left)}
-    return slip.kind == "index" and letters <= on_the_left | main.formula.labels.keys()
+    is_transposed = len(free_indices(slip.old)) > 1 and free_indices(slip.old) == free_indices(slip.new)
+    return slip.kind == "index" and not is_transposed and letters <= on_the_left | main.formula.labels.keys()
 
 
 def _is_fair(condition: Condition, case: Case | None, link: Link, main: Trial | None) -> bool:

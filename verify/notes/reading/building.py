@@ -145,8 +145,8 @@ class _Builder:
         content, chains, count = formula.content, self.document.chains, len(self.document.chains)
         continued = []
 
-        def add_chain(members: list[Member], displayed: bool) -> None:
-            chains.append(MemberChain(members, displayed, assumed, self.is_given, self.formulas))
+        def add_chain(members: list[Member], displayed: bool, follows: bool = False) -> None:
+            chains.append(MemberChain(members, displayed, assumed, self.is_given, self.formulas, follows))
 
         try:
             tokens = with_whole_numbers(tokenize(content.text), content.text, self.comma_use)
@@ -168,7 +168,8 @@ class _Builder:
                 for name in clause.listed:
                     add_chain([self.member(formula, name, None), members[1]], False)
             if len(members) > 1 or (formula.displayed and len(clauses) == 1):
-                add_chain(members, formula.displayed and not (clause.is_reason or _is_remark(members, place)))
+                is_aside = clause.is_reason or _is_remark(members, place)
+                add_chain(members, formula.displayed and not is_aside, clause.follows)
         return continued + chains[count:]
 
     def continue_chain(self, members: list[Member]) -> MemberChain | None:

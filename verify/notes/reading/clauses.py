@@ -9,6 +9,7 @@ from derive.syntax.statement_ends import OPERATORS, continues, has_relation, wit
 from verify.notes.reading.remarks import is_consequence, is_words, without_labels, without_remarks
 
 _LAYOUT = {"row", "gap", "cell"}
+_LISTING = ("and", "or", "then", "et", "und", "also")
 _ARROWS = {("relation", "to"), ("relation", "gets"), ("relation", ":")}
 
 
@@ -17,6 +18,7 @@ class Clause:
     tokens: list[Token]
     listed: list[list[Token]] = field(default_factory=list)  # the `x` of `x, y \in S`
     is_reason: bool = False  # follows an equation on its row, after a word such as "since"
+    follows: bool = False  # after `⇒` or "so"
 
     def members(self) -> Iterator[tuple[Token | None, list[Token]]]:
         """Each member, with the relation before it."""
@@ -54,7 +56,7 @@ def split_clauses(tokens: list[Token], source: str) -> list[Clause]:
             is_repeated = "row" in separators and piece[0].kind in OPERATORS
             current.tokens.extend(piece[is_repeated and piece[0][:2] == current.tokens[-1][:2] :])
             continue
-        clause = Clause(piece)
+        clause = Clause(piece, follows=not separators.isdisjoint(("so", "words")))
         if clauses and separators == {","} and not has_relation(clauses[-1].tokens):
             clause.listed = [*clauses[-1].listed[-20:], clauses[-1].tokens]
         clauses.append(clause)
@@ -245,7 +247,8 @@ def _pieces(tokens: list[Token], source: str) -> Iterator[tuple[set[str], list[T
 def _role(separator: Token, source: str) -> str:
     """An equation after "so" carries the argument on. One after "since" only supports it."""
     if separator.kind in ("word", "text"):
-        return "words" if is_consequence(separator) else "reason"
+        is_listing = separator.text.lower().strip(" ,") in _LISTING
+        return "and" if is_listing else "words" if is_consequence(separator) else "reason"
     return "reason" if source[separator.start : separator.end] in (r"\because", "∵") else separator.text
 
 

@@ -34,6 +34,7 @@ class MemberChain:
     assumed: bool = False  # stated in a comment, as something to take for granted
     given: bool = False  # from the document whose definitions and facts hold in every file
     formula: int = 0  # the number of the formula that it starts in
+    follows: bool = False  # an arrow or a word in the formula says that it follows from the one before
     # The running text as far as the nearest formula that gave a chain. Other math is in it as `$A$`.
     before: str = ""
     after: str = ""

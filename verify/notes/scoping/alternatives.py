@@ -179,7 +179,7 @@ def _facts_about(context: Context, left: Node, right: Node, line: Line) -> list[
     stems = own.union(*(stems_in(version.body) for version in context.needed_before((left, right), line)))
     found: dict[tuple[Node, Node], Fact] = {}
     for fact in reversed(context.facts):
-        about = fact.stems - {"I"}
+        about = context.subjects(fact) - {"I"}
         is_lasting = fact.line.chain.assumed or fact.line.chain.given or len(about) == 1
         bears = about and (about <= stems or own - habits.COUNTS - {"I"} <= about)
         if not (

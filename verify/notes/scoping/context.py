@@ -1,6 +1,7 @@
 """What the document has stated so far."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,7 +10,7 @@ from itertools import islice, takewhile
 from derive.errors import FormulaError
 from derive.meaning.choices import Key as ChoiceKey
 from derive.meaning.inference import SHAPES
-from derive.meaning.kinds import Kind
+from derive.meaning.kinds import MATRIX, Kind
 from derive.meaning.spelling import base_of, is_transpose, written
 from derive.meaning.statements import Declaring
 from derive.syntax import tree
@@ -22,9 +23,11 @@ from verify.notes.scoping.forms import (
     key_of,
     keys_in,
     stems_in,
+    uses_in,
 )
 from verify.notes.scoping.outline import Line, Outline
 from verify.notes.scoping.standing import Standing
+from verify.notes.scoping.stated_shapes import matrices_in
 from verify.notes.scoping.versions import Version
 
 _A_SENTENCE = 3  # words
@@ -60,6 +63,7 @@ class Context:
     updates: dict[Node, Node] = field(default_factory=dict)
     densities: Densities = field(default_factory=Densities)
     stated: dict[tuple[Node, Node], Line] = field(default_factory=dict)  # each equation, both ways round
+    confirmed: list[tuple[Node, Node, Line]] = field(default_factory=list)  # the steps that held
     # the left side, and the kind of edit
     slips: list[tuple[Line, Node, object]] = field(default_factory=list)
     standing: Standing = field(default_factory=Standing)
@@ -103,7 +107,18 @@ class Context:
         return len(list(islice(words, _A_SENTENCE))) == _A_SENTENCE
 
     def kinds_at(self, line: Line) -> dict[str, Kind]:
-        return {name: kind for (section, name), kind in self.kinds.items() if section == line.section}
+        found = {name: kind for (section, name), kind in self.kinds.items() if section == line.section}
+        return dict.fromkeys(self._stated_matrices[line.section], MATRIX) | found
+
+    @cached_property
+    def _stated_matrices(self) -> dict[int, set[str]]:
+        stated: dict[int, set[str]] = defaultdict(set)
+        for line in self.outline.lines:
+            stated[line.section] |= matrices_in(line.chain.before)
+        for line in self.outline.lines:  # F_i may be a row or a column
+            uses = (use for node in line.nodes if node for use in uses_in(node))
+            stated[line.section] -= {use.stem for use in uses if use.below}
+        return stated
 
     def declare(self, name: Node, space: Node, line: Line) -> None:
         declaration, spelling = Declaring(name, space), written(name)
@@ -129,6 +144,19 @@ class Context:
         )
         versions += list(self.definitions.rivals(versions, line))
         return stems_in(node).union(*(stems_in(version.body) for version in versions))
+
+    def subjects(self, fact: Fact) -> frozenset[str]:
+        """Its stems. `∇L = 0` is also about the names in the formula for L."""
+        if not (fact.is_stationary and is_a_derivative(fact.left)):
+            return fact.stems
+        versions = self.definitions.needed(
+            [fact.left], self._after(fact.line), lambda v: v.is_general and v.line.number <= fact.line.number
+        )
+        return fact.stems.union(*(stems_in(version.body) for version in versions))
+
+    def _after(self, line: Line) -> Line:
+        """No line sees its own definitions."""
+        return self.outline.lines[min(line.number + 1, len(self.outline.lines) - 1)]
 
     def needed_before(self, nodes: Sequence[Node], line: Line) -> list[Version]:
         """The definitions so far that hold everywhere, and not at one point only."""

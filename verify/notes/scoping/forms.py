@@ -165,6 +165,21 @@ def differentiated(node: Node) -> tuple[Node | None, Node | None]:
     return of.body if isinstance(of, tree.Group) and of.bracket in "([{" else of, head.denominator
 
 
+def slope_of(function: Node, variable: Node) -> Node:
+    sign = tree.Symbol("partial", "operator")
+    return tree.Fraction(tree.Juxtaposition((sign, function)), tree.Juxtaposition((sign, variable)))
+
+
+def unmarked(name: Node, kept: frozenset[str] = frozenset()) -> Node:
+    """θ for θ̂ and θ*, unless θ̂ is among the stems that are kept."""
+    if isinstance(name, tree.Accent) and name.kind == "hat" and not stems_in(name) <= kept:
+        return name.base
+    if isinstance(name, tree.Script):
+        base, sup = unmarked(name.base, kept), None if name.sup == tree.Symbol("*") else name.sup
+        return replace(name, base=base, sup=sup) if name.sub or sup else base
+    return name
+
+
 def _are_arguments(rest: list[Node]) -> bool:
     return len(rest) == 1 and isinstance(rest[0], tree.Group) and all(map(written, arguments(rest[0])))
 

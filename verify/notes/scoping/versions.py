@@ -111,9 +111,8 @@ class Version:
         name = defined_name(self.left)
         marks = [mark.body for mark in name.above if isinstance(mark, tree.Group)] if name else []
         layers = {letter(terms_of(mark)[0]) for mark in marks} - {"i", "j", "n", "L", None}
-        shifted = {
-            letter(terms_of(p)[0]) for use in uses_in(self.body) for p in use.below if isinstance(p, tree.Add)
-        }
+        sums = (terms_of(p) for use in uses_in(self.body) for p in use.below if isinstance(p, tree.Add))
+        shifted = {letter(first) for first, *rest in sums if not any(map(letters_in, rest))}  # unlike x_{t+k}
         own = {letter(terms_of(piece)[0]) for piece in name.below} if name else set()
         return min(map(str, layers | (own & shifted - {None})), default=None)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from sympy import Add, Expr, Mul, Pow, S
+from sympy import Expr, Mul, Pow, S
 
 from derive.core.contents import has
 from derive.core.nodes import (
@@ -27,6 +27,8 @@ from derive.meaning import habits
 from derive.meaning.operations import OPAQUE
 from derive.meaning.spelling import bare
 from verify.notes.testing.trial import Trial
+
+_SELDOM_SYMMETRIC = {"w", "theta", "B", "M", "U", "V", *habits.WEIGHT_MATRICES, *habits.DATA_MATRICES}
 
 
 class Edit(NamedTuple):
@@ -73,7 +75,8 @@ def _replacements(expr: Expr, scope: list[Index], trial: Trial) -> Iterator[tupl
         for exponent in filter(None, (expr.exp + 1, expr.exp - 1, -expr.exp, *halves)):
             yield "exponent", _power(expr.base, exponent)
     elif expr.is_Pow:
-        yield "exponent", _power(expr.base, Add(1, -expr.exp))
+        for exponent in 1 - expr.exp, expr.exp + 1, expr.exp - 1:
+            yield "exponent", _power(expr.base, exponent)
     elif expr.is_Function and len(expr.args) == 1:
         yield "sign", expr.func(-expr.args[0], evaluate=False)
         if expr.args[0].func is expr.func:
@@ -90,10 +93,8 @@ def _other_entries(entry: Entry, scope: list[Index], trial: Trial) -> Iterator[t
         for other in (index for index in in_order(scope) if index != own and index.size == shape[k]):
             yield "index", entry.at(*indices[:k], other, *indices[k + 1 :])
     if len(shape) == 2 and shape[0] == shape[1]:
-        are_weights = (
-            bool(trial.letters) and bare(entry.name).capitalize() in habits.WEIGHT_MATRICES
-        )  # never symmetric
-        yield "index" if are_weights else "order", entry.at(*indices[::-1])
+        is_a_slip = bool(trial.letters) and bare(entry.name) in _SELDOM_SYMMETRIC
+        yield "index" if is_a_slip else "order", entry.at(*indices[::-1])
     for name, other in trial.reading.formula.entries.items():
         is_typed = name not in trial.hidden and {name, entry.name}.isdisjoint(
             trial.reading.binding.found.unknown

@@ -200,9 +200,10 @@ def _lost_factor(trial: Trial, fit: _Fit) -> Slip | None:
                 return Slip("extra factor" if is_extra else "lost factor", factor=piece**exponent)
     terms = Add.make_args(trial.right)
     entries = [piece for piece in dict.fromkeys(pieces) if isinstance(piece, Entry)][:6]
-    for (place, term), entry in product(enumerate(terms if 1 < len(terms) < 5 else ()), entries):
+    counts = [size**exponent for size in trial.formula.sizes if size.named for exponent in (1, -1)]
+    for (place, term), entry in product(enumerate(terms if 1 < len(terms) < 5 else ()), entries + counts):
         if fit.factor([*terms[:place], Mul(entry, term, evaluate=False), *terms[place + 1 :]], is_one=True):
-            return Slip("lost factor", term, entry * term)
+            return Slip("term" if entry in counts else "lost factor", term, entry * term)
     return None
 
 

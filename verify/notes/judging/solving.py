@@ -1,0 +1,89 @@
+"""Steps that the text says follow from the equation before them: its solution, or another form of it."""
+
+import re
+
+from derive.meaning import habits
+from derive.meaning.spelling import bare, factors_of, written
+from derive.syntax import tree
+from derive.syntax.tree import Node
+from verify.notes.judging.examining import Examination
+from verify.notes.judging.links import Link
+from verify.notes.scoping.assembling import assemble
+from verify.notes.scoping.context import Context, Fact
+from verify.notes.scoping.forms import has_derivative, is_number, slope_of, stems_in, unmarked
+from verify.notes.scoping.outline import Line
+from verify.notes.testing.trial import Trial
+
+_CONCLUDING = re.compile(
+    r"\b(therefore|thus|hence|so|solv\w+|rearrang\w+|collect\w*|multipl\w+|divid\w+|implies|equivalently"
+    r"|gives|yields|we (get|obtain|find)|daher|somit|donc|por (lo )?tanto|отсюда)\b"
+    r"|解得|可得|整理|所以|因此|于是|따라서|정리하면|よって|したがって",
+    re.I,
+)
+# Anything more than algebra on that one equation.
+_BRINGING_IN = re.compile(
+    r"substitut|replac|plug|insert|using|\buse|since|because|recall|combin|together|with\b|similar|symmetr|swap"
+    r"|constrain|subject|lagrang|differentiat|integra|expect|limit|\bsum|averag|normali[sz]|iterat|updat"
+    r"|\b(let|set|if|when|for (large|small))\b|代入|带入|约束|대입|제약|代入|подстав",
+    re.I,
+)
+_SLOPE, _ZERO = (
+    r"(derivative|gradient|导数|求导|偏导|梯度|미분|производн)",
+    r"(\bzero\b|\b0\b|[为于][零0]|нул)",
+)
+_SET_TO_ZERO = re.compile(rf"{_SLOPE}[^.。]*{_ZERO}", re.I)
+_CONSTRAINED = re.compile(r"constrain|subject to|s\.t\.|lagrang|multiplier|simplex|约束|제약", re.I)
+
+
+def note_optimum(line: Line, context: Context) -> None:
+    """ "Setting the derivative to zero gives θ* = ...": the equation that the text leaves to words."""
+    left = line.nodes[0]
+    if not (left and written(left) and len(line.nodes) > 1 and _SET_TO_ZERO.search(line.chain.before[-200:])):
+        return
+    unknown = unmarked(left)
+    for earlier in list(context.section_until(line))[1:3]:
+        if context.facts and context.facts[-1].line is earlier:
+            return
+        for version in context.definitions.by_line[earlier][:1]:
+            is_a_loss = bare(version.key.stem) in habits.LOSSES and not version.parameters
+            is_of_it = stems_in(unknown) <= stems_in(version.body if is_a_loss else version.left)
+            if is_of_it and version.is_general and not context.says(_CONSTRAINED, line):
+                slope = slope_of(factors_of(version.left)[0], unknown)
+                context.facts.append(Fact(slope, tree.Number("0"), earlier, is_stationary=True))
+                return
+
+
+def claims_to_follow(link: Link, examination: Examination) -> bool:
+    """Whether it has the names of the last equation, and nothing but that equation is said to lead to it."""
+    context, line = link.context, link.line
+    equation = context.facts[-1] if context.facts else None
+    trial = next((own for own in examination.asides if own.setting.facts == (equation,)), None)
+    if not (equation and trial and link.is_first and context.are_close(equation.line, line, 1)):
+        return False
+    if trial.arbitrary or trial.choices.doubts or has_derivative(link.left) or has_derivative(link.right):
+        return False
+    own, theirs = _inputs(trial)
+    if len(own) < 2 or not own <= theirs:
+        return False
+    if link.named and equation is link.equation and equation.is_stationary:
+        is_a_formula = line.chain.displayed and not (is_number(link.right) or written(link.right))
+        return is_a_formula and not context.is_solved_since(equation, line, stems_in(link.left))
+    words = "" if equation.line.chain.formula == line.chain.formula else line.chain.before
+    is_concluded = (line.chain.follows or _CONCLUDING.search(words)) and not _BRINGING_IN.search(words)
+    is_next = equation.line.number + 1 == line.number and len(words) < 100
+    return bool(is_concluded and is_next and own == theirs) and not (
+        trial.setting.omits or _implies(link, equation, trial)
+    )
+
+
+def _inputs(trial: Trial) -> tuple[set[str], set[str]]:
+    """Those of the step, and those of the equation."""
+    return trial.inputs_of(trial.left) | trial.inputs_of(trial.right), trial.inputs_of(trial.gaps[0][0])
+
+
+def _implies(link: Link, equation: Fact, trial: Trial) -> bool:
+    """Whether the equation follows from the step, which may have left out a factor or a root."""
+    sides: tuple[Node, Node] = equation.left, equation.right
+    step = Fact(link.left, link.right, equation.line)
+    setting = assemble(link.context, sides, link.line, list(trial.setting.versions), [step])
+    return link.examination(*sides).holds_under(setting, [])
