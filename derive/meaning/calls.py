@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from sympy import S
+
 from derive.core.names import python_name
 from derive.meaning import habits
 from derive.meaning.bound_terms import BoundTerm, Letter, Scope, apply, constant
@@ -178,11 +180,7 @@ def written_out(
         raise refuse(f"{name} takes {len(parameters)} arguments, not {len(values)}", node)
     if name in scope.calling:
         raise refuse(f"a cycle of definitions: {' → '.join([*scope.calling, name])}", node)
-    given: dict[str | Node, BoundTerm] = {}
-    for parameter, value in zip(parameters, values, strict=True):
-        if not written(parameter):
-            raise refuse("a function is defined on plain names, as in `f(x) = ...`", defined.statement.left)
-        given[stem(parameter) or parameter] = value
+    given = _by_parameter(defined, values, scope)
     own = [str(letter(index)) for index in defined.mention.indices]
     if len(mention.indices) < len(own):
         raise refuse(f"{name} is defined entry by entry, so it needs its index here", node)
@@ -193,6 +191,31 @@ def written_out(
     inner = replace(scope, letters=letters, arguments=given, calling=(*scope.calling, name))
     inner = with_followers(defined, inner, node)
     return picked(inner.term(defined.statement.body), list(mention.indices[len(own) :]), scope)
+
+
+def _by_parameter(defined: Defined, values: Sequence[BoundTerm], scope: Scope) -> dict[str | Node, BoundTerm]:
+    """What each spelling of a parameter stands for in one call."""
+    given: dict[str | Node, BoundTerm] = {}
+    parameters = defined.statement.parameters or []
+    for parameter, value in zip(parameters, values, strict=True):
+        mention = scope.symbols.mention(parameter, defined.letters)
+        if mention is None:
+            raise refuse("a function is defined on plain names, as in `f(x) = ...`", defined.statement.left)
+        given[stem(parameter) or parameter] = value
+        if not (mention.indices or mention.powers):  # so that x_1^2 and W^{[1]}_{ij} follow
+            given[mention.name] = value
+        elif not mention.indices and list(mention.powers) == [tree.Number("2")]:  # σ follows σ²
+            given[mention.name] = apply("power", parameter, value, constant(S.Half, parameter))
+    numbered = [name.stem for name in map(written, parameters) if name and name.below]
+    for name in filter(None, map(written, tree.walk(defined.statement.body))):
+        is_a_parameter = any((own := written(part)) and own.below == name.below for part in parameters)
+        if numbered.count(name.stem) > 1 and any(map(letters_in, name.below)) and not is_a_parameter:
+            raise refuse(
+                f"{defined.mention.name} takes the entries of {name.stem} one by one, but its formula has an "
+                f"index on {name.stem}; write `{defined.mention.name}({name.stem}) = ...`",
+                defined.statement.left,
+            )
+    return given
 
 
 def arbitrary_call(mention: Mention, head: Node, arguments: Sequence[Node], scope: Scope) -> BoundTerm:

@@ -45,6 +45,10 @@ def term(node: Node, scope: Scope) -> BoundTerm:
     """The term for any piece of syntax."""
     if scope.arguments and node in scope.arguments:
         return scope.arguments[node]
+    if scope.arguments and isinstance(node, tree.Script) and node.sub and node.sup:
+        entry = tree.Script(node.base, node.sub, None)
+        if entry in scope.arguments:  # x_i^2, in f(x_i)
+            return raised(scope.arguments[entry], node.sup, scope)
     if isinstance(node, tree.Fraction | tree.Restricted | tree.Prime | tree.Script) and (
         slope := lone_derivative(node, scope)
     ):

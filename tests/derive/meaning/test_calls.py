@@ -116,3 +116,20 @@ def test_a_name_defined_by_the_parameter_may_follow_the_argument(source, refusal
 )
 def test_a_name_that_cannot_follow_the_argument(source, reference, check_reading):
     check_reading(source, "x", reference)
+
+
+@pytest.mark.parametrize(
+    ("source", "reference"),
+    [
+        ("f(u_1, u_2) = u_1^3 + u_1 u_2; L = f(x, 2)", lambda x: x**3 + 2 * x),
+        (r"f(\theta_0) = \theta_0^2; L = f(\sin x)", lambda x: sin(x) ** 2),
+        (r"f(u_{\text{in}}) = u_{\text{in}}^2; L = f(3x)", lambda x: 9 * x**2),
+        (r"f(\sigma^2) = \log \sigma + \sigma^4; L = f(e^x)", lambda x: x / 2 + exp(2 * x)),
+    ],
+)
+def test_a_parameter_with_scripts_takes_the_argument_in_every_spelling(source, reference, check_reading):
+    check_reading(source, "x", reference)
+
+
+def test_entries_that_are_passed_one_by_one_take_no_index(refusal_of):
+    assert "one by one" in refusal_of(r"f(u_1, u_2) = \sum_i u_i^2; L = f(x, y)").reason
