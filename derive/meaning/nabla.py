@@ -1,6 +1,7 @@
 """What a ∇ with no subscript is taken by."""
 
 from collections.abc import Sequence
+from itertools import product
 
 from derive.meaning import habits
 from derive.meaning.bound_terms import BoundTerm, Scope, apply
@@ -22,9 +23,14 @@ def gradient(operator: Node, operand: Node, order: int, scope: Scope) -> BoundTe
     are_coordinates = all((name := written(p)) and not name.is_bold for p in parameters) and not any(
         stem(p) in (r"\theta", "w") for p in parameters
     )
-    if order == 1 and len(given) == len(parameters) > 1 and are_coordinates and _is_defined(head, scope):
-        slopes = (by_arguments(head, given, [k], SlopeNotation("nabla"), scope) for k in range(len(given)))
-        return apply("list", operator, *slopes)
+    if len(given) == len(parameters) > 1 and are_coordinates and _is_defined(head, scope):
+        places = product(range(len(given)), repeat=order)
+        slopes = [by_arguments(head, given, own, SlopeNotation("nabla"), scope) for own in places]
+        if order == 1:
+            return apply("list", operator, *slopes)
+        if scope.choices.pick(("operator", "∇²"), operator, "Hessian", ["Laplacian"]) == "Laplacian":
+            return apply("add", operator, *slopes[:: len(given) + 1])
+        return apply("matrix", operator, *slopes, detail=(len(given), len(given)))
     if len(given) != 1:
         return by_variables(
             operand,

@@ -22,6 +22,12 @@ CORRECT = {
         "!The inputs have zero mean.",
         r"s = \sum_i (x_i - \bar x)^2 = \sum_i x_i^2",
     ],
+    "shapes as tuples": [r"(5, 2) \times (2, m) = (5, m)"],
+    "a notation that is defined": [r"!For matrices $A$ and $B$ we write $A / B \equiv B^{-1} A$."],
+    "a value from the last example": [
+        "!The toy set had $n = 4$ points. For the whole set, which has fifty of them, the factor is",
+        r"\frac1n = 0.02",
+    ],
     "a value put in": [r"\hat p_k = \frac{n_k}{\lambda} = \frac{n_k}{n}"],
     "a solution in running text": [
         r"N_k = \sum_n r_{nk}",

@@ -49,6 +49,50 @@ STEPS = {
     "limit from one side": [r"\lim_{x \to 0^-} \frac{|x|}{x} = «-¦»1"],
 }
 
+# In these the slip must be found, too.
+FIRM = {
+    "numbered arguments": ["f(x_1, x_2) = x_1^3 x_2", r"\nabla f = («3¦2» x_1^2 x_2, x_1^3)"],
+    "Hessian": ["f(x, y) = x^3 y", r"\nabla^2 f = \begin{pmatrix} 6xy & 3x^2 \\ 3x^2 & «0¦x» \end{pmatrix}"],
+    "Laplacian": ["f(x, y) = x^3 + y^2", r"\nabla^2 f = 6 x «+¦-» 2"],
+    "a prime with no argument": [r"g(t) = e^{-t^2}", "g' = -«2¦» t g"],
+    "dots on a function of time": [r"u(t) = \sin 3t", r"\ddot u = -«9¦3» u"],
+    "cases that name every branch": [
+        r"h(r) = \begin{cases} r^2 & |r| \le 1 \\ 2|r| - 1 & |r| > 1 \end{cases}",
+        r"h'(r) = \begin{cases} 2 r & |r| \le 1 \\ 2 «r / |r|¦» & |r| > 1 \end{cases}",
+    ],
+    "convolution": [
+        r"y_i = \sum_k h_k x_{i+k}",
+        r"\frac{\partial L}{\partial x_j} = \sum_k h_k \frac{\partial L}{\partial y_{j«-¦+»k}}",
+    ],
+    "a Jacobian's indices": [r"u_i = \sum_j M_{ij} v_j", r"\frac{\partial u_i}{\partial v_k} = M_{«ik¦ki»}"],
+    "a constant under a sum": [r"\sum_{i=1}^n (x_i - c) = \sum_{i=1}^n x_i - «n¦» c"],
+    "a power in letters": [r"(1 - b) \sum_{i=1}^t b^{t-i} = 1 - b^{t «¦+ 1»}"],
+    "a factor of one term": [r"g \frac{x - m}{s} + b = \frac{g}{s} x + b - \frac{«g¦» m}{s}"],
+    "after a proportion": [r"q \propto t^{2k} t^{a - 1} (1 - t)^b = t^{2k + a - 1} (1 - t)^«b¦a»"],
+    "a tiny term": ["L(w) = (w - 1)^2 + 10^{-8} w^2", r"L'(w) = 2 (w - 1) «+¦-» 2 \cdot 10^{-8} w"],
+    "a temperature": [
+        r"q_i = \frac{e^{z_i / T}}{\sum_j e^{z_j / T}}",
+        r"\frac{\partial q_i}{\partial z_i} = q_i (1 - q_i) «/ T¦»",
+    ],
+    "values just given": ["!Take $w = 2$ and $g = -4$. Then", "w - g / 8 = «2.5¦1.5»"],
+    "matrices in words": ["!For matrices $A$ and $B$,", "(A + B)^2 = A^2 + «AB + BA¦2 A B» + B^2"],
+    "capitals among matrices": [
+        "!With the matrix of weights,",
+        "O = P V",
+        r"\frac{\partial L}{\partial V} = P«^T¦» \frac{\partial L}{\partial O}",
+    ],
+    "a transposed adjoint": ["Z^{[1]} = W^{[1]} X", "dW^{[1]} = «dZ^{[1]} X^T¦X dZ^{[1]T}»"],
+    "an adjoint given twice": ["Y = X W", "dX = dY W^T", "dX = «(W dY^T)^T¦dY W»"],
+    "an adjoint among words": ["!We write $dz$ for the slope of the loss.", "z = w x + b", "db = «¦x» dz"],
+    "a side that was copied": [
+        "y = W x + U h",
+        r"L = \|y - t\|^2",
+        r"\frac{\partial L}{\partial W} = \frac{\partial L}{\partial y} x^T",
+        r"\frac{\partial L}{\partial U} = \frac{\partial L}{\partial y} «h¦x»^T",
+    ],
+}
+STEPS |= FIRM
+
 NOT_TRUE = [
     r"\int_{-\infty}^\infty \frac{x}{1 + x^2} dx = 0",
     r"\int_{-1}^2 \frac{1}{x^2} dx = -\frac32",
@@ -78,6 +122,24 @@ def test_a_true_step_holds(equations, name):
 @pytest.mark.parametrize("name", STEPS)
 def test_a_false_step_does_not(equations, name):
     assert equations(*(MARK.sub(r"\2", line) for line in STEPS[name]))[-1].verdict != "holds"
+
+
+@pytest.mark.parametrize("name", FIRM)
+def test_a_slip_is_wrong(equations, name):
+    assert equations(*(MARK.sub(r"\2", line) for line in FIRM[name]))[-1].verdict == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("step", "condition"),
+    [
+        (r"\bar w = \bar y x", "the other ways in which the loss depends on this name are left out"),
+        (r"\frac{\partial L}{\partial w} = \frac{\partial L}{\partial y} x", "R is held constant"),
+    ],
+)
+def test_a_path_that_is_left_out_is_named(equations, step, condition):
+    assert (
+        equations("y = w x", "R = w^2", "L = (y - t)^2 + R", step)[-1].message == f"true only if {condition}"
+    )
 
 
 @pytest.mark.parametrize("step", NOT_TRUE)

@@ -23,10 +23,13 @@ def as_derivatives(left: Node, right: Node, line: Line, context: Context) -> Ite
     is_barred = isinstance(base_of(left), tree.Accent)
 
     def written_out(node: Node, loss: Node) -> Node:
-        if isinstance(node, tree.Script) and is_transpose(node.sup):
-            inner = replace(node, sup=None) if node.sub else node.base
+        if isinstance(node, tree.Script) and node.sup and is_transpose(factors_of(node.sup)[-1]):
+            *layer, mark = factors_of(node.sup)  # dZ^{[1]T}
+            inner = (
+                replace(node, sup=side_by_side(layer) if layer else None) if node.sub or layer else node.base
+            )
             return (
-                tree.Script(tree.Group("(", written_out(inner, loss)), None, node.sup)
+                tree.Script(tree.Group("(", written_out(inner, loss)), None, mark)
                 if _variable(inner)
                 else node
             )

@@ -102,7 +102,8 @@ def roughly(link: Link, trial: Trial, is_slip: bool, is_in_a_part: bool) -> str:
     if is_slip or isinstance(link.right, tree.Number):
         return ""
     rows = [*trial.first_rows, *trial.other_rows]
-    if max(abs(row.left - row.right) for row in rows) < _NEARLY * max(abs(row.left) for row in rows):
+    is_near = max(abs(row.left - row.right) for row in rows) < _NEARLY * max(abs(row.left) for row in rows)
+    if is_near and not (link.role == "derivative" and any(map(_is_tiny, tree.walk(link.right)))):
         return "true only approximately"
     if link.role == "derivative":
         return ""
@@ -110,6 +111,13 @@ def roughly(link: Link, trial: Trial, is_slip: bool, is_in_a_part: bool) -> str:
     for small in (entry for entry in inputs if not entry.shape and _is_its_series(trial, entry)):
         return f"true only for small {unicode_math(small.name)}"
     return "true up to an added constant" if link.role == "link" and _drops_a_constant(trial) else ""
+
+
+def _is_tiny(node: Node) -> bool:
+    """`10^{-9}`. Who writes it has not rounded it away."""
+    return (
+        isinstance(node, tree.Script) and node.base == tree.Number("10") and isinstance(node.sup, tree.Negate)
+    )
 
 
 def _is_an_estimate(link: Link, trial: Trial) -> bool:

@@ -3,11 +3,11 @@
 import re
 from dataclasses import replace
 
-from sympy import Add
+from sympy import Add, Expr, S
 
 from derive.core.formula import Definition
 from derive.core.latex import Printer
-from derive.core.nodes import Arbitrary, Entry, Partial, Stopped, free_indices, in_order, walk
+from derive.core.nodes import Arbitrary, Cases, Entry, Partial, Stopped, free_indices, in_order, rewrite, walk
 from derive.errors import FormulaError
 from verify.notes.testing.trial import Trial
 
@@ -27,6 +27,13 @@ def _by_its_argument(slope: Partial) -> Partial:
     if slope.of.xreplace({name + shift: slope.wrt}).has(name):
         return slope
     return Partial(slope.of.xreplace({name + shift: name}), name)
+
+
+def _without_gaps(expr: Expr) -> Expr:
+    """Without the mark for the places of which a formula in cases says nothing."""
+    return rewrite(
+        expr, lambda part: part.args[1] if isinstance(part, Cases) and part.args[2] is S.Infinity else None
+    )
 
 
 def _is_plain(trial: Trial) -> bool:
@@ -66,7 +73,7 @@ def right_derivative(trial: Trial) -> str | None:
             return None
         output, entry = "f", Entry("f", *in_order(free_indices(left.of)))
         formula = replace(formula, definitions=(*formula.definitions, Definition(entry, left.of)))
-    needed = tuple(formula.needed([output]))
+    needed = tuple(replace(own, body=_without_gaps(own.body)) for own in formula.needed([output]))
     recurrences = tuple(r for r in formula.recurrences if any(d.name in r.axes for d in needed))
     try:
         worked = Worked.work_out(
@@ -79,7 +86,7 @@ def right_derivative(trial: Trial) -> str | None:
     text = ", ".join([result, *helpers])
     if output in trial.formula.entries:
         return text
-    body = Printer(formula)(left.of)
+    body = Printer(formula)(_without_gaps(left.of))
 
     def written_out(own: re.Match[str]) -> str:
         is_closed = left.of.is_Function and not text.startswith("^", own.end())

@@ -98,8 +98,11 @@ def _judge(link: Link, before: Verdict) -> Judged:
         return _as_the_same_update(link, earlier_rule)
     if link.is_update and (is_a_derivative(link.left) or is_an_adjoint(link.left)):
         return Judged(link, "definition", messages.STATEMENT)
-    if link.is_anew:
-        return _as_adjoint(link) or Judged(link, "definition", messages.NAMING)
+    if link.is_anew or (link.named is link.left and is_an_adjoint(link.left)):
+        if step := _as_adjoint(link):
+            return step
+        if link.is_anew:
+            return Judged(link, "definition", messages.NAMING)
     is_worked_out = link.role == "lone" and has_a_limit(link.left)
     are_apart = link.role in ("lone", "link") and not could_be_equal(context, link.left, link.right, line)
     if link.role == "lone" and are_apart and not is_worked_out:

@@ -12,7 +12,7 @@ from derive.core.nodes import Arbitrary, Partial, Stopped, Total, free_indices, 
 from derive.document import unicode_math
 from derive.meaning.operations import OPAQUE
 from derive.meaning.scripts import Evidence
-from derive.meaning.spelling import written
+from derive.meaning.spelling import factors_of, written
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.judging.adjoints import UNKNOWN_LOSS
@@ -142,6 +142,8 @@ def other_variable(left: Node, right: Node) -> str:
 
 
 def _of_transposes(old: Node, new: Node) -> str:
+    if isinstance(new, tree.Script) and len(factors_of(old)) > 1 or isinstance(old, tree.Multiply | tree.Add):
+        return "transpose the right side"
     if isinstance(new, tree.Juxtaposition):
         return f"swap {quoted(_latex(new.items[1]))} and {quoted(_latex(new.items[0]))}"
     return (

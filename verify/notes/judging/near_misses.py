@@ -187,7 +187,8 @@ def _tells(link: Link, role: Role, trial: Trial, slip: Slip) -> bool:
     if trial.has_stray_labels or trial.choices.doubts or trial.gaps:
         return False
     if slip.kind == "lost factor":  # a number is that far from anything
-        return (is_claim or role == "naming") and not is_number(link.right)
+        is_in_a_term = slip.old != slip.new and not trial.strangers
+        return (is_claim or role == "naming" or is_in_a_term) and not is_number(link.right)
     if slip.kind == "lost name":
         has_same_form = len(tree.walk(link.left)) == len(tree.walk(link.right))
         is_put_in = has_same_form and trial.left.xreplace({slip.new: slip.old}) == trial.right  # as its value

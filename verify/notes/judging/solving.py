@@ -1,17 +1,20 @@
 """Steps that the text says follow from the equation before them: its solution, or another form of it."""
 
 import re
+from itertools import islice
 
 from derive.meaning import habits
 from derive.meaning.spelling import bare, factors_of, written
+from derive.meaning.statements import Defining
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.judging.examining import Examination
 from verify.notes.judging.links import Link
 from verify.notes.scoping.assembling import assemble
 from verify.notes.scoping.context import Context, Fact
-from verify.notes.scoping.forms import has_derivative, is_number, slope_of, stems_in, unmarked
+from verify.notes.scoping.forms import has_derivative, is_number, is_zero, slope_of, stems_in, unmarked
 from verify.notes.scoping.outline import Line
+from verify.notes.scoping.versions import Version
 from verify.notes.testing.trial import Trial
 
 _CONCLUDING = re.compile(
@@ -29,28 +32,41 @@ _BRINGING_IN = re.compile(
 )
 _SLOPE, _ZERO = (
     r"(derivative|gradient|导数|求导|偏导|梯度|미분|производн)",
-    r"(\bzero\b|\b0\b|[为于][零0]|нул)",
+    r"(\bzero\b|vanish|\b0\b|[为于][零0]|нул)",
 )
 _SET_TO_ZERO = re.compile(rf"{_SLOPE}[^.。]*{_ZERO}", re.I)
+_OPTIMAL = re.compile(
+    r"(m(in|ax)imi[sz]er|(m(in|ax)im(um|i[sz]ed)|smallest|largest)( is)? (at|by|for))\W*(is)?\W*$", re.I
+)
 _CONSTRAINED = re.compile(r"constrain|subject to|s\.t\.|lagrang|multiplier|simplex|约束|제약", re.I)
 
 
 def note_optimum(line: Line, context: Context) -> None:
-    """ "Setting the derivative to zero gives θ* = ...": the equation that the text leaves to words."""
-    left = line.nodes[0]
-    if not (left and written(left) and len(line.nodes) > 1 and _SET_TO_ZERO.search(line.chain.before[-200:])):
+    """The equation that the text leaves to words, as in "setting the derivative to zero gives θ* = ..."."""
+    left, right, *_ = [*line.nodes, None]
+    words = line.chain.before[-200:]
+    is_set_to_zero = bool(_SET_TO_ZERO.search(words))
+    if not (left and right) or has_derivative(left) or not (is_set_to_zero or _OPTIMAL.search(words)):
         return
-    unknown = unmarked(left)
-    for earlier in list(context.section_until(line))[1:3]:
+    for earlier in islice(context.section_until(line), 1, 3):
         if context.facts and context.facts[-1].line is earlier:
             return
         for version in context.definitions.by_line[earlier][:1]:
-            is_a_loss = bare(version.key.stem) in habits.LOSSES and not version.parameters
-            is_of_it = stems_in(unknown) <= stems_in(version.body if is_a_loss else version.left)
-            if is_of_it and version.is_general and not context.says(_CONSTRAINED, line):
+            unknown = _unknown(left, right, version)
+            if unknown and version.is_general and not context.says(_CONSTRAINED, line):
                 slope = slope_of(factors_of(version.left)[0], unknown)
-                context.facts.append(Fact(slope, tree.Number("0"), earlier, is_stationary=True))
+                context.facts.append(Fact(slope, tree.Number("0"), earlier, is_stationary=is_set_to_zero))
                 return
+
+
+def _unknown(left: Node, right: Node, objective: Version) -> Node | None:
+    """What the objective is optimised by, if `left` = `right` could say where."""
+    if not written(left):
+        given = Defining(objective.left, objective.body).parameters or ()
+        return given[0] if len(given) == 1 and is_zero(right) and written(given[0]) else None
+    is_a_loss = bare(objective.key.stem) in habits.LOSSES and not objective.parameters
+    names = stems_in(objective.body if is_a_loss else objective.left) - {objective.key.stem}
+    return unmarked(left) if stems_in(unmarked(left)) <= names else None
 
 
 def claims_to_follow(link: Link, examination: Examination) -> bool:

@@ -8,6 +8,8 @@ from verify.notes.scoping.outline import Line
 from verify.notes.scoping.versions import Version
 from verify.notes.testing.trial import Trial
 
+_FEW_WORDS = 40  # characters
+
 
 def may_have_moved_on(link: Link, trial: Trial, is_like: bool) -> bool:
     """To a function that is given only in words, in a picture or in code, under the old name.
@@ -61,4 +63,5 @@ def may_be_stale(version: Version, link: Link) -> bool:
 
 
 def _gives_a_value(line: Line, context: Context) -> bool:
-    return any(is_number(version.body) for version in context.definitions.by_line[line])
+    is_brief = len(line.chain.after) < _FEW_WORDS  # more may turn to another example
+    return is_brief and any(is_number(version.body) for version in context.definitions.by_line[line])

@@ -11,6 +11,7 @@ from derive.meaning.spelling import letters_in
 from derive.meaning.unknowns import ENTRYWISE
 from derive.syntax import tree
 from verify.notes.judging import messages
+from verify.notes.judging.adjoints import UNKNOWN_LOSS
 from verify.notes.judging.examining import Examination
 from verify.notes.judging.excuses import excuse
 from verify.notes.judging.links import Judged, Link
@@ -26,6 +27,7 @@ from verify.notes.testing.provisos import SYMMETRIC, Case, Condition, in_all_cas
 from verify.notes.testing.trial import Trial
 
 _TRUE_CLASS = re.compile(r"(correct|true|target|right) (class|label|word)", re.IGNORECASE)
+_TRANSPOSED = "the derivative is laid out transposed"
 _ROWS_BEFORE, _ROWS_AFTER = 15, 4  # within which a case may be mentioned, also across a heading
 
 
@@ -151,14 +153,15 @@ def _unusual_reading(examination: Examination, trial: Trial) -> str:
         if matrices and examination.main.has(Determinant):
             return f"{messages.listed(matrices)} is a single number"
     if has_derivative(examination.left) and has_derivative(examination.right):
-        return ""
+        is_an_adjoint = UNKNOWN_LOSS in tree.walk(examination.left)  # which has the shape of its name
+        return _TRANSPOSED if is_an_adjoint and trial.choices.taken.get(LAYOUT) == "transposed" else ""
     for (topic, followers), way in trial.choices.taken.items() if trial.has(Partial) else ():
         if (topic, way) == ("follower", "fixed") and isinstance(followers, tuple):
             return _held_constant(list(followers))
     taken, (left, right) = trial.choices.taken, trial.reading.equations[0].sides
     is_turned = len(left.axes) == len(right.axes) == 1 and left.is_row != right.is_row and trial.has(Partial)
     if is_turned or taken.get(LAYOUT) == "transposed" or taken.get(JACOBIAN) == "columns":
-        return "the derivative is laid out transposed"
+        return _TRANSPOSED
     if taken.get(HELD) == "others":
         held = sorted({name for body in trial.bodies for part in body.atoms(Partial) for name in part.held})
         return _held_constant(held)

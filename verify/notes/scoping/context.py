@@ -1,29 +1,30 @@
 """What the document has stated so far."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice, takewhile
+from itertools import groupby, islice, takewhile
 
 from derive.errors import FormulaError
 from derive.meaning.choices import Key as ChoiceKey
 from derive.meaning.inference import SHAPES
 from derive.meaning.kinds import MATRIX, Kind
-from derive.meaning.spelling import base_of, is_transpose, written
+from derive.meaning.spelling import base_of, factors_of, is_transpose, written
 from derive.meaning.statements import Declaring
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.scoping.definitions import Definitions
 from verify.notes.scoping.densities import Densities
 from verify.notes.scoping.forms import (
+    has_derivative,
+    has_matrix_marks,
     is_a_derivative,
     is_number,
+    is_zero,
     key_of,
     keys_in,
     stems_in,
-    uses_in,
 )
 from verify.notes.scoping.outline import Line, Outline
 from verify.notes.scoping.standing import Standing
@@ -80,7 +81,7 @@ class Context:
             is_of_a_matrix = isinstance(node, tree.Symbol) and node.name in ("tr", "Tr", "trace", "det")
             return (
                 is_of_a_matrix
-                or is_transpose(getattr(node, "sup", None))
+                or is_transpose(factors_of(getattr(node, "sup", None) or tree.Number("1"))[-1])
                 or getattr(node, "bracket", "") == "||"
             )
 
@@ -108,17 +109,22 @@ class Context:
 
     def kinds_at(self, line: Line) -> dict[str, Kind]:
         found = {name: kind for (section, name), kind in self.kinds.items() if section == line.section}
-        return dict.fromkeys(self._stated_matrices[line.section], MATRIX) | found
+        first, *others = line.nodes
+        if (
+            first
+            and is_a_derivative(first)
+            and not any(has_derivative(own) or has_matrix_marks(own) for own in others if own)
+        ):
+            return found  # ∂Z/∂W = A is said of matrices as if they were numbers
+        return dict.fromkeys(self._stated_matrices.get(line.section, ()), MATRIX) | found
 
     @cached_property
     def _stated_matrices(self) -> dict[int, set[str]]:
-        stated: dict[int, set[str]] = defaultdict(set)
-        for line in self.outline.lines:
-            stated[line.section] |= matrices_in(line.chain.before)
-        for line in self.outline.lines:  # F_i may be a row or a column
-            uses = (use for node in line.nodes if node for use in uses_in(node))
-            stated[line.section] -= {use.stem for use in uses if use.below}
-        return stated
+        sections = groupby(self.outline.lines, key=lambda line: line.section)
+        return {
+            section: matrices_in(list(lines), section in self._sections_with_matrices)
+            for section, lines in sections
+        }
 
     def declare(self, name: Node, space: Node, line: Line) -> None:
         declaration, spelling = Declaring(name, space), written(name)
@@ -147,7 +153,7 @@ class Context:
 
     def subjects(self, fact: Fact) -> frozenset[str]:
         """Its stems. `∇L = 0` is also about the names in the formula for L."""
-        if not (fact.is_stationary and is_a_derivative(fact.left)):
+        if not (is_zero(fact.right) and is_a_derivative(fact.left)):
             return fact.stems
         versions = self.definitions.needed(
             [fact.left], self._after(fact.line), lambda v: v.is_general and v.line.number <= fact.line.number

@@ -110,7 +110,7 @@ def keys_in(node: Node) -> frozenset[Key]:
 @lru_cache(CACHE_SIZE)
 def stems_in(node: Node) -> frozenset[str]:
     """Those of its variables: not e, π or a known function."""
-    stems = {key.stem for key in keys_in(node)} - {"e", r"\pi"}
+    stems = {key.stem for key in keys_in(node) if key.below or key.stem not in ("e", r"\pi")}
     return frozenset(
         stem for stem in stems if not (stem.startswith(r"\text") and is_function(stem[6:-1].lower()))
     )

@@ -25,7 +25,13 @@ def renamings(equations: Sequence[Sides]) -> Iterator[Change]:
     for name, step in dict(_stepping(equations)).items():
         yield partial(_with_step, name=name, step=step)
     if moving := {
-        left for left, right in equations if letter(left) and "t" in stems_in(right) and left != _TIME
+        name
+        for left, right in equations
+        for name, *given in [factors_of(left)]
+        if letter(name)
+        and "t" in stems_in(right)
+        and name != _TIME
+        and given in ([], [tree.Group("(", _TIME)])
     }:
         yield partial(_with_time_derivatives, names=moving)
 
@@ -82,7 +88,10 @@ def _with_step(node: Node, name: Node, step: Node) -> Node:
 def _with_time_derivatives(node: Node, names: set[Node]) -> Node:
     """`dx/dt` for `ẋ`, where x has a formula in t."""
     match node:
-        case tree.Accent("dot", name) if name in names:
-            above, below = tree.Juxtaposition((_D, name)), tree.Juxtaposition((_D, _TIME))
+        case tree.Accent("dot" | "ddot" as kind, name) if name in names:
+            sign, time = (
+                own if kind == "dot" else tree.Script(own, None, tree.Number("2")) for own in (_D, _TIME)
+            )
+            above, below = tree.Juxtaposition((sign, name)), tree.Juxtaposition((_D, time))
             return tree.Fraction(above, below, start=node.start, end=node.end)
     return tree.with_children(node, partial(_with_time_derivatives, names=names))

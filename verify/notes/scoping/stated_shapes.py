@@ -1,17 +1,54 @@
 """The names that the running text calls matrices."""
 
 import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
+from derive.meaning import habits
+from derive.meaning.scripts import Evidence
+from derive.meaning.spelling import Written, bare, factors_of, written
+from derive.syntax import tree
+from derive.syntax.tree import Node
+from verify.notes.scoping.forms import uses_in
+from verify.notes.scoping.outline import Line
+
+_MATRIX = r"(?:[Mm]atri(?:x|ces)|矩阵|行列|행렬|матриц[аы])"
+_NUMBERS = habits.SCALAR_CAPITALS | habits.LOSSES | {"I"}
+_MINUS_ONE = tree.Negate(tree.Number("1"))
 _CAPITAL = r"\$(?:\\(?:mathbf|bm|boldsymbol|bf)\b)?\W*([A-Z])\W*\$"
 _NAMES = rf"{_CAPITAL}(?:(?:,|,? and|和|、) ?{_CAPITAL})*"
 _SIZE = r"(?:\$[^$]*\\times[^$]*\$)"
 _ADJECTIVE = r"(?:an?|the|two|any|both|real|square|invertible|symmetric|arbitrary|weight|design|data)"
 _AS_MATRICES = re.compile(
-    rf"(?:[Mm]atri(?:x|ces)|矩阵|行列|행렬|матриц[аы]) ?{_NAMES}"
+    rf"{_MATRIX} ?{_NAMES}"
     rf"|(?<!of ){_NAMES},? (?:(?:is|are|be) |\()(?:(?:{_ADJECTIVE}|{_SIZE}) ){{0,4}}matri(?:x|ces)"
 )
 
 
-def matrices_in(text: str) -> set[str]:
-    """A and B, from "for square matrices $A$ and $B$" or "$A$ is an $n \\times n$ matrix"."""
-    return {name for match in _AS_MATRICES.finditer(text) for name in re.findall(_CAPITAL, match[0])}
+def matrices_in(section: Sequence[Line], has_signs: bool) -> set[str]:
+    """A and B, from "for square matrices $A$ and $B$", or from `A B` in a section that has matrices.
+
+    A name that is seen with an index is left out: F_i may be a row or a column.
+    """
+    text = "\n".join(line.chain.before for line in section)
+    if not (has_signs or re.search(_MATRIX, text)):
+        return set()
+    roots = [node for line in section for node in line.nodes if node]
+    named = {name for match in _AS_MATRICES.finditer(text) for name in re.findall(_CAPITAL, match[0])}
+    multiplied = {name for root in roots for name in _multiplied(root)}
+    return (named | multiplied) - {use.stem for root in roots for use in uses_in(root) if use.below}
+
+
+def _multiplied(root: Node) -> Iterator[str]:
+    """The capitals that are inverted or stand before another. Elsewhere a capital may be a vector."""
+    for part in tree.walk(root):
+        for first, after in pairwise([*map(written, factors_of(part)), None]):
+            if not (first and _is_a_capital(first)):
+                continue
+            is_labelled = all(isinstance(mark, tree.Group) for mark in first.above)
+            if first.above == (_MINUS_ONE,) or (is_labelled and after and _is_a_capital(after)):
+                yield first.stem if first.above == (_MINUS_ONE,) else Evidence.whole(first)
+
+
+def _is_a_capital(name: Written) -> bool:
+    return bool(re.fullmatch("[A-Z]", bare(name.stem))) and bare(name.stem) not in _NUMBERS

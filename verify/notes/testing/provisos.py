@@ -144,6 +144,7 @@ def _of_labels(trial: Trial, inputs: Mapping[str, Entry]) -> Iterator[Condition]
             or _is_in_a_power(trial, name)
             or any(other.startswith(r"\hat") or bare(other) == "p" for other in trial.formula.entries)
         )
+        is_label &= not _divides(trial, name)
         axes = [-1, 0][: len(entry.shape)] if bare(name) in _SHARES else []
         for axis in axes:
             fits = bare(name) not in ("alpha", "gamma", "w")
@@ -206,6 +207,12 @@ def _of_labels(trial: Trial, inputs: Mapping[str, Entry]) -> Iterator[Condition]
                     selects=is_class,
                     case=(frozenset([letter, name]), is_same),
                 )
+
+
+def _divides(trial: Trial, name: str) -> bool:
+    """As a temperature T does."""
+    powers = (power for body in trial.bodies for power in atoms(body, Pow))
+    return any(power.base == Entry(name) and power.exp == -1 for power in powers)
 
 
 def _is_in_a_power(trial: Trial, name: str) -> bool:

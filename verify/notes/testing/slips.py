@@ -112,6 +112,8 @@ def find_slip(trial: Trial, rows: Sequence[Row], kinds: Sequence[str]) -> Slip |
         if place is None:
             return Slip("factor", factor=factor)
         return Slip("sign" if factor == -1 else "term", terms[place], factor * terms[place])
+    if trial.gaps and "exponent" in kinds and fit.factor([inverse := Pow(trial.right, -1)], is_one=True):
+        return Slip("exponent", trial.right, inverse)
     double = None  # an edit that needs a factor too yields to one that does not
     for place, edit in _edits(trial.right, trial, kinds) if len(trial.strangers) < 3 or trial.gaps else ():
         if double and edit.kind not in ("sign", "term"):

@@ -1,0 +1,76 @@
+"""Steps that are said to follow from the equation before them."""
+
+import pytest
+
+NORMAL = r"M^T M c = M^T v"
+STATIONARY = r"\frac{k}{p} - \frac{m}{1 - p} = 0"
+PARABOLA = r"J(w) = g w + \frac12 (h + \lambda) w^2"
+
+# The lines before it, a true last line, and a false one.
+STEPS = {
+    "solved after a word": ([NORMAL, "!Therefore"], "c = (M^T M)^{-1} M^T v", "c = (M M^T)^{-1} M^T v"),
+    "solved after an arrow": (
+        [STATIONARY],
+        r"\Rightarrow p = \frac{k}{k + m}",
+        r"\Rightarrow p = \frac{k m}{k + m^2}",
+    ),
+    "turned upside down": ([r"5 - 2 \mu u = 0"], r"u = \frac{5}{2 \mu}", r"u = \frac{2 \mu}{5}"),
+    "rearranged": (
+        [r"M^T (M c - v) + \alpha c = 0", "!Collecting terms,"],
+        r"(M^T M + \alpha I) c = M^T v",
+        r"(M^T M - \alpha I) c = M^T v",
+    ),
+    "set to zero in words": (
+        [PARABOLA, "!Setting the derivative to zero gives"],
+        r"w^* = -\frac{g}{h + \lambda}",
+        r"w^* = -\frac{g}{h} - \lambda",
+    ),
+    "a gradient with no variable": (
+        [PARABOLA, r"\nabla J = 0"],
+        r"\hat w = -\frac{g}{h + \lambda}",
+        r"\hat w = \frac{g}{h + \lambda}",
+    ),
+    "an optimum in words": (
+        [PARABOLA, "!It is smallest at"],
+        r"w^* = -\frac{g}{h + \lambda}",
+        r"w^* = \frac{g}{h + \lambda}",
+    ),
+    "a slope that vanishes": (
+        [r"\ell(p) = k \log p + m \log (1 - p)", "!Its derivative vanishes where"],
+        STATIONARY,
+        STATIONARY.replace("- \\frac", "+ \\frac"),
+    ),
+    "a weight called pi": (
+        [r"\frac{n_k}{\pi_k} - \lambda = 0", "!So"],
+        r"\pi_k = \frac{n_k}{\lambda}",
+        r"\pi_k = -\frac{n_k}{\lambda}",
+    ),
+}
+
+NO_CLAIM = {
+    "a system": ["x + y = 3 a", "x = 2 y + a"],
+    "a factor left out": ["x (x - y) = 0", "!Hence", "x - y = 0"],
+    "another fact is used": ["x y = a^2", "!So, using the constraint,", "x + y = 2 a"],
+    "a constrained optimum": [
+        r"L(p) = \sum_k n_k \log p_k",
+        "!Subject to the usual constraint, setting the gradient to zero gives",
+        r"p_k = \frac{n_k}{\sum_j n_j}",
+    ],
+}
+
+
+@pytest.mark.parametrize(("before", "true", "false"), STEPS.values(), ids=STEPS)
+def test_a_consequence_is_judged(equations, before, true, false):
+    assert equations(*before, true)[-1].verdict == "holds"
+    assert equations(*before, false)[-1].verdict == "wrong"
+
+
+@pytest.mark.parametrize("lines", NO_CLAIM.values(), ids=NO_CLAIM)
+def test_what_need_not_follow_raises_no_alarm(equations, lines):
+    assert "wrong" not in [finding.verdict for finding in equations(*lines)]
+
+
+def test_the_right_solution_after_a_slip_raises_no_second_alarm(equations):
+    slope = r"\frac{dV}{dk} = 2 (1 - k) a + 2 k b = 0"
+    findings = equations("V = (1 - k)^2 a + k^2 b", slope, r"k = \frac{a}{a + b}")
+    assert [finding.line for finding in findings if finding.verdict == "wrong"] == [2]
