@@ -159,6 +159,7 @@ class Axes:
             found.append((self._slid(windows), windows[0].node))
         if not found:
             is_bare = axis.length is None and not any(span.high is not None for span in axis.spans)
+            is_bare &= not any(self.find(window.array) is root for window in self._windows)
             return axis.fallback() if axis.fallback and is_bare else self._claimed(root)
         extent = found[0][0]
         for other, node in found:

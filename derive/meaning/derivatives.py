@@ -83,7 +83,7 @@ def derivative(rest: deque[Node], scope: Scope, factor: Factor) -> BoundTerm | N
     sub, sup = (head.sub, head.sup) if isinstance(head, tree.Script) else (None, None)
     if _sign(head) == "partial" and isinstance(sub, tree.Number) and (slope := _by_places(head, rest, scope)):
         return slope
-    if sup is not None and (sup != tree.Number("2") or _sign(head) != "nabla"):
+    if sup is not None and (sup != tree.Number("2") or not (sub or _sign(head) == "nabla")):
         raise refuse("this derivative is not supported", head)
     operand = _operand(head, rest, scope, factor)
     if sub is None and _sign(head) == "nabla":

@@ -32,7 +32,10 @@ def expectation(head: Node, rest: deque[Node], scope: Scope) -> BoundTerm | None
     base, brackets = base_of(head), call_brackets(rest[0]) if rest else None
     if not isinstance(base, tree.Symbol) or not rest or not scope.choices.lenient:
         return None
-    if base.name in ("O", "o") and brackets and base.font in ("", "calligraphic", "text", "operator"):
+    is_a_name = head == base and (
+        base.name in scope.symbols.defined or scope.symbols.census.stands_alone(base.name)
+    )
+    if base.name in ("O", "o") and brackets and base.font != "bold" and not is_a_name:
         raise refuse("an order of growth is no algebra", head)
     if head == tree.Symbol("d") and brackets and len(arguments(brackets)) == 1:
         raise refuse("a differential is not supported", head)

@@ -68,6 +68,13 @@ def _prefixed(prefix: Node, item: Node) -> str | None:
     return f"{prefix.name}{' ' * (prefix.name != 'd')}{head.name}{accent}"
 
 
+def _starts_with_a_count(node: tree.Fraction) -> bool:
+    r"""The d of `\frac{x}{d \, r^3}`, with no d above it."""
+    first, *rest = factors_of(node.denominator)
+    is_apart = bool(rest) and first == tree.Symbol("d") and first.end != rest[0].start
+    return is_apart and not any(map(_is_d, tree.walk(node.numerator)))
+
+
 def _with_head(node: Node, head: Node) -> Node:
     if isinstance(node, tree.Script | tree.Prime):
         return replace(node, base=_with_head(node.base, head), start=head.start)
@@ -128,6 +135,10 @@ class Words:
             return replace(
                 node, numerator=self._after_d(node.numerator), denominator=self._after_d(node.denominator)
             )
+        if isinstance(node, tree.Fraction) and _starts_with_a_count(node):
+            count, *others = factors_of(node.denominator)
+            below = side_by_side([count, *factors_of(self.joined(side_by_side(others)))])
+            return replace(node, numerator=self.joined(node.numerator), denominator=below)
         if not isinstance(node, tree.Juxtaposition):
             return tree.with_children(node, self.joined)
         groups, items = list(runs(node.items)), []

@@ -28,6 +28,14 @@ CORRECT = {
         "!The toy set had $n = 4$ points. For the whole set, which has fifty of them, the factor is",
         r"\frac1n = 0.02",
     ],
+    "a condition after a small space": ["f(x) = x^2", r"f'(x) = 2 x \ x > 0"],
+    "two formulas in one row": [r"(a + 1)^2 = a^2 + 2 a + 1 \;\; b = 3"],
+    "a ratio": [r"\frac{1280}{720} = 16:9"],
+    "gradients at points named in words": [
+        "f(x, y) = x^2 + y^2",
+        r"!At the start, $\nabla f = (2, 4)$. After one step, $\nabla f = (1.6, 3.2)$.",
+    ],
+    "a mask": ["!Its entries are 0 or 1, so we may apply it twice:", r"m \odot m \odot h = m \odot h"],
     "a value put in": [r"\hat p_k = \frac{n_k}{\lambda} = \frac{n_k}{n}"],
     "a solution in running text": [
         r"N_k = \sum_n r_{nk}",

@@ -42,6 +42,8 @@ STEPS = {
     ],
     "by a logarithm": ["k = s^3", r"\frac{\partial k}{\partial \log s} = 3 s^«3¦2»"],
     "by a primed transpose": ["Q = b'X'Xb", r"\frac{\partial^2 Q}{\partial b \partial b'} = «2¦» X'X"],
+    "the identity": [r"H v = \lambda v", r"(I - \eta H) v = (1 «-¦+» \eta \lambda) v"],
+    "a macro after a command": [r"\newcommand{\x}{x} \frac{d}{dx} \sin\x = «¦-»\cos\x"],
     "third derivative": [r"f(x) = \sin 2x", r"f'''(x) = «-¦»8 \cos 2x"],
     "fourth derivative": ["f(x) = x^6", "f''(x) = 30 x^4", "f^{(4)}(x) = «360¦120» x^2"],
     "mixed third derivative": [r"\frac{\partial^3}{\partial x^2 \partial y} x^3 y^2 = «12¦6» x y"],
@@ -89,6 +91,29 @@ FIRM = {
         r"L = \|y - t\|^2",
         r"\frac{\partial L}{\partial W} = \frac{\partial L}{\partial y} x^T",
         r"\frac{\partial L}{\partial U} = \frac{\partial L}{\partial y} «h¦x»^T",
+    ],
+    "a stride": [
+        r"y_i = \sum_{k=0}^{K-1} h_k x_{2i+k}",
+        r"\frac{\partial L}{\partial h_k} = \sum_i \frac{\partial L}{\partial y_i} x_{«2¦»i+k}",
+    ],
+    "one tap of a kernel": [
+        r"y_t = \sum_{k=0}^2 w_k x_{t+k}",
+        r"\frac{\partial y_t}{\partial w_j} = x_{t«+¦-»j}",
+    ],
+    "two subscripts for a slope": ["u = x^3 t", "u_{xx} = «6¦3» x t"],
+    "a prime and a subscript": ["z = x^2 y^3", "z'_y = «3¦2» x^2 y^2"],
+    "a squared operator": ["f(x, y) = x y^4", r"\partial_y^2 f = «12¦4» x y^2"],
+    "grad": ["f(x, y) = x y^2", r"\operatorname{grad} f = (y^2, «2¦» x y)"],
+    "unit vectors": ["f(x, y) = x - y^2", r"\vec\nabla f = \hat\imath «-¦+» 2 y \hat\jmath"],
+    "at a point": ["w = s^2 t", r"\left. \frac{\partial w}{\partial s} \right|_{s = 2, t = 3} = «12¦6»"],
+    "at a pair": ["w = s^2 t", r"\frac{\partial w}{\partial t} \Big|_{(s, t) = (3, 1)} = «9¦6»"],
+    "an operator's font": [r"\operatorname{NLL} = s^3", r"\frac{d \operatorname{NLL}}{ds} = «3¦2» s^2"],
+    "a gate called o": [r"h = o \tanh c", r"\frac{\partial h}{\partial c} = o (1 «-¦+» \tanh^2 c)"],
+    "a count called d": [r"y = \frac{1}{d \, r}", r"\frac{\partial y}{\partial r} = «-¦»\frac{1}{d \, r^2}"],
+    "a factor inside a bracket": [r"w - \eta (g + \lambda w) = (1 - «\eta¦» \lambda) w - \eta g"],
+    "an upstream slope": [
+        r"a = \tanh z",
+        r"\frac{\partial L}{\partial z} = \frac{\partial L}{\partial a} «(1 - a^2)¦z (1 - z)»",
     ],
 }
 STEPS |= FIRM
@@ -139,6 +164,13 @@ def test_a_slip_is_wrong(equations, name):
 def test_a_path_that_is_left_out_is_named(equations, step, condition):
     assert (
         equations("y = w x", "R = w^2", "L = (y - t)^2 + R", step)[-1].message == f"true only if {condition}"
+    )
+
+
+def test_a_derivative_of_a_replaced_formula_names_its_line(equations):
+    assert (
+        equations("f(x) = x^2", "f(x) = x^3", "f'(x) = 2 x")[-1].message
+        == "true only if f is still as on line 1"
     )
 
 

@@ -15,6 +15,12 @@ STEPS = {
         r"\Rightarrow p = \frac{k m}{k + m^2}",
     ),
     "turned upside down": ([r"5 - 2 \mu u = 0"], r"u = \frac{5}{2 \mu}", r"u = \frac{2 \mu}{5}"),
+    "one unknown": (["3 x + 1 = 7"], r"\Rightarrow x = 2", r"\Rightarrow x = 3"),
+    "the end of a derivation": (
+        [STATIONARY, "k (1 - p) = m p"],
+        r"p = \frac{k}{k + m}",
+        r"p = \frac{k m}{k + m^2}",
+    ),
     "rearranged": (
         [r"M^T (M c - v) + \alpha c = 0", "!Collecting terms,"],
         r"(M^T M + \alpha I) c = M^T v",
@@ -49,6 +55,7 @@ STEPS = {
 
 NO_CLAIM = {
     "a system": ["x + y = 3 a", "x = 2 y + a"],
+    "a rounded root": ["x^2 + x = 3", "!So", "x = 1.3"],
     "a factor left out": ["x (x - y) = 0", "!Hence", "x - y = 0"],
     "another fact is used": ["x y = a^2", "!So, using the constraint,", "x + y = 2 a"],
     "a constrained optimum": [

@@ -26,6 +26,7 @@ _SPECIAL_CASE = re.compile(rf"(\b({_SUPPOSING}|{_RESTRICTING})\b|假设|若|如�
 # Anywhere in the section, these change the rules of algebra, or give the letters a property.
 _OTHER_ALGEBRA = re.compile(
     r"\bmod(ulo|ular)?\b|binary (add|arith|number)|octal|\bhex(adec|\b)|\bXOR\b|Boolean|finite field|GF\("
+    r"|(zero or one|0 or 1)\b.*\b(twice|squar)"
     r"|cross product|quaternion|dimensional analysis|natural units|idempotent|roots? of unity|golden ratio",
     re.I,
 )

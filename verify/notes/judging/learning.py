@@ -119,9 +119,8 @@ def _note_fact(step: Judged, context: Context) -> None:
     is_symmetry = bool(written(left) and written(right)) and stems_in(left) == stems_in(right)
     if (link.named is None and (sources or (is_stated and is_equation))) or (is_stated and is_symmetry):
         is_set_to_zero = is_zero(right) and first is not None and has_derivative(first)
-        context.facts.append(
-            Fact(left, right, link.line, is_set_to_zero or any(f.is_stationary for f in sources))
-        )
+        is_stationary = is_set_to_zero or any(fact.is_stationary for fact in sources)
+        context.facts.append(Fact(left, right, link.line, is_stationary, bool(sources)))
 
 
 def _note_ends(steps: list[Judged], context: Context) -> None:

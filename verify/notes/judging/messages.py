@@ -23,6 +23,7 @@ from verify.notes.judging.verdict import Role
 from verify.notes.scoping.forms import is_a_derivative
 from verify.notes.scoping.limits import APPROACH
 from verify.notes.scoping.outline import Line, derivatives_in
+from verify.notes.scoping.versions import Version
 from verify.notes.testing.points import Draw
 from verify.notes.testing.rounding import ROUNDING
 from verify.notes.testing.slips import Slip
@@ -72,6 +73,11 @@ def _how_it_holds(trial: Trial) -> str:
 def older_definitions(trial: Trial) -> str:
     lines = _lines([version.line for version in trial.setting.versions])
     return f"true only with the definitions on {lines}, which the text has replaced"
+
+
+def as_defined_before(versions: Sequence[Version]) -> str:
+    names = listed([version.key.stem for version in versions])
+    return f"{names} is still as on {_lines([version.line for version in versions])}"
 
 
 def repeating(source: Line) -> str:

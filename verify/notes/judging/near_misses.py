@@ -111,6 +111,8 @@ def _may_tell(link: Link, role: Role, trial: Trial) -> bool:
     """Whether a repair under this reading would show anything."""
     if any(version.is_value for version in trial.setting.versions) or is_inconsistent(trial):
         return False
+    if is_number(link.right) and is_number(link.context.results.get(link.left, link.left)):
+        return False  # a second value, at another point
     if trial.has_dead_derivative or (trial.gaps and trial.left.has(Partial)):
         return False
     if trial.setting.omits and any(

@@ -17,6 +17,7 @@ from verify.notes.scoping.outline import Line
 from verify.notes.scoping.versions import Version
 from verify.notes.testing.trial import Trial
 
+_NEARLY = 0.1
 _CONCLUDING = re.compile(
     r"\b(therefore|thus|hence|so|solv\w+|rearrang\w+|collect\w*|multipl\w+|divid\w+|implies|equivalently"
     r"|gives|yields|we (get|obtain|find)|daher|somit|donc|por (lo )?tanto|отсюда)\b"
@@ -79,17 +80,30 @@ def claims_to_follow(link: Link, examination: Examination) -> bool:
     if trial.arbitrary or trial.choices.doubts or has_derivative(link.left) or has_derivative(link.right):
         return False
     own, theirs = _inputs(trial)
-    if len(own) < 2 or not own <= theirs:
+    is_a_value = link.named is link.left and is_number(link.right) and len(theirs) == 1
+    if not own <= theirs or (_may_be_rounded(link, trial) if is_a_value else len(own) < 2):
         return False
     if link.named and equation is link.equation and equation.is_stationary:
-        is_a_formula = line.chain.displayed and not (is_number(link.right) or written(link.right))
-        return is_a_formula and not context.is_solved_since(equation, line, stems_in(link.left))
+        is_an_answer = line.chain.displayed or unmarked(link.left) != link.left
+        is_an_answer &= is_a_value or not (is_number(link.right) or written(link.right))
+        return is_an_answer and not context.is_solved_since(equation, line, stems_in(link.left))
     words = "" if equation.line.chain.formula == line.chain.formula else line.chain.before
-    is_concluded = (line.chain.follows or _CONCLUDING.search(words)) and not _BRINGING_IN.search(words)
+    # With no word between them, two equations in numbers may be a system.
+    goes_on = link.named and not words.strip(" ,.") and (equation.is_derived or trial.untyped)
+    is_concluded = (line.chain.follows or goes_on or _CONCLUDING.search(words)) and not _BRINGING_IN.search(
+        words
+    )
     is_next = equation.line.number + 1 == line.number and len(words) < 100
     return bool(is_concluded and is_next and own == theirs) and not (
         trial.setting.omits or _implies(link, equation, trial)
     )
+
+
+def _may_be_rounded(link: Link, trial: Trial) -> bool:
+    """Whether a root is near the value, or the value is a bound such as 0, or there are several unknowns."""
+    rows = [*trial.first_rows, *trial.other_rows]
+    is_near = any(abs(row.left - row.right) < _NEARLY * abs(row.left) for row in rows)
+    return is_near or is_zero(link.right) or bool(trial.formula.sizes)
 
 
 def _inputs(trial: Trial) -> tuple[set[str], set[str]]:

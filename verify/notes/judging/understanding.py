@@ -5,7 +5,7 @@ from dataclasses import replace
 from sympy import Pow
 
 from derive.core.contents import atoms
-from derive.core.nodes import Arbitrary, Entry, Partial, Total, free_indices, walk
+from derive.core.nodes import Arbitrary, Entry, Partial, free_indices, walk
 from derive.meaning import habits
 from derive.meaning.derivatives import starts_a_derivative
 from derive.meaning.inference import SHAPES
@@ -161,12 +161,9 @@ def _loses_an_entry(link: Link) -> bool:
 def _is_a_plain_derivative(link: Link, trial: Trial) -> bool:
     if trial.has_dead_derivative or any(trial.vanishes(side) for side in ("left", "right")):
         return False
-    if (
-        is_number(link.right)
-        and isinstance(getattr(trial.left, "of", trial.left), Entry)
-        and not trial.is_constant
-    ):
-        return False  # an equation to solve
+    is_of_a_name = isinstance(getattr(trial.left, "of", trial.left), Entry) or bool(trial.untyped)
+    if is_number(link.right) and is_of_a_name and trial.inputs_of(trial.left) and not trial.is_constant:
+        return False  # an equation to solve, or a value at a point that the text names in words
     if (
         isinstance(factors_of(link.left)[0], tree.Prime)
         and trial.inputs_of(trial.left)
@@ -191,7 +188,7 @@ def _is_a_plain_derivative(link: Link, trial: Trial) -> bool:
         others = [
             name for name in trial.arbitrary if name not in unknown and bare(name) not in habits.ACTIVATIONS
         ]
-        return len(unknown) == 1 and not others and (trial.has(Total) or link.is_anew)
+        return len(unknown) == 1 and not others
     return not trial.arbitrary
 
 

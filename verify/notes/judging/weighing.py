@@ -23,6 +23,7 @@ from verify.notes.judging.staleness import may_have_moved_on
 from verify.notes.judging.understanding import is_understood
 from verify.notes.judging.verdict import Grounds, Role, verdict
 from verify.notes.scoping.forms import has_derivative, is_number, is_zero, stems_in, uses_in
+from verify.notes.scoping.versions import Version
 from verify.notes.testing.provisos import SYMMETRIC, Case, Condition, in_all_cases
 from verify.notes.testing.trial import Trial
 
@@ -39,6 +40,8 @@ def weigh(link: Link, role: Role, examination: Examination) -> Judged:
                 own.text for _, own in repairs.conditions(lambda c: c.fits and c.stated_by is SYMMETRIC)
             )
             return _given_that(link, role, repairs) or _conditional(link, role, next(plainer, condition))
+        if old := _replaced_definitions(link, examination, trial):
+            return _conditional(link, role, messages.as_defined_before(old))
         return Judged(link, verdict(Grounds(role, "agrees")), messages.holding(trial), trial)
     main, repairs = examination.main, Repairs(examination)
     if main is None and not any(isinstance(error, Misfit) for error in examination.errors):
@@ -103,6 +106,20 @@ def _weigh_failure(link: Link, role: Role, repairs: Repairs) -> Judged:
     if verdict(evidence) != "wrong":
         return _undecided(link, role, examination, evidence, reason or messages.MOVED_ON)
     return Judged(link, "wrong", messages.wrong(examination, role, miss))
+
+
+def _replaced_definitions(link: Link, examination: Examination, trial: Trial) -> list[Version]:
+    """Those that a derivative needs, though it is plainly false of the formula just before it."""
+    main, context = examination.main, link.context
+    if link.role != "derivative" or trial.setting.is_likely or main is None or main.has_loose_ends:
+        return []
+    latest = [own for own in main.setting.versions if context.are_close(own.line, link.line, 0)]
+    return [
+        old
+        for old in trial.setting.versions
+        if any(new.left == old.left and old.line.chain.formula < new.line.chain.formula for new in latest)
+        and not old.restates
+    ] * (not main.has_dead_derivative)
 
 
 def _follows_its_definition(link: Link, old: Trial) -> bool:

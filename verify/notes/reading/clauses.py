@@ -6,7 +6,13 @@ from itertools import pairwise
 
 from derive.syntax import Token
 from derive.syntax.statement_ends import OPERATORS, continues, has_relation, with_depths
-from verify.notes.reading.remarks import is_consequence, is_words, without_labels, without_remarks
+from verify.notes.reading.remarks import (
+    is_consequence,
+    is_words,
+    with_doubtful_joints,
+    without_labels,
+    without_remarks,
+)
 
 _LAYOUT = {"row", "gap", "cell"}
 _LISTING = ("and", "or", "then", "et", "und", "also")
@@ -136,7 +142,7 @@ def _cleaned(tokens: list[Token], source: str) -> list[Token]:
         between_factors = tokens[place + 1].kind not in ("break", "close", "punctuation", "text", "relation")
         if token[:2] == ("punctuation", ".") and between_factors and tokens[place - 1].kind != "punctuation":
             tokens[place] = token._replace(kind="times", text="cdot")
-    return without_labels(_unwrapped(_with_case_columns(tokens)), source)
+    return with_doubtful_joints(without_labels(_unwrapped(_with_case_columns(tokens)), source), source)
 
 
 def _with_dotted_products(tokens: list[Token]) -> list[Token]:

@@ -28,6 +28,7 @@ _LABEL = re.compile(
     )\s*(?:\\right|\\[bB]igg?r?)?\s*[)\]）]""",
     re.VERBOSE,
 )
+_TYPED_SPACE = re.compile(r"\\[ ;:]|~|\\(?:en)?space")
 _SPACE = re.compile(r"\\[ ;:]|~|\\(?:en)?space|\xa0|  ")
 _LAYOUT = ("gap", "cell", "row")
 
@@ -78,6 +79,32 @@ def without_remarks(tokens: list[Token], source: str) -> list[Token]:
                 kept[start:] = [token._replace(kind="break", text="gap")]
             has_words &= bool(opened)
     return kept
+
+
+def with_doubtful_joints(tokens: list[Token], source: str) -> list[Token]:
+    r"""Mark what may start another formula after small spaces, as in `= 2x \ \ x > 0`, and ratios."""
+    result = list(tokens)
+    outside = [place for place, (depth, _) in enumerate(with_depths(tokens)) if depth == 0]
+    relation: Token | None = None
+    joint: tuple[int, int] | None = None  # the place after the last spaces in this member, and their number
+    for place in outside:
+        before, token, after = tokens[place - 1], tokens[place], tokens[place + 1 : place + 2]
+        if token[:2] == ("relation", ":") and relation and after and before.kind == after[0].kind == "number":
+            result[place] = token._replace(kind="doubtful", text=f":{after[0].text}")
+        elif token.kind in ("relation", "break", "punctuation", "text", "word") and token.text != "mid":
+            if (
+                joint
+                and token.kind == "relation"
+                and (joint[1] > 1 or (token.text != "=" and joint[0] == place - 1))
+            ):
+                result[joint[0]] = tokens[joint[0]]._replace(kind="doubtful")
+            relation, joint = token if token.kind == "relation" else None, None
+        elif (
+            relation and before.kind in ("letter", "number", "close") and token.kind in ("letter", "command")
+        ):
+            spaces = len(_TYPED_SPACE.findall(source, before.end, token.start))
+            joint = (place, spaces) if spaces else joint
+    return result
 
 
 def _starts_a_remark(token: Token) -> bool:

@@ -10,6 +10,7 @@ from derive.meaning.statements import Declaring, Defining, Statements
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.scoping.aliases import through_variables
+from verify.notes.scoping.bars import at_its_point
 from verify.notes.scoping.context import Context, Fact
 from verify.notes.scoping.forms import (
     Key,
@@ -65,7 +66,7 @@ def assemble(
         labels=labels,
         has_primed_transposes=context.outline.has_primed_transposes,
     )
-    return Setting(statements, tuple(versions), tuple(facts), omits)
+    return Setting(at_its_point(statements), tuple(versions), tuple(facts), omits)
 
 
 def _upper_bounds(roots: list[Node]) -> set[Key]:

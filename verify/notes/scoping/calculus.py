@@ -49,14 +49,44 @@ def functions_among(lefts: Iterable[Node]) -> dict[Node, set[Node]]:
     return {head: own for head, own in found.items() if head in _FUNCTIONS and own <= _COORDINATES}
 
 
+def formulas_with_slopes(
+    equations: Iterable[tuple[Node, Node]], roots: Iterable[Node]
+) -> dict[Node, set[Node]]:
+    """The coordinates in each `u = ...` for which the text has `u_{xx}` or `u′_x`.
+
+    Alone, `u_x` may be a component.
+    """
+    shown = {
+        base_of(part)
+        for root in roots
+        for part in tree.walk(root)
+        if (below := _coordinates_below(part)) and (len(below) == 2 or _is_primed(part))
+    }
+    found: dict[Node, set[Node]] = defaultdict(set)
+    for left, right in equations:
+        name = factors_of(left)[0]
+        if name in shown and name not in map(base_of, tree.walk(right)):
+            found[name] |= _COORDINATES.intersection(tree.walk(right))
+    return found
+
+
+def _coordinates_below(node: Node) -> list[Node]:
+    script = node.base if isinstance(node, tree.Prime) else node
+    below = items(script.sub) if isinstance(script, tree.Script) and script.sup is None else []
+    return below if len(below) < 3 and _COORDINATES.issuperset(below) else []
+
+
+def _is_primed(node: Node) -> bool:
+    return isinstance(node, tree.Prime) or isinstance(getattr(node, "base", None), tree.Prime)
+
+
 def with_slopes(node: Node, functions: Mapping[Node, set[Node]]) -> Node:
-    """`∂f/∂x` for `f_x`."""
-    match node:
-        case tree.Script(head, tree.Node() as below, None) if {*items(below)} <= functions.get(head, set()):
-            variables = items(below)
-            sign = tree.Script(_PARTIAL, None, tree.Number("2")) if len(variables) == 2 else _PARTIAL
-            by = side_by_side([part for variable in variables for part in (_PARTIAL, variable)])
-            return tree.Fraction(tree.Juxtaposition((sign, head)), by, start=node.start, end=node.end)
+    """`∂f/∂x` for `f_x` and `f′_x`."""
+    head, variables = base_of(node), _coordinates_below(node)
+    if variables and {*variables} <= functions.get(head, set()):
+        sign = tree.Script(_PARTIAL, None, tree.Number("2")) if len(variables) == 2 else _PARTIAL
+        by = side_by_side([part for variable in variables for part in (_PARTIAL, variable)])
+        return tree.Fraction(tree.Juxtaposition((sign, head)), by, start=node.start, end=node.end)
     return tree.with_children(node, partial(with_slopes, functions=functions))
 
 

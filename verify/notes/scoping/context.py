@@ -44,6 +44,7 @@ class Fact:
     right: Node
     line: Line
     is_stationary: bool = False  # a derivative was set to zero, here or in an equation that this follows from
+    is_derived: bool = False  # a test has shown that it follows from an earlier one
 
     @property
     def stems(self) -> frozenset[str]:

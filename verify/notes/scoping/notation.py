@@ -87,6 +87,10 @@ class Notation:
                     entry := written(inside)  # the data `\{x_n\}_{n=1}^N`
                 ) and entry.below:
                     return base_of(inside)
+                case tree.Accent("vec", tree.Symbol("nabla") as nabla):
+                    return nabla
+                case tree.Symbol("grad", "operator"):
+                    return replace(node, name="nabla")
                 case tree.Script(tree.Number("0") as zero, tree.Node(), None):
                     return zero
                 case tree.Script():

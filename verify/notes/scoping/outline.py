@@ -23,7 +23,8 @@ from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.reading.document import Member, MemberChain, Notes
 from verify.notes.scoping import losses
-from verify.notes.scoping.calculus import functions_among, with_calls, with_slopes
+from verify.notes.scoping.calculus import formulas_with_slopes, functions_among, with_calls, with_slopes
+from verify.notes.scoping.components import with_components
 from verify.notes.scoping.forms import differentiated, is_a_derivative
 from verify.notes.scoping.notation import Notation
 from verify.notes.scoping.renaming import Change, renamings
@@ -93,9 +94,10 @@ def outline(document: Notes) -> Outline:
     lefts = [line.nodes[0] for line in lines if line.nodes[0] and line.nodes[1:]]
     changes: list[Change] = [
         *renamings(equations),
+        with_components,
         partial(losses.with_losses, names=losses.undefined_among(lefts)),
     ]
-    if functions := functions_among(lefts):
+    if functions := formulas_with_slopes(equations, nodes) | functions_among(lefts):
         changes.append(partial(with_slopes, functions=functions))
     for line in lines:
         for change in changes:

@@ -7,7 +7,7 @@ from functools import partial
 from derive.meaning.spelling import factors_of, items, letter, side_by_side, terms_of
 from derive.syntax import tree
 from derive.syntax.tree import Node
-from verify.notes.scoping.forms import is_number, stems_in, uses_in
+from verify.notes.scoping.forms import is_number, replaced, stems_in, uses_in
 
 Sides = tuple[Node, Node]  # the first two members of a chain
 Change = Callable[[Node], Node]
@@ -22,6 +22,9 @@ def renamings(equations: Sequence[Sides]) -> Iterator[Change]:
         factors_of(left)[-1] == _PI and _names_it(left) and not _may_be_pi(right) for left, right in equations
     ):
         yield _with_own_pi
+    operators = [left for left, _ in equations if isinstance(left, tree.Symbol) and left.font == "operator"]
+    if words := dict[Node, Node]((name, replace(name, font="text")) for name in operators):
+        yield partial(replaced, changes=words)  # `\operatorname{NLL} = ...` names a number
     for name, step in dict(_stepping(equations)).items():
         yield partial(_with_step, name=name, step=step)
     if moving := {

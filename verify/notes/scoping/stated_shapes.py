@@ -31,12 +31,22 @@ def matrices_in(section: Sequence[Line], has_signs: bool) -> set[str]:
     A name that is seen with an index is left out: F_i may be a row or a column.
     """
     text = "\n".join(line.chain.before for line in section)
-    if not (has_signs or re.search(_MATRIX, text)):
-        return set()
     roots = [node for line in section for node in line.nodes if node]
+    has_matrices = has_signs or re.search(_MATRIX, text)
     named = {name for match in _AS_MATRICES.finditer(text) for name in re.findall(_CAPITAL, match[0])}
-    multiplied = {name for root in roots for name in _multiplied(root)}
-    return (named | multiplied) - {use.stem for root in roots for use in uses_in(root) if use.below}
+    named.update(name for root in roots for name in _beside_the_identity(root))
+    named.update(name for root in roots if has_matrices for name in _multiplied(root))
+    return named - {use.stem for root in roots for use in uses_in(root) if use.below}
+
+
+def _beside_the_identity(root: Node) -> Iterator[str]:
+    """The H of `(I − η H)`."""
+    for part in tree.walk(root):
+        match part:
+            case tree.Group("(", tree.Add((tree.Symbol("I"), other) | (other, tree.Symbol("I")))):
+                yield from [name.stem for name in uses_in(other) if _is_a_capital(name) and not name.above][
+                    :1
+                ]
 
 
 def _multiplied(root: Node) -> Iterator[str]:

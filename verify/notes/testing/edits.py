@@ -112,6 +112,12 @@ def _as_part(whole: Expr, part: Expr, scope: list[Index], trial: Trial) -> Itera
     if whole.is_Add or (isinstance(whole, Cases) and part is not whole.args[0] and part not in (0, 1)):
         yield "sign", -part if part.is_Number else _times(S.NegativeOne, part)
         yield "term", _times(S(2), part)
+        numbers = [
+            entry
+            for name, entry in trial.formula.inputs.items()
+            if not entry.shape and name not in trial.hidden
+        ]
+        yield from (("lost factor", _times(entry, part)) for entry in numbers * (len(numbers) < 5))
     elif whole.is_Mul and (names(part) or isinstance(part, Size)):
         yield "extra factor", S.One
         if not part.is_Pow and not has(part, Delta):

@@ -18,6 +18,7 @@ from derive.core.number_systems import QUICK
 
 MOST_ENTRIES = 2_000  # in the inputs of one point
 _STEPS = 21  # towards a point at which the facts hold
+_MOST_GROWTH = 3  # rounds of lengthening an axis
 _MET = 1e-13
 _SPARE_DIRECTIONS = 3
 
@@ -84,6 +85,9 @@ class Sampler:
         self.formula, self.zeros, self.gaps = formula, zeros, gaps
         bodies = [definition.body for definition in formula.definitions]
         self._least = formula.least_sizes()
+        self._windows = [
+            size for size in formula.sizes if size.length is not None and not size.length.is_number
+        ]
         self._is_inverted = any(has(body, Inverse, Determinant) for body in bodies)
         tests = (g for body in bodies for g in atoms(body, Guard) if g.relation in ("=", "neq"))
         # max(0, u) = 0 is true on a whole branch, and whole numbers would only land on its edge.
@@ -92,7 +96,9 @@ class Sampler:
     def point(self, draw: Draw, seed: int) -> Point:
         """Raises Undefined if the facts cannot be met from there."""
         formula, random = self.formula, Random(seed)
-        empty = Point(formula, self._sizes(draw), {}, swing=draw.swing)
+        empty = Point(
+            formula, self._with_room(self._sizes(draw), min(*draw.lengths, 2)), {}, swing=draw.swing
+        )
         if any(empty.length(size) < 1 for size in formula.sizes):
             raise Undefined("an axis has no entries")
         if sum(prod(map(empty.length, entry.shape)) for entry in formula.entries.values()) > MOST_ENTRIES:
@@ -112,6 +118,19 @@ class Sampler:
             size: int(size.name) if size.name.isdigit() else max(turns[kind], self._least.get(size, 0))
             for size, kind in free.items()
         }
+
+    def _with_room(self, sizes: dict[Size, int], least: int) -> dict[Size, int]:
+        """A window that fits in one place only would hide its stride and its direction."""
+
+        def shortfall(trial: dict[Size, int]) -> int:
+            point = Point(self.formula, trial, {})
+            return sum(max(least - point.length(size), 0) for size in self._windows)
+
+        for _ in range(_MOST_GROWTH if self._windows else 0):
+            longer = [{**sizes, size: sizes[size] + 1} for size in sizes if not size.name.isdigit()]
+            longer += [{**sizes, size: sizes[size] + 3} for size in sizes if not size.name.isdigit()]
+            sizes = min([sizes, *longer], key=shortfall)
+        return sizes
 
     def _array(self, name: str, empty: Point, draw: Draw, random: Random) -> np.ndarray:
         axes = self.formula.inputs[name].shape

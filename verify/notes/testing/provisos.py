@@ -347,6 +347,12 @@ def holds_for_one_term(trial: Trial) -> bool:
         for side in (trial.left, trial.right)
     ]
     tables = (trial.rows_at(Draw(0.2, 0.9, lengths)) for lengths in [(1, 2, 3), (2, 1, 3), (3, 2, 1)])
+    own = free_indices(trial.left) & set(trial.letters.values())
+
+    def says_something(row: Row) -> bool:
+        """With one entry on its own axes, any index would do."""
+        return abs(row.left) > row.slack and all(row.point.length(index.size) > 1 for index in own)
+
     return counts[0] > counts[1] and any(
-        all_agree(rows) and any(abs(row.left) > row.slack for row in rows) for rows in tables
+        all_agree(rows) and any(map(says_something, rows)) for rows in tables
     )

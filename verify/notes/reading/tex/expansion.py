@@ -8,7 +8,7 @@ from derive.syntax.vocabulary import DISPLAY_ENVIRONMENTS
 from verify.notes.reading import marks
 from verify.notes.reading.tex.defining import DEFINERS, definitions
 from verify.notes.reading.tex.input import COMMAND, Frame, Input
-from verify.notes.reading.tex.macros import Macro, Macros, Parameter
+from verify.notes.reading.tex.macros import ENDS_IN_A_COMMAND, Macro, Macros, Parameter
 from verify.notes.reading.traced import Traced
 
 MAX_DEPTH = 20
@@ -95,7 +95,11 @@ class _Expansion:
             elif name in ("}", r"\endgroup"):
                 macros.close(is_brace=True)
             elif name in macros.defined or name in _ACTIVE or match.start() in frame.skips:
-                self.output.append(frame.content[start : match.start()])
+                self.output.append(before := frame.content[start : match.start()])
+                if ENDS_IN_A_COMMAND.search(
+                    before.text[-40:]
+                ):  # or it would run into the macro's first letter
+                    self.output.append(Traced.at(" ", frame.content.origins[match.start()]))
                 frame.position = match.end()
                 return match
             elif match["environment"] and self.is_tex and match["environment"] != "document":

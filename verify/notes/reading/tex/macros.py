@@ -11,7 +11,7 @@ from verify.notes.reading.traced import Traced
 
 _SPECIFIER = re.compile(r"[+!]|([mosg])|([OG])\{((?:[^{}]|\{[^{}]*\})*)\}|([dr])(\S\S)|\S")
 _PARAMETER = re.compile(r"(##|#[1-9])")
-_ENDS_IN_A_COMMAND = re.compile(r"\\[a-zA-Z]+\Z")
+ENDS_IN_A_COMMAND = re.compile(r"\\[a-zA-Z]+\Z")
 _MOST_GROUPS = 255  # as in TeX
 NO_VALUE = "-NoValue-"  # what xparse passes for an optional argument that was not given
 
@@ -76,7 +76,7 @@ class Macro:
                 parts.append(arguments[int(piece[1]) - 1])
             else:
                 parts.append(Traced.at("#" if piece == "##" else piece, origin))
-            if _ENDS_IN_A_COMMAND.search(parts[-1].text[-40:]):
+            if ENDS_IN_A_COMMAND.search(parts[-1].text[-40:]):
                 parts.append(Traced.at(" ", origin))  # or it would run into a letter after it
         return Traced.join(parts)
 

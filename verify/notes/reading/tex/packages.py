@@ -99,6 +99,8 @@ DEFAULTS = _table(
         "pmatrix matrix": ("m", r"\begin{pmatrix}#1\end{pmatrix}"),
         "texorpdfstring": ("m m", "#1"),
         "class cssId style htmlClass htmlId htmlStyle": ("m m", "{#2}"),
+        "imath": "i",
+        "jmath": "j",
         "cancelto": ("m m", "{#2}"),
         "xlongequal": ("o m", "="),
         "bbox": ("o m", "{#2}"),
