@@ -47,6 +47,7 @@ STEPS = {
     "third derivative": [r"f(x) = \sin 2x", r"f'''(x) = «-¦»8 \cos 2x"],
     "fourth derivative": ["f(x) = x^6", "f''(x) = 30 x^4", "f^{(4)}(x) = «360¦120» x^2"],
     "mixed third derivative": [r"\frac{\partial^3}{\partial x^2 \partial y} x^3 y^2 = «12¦6» x y"],
+    "the square of a slope": ["f(x, y) = x^3 - 3 x y + y^3", "D = f_{xx} f_{yy} - f_{xy}^2 = 36 x y «-¦+» 9"],
     "limit at infinity": [r"\lim_{x \to \infty} \frac{3 x + 1}{x + 2} = «3¦\frac12»"],
     "limit from one side": [r"\lim_{x \to 0^-} \frac{|x|}{x} = «-¦»1"],
 }

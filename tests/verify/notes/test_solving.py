@@ -46,6 +46,11 @@ STEPS = {
         STATIONARY,
         STATIONARY.replace("- \\frac", "+ \\frac"),
     ),
+    "a rounded coefficient": (
+        [r"e^{-\lambda t} = \frac12", "!Therefore"],
+        r"t = \frac{0.693}{\lambda}",
+        r"t = \frac{1.386}{\lambda}",
+    ),
     "a weight called pi": (
         [r"\frac{n_k}{\pi_k} - \lambda = 0", "!So"],
         r"\pi_k = \frac{n_k}{\lambda}",
@@ -58,6 +63,9 @@ NO_CLAIM = {
     "a rounded root": ["x^2 + x = 3", "!So", "x = 1.3"],
     "a factor left out": ["x (x - y) = 0", "!Hence", "x - y = 0"],
     "another fact is used": ["x y = a^2", "!So, using the constraint,", "x + y = 2 a"],
+    "a constant renamed": [r"\ln y = k x + C", "!Hence", "y = C e^{k x}"],
+    "the normal after the tangent": ["y - 4 = 5 (x - 1)", "!So", "y = 5 x - 1", r"y - 4 = -\frac15 (x - 1)"],
+    "another case": ["v^2 = 2 g h", r"v = \sqrt{2 g h}", "!On the Moon,", r"v^2 = \frac{g h}{3}"],
     "a constrained optimum": [
         r"L(p) = \sum_k n_k \log p_k",
         "!Subject to the usual constraint, setting the gradient to zero gives",
@@ -81,3 +89,36 @@ def test_the_right_solution_after_a_slip_raises_no_second_alarm(equations):
     slope = r"\frac{dV}{dk} = 2 (1 - k) a + 2 k b = 0"
     findings = equations("V = (1 - k)^2 a + k^2 b", slope, r"k = \frac{a}{a + b}")
     assert [finding.line for finding in findings if finding.verdict == "wrong"] == [2]
+
+
+def test_a_value_in_running_text_is_judged(equations):
+    before = "G(x) = 60 x - 2 x^2", "G'(x) = 60 - 4 x = 0"
+    assert equations(*before, "!So $x = 20$.")[-1].verdict == "wrong"
+    assert "wrong" not in [finding.verdict for finding in equations(*before, "!So $x = 15$.")]
+
+
+def test_a_new_equation_sets_the_old_solution_aside(equations):
+    block = r"m g h = \frac12 m v^2", r"v = \sqrt{2 g h}"
+    assert equations(*block, r"m g h = \frac34 m v^2", r"v^2 = \frac43 g h")[-1].verdict == "holds"
+
+
+def test_a_step_is_not_confirmed_by_its_own_solution(equations):
+    findings = equations(r"m g h = \frac12 m v^2", "!So", "v^2 = 3 g h", r"v = \sqrt{3 g h}")
+    assert [finding.verdict for finding in findings] == ["definition", "wrong", "holds"]
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        ["h(x) = x^3", "h'(x) = 3 x"],
+        ["# Problem 2", r"g = x \ln x", r"\frac{dg}{dx} = \ln x + x"],
+        ["# Problem 2", "(x + 1)^2 = x^2 + 3"],
+    ],
+)
+def test_an_old_root_confirms_no_formula(equations, later):
+    assert equations("f(x) = x^2 - 2 x", "f'(x) = 2 x - 2 = 0", *later)[-1].verdict != "holds"
+
+
+def test_sides_that_vanish_by_a_definition_confirm_nothing(equations):
+    step = r"S = \sum_i 2 (y_i - m x_i - b) x_i = 7 \sum_i (y_i - m x_i - b)"
+    assert equations("y_i = m x_i + b", step)[-1].verdict != "holds"

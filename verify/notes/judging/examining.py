@@ -25,6 +25,7 @@ from verify.notes.scoping.forms import has_derivative, is_number, is_zero, stems
 from verify.notes.scoping.limits import APPROACH
 from verify.notes.scoping.outline import Line, derivatives_in
 from verify.notes.scoping.versions import Version
+from verify.notes.testing.convergence import converges
 from verify.notes.testing.rounding import Printing, with_rounding
 from verify.notes.testing.trial import Trial
 
@@ -73,8 +74,15 @@ class Examination:
         if not self._is_unreadable:
             stated = as_stated(self.context, self.left, self.right, self.line)
             facts = with_facts(self.context, self.left, self.right, self.line)
-            any(self.holds_under(setting, self.asides) for setting in chain(filter(None, [stated]), facts))
+            any(map(self._follows, chain(filter(None, [stated]), facts)))
         return self
+
+    def _follows(self, setting: Setting) -> bool:
+        """From earlier results or equations, to the digits of any coefficient that has been worked out."""
+        if self.holds_under(setting, self.asides):
+            return True
+        rounded = with_rounding(setting.statements, self.is_approximate, False)
+        return bool(rounded and self.holds_under(replace(setting, statements=rounded), []))
 
     def exhaust(self, repaired: Setting | None) -> bool:
         """Before an alarm: whether any reading that is left makes the step true."""
@@ -170,7 +178,7 @@ class Examination:
                 continue
             if not trial.agrees:
                 (self.failures if failures is None else failures).extend([trial] * bool(trial.first_rows))
-            elif trial.is_one_place:
+            elif trial.is_one_place or not converges(trial):
                 continue
             elif trial.is_vacuous or self._is_far_fetched_zero(trial):
                 self.is_vacuous = True
@@ -213,9 +221,15 @@ class Examination:
         return any(declared & set(word) for word in words)
 
     def _is_far_fetched_zero(self, trial: Trial) -> bool:
-        """Both sides are in letters, and vanish under definitions or a reading that are only possible."""
-        is_likely = trial.setting.is_likely and not self.departs(trial)
-        return not (is_likely or is_number(self.left) or is_number(self.right)) and trial.is_null
+        """Both sides are in letters and vanish, though nothing shows that the author expects them to."""
+        if is_number(self.left) or is_number(self.right):
+            return False
+        is_expected = (
+            not trial.reading.formula.definitions
+            or APPROACH in trial.hidden
+            or any(node and is_zero(node) for node in self.line.nodes)
+        )
+        return not (is_expected and trial.setting.is_likely and not self.departs(trial)) and trial.is_null
 
     def _cuts_the_task_short(self, trial: Trial) -> bool:
         """The d/dx that starts a calculation acts on all of (x + 1)(x + 2)."""
@@ -226,7 +240,7 @@ class Examination:
         """A name may have started at 0, or be 1 at one index, but algebra in letters is not about that."""
         if is_number(self.right):
             return False
-        if any(map(self._makes_two_names_one, trial.setting.versions)):
+        if any(map(self._makes_two_names_one, trial.setting.versions)) or self._is_true_at_a_root(trial):
             return True
         values = [version for version in trial.setting.versions if is_number(version.body)]
         cases = {
@@ -236,7 +250,16 @@ class Examination:
         }
         if cases and (cases & stems_in(self.right) or trial.vanishes("left")):
             return True
-        return bool(trial.gaps) and has_derivative(self.left) and trial.has_level_input
+        return bool(trial.gaps) and (
+            trial.has_null_input or (has_derivative(self.left) and trial.has_level_input)
+        )
+
+    def _is_true_at_a_root(self, trial: Trial) -> bool:
+        """The roots of an equation say nothing of a derivative's formula, or of the next problem."""
+        lines = [fact.line for fact in trial.setting.facts]
+        stated = [own for own in lines if not (own.chain.given or own.chain.assumed)]
+        is_a_formula = has_derivative(self.left) and not has_derivative(self.right)
+        return trial.is_pinned and any(is_a_formula or own.section != self.line.section for own in stated)
 
     def _makes_two_names_one(self, version: Version) -> bool:
         """`q = p`, said in passing, where one side of the step has both."""

@@ -1,6 +1,8 @@
 """Why an author may have meant a step that is false as it stands."""
 
 import re
+from collections.abc import Sequence
+from itertools import islice
 
 from sympy import S
 
@@ -16,13 +18,17 @@ from verify.notes.judging.links import Link
 from verify.notes.judging.near_misses import NearMiss, moves_our_index
 from verify.notes.judging.repairing import Repairs
 from verify.notes.judging.verdict import Role
+from verify.notes.scoping.alternatives import is_turned_round
+from verify.notes.scoping.context import Fact
 from verify.notes.scoping.forms import has_a_limit, has_derivative, is_a_derivative, is_zero, stems_in
 from verify.notes.scoping.outline import derivatives_in
+from verify.notes.scoping.versions import Version
 from verify.notes.testing.provisos import holds_for_one_term
 from verify.notes.testing.rows import all_agree
 from verify.notes.testing.trial import Trial
 
 _RATES = {r"\eta", r"\alpha"}
+_INTEGRATING = re.compile(r"integra|arbitrary constant|积分|적분|интегр", re.I)
 _NEVER_SYMMETRIC = habits.WEIGHT_MATRICES | habits.DATA_MATRICES
 
 
@@ -64,8 +70,11 @@ def excuse(link: Link, role: Role, repairs: Repairs, miss: NearMiss) -> str:
         return "false, but it may only carry on the slip in an earlier step"
     slipped = {line for line, _, _ in link.context.slips}
     asides = [miss.trial] if miss.trial else repairs.examination.asides * (role == "solution")
-    if any(fact.line in slipped for own in asides for fact in own.setting.facts):
+    facts = [fact for own in asides for fact in own.setting.facts]
+    if any(fact.line in slipped for fact in facts):
         return "it does not follow from the equation before it, which has a slip"
+    if any(_has_a_free_constant(fact, link) for fact in facts):
+        return "it does not follow from the equation before it, unless its constant has been renamed"
     return "" if trial is None else _true_in_part(link, role, trial, miss, is_slip)
 
 
@@ -102,7 +111,7 @@ def _is_another_equation(link: Link, trial: Trial | None) -> str:
         is_far = any(v.line.section != link.line.section and link.context.is_an_answer(v) for v in versions)
         values = (version for version in versions if version.is_value and len(link.line.nodes) == 2)
         is_far |= any(not link.context.are_close(v.line, link.line, 1) for v in values)
-        if is_far or (versions and link.is_solved_next):
+        if is_far or (versions and link.is_solved_next) or _is_another_case(link, versions):
             return "false with the earlier values, but it may be a new equation to solve"
     if (
         link.named
@@ -111,6 +120,21 @@ def _is_another_equation(link: Link, trial: Trial | None) -> str:
     ):
         return "it does not follow from an equation that has already been solved"
     return ""
+
+
+def _is_another_case(link: Link, versions: Sequence[Version]) -> bool:
+    """It relates just the names that an earlier answer did, as a normal line does after the tangent."""
+    earlier = islice(link.context.section_until(link.line), 1, None)
+    is_second = any(line.nodes[0] == link.left for line in earlier)
+    answers = (own for own in versions if not own.is_value and (is_second or link.context.is_an_answer(own)))
+    return any(is_turned_round(own, (link.left, link.right)) for own in answers)
+
+
+def _has_a_free_constant(fact: Fact, link: Link) -> bool:
+    """The C of `ln y = k x + C`, which goes by the same name once it has become e^C."""
+    sums = (terms_of(side) for side in (fact.left, fact.right))
+    added = {name.stem for terms in sums if len(terms) > 1 and (name := written(terms[-1]))}
+    return "C" in added or bool(added & {"c", "K", "k", "A"} and link.context.says(_INTEGRATING, link.line))
 
 
 def _true_in_part(link: Link, role: Role, trial: Trial, miss: NearMiss, is_slip: bool) -> str:

@@ -11,6 +11,7 @@ from verify.notes.findings import Verdict
 from verify.notes.judging import messages
 from verify.notes.judging.adjoints import as_derivatives, is_an_adjoint, without_mean
 from verify.notes.judging.examining import Examination
+from verify.notes.judging.hedges import hedge
 from verify.notes.judging.learning import learn
 from verify.notes.judging.links import Judged, Link, links
 from verify.notes.judging.solving import note_optimum
@@ -30,7 +31,9 @@ from verify.notes.scoping.forms import (
     stems_in,
     unmarked,
 )
+from verify.notes.scoping.limits import APPROACH, has_extreme_numbers, near_limits
 from verify.notes.scoping.outline import outline
+from verify.notes.testing.convergence import has_another_limit
 
 _FEW_READINGS = 2  # of what may be no claim at all
 
@@ -125,8 +128,8 @@ def _judge(link: Link, before: Verdict) -> Judged:
             return replace(direct, message=messages.wrong_on_the_left(examination.main))
         examination = earlier
     judged = replace(weigh(link, link.role, examination), against=examination.left)
-    if is_worked_out and judged.verdict == "definition":  # that is a claim
-        return Judged(link, "unchecked", messages.undecided(examination))
+    if is_worked_out and judged.verdict in ("definition", "unchecked"):
+        return _as_a_limit(link, examination)
     if judged.verdict in ("holds", "conditional"):
         return judged
     is_open = judged.verdict != "wrong" and examination.main is not None
@@ -135,6 +138,21 @@ def _judge(link: Link, before: Verdict) -> Judged:
         or (other_variable(link) or lost_call(link) or copied_side(link, examination) if is_open else None)
         or judged
     )
+
+
+def _as_a_limit(link: Link, examination: Examination) -> Judged:
+    """A limit on the left is a claim, and never an equation to solve."""
+    near = next((trial for trial in examination.failures if APPROACH in trial.hidden), None)
+    if near is None:
+        was_tried = any(near_limits(setting.statements) for setting in examination.started)
+        return Judged(
+            link, "unchecked", messages.OPEN_LIMIT if was_tried else messages.undecided(examination)
+        )
+    is_open = near.setting.versions or near.choices.doubts or ("base of log", None) in near.choices.met
+    is_understood = not (is_open or has_extreme_numbers(link.left)) and has_another_limit(near)
+    evidence = Grounds("arithmetic", "differs", is_understood, is_excused=bool(hedge(link, "lone", False)))
+    found = verdict(evidence)
+    return Judged(link, found, messages.other_limit(near) if found == "wrong" else messages.OPEN_LIMIT)
 
 
 def _as_the_same_update(link: Link, earlier: Node) -> Judged:

@@ -8,7 +8,17 @@ from sympy import Expr, S, Tuple
 from derive.core.contents import atoms, has
 from derive.core.evaluator import Number
 from derive.core.latex import Printer
-from derive.core.nodes import Arbitrary, Partial, Stopped, Total, free_indices, in_order, names, rewrite
+from derive.core.nodes import (
+    Arbitrary,
+    Delta,
+    Partial,
+    Stopped,
+    Total,
+    free_indices,
+    in_order,
+    names,
+    rewrite,
+)
 from derive.document import unicode_math
 from derive.meaning.operations import OPAQUE
 from derive.meaning.scripts import Evidence
@@ -36,6 +46,7 @@ PREMISE = "states a derivative that nothing in the document decides"
 MEAN_ENTERS = "true only if the derivatives on the right leave out the factor of the mean, which enters here"
 ONE_PATH = "true only if the other ways in which the loss depends on this name are left out"
 MOVED_ON = "false by the definitions so far, but the text may have moved on to another example"
+OPEN_LIMIT = "the values near this limit do not decide it"
 FAULT = "a fault in gradsteps stopped the check of this step"
 TESTED = "tested at random numbers"
 _IN_WORDS = {
@@ -119,7 +130,8 @@ def wrong(examination: Examination, role: Role, miss: NearMiss) -> str:
         parts.append(_of_transposes(*miss.transposed))
     elif miss.trial and miss.slip:
         parts.append(_of_slip(miss.trial, miss.slip))
-    if trial and isinstance(trial.left, Partial) and (formula := right_derivative(trial)):
+    is_a_slope = trial and isinstance(trial.left, Partial) and not _picks_an_entry(trial.right, trial)
+    if trial and is_a_slope and (formula := right_derivative(trial)):
         parts.append(f"the derivative is {quoted(formula)}")
     if role == "solution" or (trial and trial.gaps):
         return "; ".join([*parts, "it does not follow from the equation before it"])
@@ -130,6 +142,11 @@ def wrong(examination: Examination, role: Role, miss: NearMiss) -> str:
 
 def wrong_on_the_left(trial: Trial) -> str:
     return f"the left side has a slip: what stands before it equals the right side; {_counterexample(trial)}"
+
+
+def other_limit(trial: Trial) -> str:
+    row = next(iter(trial.first_rows))
+    return f"the limit is {_number(round(float(row.left), 12))}, and the right side {_number(row.right)}"
 
 
 def raised_index(script: tree.Script) -> str:
@@ -181,9 +198,17 @@ def _as_typed(expr: Expr) -> Expr:
 def _is_printable(expr: Expr, trial: Trial) -> bool:
     """Whether it has none of the stand-ins that only the test needs."""
     calls = atoms(expr, Arbitrary)
-    return names(expr).isdisjoint(trial.hidden) and not any(
-        c.name.startswith(OPAQUE) or (len(c.orders) > 1 and has(c, Total)) for c in calls
+    return (
+        not _picks_an_entry(expr, trial)
+        and names(expr).isdisjoint(trial.hidden)
+        and not any(c.name.startswith(OPAQUE) or (len(c.orders) > 1 and has(c, Total)) for c in calls)
     )
+
+
+def _picks_an_entry(expr: Expr, trial: Trial) -> bool:
+    """A vector that is typed entry by entry is read with a δ for each, which its author never wrote."""
+    deltas = (delta for delta in atoms(expr, Delta) if free_indices(delta) & trial.untyped)
+    return any(place.is_Integer for delta in deltas for place in delta.args)
 
 
 def _of_slip(trial: Trial, slip: Slip) -> str:

@@ -83,9 +83,9 @@ def claims_to_follow(link: Link, examination: Examination) -> bool:
     is_a_value = link.named is link.left and is_number(link.right) and len(theirs) == 1
     if not own <= theirs or (_may_be_rounded(link, trial) if is_a_value else len(own) < 2):
         return False
-    if link.named and equation is link.equation and equation.is_stationary:
-        is_an_answer = line.chain.displayed or unmarked(link.left) != link.left
-        is_an_answer &= is_a_value or not (is_number(link.right) or written(link.right))
+    is_marked = line.chain.displayed or unmarked(link.left) != link.left
+    if link.named and equation is link.equation and equation.is_stationary and (is_marked or not is_a_value):
+        is_an_answer = is_marked and (is_a_value or not (is_number(link.right) or written(link.right)))
         return is_an_answer and not context.is_solved_since(equation, line, stems_in(link.left))
     words = "" if equation.line.chain.formula == line.chain.formula else line.chain.before
     # With no word between them, two equations in numbers may be a system.

@@ -12,6 +12,7 @@ from verify.notes.scoping.assembling import Setting, assemble
 from verify.notes.scoping.context import Context, Fact
 from verify.notes.scoping.forms import (
     calls_in,
+    defined_name,
     has_derivative,
     is_number,
     keys_in,
@@ -47,12 +48,12 @@ def settings(context: Context, left: Node, right: Node, line: Line) -> Iterator[
         )
         return is_in_force and version.is_general and not context.has_lapsed(version, line)
 
-    is_stated = left is line.nodes[0] and not is_calculus and not written(left)
+    is_stated = left is line.nodes[0] and not is_calculus and not (written(left) and defined_name(left))
 
     def solves_it(version: Version) -> bool:
         is_later = version.line.number > line.number and not version.is_attached_to(line)
         return is_later and (
-            is_number(right) or version.is_value or (is_stated and _is_turned_round(version, sides))
+            is_number(right) or version.is_value or (is_stated and is_turned_round(version, sides))
         )
 
     def is_usable(version: Version) -> bool:
@@ -111,7 +112,7 @@ def settings(context: Context, left: Node, right: Node, line: Line) -> Iterator[
         yield assemble(context, sides, line, [], omits=True)
 
 
-def _is_turned_round(version: Version, sides: Sequence[Node]) -> bool:
+def is_turned_round(version: Version, sides: Sequence[Node]) -> bool:
     """Whether it has just the names of the equation, as its solution would."""
     return stems_in(version.left) | stems_in(version.body) <= stems_in(sides[0]) | stems_in(sides[1])
 
@@ -157,7 +158,14 @@ def with_facts(context: Context, left: Node, right: Node, line: Line) -> Iterato
     facts = _facts_about(context, left, right, line)
     for group in [*([fact] for fact in facts[:2]), *[facts] * (len(facts) > 1)]:
         sides = [left, right, *(side for fact in group for side in (fact.left, fact.right))]
-        yield assemble(context, (left, right), line, context.needed_to_solve(left, sides, line), group)
+        versions = context.needed_to_solve(left, sides, line)
+        yield assemble(context, (left, right), line, versions, group)
+        # A new equation between the same names sets the old formula aside.
+        stated = group[0].left, group[0].right
+        if old := [
+            v for v in versions if v.line.number < group[0].line.number and is_turned_round(v, stated)
+        ]:
+            yield assemble(context, (left, right), line, [v for v in versions if v not in old], group)
 
 
 def without_far_shapes(context: Context, setting: Setting, line: Line) -> Setting | None:

@@ -82,6 +82,10 @@ def _is_primed(node: Node) -> bool:
 
 def with_slopes(node: Node, functions: Mapping[Node, set[Node]]) -> Node:
     """`∂f/∂x` for `f_x` and `f′_x`."""
+    if isinstance(node, tree.Script) and node.sub and isinstance(node.sup, tree.Number):
+        slope = with_slopes(plain := replace(node, sup=None), functions)
+        if _coordinates_below(plain) and slope != plain:
+            return replace(node, base=tree.Group("(", slope, start=node.start, end=node.end), sub=None)
     head, variables = base_of(node), _coordinates_below(node)
     if variables and {*variables} <= functions.get(head, set()):
         sign = tree.Script(_PARTIAL, None, tree.Number("2")) if len(variables) == 2 else _PARTIAL

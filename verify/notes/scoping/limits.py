@@ -6,15 +6,18 @@ from derive.meaning.spelling import written
 from derive.meaning.statements import Declaring, Statements
 from derive.syntax import tree
 from derive.syntax.tree import Node
-from verify.notes.scoping.forms import has_derivative, replaced
+from verify.notes.scoping.forms import has_derivative, is_number, replaced
 
 # The input that says from which side, and how near. It is drawn like any other, so a limit that
 # depends on it agrees with nothing.
 APPROACH = r"\text{approach}"
 NEAR_ERROR = 1e-15  # what being that far from the point may change
 _SIDE = tree.Symbol("approach", "text")
-_STEP = tree.Multiply((tree.Number("1e-20"), _SIDE), ("cdot",))
-_STEP_UP = tree.Multiply((tree.Number("1e-20"), tree.NamedCall("exp", (_SIDE,))), ("cdot",))
+RETREAT = r"\text{retreat}"  # the input that says how much further away to test. It is 0 unless it is set
+_RETREAT = tree.Symbol("retreat", "text")
+_DISTANCE = tree.Group("(", tree.Add((tree.Number("1e-20"), _RETREAT)))
+_STEP = tree.Multiply((_DISTANCE, _SIDE), ("cdot",))
+_STEP_UP = tree.Multiply((_DISTANCE, tree.NamedCall("exp", (_SIDE,))), ("cdot",))
 _FAR = tree.Fraction(tree.Number("1"), _STEP_UP)
 
 
@@ -23,7 +26,17 @@ def near_limits(statements: Statements) -> Statements | None:
     if not any(_approach(part) for root in statements.roots() for part in tree.walk(root)):
         return None
     near = statements.map(_near)
-    return replace(near, declarations=[*near.declarations, Declaring(_SIDE, tree.Symbol("R", "blackboard"))])
+    numbers = (Declaring(name, tree.Symbol("R", "blackboard")) for name in (_SIDE, _RETREAT))
+    return replace(near, declarations=[*near.declarations, *numbers])
+
+
+def has_extreme_numbers(node: Node) -> bool:
+    """Beside 10⁴⁰, no point of a test is near infinity."""
+    parts = tree.walk(node)
+    numbers = (float(part.text) for part in parts if isinstance(part, tree.Number))
+    powers = (part for part in parts if isinstance(part, tree.Script) and part.sup and is_number(part))
+    has_a_high_power = any(len(getattr(own, "text", "")) > 1 for power in powers for own in tree.walk(power))
+    return has_a_high_power or any(number and not 1e-3 <= number <= 1e3 for number in numbers)
 
 
 def _near(node: Node) -> Node:

@@ -135,7 +135,7 @@ class Sampler:
     def _array(self, name: str, empty: Point, draw: Draw, random: Random) -> np.ndarray:
         axes = self.formula.inputs[name].shape
         shape = tuple(map(empty.length, axes))
-        if name in self.zeros or name in draw.counts:
+        if name in draw.counts or (name in self.zeros and name not in draw.shapers):
             return np.full(shape, float(empty.length(draw.counts[name]) if name in draw.counts else 0))
         classes = self._classes(name, empty)
         numbers = [

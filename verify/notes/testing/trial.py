@@ -35,7 +35,7 @@ from derive.meaning.operations import OPAQUE
 from derive.meaning.reading import Reading
 from derive.meaning.spelling import bare
 from verify.notes.scoping.assembling import Setting
-from verify.notes.scoping.limits import APPROACH, NEAR_ERROR
+from verify.notes.scoping.limits import APPROACH, NEAR_ERROR, RETREAT
 from verify.notes.testing.points import Draw, Outside, Sampler, Shaper, across_branches
 from verify.notes.testing.rounding import ROUNDED_RESULT, ROUNDING
 from verify.notes.testing.rows import Row, Rows, all_agree
@@ -77,7 +77,7 @@ class Trial:
         self.hidden = [
             name
             for name in self.formula.inputs
-            if name in reading.binding.found.hidden or name.startswith((ROUNDING, APPROACH))
+            if name in reading.binding.found.hidden or name.startswith((ROUNDING, APPROACH, RETREAT))
         ]
 
     @cached_property
@@ -252,7 +252,7 @@ class Trial:
             draws.append(Draw(0.2, 0.9, (5,) if len(self.formula.sizes) < 3 else (4, 3)))
         if self.has_branches:
             draws += across_branches(self.bodies, are_mild=bool(self.gaps))
-        if self.gaps and len(self.formula.inputs) == 1 and not self.formula.sizes:  # to find the other roots
+        if self.is_pinned and len(self.formula.inputs) == 1:  # to find the other roots
             draws += [Draw(start, 1.1 * start, (2,)) for start in (3, -3, 30, -30)]
         if self.has_folds:
             draws += [Draw(1.6, 3.1, (2,)), Draw(3.2, 6, (2,))]
@@ -295,6 +295,11 @@ class Trial:
         )
 
     @property
+    def is_pinned(self) -> bool:
+        """Whether the facts leave only a few points, at which many a false formula is true by chance."""
+        return 0 < len(self.formula.inputs.keys() - self.hidden) <= len(self.gaps) and not self.formula.sizes
+
+    @property
     def is_null(self) -> bool:
         """Whether the left side is 0 everywhere."""
         return all(abs(row.left) <= row.slack for row in chain(self.first_rows, self.other_rows))
@@ -316,6 +321,14 @@ class Trial:
                 for name in formulas
             )
         return False
+
+    @property
+    def has_null_input(self) -> bool:
+        """Whether the facts were met by making an input 0, which hides every term that it multiplies."""
+        inputs = (self.inputs_of(self.left) | self.inputs_of(self.right)) - self.formula.labels.keys()
+        points = {id(row.point): row.point for row in chain(self.first_rows, self.other_rows)}
+        tables = (point.table(name).values() for point in points.values() for name in inputs)
+        return any(0 < max(map(abs, values)) < 1e-9 for values in tables)
 
     @property
     def has_level_input(self) -> bool:
