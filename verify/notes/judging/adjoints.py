@@ -17,7 +17,7 @@ UNKNOWN_LOSS = tree.Symbol("unnamed loss", "text")
 
 def as_derivatives(left: Node, right: Node, line: Line, context: Context) -> Iterator[tuple[Node, Node]]:
     """Both sides with such names written out, if the left is one: for any loss, then for the text's."""
-    variable = _variable(left)
+    variable = adjoint_of(left)
     if variable is None:
         return
     is_barred = isinstance(base_of(left), tree.Accent)
@@ -30,10 +30,10 @@ def as_derivatives(left: Node, right: Node, line: Line, context: Context) -> Ite
             )
             return (
                 tree.Script(tree.Group("(", written_out(inner, loss)), None, mark)
-                if _variable(inner)
+                if adjoint_of(inner)
                 else node
             )
-        own = _variable(node) if isinstance(base_of(node), tree.Accent) == is_barred else None
+        own = adjoint_of(node) if isinstance(base_of(node), tree.Accent) == is_barred else None
         if own is None:
             return tree.with_children(node, lambda child: written_out(child, loss))
         return slope_of(loss, own)
@@ -53,7 +53,7 @@ def as_derivatives(left: Node, right: Node, line: Line, context: Context) -> Ite
 
 
 def is_an_adjoint(node: Node) -> bool:
-    return _variable(node) is not None
+    return adjoint_of(node) is not None
 
 
 def without_mean(node: Node) -> Node | None:
@@ -70,10 +70,10 @@ def without_mean(node: Node) -> Node | None:
     return None
 
 
-def _variable(node: Node) -> Node | None:
+def adjoint_of(node: Node) -> Node | None:
     """The W_1 of `dW_1`."""
     if isinstance(node, tree.Script) and written(node):
-        base = _variable(node.base)
+        base = adjoint_of(node.base)
         return base and replace(node, base=base)
     if isinstance(node, tree.Accent) and node.kind == "bar":
         return node.base

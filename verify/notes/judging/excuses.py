@@ -11,6 +11,7 @@ from derive.meaning import habits
 from derive.meaning.spelling import bare, name_of, terms_of, written
 from derive.syntax import tree
 from derive.syntax.tree import Node
+from verify.notes.judging import messages
 from verify.notes.judging.ambiguities import ambiguity
 from verify.notes.judging.approximations import of_arithmetic, roughly
 from verify.notes.judging.hedges import hedge
@@ -27,6 +28,7 @@ from verify.notes.testing.provisos import holds_for_one_term
 from verify.notes.testing.rows import all_agree
 from verify.notes.testing.trial import Trial
 
+_INEQUALITIES = ("<", ">", "leq", "geq")
 _RATES = {r"\eta", r"\alpha"}
 _INTEGRATING = re.compile(r"integra|arbitrary constant|积分|적분|интегр", re.I)
 _NEVER_SYMMETRIC = habits.WEIGHT_MATRICES | habits.DATA_MATRICES
@@ -40,7 +42,7 @@ def excuse(link: Link, role: Role, repairs: Repairs, miss: NearMiss) -> str:
         stems = map(bare, stems_in(miss.transposed[0]))
         is_slip |= role == "derivative" or not _NEVER_SYMMETRIC.isdisjoint(stems)
     for _, rescue in repairs.conditions(lambda condition: not (condition.case or is_slip)):
-        return f"false in general, but true if {rescue.text}"
+        return messages.true_if(rescue.text)
     if reason := hedge(link, role, is_slip):
         return reason
     if (
@@ -150,12 +152,20 @@ def _true_in_part(link: Link, role: Role, trial: Trial, miss: NearMiss, is_slip:
     else:
         is_coarse = miss.slip is not None and miss.slip.is_coarse
         is_one_branch = (is_true_somewhere or all_agree(trial.first_rows)) and not is_coarse
+    is_one_branch |= any(row.agrees and row.left for row in rows) and _is_beside_an_inequality(link)
     if trial.has_branches and (is_a_value or is_one_branch):
         return "true on some branches only"
     if is_slip:
         return ""
     are_slopes = is_a_derivative(link.left) and is_a_derivative(link.right)
     return "both may be set to zero" if are_slopes and link.is_set_to_zero else ""
+
+
+def _is_beside_an_inequality(link: Link) -> bool:
+    """`... if z < 1`, which picks a branch."""
+    number = link.line.number
+    lines = link.context.outline.lines[max(number - 1, 0) : number + 2]
+    return any(member.relation in _INEQUALITIES for line in lines for member in line.chain.members)
 
 
 def _drops_a_constant(link: Link, miss: NearMiss) -> bool:

@@ -205,7 +205,7 @@ def _with_another_path(link: Link, of_the_loss: Examination | None) -> Judged | 
         return None
     if any(version.line.section != link.line.section for version in main.setting.versions):
         return None
-    return Judged(link, verdict(Grounds("derivative", "agrees if")), messages.ONE_PATH)
+    return Judged(link, verdict(Grounds("derivative", "agrees if")), f"true only if {messages.ONE_PATH}")
 
 
 def _as_solution(link: Link, equation: Fact, examination: Examination) -> Examination:

@@ -44,7 +44,7 @@ NAMING = "gives a name its meaning"
 STATEMENT = "states a fact, a condition or an equation to solve"
 PREMISE = "states a derivative that nothing in the document decides"
 MEAN_ENTERS = "true only if the derivatives on the right leave out the factor of the mean, which enters here"
-ONE_PATH = "true only if the other ways in which the loss depends on this name are left out"
+ONE_PATH = "the other ways in which the loss depends on this name are left out"
 MOVED_ON = "false by the definitions so far, but the text may have moved on to another example"
 OPEN_LIMIT = "the values near this limit do not decide it"
 FAULT = "a fault in gradsteps stopped the check of this step"
@@ -84,6 +84,10 @@ def _how_it_holds(trial: Trial) -> str:
 def older_definitions(trial: Trial) -> str:
     lines = _lines([version.line for version in trial.setting.versions])
     return f"true only with the definitions on {lines}, which the text has replaced"
+
+
+def true_if(condition: str) -> str:
+    return f"false in general, but true if {condition}"
 
 
 def as_defined_before(versions: Sequence[Version]) -> str:

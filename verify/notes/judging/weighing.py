@@ -14,8 +14,10 @@ from verify.notes.judging import messages
 from verify.notes.judging.adjoints import UNKNOWN_LOSS
 from verify.notes.judging.examining import Examination
 from verify.notes.judging.excuses import excuse
+from verify.notes.judging.in_words import is_said_of
 from verify.notes.judging.links import Judged, Link
 from verify.notes.judging.near_misses import NearMiss, explained, find_near_miss, is_like, is_particular
+from verify.notes.judging.paths import fixed_names, leaves_a_path_out
 from verify.notes.judging.repairing import Repairs
 from verify.notes.judging.shapes import moved_transpose
 from verify.notes.judging.solving import claims_to_follow
@@ -24,7 +26,7 @@ from verify.notes.judging.understanding import is_understood
 from verify.notes.judging.verdict import Grounds, Role, verdict
 from verify.notes.scoping.forms import has_derivative, is_number, is_zero, stems_in, uses_in
 from verify.notes.scoping.versions import Version
-from verify.notes.testing.provisos import SYMMETRIC, Case, Condition, in_all_cases
+from verify.notes.testing.provisos import ORTHOGONAL, SYMMETRIC, Case, Condition, in_all_cases
 from verify.notes.testing.trial import Trial
 
 _TRUE_CLASS = re.compile(r"(correct|true|target|right) (class|label|word)", re.IGNORECASE)
@@ -42,6 +44,9 @@ def weigh(link: Link, role: Role, examination: Examination) -> Judged:
             return _given_that(link, role, repairs) or _conditional(link, role, next(plainer, condition))
         if old := _replaced_definitions(link, examination, trial):
             return _conditional(link, role, messages.as_defined_before(old))
+        if leaves_a_path_out(link, examination, trial):
+            held = _names_held(examination)
+            return _conditional(link, role, _held_constant(held) if held else messages.ONE_PATH)
         return Judged(link, verdict(Grounds(role, "agrees")), messages.holding(trial), trial)
     main, repairs = examination.main, Repairs(examination)
     if main is None and not any(isinstance(error, Misfit) for error in examination.errors):
@@ -75,6 +80,8 @@ def _weigh_failure(link: Link, role: Role, repairs: Repairs) -> Judged:
         return _conditional(link, role, usual.text)
     if examination.main and is_claim and (joint := in_all_cases(examination.main, cases)):
         return _conditional(link, role, joint.text)
+    if is_claim and (fixed := fixed_names(link, examination)):
+        return _conditional(link, role, _held_constant(fixed))
     miss = find_near_miss(link, role, repairs, case)
     if usual and (not miss.tells or (case is None and _is_that_case(usual, miss, examination))):
         return _conditional(link, role, usual.text)
@@ -133,6 +140,11 @@ def _given_that(link: Link, role: Role, repairs: Repairs) -> Judged | None:
     for trial, condition in repairs.conditions(
         lambda c: bool(c.stated_by and link.context.says(c.stated_by, link.line))
     ):
+        words = condition.stated_by
+        if words in (SYMMETRIC, ORTHOGONAL) and not is_said_of(condition.shapers.keys(), words, link):
+            if condition.fits:
+                return _conditional(link, role, condition.text)
+            return Judged(link, "unchecked", messages.true_if(condition.text))
         return Judged(
             link, verdict(Grounds(role, "agrees")), f"{messages.holding(trial)}, given that {condition.text}"
         )

@@ -231,9 +231,11 @@ class Context:
         return not given.isdisjoint(unknowns or fact.stems)
 
     def says(self, pattern: re.Pattern[str], line: Line) -> bool:
-        """Whether the text of the section says so, up to the end of this line's sentence."""
-        texts = [other.chain.before for other in self.section_until(line)]
-        return any(pattern.search(text) for text in (*texts, line.chain.after[:200]))
+        return any(map(pattern.search, self.texts_until(line)))
+
+    def texts_until(self, line: Line) -> list[str]:
+        """The words of the section, up to the end of this line's sentence."""
+        return [*(other.chain.before for other in self.section_until(line)), line.chain.after[:200]]
 
 
 def _stems(line: Line) -> frozenset[str]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import combinations
+from itertools import chain, combinations
 from random import Random
 
 import numpy as np
@@ -23,6 +23,7 @@ Case = tuple[frozenset[str], bool]  # two index letters, and whether they are eq
 
 _LABELS = ("y", "t", "Y", "T", "I")
 _SHARES = (*_LABELS, "p", "q", "pi", "P", "Q", "alpha", "gamma", "w")
+_PAST_KINKS = [(1.5, 3.0), (-2.0, 2.0)] * 2  # small positive numbers all lie on one branch of a hinge
 _SYMMETRIC_NAMES = ("Sigma", "S", "Lambda")
 SYMMETRIC = re.compile(
     r"symmetr|symétri|sim[eé]tri|covarian|(?-i:\b[SP][PS]D\b)|Hessian|positive.(semi.?)?definite|对称|對稱|対称|대칭|симметр",
@@ -56,11 +57,19 @@ class Condition:
 
     def rescues(self, trial: Trial) -> bool:
         says_something = False
-        for row in self.rows(trial, 3):
+        for row in chain(self.rows(trial, 3), self._rows_past_kinks(trial)):
             if not row.agrees:
                 return False
             says_something |= bool(trial.right.is_Number or abs(row.left) > row.slack)
         return says_something
+
+    def _rows_past_kinks(self, trial: Trial) -> Iterator[Row]:
+        if not (self.shapers and trial.has_branches) or trial.gaps:
+            return
+        lengths = (3,) if self.is_square else (3, 2, 4)
+        for seed, (low, high) in enumerate(_PAST_KINKS):
+            draw = Draw(low, high, lengths, shapers=self.shapers, counts=self.counts)
+            yield from filter(self.selects, trial.rows_at(draw, seed))
 
 
 def conditions(trial: Trial) -> Iterator[Condition]:
@@ -346,7 +355,11 @@ def holds_for_one_term(trial: Trial) -> bool:
         sum(isinstance(part, Total) for body in trial.bodies_of(side) for part in walk(body))
         for side in (trial.left, trial.right)
     ]
-    tables = (trial.rows_at(Draw(0.2, 0.9, lengths)) for lengths in [(1, 2, 3), (2, 1, 3), (3, 2, 1)])
+    ranges = [(0.2, 0.9), *_PAST_KINKS * trial.has_branches]
+    tables = (
+        [row for seed, own in enumerate(ranges) for row in trial.rows_at(Draw(*own, lengths), seed)]
+        for lengths in [(1, 2, 3), (2, 1, 3), (3, 2, 1)]
+    )
     own = free_indices(trial.left) & set(trial.letters.values())
 
     def says_something(row: Row) -> bool:
