@@ -185,3 +185,20 @@ def test_a_slip_is_still_found(equations, lines, advice):
 def test_no_derivative_is_given_from_part_of_the_definitions(equations):
     lines = [*LAYER[:2], r"L = \|z - y\|^2 / 2", r"\frac{\partial L}{\partial a} = W (z - y)"]
     assert equations(*lines)[-1].message == "transpose `W`; the shapes of the two sides differ"
+
+
+@pytest.mark.parametrize(("last", "verdict"), [("a", "holds"), ("b", "wrong")])
+def test_an_operator_that_heads_a_row_of_a_table_joins_nothing(equations, last, verdict):
+    rows = [
+        r"\text{operation} & \text{derivative}",
+        r"+ & \frac{\partial (a + b)}{\partial b} = 1",
+        r"- & \frac{\partial (a - b)}{\partial b} = -1",
+        r"\times & \frac{\partial (a b)}{\partial b} = " + last,
+    ]
+    findings = equations(r"\begin{array}{ll}" + r" \\ ".join(rows) + r"\end{array}")
+    assert [finding.verdict for finding in findings] == ["holds", "holds", verdict]
+
+
+def test_an_operator_below_an_equation_carries_it_on(equations):
+    findings = equations(r"\begin{aligned} 6 = & 2 \\ \times & 3 = 12 / 2 \end{aligned}")
+    assert [finding.verdict for finding in findings] == ["holds", "holds"]

@@ -137,12 +137,32 @@ def _trimmed(member: list[Token]) -> list[Token]:
 
 def _cleaned(tokens: list[Token], source: str) -> list[Token]:
     tokens = _balanced([token for token in tokens if token[:2] != ("break", "line")])
-    tokens = _with_dotted_products(without_remarks(tokens, source))
+    tokens = _with_dotted_products(without_remarks(_without_row_headings(tokens), source))
     for place, token in enumerate(tokens[1:-1], 1):
         between_factors = tokens[place + 1].kind not in ("break", "close", "punctuation", "text", "relation")
         if token[:2] == ("punctuation", ".") and between_factors and tokens[place - 1].kind != "punctuation":
             tokens[place] = token._replace(kind="times", text="cdot")
     return with_doubtful_joints(without_labels(_unwrapped(_with_case_columns(tokens)), source), source)
+
+
+def _without_row_headings(tokens: list[Token]) -> list[Token]:
+    """In a table of rules, the operator in a row's first cell names the row. It joins nothing."""
+    rows: list[list[int]] = [[]]
+    for place, (depth, token) in enumerate(with_depths(tokens)):
+        if depth == 0 and token[:2] == ("break", "row"):
+            rows.append([])
+        elif depth == 0 and token[:2] != ("break", "gap"):
+            rows[-1].append(place)
+    equations = [row for row in rows if len(row) > 1 and any(tokens[at].kind == "relation" for at in row)]
+    headings = {
+        first
+        for first, second, *_ in equations
+        if tokens[first].kind in ("sign", "times") and tokens[second][:2] == ("break", "cell")
+    }
+    # Signs alone may belong to their terms, and below an equation an operator may carry it on.
+    if any(tokens[at].kind == "times" for at in headings) and equations[0][0] in headings:
+        return [token for place, token in enumerate(tokens) if place not in headings]
+    return tokens
 
 
 def _with_dotted_products(tokens: list[Token]) -> list[Token]:
