@@ -282,11 +282,10 @@ class Examination:
     def _has_another_path(self, trial: Trial) -> bool:
         """Whether a name that the trial takes for an input moves with the variable in this section."""
         main = self.main
-        if not (main and isinstance(main.left, Partial)) or main.has_loose_ends or main.has_dead_derivative:
+        if not (main and isinstance(main.left, Partial) and main.is_settled_by(self.line.section)):
             return False
         variable = main.left.wrt.name
-        held = trial.inputs_of(trial.left) & main.formula.downstream(variable) - {variable}
-        return bool(held) and all(own.line.section == self.line.section for own in main.setting.versions)
+        return bool(trial.inputs_of(trial.left) & main.formula.downstream(variable) - {variable})
 
     @property
     def main(self) -> Trial | None:

@@ -92,7 +92,7 @@ def _unsaid_fact(link: Link, role: Role, trial: Trial) -> str:
             names(own) and not own.could_extract_minus_sign() for own in part.args
         )
         if is_a_total and part != left and trial.agrees_with(left.xreplace({part: S.One})):
-            return "false in general, but true if some of its letters add up to 1"
+            return messages.true_if("some of its letters add up to 1")
     if role != "derivative" or not isinstance(left, Partial):
         return ""
     if any(bare(name) == "L" for name in stems_in(link.left)) and trial.agrees_with(left / left.of):
@@ -146,13 +146,14 @@ def _true_in_part(link: Link, role: Role, trial: Trial, miss: NearMiss, is_slip:
         return "true only of a sum with one term; a sum over examples may have been dropped on purpose"
     rows = [*trial.first_rows, *trial.other_rows]
     is_a_value = trial.right.is_Number and any(row.agrees for row in rows)
-    is_true_somewhere = not trial.letters and any(row.agrees and row.left for row in rows)
+    has_a_true_entry = any(row.agrees and row.left for row in rows)
+    is_true_somewhere = has_a_true_entry and not trial.letters
     if role == "derivative":  # words may have picked a side of the kink
         is_one_branch = is_true_somewhere and not is_slip and link.context.has_a_sentence([link.line])
     else:
         is_coarse = miss.slip is not None and miss.slip.is_coarse
         is_one_branch = (is_true_somewhere or all_agree(trial.first_rows)) and not is_coarse
-    is_one_branch |= any(row.agrees and row.left for row in rows) and _is_beside_an_inequality(link)
+    is_one_branch |= has_a_true_entry and _is_beside_an_inequality(link)
     if trial.has_branches and (is_a_value or is_one_branch):
         return "true on some branches only"
     if is_slip:

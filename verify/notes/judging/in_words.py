@@ -6,11 +6,12 @@ from collections.abc import Collection, Iterable
 from derive.meaning import habits
 from derive.meaning.spelling import bare
 from verify.notes.judging.links import Link
+from verify.notes.scoping.context import INLINE_MATH
+from verify.notes.scoping.outline import Line
 from verify.notes.scoping.versions import Version
 from verify.notes.testing.provisos import SYMMETRIC
 
 _SENTENCE = re.compile(r"(?:\$[^$]*\$|[^.。\n])+")
-_MATH = re.compile(r"\$([^$]*)\$")
 _CAPITAL = re.compile(r"(?<![A-Za-z])(?:[A-Z]|Sigma|Lambda)(?![A-Za-z])")
 _FIXED = re.compile(
     r"\b(fix(ed|e|o|a)?|constante?|konstant|fest|frozen)\b|固定|常数|一定|고정|상수|постоянн", re.I
@@ -33,15 +34,18 @@ def is_said_of(matrices: Collection[str], quality: re.Pattern[str], link: Link) 
     return letters <= set().union(*named) or not (all(named) or is_data)
 
 
-def is_said_to_be_fixed(version: Version, link: Link) -> bool:
-    """By its name, or in a sentence with no math that stands beside its definition or the step."""
-    context, letter = link.context, bare(version.key.stem)
-    if context.says(_STOPPED, link.line):
-        return True
+def said_to_be_fixed(versions: list[Version], link: Link) -> list[Version]:
+    """By their names, or in a sentence with no math that stands beside the step or their definition."""
+    context = link.context
+    if not versions or context.says(_STOPPED, link.line) or _fixes_without_naming(link.line):
+        return versions
     mentioned = map(_math_in, _sentences(_FIXED, context.texts_until(link.line)))
-    if any(letter in re.findall("[A-Za-z]+", math) for math in mentioned):
-        return True
-    beside = (text for line in (version.line, link.line) for text in (line.chain.before, line.chain.after))
+    letters = {letter for math in mentioned for letter in re.findall("[A-Za-z]+", math)}
+    return [own for own in versions if bare(own.key.stem) in letters or _fixes_without_naming(own.line)]
+
+
+def _fixes_without_naming(line: Line) -> bool:
+    beside = (line.chain.before, line.chain.after)
     return any(not _math_in(sentence) for sentence in _sentences(_FIXED, beside))
 
 
@@ -50,4 +54,4 @@ def _sentences(words: re.Pattern[str], texts: Iterable[str]) -> list[str]:
 
 
 def _math_in(sentence: str) -> str:
-    return " ".join(_MATH.findall(sentence))
+    return " ".join(INLINE_MATH.findall(sentence))

@@ -17,7 +17,7 @@ from verify.notes.judging.links import Judged, Link, links
 from verify.notes.judging.solving import note_optimum
 from verify.notes.judging.typos import copied_side, lost_call, other_variable, raised_index
 from verify.notes.judging.verdict import Grounds, verdict
-from verify.notes.judging.weighing import weigh
+from verify.notes.judging.weighing import conditional, weigh
 from verify.notes.reading.document import Notes
 from verify.notes.scoping.alternatives import could_be_equal
 from verify.notes.scoping.assembling import assemble
@@ -181,7 +181,7 @@ def _as_adjoint(link: Link) -> Judged | None:
     total = without_mean(link.right)
     found = _as_adjoint_of(link, total) if total else None
     if found and found.verdict == "holds":
-        return Judged(link, verdict(Grounds("derivative", "agrees if")), messages.MEAN_ENTERS)
+        return conditional(link, "derivative", messages.MEAN_ENTERS)
     return found
 
 
@@ -201,11 +201,9 @@ def _as_adjoint_of(link: Link, right: Node) -> Judged | None:
 def _with_another_path(link: Link, of_the_loss: Examination | None) -> Judged | None:
     """The step is true of any loss, but the text's own may use the name once more, as a penalty does."""
     main = of_the_loss.main if of_the_loss and not of_the_loss.success else None
-    if main is None or main.has_loose_ends or main.has_dead_derivative or main.setting.omits:
+    if main is None or not main.is_settled_by(link.line.section) or main.setting.omits:
         return None
-    if any(version.line.section != link.line.section for version in main.setting.versions):
-        return None
-    return Judged(link, verdict(Grounds("derivative", "agrees if")), f"true only if {messages.ONE_PATH}")
+    return conditional(link, "derivative", messages.ONE_PATH)
 
 
 def _as_solution(link: Link, equation: Fact, examination: Examination) -> Examination:

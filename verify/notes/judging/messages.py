@@ -43,7 +43,7 @@ from verify.notes.wording import quoted
 NAMING = "gives a name its meaning"
 STATEMENT = "states a fact, a condition or an equation to solve"
 PREMISE = "states a derivative that nothing in the document decides"
-MEAN_ENTERS = "true only if the derivatives on the right leave out the factor of the mean, which enters here"
+MEAN_ENTERS = "the derivatives on the right leave out the factor of the mean, which enters here"
 ONE_PATH = "the other ways in which the loss depends on this name are left out"
 MOVED_ON = "false by the definitions so far, but the text may have moved on to another example"
 OPEN_LIMIT = "the values near this limit do not decide it"

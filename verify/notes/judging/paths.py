@@ -8,7 +8,7 @@ from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.judging.adjoints import UNKNOWN_LOSS, adjoint_of
 from verify.notes.judging.examining import Examination
-from verify.notes.judging.in_words import is_said_to_be_fixed
+from verify.notes.judging.in_words import said_to_be_fixed
 from verify.notes.judging.links import Link
 from verify.notes.scoping.assembling import assemble
 from verify.notes.scoping.forms import keys_in, stems_in
@@ -22,7 +22,7 @@ def fixed_names(link: Link, examination: Examination) -> list[str]:
     if not (main and isinstance(main.left, Partial)):
         return []
     inner = (own for own in main.setting.versions if own.key.stem not in stems_in(examination.left))
-    fixed = [own for own in inner if not own.parameters and is_said_to_be_fixed(own, link)]
+    fixed = said_to_be_fixed([own for own in inner if not own.parameters], link)
     for group in [*([own] for own in fixed[:3]), *[fixed] * (len(fixed) > 1)]:
         kept = set(main.setting.versions) - set(group)
         versions = link.context.definitions.needed(sides, link.line, kept.__contains__)
@@ -39,11 +39,10 @@ def leaves_a_path_out(link: Link, examination: Examination, trial: Trial) -> boo
     main = examination.main
     if not (main and any(own.name == left.of.name for own in main.formula.definitions)):
         return left.wrt.name not in assumed[left.of.name] and _has_another_user(link, examination, trial)
-    is_here = all(own.line.section == link.line.section for own in main.setting.versions)
-    is_written_out = len(main.setting.versions) == len(main.reading.formula.definitions)
-    if main.has_loose_ends or main.has_dead_derivative or main.setting.omits:
+    if not main.is_settled_by(link.line.section) or main.setting.omits:
         return False
-    return (is_here and is_written_out) and any(
+    is_written_out = len(main.setting.versions) == len(main.reading.formula.definitions)
+    return is_written_out and any(
         left.wrt.name not in direct and name in main.formula.downstream(left.wrt.name, held=direct)
         for name, direct in assumed.items()
     )

@@ -41,12 +41,12 @@ def weigh(link: Link, role: Role, examination: Examination) -> Judged:
             plainer = (
                 own.text for _, own in repairs.conditions(lambda c: c.fits and c.stated_by is SYMMETRIC)
             )
-            return _given_that(link, role, repairs) or _conditional(link, role, next(plainer, condition))
+            return _given_that(link, role, repairs) or conditional(link, role, next(plainer, condition))
         if old := _replaced_definitions(link, examination, trial):
-            return _conditional(link, role, messages.as_defined_before(old))
+            return conditional(link, role, messages.as_defined_before(old))
         if leaves_a_path_out(link, examination, trial):
             held = _names_held(examination)
-            return _conditional(link, role, _held_constant(held) if held else messages.ONE_PATH)
+            return conditional(link, role, _held_constant(held) if held else messages.ONE_PATH)
         return Judged(link, verdict(Grounds(role, "agrees")), messages.holding(trial), trial)
     main, repairs = examination.main, Repairs(examination)
     if main is None and not any(isinstance(error, Misfit) for error in examination.errors):
@@ -77,14 +77,14 @@ def _weigh_failure(link: Link, role: Role, repairs: Repairs) -> Judged:
     ordinary = repairs.conditions(lambda c: is_claim and c.fits and _is_fair(c, case, link, examination.main))
     usual = next((condition for _, condition in ordinary), None)
     if usual and usual.case in (None, *cases):
-        return _conditional(link, role, usual.text)
+        return conditional(link, role, usual.text)
     if examination.main and is_claim and (joint := in_all_cases(examination.main, cases)):
-        return _conditional(link, role, joint.text)
+        return conditional(link, role, joint.text)
     if is_claim and (fixed := fixed_names(link, examination)):
-        return _conditional(link, role, _held_constant(fixed))
+        return conditional(link, role, _held_constant(fixed))
     miss = find_near_miss(link, role, repairs, case)
     if usual and (not miss.tells or (case is None and _is_that_case(usual, miss, examination))):
-        return _conditional(link, role, usual.text)
+        return conditional(link, role, usual.text)
     if role in ("naming", "lone") and not miss.tells and claims_to_follow(link, examination):
         role = "solution"
     understood = role == "solution" or is_understood(link, role, examination)
@@ -92,7 +92,7 @@ def _weigh_failure(link: Link, role: Role, repairs: Repairs) -> Judged:
         if role == "derivative" and (old := examination.with_old_formula):
             return Judged(link, "unchecked", messages.older_definitions(old))
         if is_claim and (held := _names_held(examination)):
-            return _conditional(link, role, _held_constant(held))
+            return conditional(link, role, _held_constant(held))
         return _undecided(link, role, examination, evidence)
     if examination.exhaust(miss.trial.setting if miss.trial else None):
         return weigh(link, link.role, examination)
@@ -143,7 +143,7 @@ def _given_that(link: Link, role: Role, repairs: Repairs) -> Judged | None:
         words = condition.stated_by
         if words in (SYMMETRIC, ORTHOGONAL) and not is_said_of(condition.shapers.keys(), words, link):
             if condition.fits:
-                return _conditional(link, role, condition.text)
+                return conditional(link, role, condition.text)
             return Judged(link, "unchecked", messages.true_if(condition.text))
         return Judged(
             link, verdict(Grounds(role, "agrees")), f"{messages.holding(trial)}, given that {condition.text}"
@@ -151,7 +151,7 @@ def _given_that(link: Link, role: Role, repairs: Repairs) -> Judged | None:
     return None
 
 
-def _conditional(link: Link, role: Role, condition: str) -> Judged:
+def conditional(link: Link, role: Role, condition: str) -> Judged:
     return Judged(link, verdict(Grounds(role, "agrees if")), f"true only if {condition}")
 
 

@@ -33,7 +33,7 @@ from verify.notes.scoping.versions import Version
 
 _A_SENTENCE = 3  # words
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d]+")  # Chinese and Japanese have no spaces
-_INLINE_MATH = re.compile(r"\$[^$]*\$")
+INLINE_MATH = re.compile(r"\$([^$]*)\$")
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class Context:
 
     def has_a_sentence(self, lines: Iterable[Line]) -> bool:
         """Whether there are enough words before these lines to state a fact or to name a function."""
-        words = (word for own in lines for word in _WORD.findall(_INLINE_MATH.sub("", own.chain.before)))
+        words = (word for own in lines for word in _WORD.findall(INLINE_MATH.sub("", own.chain.before)))
         return len(list(islice(words, _A_SENTENCE))) == _A_SENTENCE
 
     def kinds_at(self, line: Line) -> dict[str, Kind]:

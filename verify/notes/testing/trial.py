@@ -382,6 +382,12 @@ class Trial:
             or self.has_stray_labels
         )
 
+    def is_settled_by(self, section: int) -> bool:
+        """Whether this section's definitions alone say how its names depend on each other."""
+        if self.has_loose_ends or self.has_dead_derivative:
+            return False
+        return all(version.line.section == section for version in self.setting.versions)
+
     @property
     def unnamed_sizes(self) -> list[Size]:
         return [size for size in self.formula.sizes if not size.named and size.length is None]
