@@ -1,11 +1,11 @@
 """Index expressions as places in arrays."""
 
-from functools import lru_cache
 from typing import Self
 
 from sympy import Expr, S, floor
 
-from derive.core.nodes import CACHE_SIZE, Index, Label, Size, first_of, free_indices, in_order
+from derive.core.memory import memoized
+from derive.core.nodes import Index, Label, Size, first_of, free_indices, in_order
 from derive.core.ranges import ends, is_whole, step_of
 
 _NEW = "#axis"
@@ -39,7 +39,7 @@ def without_new_axes(size: Expr) -> Expr:
     return size.xreplace({new: without_new_axes(new.length) for new in size.atoms(Size) if new.name == _NEW})
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def affine(position: Expr) -> tuple[Expr, dict[Index, Expr]] | None:
     """The part without indices, and the step of each index. None if there is a label, or no such form."""
     steps = {index: step_of(position, index) for index in in_order(free_indices(position))}
@@ -48,7 +48,7 @@ def affine(position: Expr) -> tuple[Expr, dict[Index, Expr]] | None:
     return position.xreplace(dict.fromkeys(steps, S.Zero)).expand(), steps
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def is_inside(position: Expr, size: Expr) -> bool:
     """Whether the position is sure to lie on the axis."""
     for clock in position.atoms(Clock):

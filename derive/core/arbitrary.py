@@ -1,17 +1,17 @@
 """Stand-ins for the functions that nobody defined."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from operator import mul
 from random import Random
 
 from derive.core.elementary import precise
+from derive.core.memory import memoized
 from derive.core.number_systems import Number, NumberSystem
 
 _WAVES = 3
 
 
-@lru_cache(1024)
+@memoized
 def smooth_function(
     name: str, orders: tuple[int, ...], numbers: NumberSystem
 ) -> Callable[[Sequence[Number], int], Number]:

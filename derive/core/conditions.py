@@ -1,13 +1,11 @@
 """Guards and deltas as conditions: their one form, their opposites, and what they protect."""
 
-from functools import lru_cache
-
 from sympy import Expr, Mul, S, exp, log
 
 from derive.core.contents import has
 from derive.core.elementary import ELEMENTARY, precise
+from derive.core.memory import memoized
 from derive.core.nodes import (
-    CACHE_SIZE,
     COMPARISONS,
     Cases,
     Delta,
@@ -54,7 +52,7 @@ def with_simplest_guards(expr: Expr) -> Expr:
     return simplest(expr) if isinstance(expr, Guard) else expr
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def opposite(condition: Expr) -> Expr:
     """1 where the condition is 0. An index that is not the first or last is after or before it."""
     if isinstance(condition, Delta):
@@ -67,7 +65,7 @@ def opposite(condition: Expr) -> Expr:
     return simplest(other) if isinstance(other, Guard) else other
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def implies(first: Expr, second: Expr) -> bool:
     """True if the second condition holds wherever the first does. False says nothing."""
     if first == second:
@@ -94,7 +92,7 @@ def are_opposite(first: Expr, second: Expr) -> bool:
     return implies(other, second) and implies(second, other)
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def always_has_value(expr: Expr) -> bool:
     """Whether it can be worked out anywhere, so that it needs no guard to protect it."""
     if isinstance(expr, Inverse):
@@ -118,7 +116,7 @@ def _is_positive(expr: Expr) -> bool:
     return expr.func is exp or (not expr.has(Entry, Cases, Guard) and expr.is_positive is True)
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def _is_defined_everywhere(function: type) -> bool:
     """Judged by its values at the places where functions have poles and ends."""
     row = ELEMENTARY[function]

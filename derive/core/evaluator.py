@@ -7,6 +7,7 @@ difference, never a rule.
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import product
 from typing import Any
+from weakref import proxy
 
 from sympy import Expr, S
 
@@ -176,7 +177,8 @@ class Point:
         key = name, position, held, step
         if key not in self._moves:
             point = self._moves[key] = Point(self.formula, self.sizes, {}, self.numbers, self.swing)
-            point._base, point._changed = self, self.formula.downstream(name, held)
+            # With no cycle of references, a point is freed as soon as its test is over.
+            point._base, point._changed = proxy(self), self.formula.downstream(name, held)
             point._ranges, point._nudges, point._step = self._ranges, dict(self._nudges), abs(step)
             if name in self.formula.recurrence_of and name not in held:  # its later steps follow
                 point._nudged = name, position

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from sympy import Expr, Mul
 
 from derive.core.contents import atoms
+from derive.core.memory import memoized
 from derive.core.nodes import (
-    CACHE_SIZE,
     Delta,
     Entry,
     Index,
@@ -198,7 +198,7 @@ class Formula:
         return {name: start for recurrence in self.recurrences for name, start in recurrence.starts.items()}
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def _numbered(expr: Expr) -> frozenset[Expr]:
     """The entries and deltas that may single out one place on an axis."""
     if isinstance(expr, Entry):
@@ -208,7 +208,7 @@ def _numbered(expr: Expr) -> frozenset[Expr]:
     return frozenset().union(*map(_numbered, parts(expr)))
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def _sizes_in(expr: Expr) -> tuple[Size, ...]:
     leaf = expr.size if isinstance(expr, Index) else expr
     if isinstance(leaf, Size):

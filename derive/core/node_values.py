@@ -1,7 +1,6 @@
 """The value of each kind of node at a point of the reference evaluator, as a function that is built once."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from math import prod
 from typing import Any, Protocol
 
@@ -12,6 +11,7 @@ from derive.core.arbitrary import smooth_function
 from derive.core.contents import has
 from derive.core.elementary import ELEMENTARY, precise
 from derive.core.elimination import determinant, inverted
+from derive.core.memory import memoized
 from derive.core.nodes import (
     Along,
     Arbitrary,
@@ -60,7 +60,7 @@ Evaluation = Callable[[Environment, dict[Index, int]], Number]
 _COMBINE: dict[type, Callable[[list[Number]], Any]] = {Product: prod, Largest: max, Along: list}
 
 
-@lru_cache(nodes.CACHE_SIZE)
+@memoized
 def evaluation_of(expr: Expr, numbers: NumberSystem) -> Evaluation:
     if isinstance(expr, Entry):
         return _entry(expr, numbers)
@@ -144,7 +144,7 @@ def _entry(entry: Entry, numbers: NumberSystem) -> Evaluation:
     return evaluate
 
 
-@lru_cache(nodes.CACHE_SIZE)
+@memoized
 def position_of(
     indices: tuple[Expr, ...], numbers: NumberSystem
 ) -> Callable[[Environment, Any], tuple[int, ...]]:

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import gmpy2
 
 from derive.core.elementary import precise
+from derive.core.memory import memoized
 
 Number = Any  # a real number of one of the systems
 RealFunction = Callable[..., Number]
@@ -36,7 +37,7 @@ def _check_size(function: RealFunction, argument: Number) -> None:
         raise Undefined("overflow")
 
 
-@lru_cache(4096)
+@memoized
 def _called(function: RealFunction, *arguments: Number) -> Number:
     """Moving one entry leaves most arguments as they were."""
     _check_size(function, arguments[-1])
@@ -81,7 +82,7 @@ def _wide(value: Number) -> Number:
     return precise.mpf((mantissa, int(exponent)))  # mpmath's division fails on an exponent of gmpy2's type
 
 
-@lru_cache(4096)
+@memoized
 def _through_mpmath(function: RealFunction, *arguments: Number) -> Number:
     return _quick(_called(function, *map(_wide, arguments)))
 

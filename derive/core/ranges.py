@@ -1,13 +1,12 @@
 """What follows from the ranges of indices alone: whether a position lies on an axis, and the like."""
 
-from functools import lru_cache
-
 from sympy import Add, Expr, Mul, S, floor
 
-from derive.core.nodes import CACHE_SIZE, Guard, Index, Label, Size, first_of, last_of
+from derive.core.memory import memoized
+from derive.core.nodes import Guard, Index, Label, Size, first_of, last_of
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def is_whole(expr: Expr) -> bool:
     """Whether it is made of indices, labels, sizes and whole numbers, so that it can be a position."""
     if expr.is_Add or expr.is_Mul:
@@ -27,7 +26,7 @@ def _runners(expr: Expr) -> set[Expr]:
     return set().union(*map(_runners, expr.args))
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def step_of(position: Expr, runner: Expr) -> Expr | None:
     """How far the position moves for each step of an index or label. None if that is not steady."""
     if not position.has(runner):
@@ -37,7 +36,7 @@ def step_of(position: Expr, runner: Expr) -> Expr | None:
     return step if is_steady else None
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def is_never_negative(gap: Expr) -> bool:
     """True if the whole number is at least 0 for all sizes and indices. False says nothing."""
     gap = gap.expand()
@@ -66,7 +65,7 @@ def _at_most(term: Expr) -> Expr:
     return term.replace(floor, lambda x: x - (1 if term.as_coeff_Mul()[0] > 0 else 0))
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def at_least_zero(gap: Expr) -> Expr:
     """The guard gap ≥ 0 on a whole number, in the one form `small ≤ big` or `small < big`, or 1 or 0."""
     if is_never_negative(gap):
@@ -83,7 +82,7 @@ def at_least_zero(gap: Expr) -> Expr:
     return Guard(small, big + constant, relation)
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def gap_of(guard: Expr) -> Expr | None:
     """For an inequality of whole numbers, what it says is at least 0."""
     if not isinstance(guard, Guard) or not all(map(is_whole, guard.args[:2])):
@@ -92,7 +91,7 @@ def gap_of(guard: Expr) -> Expr | None:
     return {"leq": gap, "<": gap - 1, "geq": -gap, ">": -gap - 1}.get(guard.relation)
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def ends(position: Expr, size: Expr) -> tuple[Expr, Expr]:
     """Two guards: that the position is not before the axis, and that it is not past it."""
     if isinstance(position, Index | Label) and position.size == size:

@@ -1,7 +1,6 @@
 """Check every step of a derivation with the reference evaluator, before anyone sees it."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from itertools import islice
 from random import Random
 
@@ -10,8 +9,8 @@ from sympy import Expr, Mul
 from derive.core.evaluator import Number, Point, Undefined
 from derive.core.formula import Definition, Formula
 from derive.core.latex import Printer
+from derive.core.memory import memoized
 from derive.core.nodes import (
-    CACHE_SIZE,
     Cases,
     Delta,
     Entry,
@@ -113,7 +112,7 @@ def _side(point: Point, expr: Expr, place: dict[Index, int]) -> Number:
     return point.remembered[key]
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def _depends_on_place(expr: Expr) -> bool:
     """Whether it matters where on its axis an index is, and not only whether it equals another."""
     if isinstance(expr, Entry | Delta):

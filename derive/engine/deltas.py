@@ -1,12 +1,12 @@
 """What a delta says about its indices, which may be shifted, scaled or picked by a label."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 from sympy import Add, Expr, Mul, S
 
-from derive.core.nodes import CACHE_SIZE, Delta, Index, Label, free_indices, in_order, sort_key
+from derive.core.memory import memoized
+from derive.core.nodes import Delta, Index, Label, free_indices, in_order, sort_key
 from derive.core.ranges import ends, is_derived, is_never_negative, on_axis, step_of
 
 
@@ -62,7 +62,7 @@ def substitution(delta: Delta) -> dict[Index, Expr]:
     return {}
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def simplest_delta(delta: Delta) -> Expr:
     """0 if the sides never meet. Two positions in blocks are equal if their blocks and places in them are."""
     if all(side.is_Atom or isinstance(side, Label) for side in delta.args):

@@ -2,12 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import lru_cache
 
 from sympy import Add, Expr, Mul, Rational, S
 
+from derive.core.memory import memoized
 from derive.core.nodes import (
-    CACHE_SIZE,
     Cases,
     Delta,
     Entry,
@@ -44,7 +43,7 @@ from derive.engine.sums import depending_on, flatten, nest
 _WIDE_SEARCH = 6  # up to this many terms, several groupings are tried; above it, only the most promising
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def tidy(expr: Expr, leading: Expr = S.One) -> Expr:
     """An equal expression, with deltas collapsed, like terms collected and common factors drawn out. Of
     equally short forms, one with the factor `leading` is preferred."""
@@ -73,7 +72,7 @@ def _factor(polynomial: Polynomial) -> Expr:
     return _best_grouping(frozenset(polynomial.items()))
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def _best_grouping(terms: frozenset[tuple[Monomial, Rational]]) -> Expr:
     polynomial = dict(terms)
     return min(_groupings(polynomial), key=reading_cost) if len(polynomial) > 1 else _ungrouped(polynomial)
@@ -146,7 +145,7 @@ def _sums(monomial: Monomial) -> list[Total]:
     return sorted(sums, key=lambda total: (-length(total), sort_key(total))) if len(sums) > 1 else sums
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def _opened(total: Total) -> tuple[list[Index], Powers]:
     index, body = total.open()
     coefficient, powers = split_term(body)
@@ -186,7 +185,7 @@ def _one_sum(polynomial: Polynomial, size: Expr) -> Expr | None:
     return _product(sign * abs(coefficient), merge([*divide(powers.items(), inside).items(), (total, S.One)]))
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def _spare_index(size: Expr, beside: frozenset[Index]) -> Index:
     """One that is not among those `beside` it, and the same each time, so that groupings are found again."""
     return fresh(size)
@@ -241,7 +240,7 @@ def _common(polynomial: Polynomial) -> tuple[Rational, Powers]:
     )
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def _leading_term(bracket: Expr) -> Expr:
     return min(bracket.args, key=lambda t: (not t.is_Number, not t.has(Delta), length(signed(t)[1]), _key(t)))
 
@@ -261,7 +260,7 @@ def _product(coefficient: Rational, powers: Powers) -> Expr:
     return _signed_product(coefficient, frozenset(powers.items()))
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def _signed_product(coefficient: Rational, monomial: Monomial) -> Expr:
     """The product, with a minus sign taken into a bracket that is a difference anyway."""
     coefficient, powers = _oriented(coefficient, dict(monomial))

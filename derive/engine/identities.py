@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import product
 
 from sympy import Add, Expr, Mul, S, exp
 
 from derive.core.elementary import ELEMENTARY, Maximum, Sigmoid
+from derive.core.memory import memoized
 from derive.core.nodes import (
-    CACHE_SIZE,
     Cases,
     Entry,
     Guard,
@@ -166,7 +166,7 @@ def _bindings(
             yield (1 if candidate == target else -1), binding
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def _picked(expr: Expr) -> frozenset[Expr]:
     """The labels and last steps at which `expr` reads an array."""
     positions = (position for part in walk(expr) if isinstance(part, Entry) for position in part.indices)

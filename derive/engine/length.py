@@ -1,12 +1,10 @@
 """How long an expression is on the page: the measure by which forms of a result are compared."""
 
-from functools import lru_cache
-
 from sympy import Expr, Mul, S
 
 from derive.core.elementary import Sigmoid
+from derive.core.memory import memoized
 from derive.core.nodes import (
-    CACHE_SIZE,
     Delta,
     Determinant,
     Entry,
@@ -26,7 +24,7 @@ _NESTED_BRACKET = 4  # a (b (c + d) + e) saves a symbol, but is harder to read t
 _DENOMINATOR = 40  # one that could have cancelled is a division by zero in waiting
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def length(expr: Expr) -> int:
     """About the number of symbols printed, brackets aside."""
     if isinstance(expr, Entry):
@@ -51,7 +49,7 @@ def length(expr: Expr) -> int:
     return 1 + (expr.func is Sigmoid) + sum(map(length, parts(expr)))
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def reading_cost(expr: Expr) -> int:
     """The length, with penalties for forms that are short but bad."""
     products = [

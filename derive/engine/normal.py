@@ -1,15 +1,14 @@
 """The normal form: a polynomial in which each sum is over one product, and no delta is left to collapse."""
 
 from enum import Enum, auto
-from functools import lru_cache
 from math import prod
 
 from sympy import Expr, Rational, S
 
 from derive.core.conditions import is_condition, is_exclusion
 from derive.core.elementary import Absolute, Cosh, Sign, Sinh, Tanh
+from derive.core.memory import memoized
 from derive.core.nodes import (
-    CACHE_SIZE,
     Cases,
     Delta,
     Entry,
@@ -56,7 +55,7 @@ def normal(expr: Expr) -> Polynomial:
     return expand(expr, Reach.ALL if term_count(expr) <= MOST_TERMS else Reach.DELTAS)
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def term_count(expr: Expr) -> int:
     """At most how many terms `expr` has when multiplied out."""
     if expr.is_Add or expr.is_Mul:
@@ -66,7 +65,7 @@ def term_count(expr: Expr) -> int:
     return term_count(expr.args[0]) if isinstance(expr, Total | Group) else 1
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def expand(expr: Expr, reach: Reach = Reach.ALL) -> Polynomial:
     """Multiply out the brackets within reach. Powers and function arguments stay as they are."""
     if expr.is_Rational:

@@ -1,11 +1,11 @@
 """Polynomials whose variables are any opaque factors, and whose exponents are any expressions."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 
 from sympy import Add, Expr, Mul, Rational, S, exp
 
-from derive.core.nodes import CACHE_SIZE, sort_key
+from derive.core.memory import memoized
+from derive.core.nodes import sort_key
 
 Powers = dict[Expr, Expr]  # each base with its exponent
 Monomial = frozenset[tuple[Expr, Expr]]
@@ -14,7 +14,7 @@ Polynomial = dict[Monomial, Rational]  # each monomial with its coefficient; nev
 ONE: Polynomial = {frozenset(): S.One}
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def split_power(factor: Expr) -> tuple[Expr, Expr]:
     """Base and exponent, where e^{-2x} is e^x to the power -2."""
     if factor.func is exp:
@@ -49,7 +49,7 @@ def term(coefficient: Rational, powers: Iterable[tuple[Expr, Expr]]) -> Expr:
     return _term(coefficient, frozenset(powers))
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def _term(coefficient: Rational, powers: Monomial) -> Expr:
     return Mul(coefficient, *(power(base, exponent) for base, exponent in powers))
 

@@ -1,12 +1,13 @@
 """Prove two expressions equal for all sizes, by reducing their difference to zero."""
 
-from functools import lru_cache, partial, reduce
+from functools import partial, reduce
 
 from sympy import Expr, exp, log
 
 from derive.core.elementary import ELEMENTARY, Cosh, Sigmoid, Sinh, Softplus, Tanh
 from derive.core.formula import Formula
-from derive.core.nodes import CACHE_SIZE, Partial, map_parts, names, rewrite, sort_key
+from derive.core.memory import memoized
+from derive.core.nodes import Partial, map_parts, names, rewrite, sort_key
 from derive.engine.identities import Identity, solved_forms
 from derive.engine.length import length
 from derive.engine.normal import Reach, expand, term_count
@@ -73,7 +74,7 @@ def _vanishes(polynomial: Polynomial) -> bool:
     return not polynomial
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def _canonical(expr: Expr) -> Expr:
     """Multiplied out at every depth, with exp and log split over their arguments."""
     if expr.func in (Sigmoid, Softplus, Tanh, Sinh, Cosh):

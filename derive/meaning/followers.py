@@ -50,6 +50,8 @@ def _name(parameter: str | Node, scope: Scope) -> str:
 
 def _followers(function: Defined, moved: set[str], scope: Scope) -> list[Defined]:
     """Each after those that it uses."""
+    if not moved:
+        return []
     plain = {
         name: own
         for name, own in scope.symbols.defined.items()
@@ -71,6 +73,6 @@ def _followers(function: Defined, moved: set[str], scope: Scope) -> list[Defined
                 found[name] = plain[name]
         return any(name in moved or name in found for name in used)
 
-    if moved and plain:
+    if plain:
         follows(function)
     return list(found.values())

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 
 from sympy import Expr
 
 from derive.core.formula import Definition, Formula
+from derive.core.memory import memoized
 from derive.core.names import python_name, unused_letter
-from derive.core.nodes import CACHE_SIZE, Entry, Index, Partial, Size, rename
+from derive.core.nodes import Entry, Index, Partial, Size, rename
 from derive.core.ranges import ends
 from derive.meaning.array_algebra import Array
 from derive.meaning.binding import Binding, bind
@@ -85,14 +86,14 @@ def _resized(expr: Expr, final: Mapping[Expr, Expr]) -> Expr:
     return _with_sizes(expr, changes) if changes else expr
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def _sizes_of(expr: Expr) -> frozenset[Expr]:
     if isinstance(expr, Index | Size):
         return frozenset([expr.size if isinstance(expr, Index) else expr])
     return frozenset().union(*map(_sizes_of, expr.args))
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def _with_sizes(expr: Expr, changes: frozenset[tuple[Expr, Expr]]) -> Expr:
     """Most parts of a reading have been in an earlier one."""
     final = dict(changes)

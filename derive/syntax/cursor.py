@@ -33,7 +33,9 @@ class LatexCursor:
         return self.take() if self.next.kind == kind and (not texts or self.next.text in texts) else None
 
     def placed(self, node: _N, start: int) -> _N:
-        return replace(node, start=start, end=self.end)
+        return (
+            node if (node.start, node.end) == (start, self.end) else replace(node, start=start, end=self.end)
+        )
 
     def error(self, reason: str, token: Token | None = None) -> FormulaError:
         return FormulaError(reason, (token or self.next).start, self.source)

@@ -286,13 +286,13 @@ def with_children(node: Node, change: Callable[[Node], Node]) -> Node:
     if new == old:
         return node
     pending = (before if before == after else after for before, after in zip(old, new, strict=True))
+    return type(node)(*_refilled(_contents(node), pending), start=node.start, end=node.end)
 
-    def changed(value: Any) -> Any:
-        if isinstance(value, tuple):
-            return tuple(map(changed, value))
-        return next(pending) if isinstance(value, Node) else value
 
-    return type(node)(*changed(_contents(node)), start=node.start, end=node.end)
+def _refilled(value: Any, nodes: Iterator[Node]) -> Any:
+    if isinstance(value, tuple):
+        return tuple([_refilled(part, nodes) for part in value])
+    return next(nodes) if isinstance(value, Node) else value
 
 
 def _nodes_in(values: tuple[object, ...]) -> Iterator[Node]:

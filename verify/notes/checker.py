@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from heapq import merge
 from pathlib import Path
 
+from derive.core.memory import forget
 from derive.errors import FormulaError
 from verify.notes.findings import Finding, Verdict
 from verify.notes.judging.engine import is_proved
@@ -32,17 +33,18 @@ class Checked:
 
 
 @contextmanager
-def _with_rare_collections() -> Iterator[None]:
+def _sparing_memory() -> Iterator[None]:
     """A check makes millions of small objects. Looking for cycles as often as usual takes a sixth longer."""
     usual = gc.get_threshold()
     gc.set_threshold(max(usual[0], 200_000) if usual[0] else 0, *usual[1:])
     try:
         yield
     finally:
+        forget()
         gc.set_threshold(*usual)
 
 
-@_with_rare_collections()
+@_sparing_memory()
 def check_document(
     source: Path | TypedText, given: Path | TypedText | None, macros: Sequence[Path]
 ) -> Checked:

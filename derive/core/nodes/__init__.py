@@ -12,7 +12,7 @@ from derive.core.nodes.binder import (
     parts,
     rename,
 )
-from derive.core.nodes.indices import CACHE_SIZE, Index, Size, first_of, fresh, last_of, resize
+from derive.core.nodes.indices import Index, Size, first_of, fresh, last_of, resize
 from derive.core.nodes.scalars import (
     COMPARISONS,
     Arbitrary,
@@ -45,7 +45,7 @@ from derive.core.nodes.traversal import (
 )
 
 __all__ = [
-    "Along", "Arbitrary", "CACHE_SIZE", "COMPARISONS", "Cases", "Delta", "Determinant", "Entry", "Group",
+    "Along", "Arbitrary", "COMPARISONS", "Cases", "Delta", "Determinant", "Entry", "Group",
     "Guard", "Index", "Inverse", "Label", "Largest", "OneStep", "OpaqueFactor", "Partial", "Product",
     "Reduction", "Size", "Stopped", "Total", "complement", "first_of", "free_indices", "fresh", "height",
     "in_order", "inside", "last_of", "map_parts", "moving_names", "names", "open_parts", "opened", "parts",

@@ -6,12 +6,13 @@ fresh one. Two sums that differ only in their index letter are then equal, and n
 """
 
 from collections.abc import Mapping
-from functools import cmp_to_key, lru_cache
+from functools import cmp_to_key
 from typing import Any, Self
 
 from sympy import Basic, Expr, S, Tuple
 
-from derive.core.nodes.indices import CACHE_SIZE, Index, Unique, fresh, once_each
+from derive.core.memory import memoized
+from derive.core.nodes.indices import Index, Unique, fresh, once_each
 
 _SYMPY_ORDER = cmp_to_key(Basic.compare)
 shared = once_each(Expr.__new__)
@@ -109,7 +110,7 @@ def rename(expr: Expr, indices: Mapping[Index, Expr]) -> Expr:
     return _renamed(expr, changes) if changes else expr
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def _renamed(expr: Expr, changes: frozenset[tuple[Index, Expr]]) -> Expr:
     indices = dict(changes)
     args = [rename(arg, indices) for arg in expr.args]
@@ -128,7 +129,7 @@ def _renamed(expr: Expr, changes: frozenset[tuple[Index, Expr]]) -> Expr:
     return expr.func(*args, evaluate=False)
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def free_indices(expr: Expr) -> frozenset[Index]:
     if isinstance(expr, Index):
         return frozenset([expr])
@@ -137,7 +138,7 @@ def free_indices(expr: Expr) -> frozenset[Index]:
     return frozenset().union(*map(free_indices, expr.args))
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def height(expr: Expr) -> int:
     """The highest number among the canonical indices bound in `expr`: how deep its reductions nest."""
     if isinstance(expr, Reduction):

@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 
 from sympy import Expr, Integer, S, Symbol
 
-CACHE_SIZE = 1 << 15
+from derive.core.memory import memoized
 
 
 class Unique:
@@ -24,7 +24,7 @@ def once_each(build: Callable[..., Any]) -> Callable[..., Any]:
     alive: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
     lock = RLock()
 
-    @lru_cache(CACHE_SIZE)
+    @memoized
     def find(*arguments: Any) -> Any:
         with lock:
             return alive.setdefault(arguments, build(*arguments))
@@ -51,7 +51,7 @@ class Size(Symbol):
         length: Expr | None = None,
         above: str = "",
     ) -> Self:
-        build: Any = _size if cls is Size else _size.__wrapped__  # a subclass goes on to change it
+        build: Any = _shared_size if cls is Size else _size  # a subclass goes on to change it
         return build(cls, name, letters, named, first, length, above)
 
     def __getnewargs_ex__(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
@@ -62,11 +62,13 @@ class Size(Symbol):
         return self.name, self.letters, self.named, self.first, length, self.above
 
 
-@lru_cache(CACHE_SIZE)
 def _size(kind: Any, name: str, *traits: Any) -> Any:
     size = Symbol.__xnew__(kind, name, positive=True, integer=True)
     size.letters, size.named, size.first, size.length, size.above = traits
     return size
+
+
+_shared_size = lru_cache(4096)(_size)  # never forgotten: a twin of a size is slow to compare with it
 
 
 def first_of(size: Expr) -> Expr:

@@ -8,10 +8,11 @@ from typing import Any, Self
 from sympy import Expr, Integer, S, Symbol, Tuple
 from sympy.core.symbol import Str
 
+from derive.core.memory import memoized
 from derive.core.nodes.binder import OpaqueFactor, shared
-from derive.core.nodes.indices import CACHE_SIZE, Index
+from derive.core.nodes.indices import Index
 
-_label = lru_cache(CACHE_SIZE)(Str)
+_label = lru_cache(4096)(Str)
 
 
 class Entry(OpaqueFactor):
@@ -216,7 +217,7 @@ def in_order(indices: Iterable[Index]) -> list[Index]:
     return sorted(indices, key=lambda index: (index.name, sort_key(index.size)))
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def sort_key(expr: Expr) -> str:
     """An arbitrary but repeatable order, much quicker than printing."""
     if not expr.args:

@@ -1,12 +1,12 @@
 """Looking into an expression, and rebuilding it."""
 
 from collections.abc import Callable, Container, Iterator
-from functools import lru_cache
 
 from sympy import Expr, Mul
 
+from derive.core.memory import memoized
 from derive.core.nodes.binder import Reduction, parts
-from derive.core.nodes.indices import CACHE_SIZE, Index
+from derive.core.nodes.indices import Index
 from derive.core.nodes.scalars import Arbitrary, Entry, Guard, Label, Stopped
 
 
@@ -17,12 +17,13 @@ def without(product: Expr, factors: Container[Expr]) -> Expr:
 
 def walk(expr: Expr) -> Iterator[Expr]:
     """Every subexpression, outermost first. Those inside a reduction hold its canonical index."""
-    yield expr
-    for part in parts(expr):
-        yield from walk(part)
+    pending = [expr]
+    while pending:
+        yield (expr := pending.pop())
+        pending += parts(expr)[::-1]
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def inside(reduction: Reduction) -> tuple[Index, Expr]:
     """Like `open`, with the same index each time, so that other caches know the body again. Two sums that
     are opened side by side need `open`."""
@@ -61,7 +62,7 @@ def rewrite(expr: Expr, change: Callable[[Expr], Expr | None]) -> Expr:
     return map_parts(expr, lambda part: rewrite(part, change)) if changed is None else changed
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def names(expr: Expr) -> frozenset[str]:
     """The names of the entries in `expr`, those that stand as labels included."""
     if isinstance(expr, Entry):
@@ -69,7 +70,7 @@ def names(expr: Expr) -> frozenset[str]:
     return frozenset().union(*map(names, expr.args))
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def moving_names(expr: Expr) -> frozenset[str]:
     """The names that `expr` can have a slope by: not those that only select, or are held constant."""
     if isinstance(expr, Entry):

@@ -1,7 +1,8 @@
 import copy
 import pickle
 
-from derive.core.nodes import Entry, Index, Size, Total, binder, indices
+from derive.core.memory import forget
+from derive.core.nodes import Entry, Index, Size, Total
 
 
 def built():
@@ -11,8 +12,7 @@ def built():
 
 def test_equal_nodes_are_one_object_however_they_come_about():
     node = built()
-    for find in binder.shared, indices._index, indices._size:
-        find.cache_clear()
+    forget()
     assert built() is node
     assert pickle.loads(pickle.dumps(node)) is node
     assert copy.deepcopy(node) is node

@@ -116,7 +116,11 @@ def untestable(is_vacuous: bool) -> str:
 def undecided(examination: Examination) -> str:
     main = examination.main
     if main is None:
-        return examination.errors[0].reason if examination.errors else untestable(examination.is_vacuous)
+        return (
+            examination.reader.errors[0].reason
+            if examination.reader.errors
+            else untestable(examination.is_vacuous)
+        )
     if main.choices.doubts:
         return main.choices.doubts[0].partition(";")[0]
     if strangers := main.strangers:

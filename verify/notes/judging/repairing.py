@@ -104,7 +104,9 @@ class Repairs:
         main = self.main
         trials = [*self.candidates, *self.examination.asides[:2]]
         yield from (trial for trial in trials if len(trial.newcomers) < 2 or trial.gaps)
-        is_forced = main is None or main.reading.kinds.cost >= UNLIKELY or self.examination.departs(main)
+        is_forced = (
+            main is None or main.reading.kinds.cost >= UNLIKELY or self.examination.reader.departs(main)
+        )
         if is_forced and self.as_numbers and len(self.as_numbers.newcomers) < 2:
             yield self.as_numbers
 

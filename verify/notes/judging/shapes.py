@@ -83,7 +83,7 @@ def _has_a_settled_layout(trial: Trial, left: Node, right: Node) -> bool:
 
 def clashes_with_declarations(examination: Examination) -> bool:
     """Whether every name has its shape declared nearby, and only the right side does not fit."""
-    setting, errors = examination.likely[0], examination.errors
+    setting, errors = examination.likely[0], examination.reader.errors
     if examination.failures or not errors or not all(isinstance(error, Misfit) for error in errors):
         return False
     if any(use.below and (use.above or len(use.below) != 2) for use in uses_in(examination.right)):

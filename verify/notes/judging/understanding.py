@@ -86,7 +86,7 @@ def is_plainly_read(trial: Trial, examination: Examination) -> bool:
         or is_inconsistent(trial)
         or scalars & {"i", "j", "e", "I"}
         or len(open_choices) > _MOST_OPEN_CHOICES
-        or not examination.is_exhaustive
+        or not examination.reader.is_exhaustive
         or examination.is_vacuous
         or any(part.held for body in trial.bodies for part in body.atoms(Partial))
         or _has_a_vector_as_matrix(trial, examination)

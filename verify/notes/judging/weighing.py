@@ -49,7 +49,7 @@ def weigh(link: Link, role: Role, examination: Examination) -> Judged:
             return conditional(link, role, _held_constant(held) if held else messages.ONE_PATH)
         return Judged(link, verdict(Grounds(role, "agrees")), messages.holding(trial), trial)
     main, repairs = examination.main, Repairs(examination)
-    if main is None and not any(isinstance(error, Misfit) for error in examination.errors):
+    if main is None and not any(isinstance(error, Misfit) for error in examination.reader.errors):
         return _undecided(link, role, examination, Grounds(role, "unread"))
     is_first_mention = role == "derivative" and link.left not in link.context.results
     if main and is_first_mention and all(map(_is_premise, repairs.candidates)):

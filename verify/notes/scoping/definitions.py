@@ -13,6 +13,7 @@ from derive.meaning.spelling import (
 from derive.syntax.tree import Node
 from verify.notes.scoping.forms import (
     Key,
+    Name,
     calls_in,
     has_derivative,
     key_of,
@@ -93,27 +94,15 @@ class Definitions:
         instead: Collection[Version] = (),
     ) -> list[Version]:
         """The definitions that the expressions rest on, with no name twice and no cycle."""
-        chosen: dict[tuple[str, ...], Version] = {}
 
-        def visit(key: Key, user: Node, open_names: tuple[tuple[str, ...], ...]) -> None:
-            usable = chain(
+        def usable(key: Key) -> Iterator[Version]:
+            return chain(
                 (v for v in instead if v.key.covers(key)), filter(allows, self.candidates(key, line))
             )
-            for version in usable:
-                name = version.key.name
-                if name in chosen or name in open_names or len(open_names) + len(chosen) > MOST_DEFINITIONS:
-                    return
-                uses = keys_in(version.body)
-                if all(use.brackets for use in calls_in(user) if use.name.stem == key.stem):
-                    uses -= version.parameters
-                if version.stepped_letter or not any(k.name in open_names for k in uses):
-                    for used in sorted(uses):
-                        visit(used, version.body, (*open_names, name))
-                    chosen[name] = version
-                    return
 
+        chosen: dict[Name, Version] = {}
         for key, user in sorted(((key, node) for node in nodes for key in keys_in(node)), key=itemgetter(0)):
-            visit(key, user, ())
+            _choose(key, user, (), usable, chosen)
         return list(chosen.values())
 
     def has_lapsed(self, version: Version, line: Line) -> bool:
@@ -165,3 +154,25 @@ class Definitions:
                 if v.body != version.body and not v.is_value and v.is_readable
             }
             yield from list(bodies.values())[::-1][:2]
+
+
+def _choose(
+    key: Key,
+    user: Node,
+    open_names: tuple[Name, ...],
+    usable: Callable[[Key], Iterable[Version]],
+    chosen: dict[Name, Version],
+) -> None:
+    """Add the first definition that closes no cycle, after those that it rests on."""
+    for version in usable(key):
+        name = version.key.name
+        if name in chosen or name in open_names or len(open_names) + len(chosen) > MOST_DEFINITIONS:
+            return
+        uses = keys_in(version.body)
+        if all(use.brackets for use in calls_in(user) if use.name.stem == key.stem):
+            uses -= version.parameters
+        if version.stepped_letter or not any(k.name in open_names for k in uses):
+            for used in sorted(uses):
+                _choose(used, version.body, (*open_names, name), usable, chosen)
+            chosen[name] = version
+            return

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache
 from typing import NamedTuple
 
+from derive.core.memory import memoized
 from derive.meaning import habits
 from derive.meaning.census import Census, Use
 from derive.meaning.derivatives import starts_a_derivative
@@ -31,7 +31,7 @@ from derive.syntax import tree
 from derive.syntax.tree import Node
 from derive.syntax.vocabulary import FUNCTIONS
 
-CACHE_SIZE = 4096
+Name = tuple[str, ...]  # a stem with its labels
 
 
 class Key(NamedTuple):
@@ -56,13 +56,13 @@ class Key(NamedTuple):
         return self.stem == other.stem and fits_below and fits_above
 
     @property
-    def name(self) -> tuple[str, ...]:
+    def name(self) -> Name:
         """The same for `z` and `z_i`."""
         return _name(self)
 
 
-@lru_cache(CACHE_SIZE)
-def _name(key: Key) -> tuple[str, ...]:
+@memoized
+def _name(key: Key) -> Name:
     return key.stem, *filter(None, key.below), *(f"^{mark}" for mark in key.above if mark)
 
 
@@ -87,19 +87,19 @@ def key_of(name: Written, indices: frozenset[str] = habits.INDICES) -> Key:
     return Key(name.stem, below, above)
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def calls_in(node: Node) -> tuple[Use, ...]:
     """Each name in an expression with the brackets after it, without the letters that are only indices."""
     census = Census(Statements(equations=[[node]]))
     return tuple(use for use in census.uses if not use.in_script or use.name.below)
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def uses_in(node: Node) -> tuple[Written, ...]:
     return tuple(dict.fromkeys(use.name for use in calls_in(node)))
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def keys_in(node: Node) -> frozenset[Key]:
     names = uses_in(node)
     summed = {name for binder in tree.binders_in(node) for name in letters_in(binder.lower)}
@@ -107,7 +107,7 @@ def keys_in(node: Node) -> frozenset[Key]:
     return frozenset(key_of(name, habits.INDICES | summed) for name in (*names, *unprimed))
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def stems_in(node: Node) -> frozenset[str]:
     """Those of its variables: not e, π or a known function."""
     stems = {key.stem for key in keys_in(node) if key.below or key.stem not in ("e", r"\pi")}
@@ -116,7 +116,7 @@ def stems_in(node: Node) -> frozenset[str]:
     )
 
 
-@lru_cache(CACHE_SIZE)
+@memoized
 def has_derivative(node: Node) -> bool:
     primed = (
         call_brackets(after) and isinstance(item, tree.Prime)

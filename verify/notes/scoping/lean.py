@@ -6,11 +6,10 @@ from itertools import pairwise
 from derive.meaning.spelling import call_brackets, factors_of, stem
 from derive.syntax import tree
 from derive.syntax.tree import Node
-from verify.notes.scoping.forms import Key, keys_in, stems_in
+from verify.notes.scoping.forms import Key, Name, keys_in, stems_in
 from verify.notes.scoping.outline import derivatives_in
 from verify.notes.scoping.versions import Version
 
-Name = tuple[str, ...]
 _DATA = ("x", "y", "t")
 
 

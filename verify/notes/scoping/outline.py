@@ -209,6 +209,15 @@ def _with_the_bar_of(first: Node | None, node: Node | None) -> Node | None:
 
 def derivatives_in(node: Node) -> Iterator[tuple[Node | None, Node]]:
     """What is differentiated, if it stands in the fraction, and by what."""
+    return iter(_listed_derivatives(node))
+
+
+@tree.remembered
+def _listed_derivatives(node: Node) -> list[tuple[Node | None, Node]]:
+    return list(_derivatives(node))
+
+
+def _derivatives(node: Node) -> Iterator[tuple[Node | None, Node]]:
     for part in tree.walk(node):
         if isinstance(part, tree.Fraction) and _is_sign(factors_of(part.numerator)[0]):
             above, below = (
