@@ -46,6 +46,8 @@ class Sorter:
         if not marks and self._is_square(whole):
             whole, powers = whole + SQUARED, _of_square(powers)
         indices = (*map(unbracketed, upper), *below[count:])
+        if indices and whole in self.evidence.sizes and self.choices.lenient:
+            whole = f"{{{whole}}}"  # the counts N_k, beside the size N
         brackets = tuple([mark.bracket if isinstance(mark, tree.Group) else "(" for mark in upper])
         return Mention(whole, indices, tuple(powers), name.is_bold, brackets)
 

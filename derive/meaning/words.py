@@ -20,7 +20,8 @@ from derive.syntax import tree
 from derive.syntax.tree import Node
 from derive.syntax.vocabulary import GREEK
 
-_PREFIXES = ("Delta", "d")  # `\Delta w` and `dW` are names, unless the prefix also stands alone
+# `\Delta w` and `dW` are names, unless the prefix also stands alone. `\delta h` must be defined.
+_PREFIXES = ("Delta", "d", "delta")
 
 
 def _text(node: Node) -> str:
@@ -217,7 +218,7 @@ class Words:
         r"""`dW` and `\Delta w` are names, unless d or Δ also stands alone."""
         if word in self.named:
             return True
-        if name_of(prefix) in self.alone:
+        if name_of(prefix) in self.alone | {"delta"}:
             return False
         if not _is_d(prefix):
             return True

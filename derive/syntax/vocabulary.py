@@ -26,13 +26,14 @@ BINDERS_WITH_SUBSCRIPT = frozenset({"max", "min", "sup", "inf", "argmax", "argmi
 
 # Token kind -> spelling -> the token's text.
 _KINDS = {
-    "letter": _commands(GREEK + " ell infty")
+    "letter": _commands(GREEK + " ell hbar infty")
     | {f"\\var{name}": name for name in GREEK.split() if name[0].isupper()}
     | _spellings(
         {
             "top": r"\top \intercal ⊤",
             "dots": r"\dots \ldots \cdots \vdots \ddots \dotsc \dotsb ... … ⋯ ⋮",
             "ell": "ℓ",
+            "hbar": r"\hslash ℏ ħ",
             "infty": "∞",
             "mu": "µ",
             "epsilon": "ϵ",

@@ -67,6 +67,8 @@ def _judged(document: Notes) -> Iterator[tuple[int, Finding]]:
         if proved:
             how = "proved for all sizes" if step.success and step.success.formula.sizes else "proved"
             message = "; ".join([*message.split("; ")[:-1], how])  # what it rests on stays
+        if step.left_place < place - 1 and step.verdict in ("holds", "conditional"):
+            message = f"compared with an earlier member of the chain; {message}"
         repairs = dict.fromkeys(right.repairs + (left.repairs if place == 1 else ()))
         message += "".join(f" [{repair}]" for repair in repairs)
         latex = f"{left.latex} {'≈' if right.relation == 'approx' else '='} {right.latex}"

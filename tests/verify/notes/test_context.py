@@ -133,6 +133,7 @@ def test_an_integral_that_is_worked_out_is_unchecked(equations):
 def test_a_step_is_shown_beside_the_member_that_it_equals(equations):
     *_, last = equations(r"(x + 1)^2 = \mystery = x^2 + 2 x + 1")
     assert (last.verdict, last.latex) == ("holds", "(x + 1)^2 = x^2 + 2 x + 1")
+    assert last.message == "compared with an earlier member of the chain; proved"
 
 
 def test_a_member_between_equals_is_no_way_past_a_slip(equations):

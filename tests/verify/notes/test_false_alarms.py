@@ -3,6 +3,43 @@
 import pytest
 
 CORRECT = {
+    "an implicit derivative, and a tangent later on": [
+        r"2 x + 2 y \frac{dy}{dx} = y + x \frac{dy}{dx}",
+        "!At the point in question the tangent is $y = 2 - x$.",
+    ],
+    "a multiplier that is found by summing": [
+        r"F = \sum_k c_k \log q_k + \mu (1 - \sum_k q_k)",
+        r"\frac{\partial F}{\partial q_j} = \frac{c_j}{q_j} - \mu = 0",
+        "!Adding these up,",
+        r"\mu = \sum_j c_j",
+    ],
+    "a label that is its own inverse": [r"y_s (u + b) = 1", "!Multiplying by the label,", "b = y_s - u"],
+    "a label below a fraction bar": [r"b = \frac{1}{y_s} - u v = y_s - u v"],
+    "a gradient again, in a special case": [
+        r"R(x) = \frac{x^T A x}{x^T x}",
+        r"\nabla R(x) = \frac{2}{x^T x} (A x - R(x) x)",
+        "!On the sphere that becomes",
+        r"\nabla R(x) = 2 (A x - (x^T A x) x)",
+    ],
+    "an inner product of the author's own": [
+        r"\langle p, q \rangle = \int_0^3 p(t) q(t) dt",
+        r"\langle 1, 1 \rangle = 3",
+    ],
+    "a false rule that is put right": ["!One might write $(A B)^T = A^T B^T$. No: $(A B)^T = B^T A^T$."],
+    "a power at the end of a chain": [
+        r"y = (K / L)^\beta = k^\beta",
+        r"c = s y = k^\beta - m k",
+        r"\frac{dc}{dk} = \beta k^{\beta - 1} - m",
+    ],
+    "a slope at the start": [r"N = 5 + 30 e^{-r t}", r"!To begin with, $\frac{dN}{dt} = -30 r$."],
+    "a derivative at a fixed volume": [
+        "!A box of fixed volume $V = a^2 h$ has area $S = 2 a^2 + 4 a h$.",
+        r"\frac{dS}{da} = 4 a - \frac{4 V}{a^2}",
+    ],
+    "data that the reader is told to centre": [
+        "!Center the data.",
+        r"s = \sum_n (u^T x_n - u^T \bar x)^2 = \sum_n (u^T x_n)^2",
+    ],
     "a function that is only called": [
         r"p = \Lambda(x \beta)",
         r"\frac{\partial p}{\partial x} = p (1 - p) \beta",

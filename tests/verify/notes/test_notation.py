@@ -54,6 +54,16 @@ STEPS = {
 
 # In these the slip must be found, too.
 FIRM = {
+    "the reduced Planck constant": [r"E = \hbar \omega^2", r"\frac{dE}{d\omega} = «2¦» \hbar \omega"],
+    "counts beside their total": [
+        r"N_k = \sum_{n=1}^N r_{nk}",
+        r"\sum_{n=1}^N r_{nk} (x_n - m_k) = \sum_{n=1}^N r_{nk} x_n «-¦+» N_k m_k",
+    ],
+    "a gradient named with a delta": [
+        r"h = o \tanh c",
+        r"\delta h = \frac{\partial E}{\partial h}",
+        r"\frac{\partial E}{\partial c} = \delta h \, o (1 «-¦+» \tanh^2 c)",
+    ],
     "numbered arguments": ["f(x_1, x_2) = x_1^3 x_2", r"\nabla f = («3¦2» x_1^2 x_2, x_1^3)"],
     "Hessian": ["f(x, y) = x^3 y", r"\nabla^2 f = \begin{pmatrix} 6xy & 3x^2 \\ 3x^2 & «0¦x» \end{pmatrix}"],
     "Laplacian": ["f(x, y) = x^3 + y^2", r"\nabla^2 f = 6 x «+¦-» 2"],

@@ -120,3 +120,27 @@ def test_a_covariance_does_not_make_the_data_symmetric(equations):
     lines = [r"X \in \mathbb{R}^{n \times n}", "C = X^T X", "C v = X X v"]
     assert equations("!The covariance is symmetric.", *lines)[-1].verdict != "holds"
     assert equations("!Let $X$ be symmetric.", *lines)[-1].verdict == "holds"
+
+
+@pytest.mark.parametrize(("sign", "verdict"), [("-", "conditional"), ("+", "wrong")])
+def test_one_time_step_of_shared_weights(equations, sign, verdict):
+    step = rf"{slope('L', 'w')} = {slope('L', 'h_t')} (1 {sign} h_t^2) h_{{t-1}}"
+    last = equations(r"h_t = \tanh(w h_{t-1} + u x_t)", step)[-1]
+    assert last.verdict == verdict
+    assert (last.message == "true only if hₜ₋₁ is held constant") == (sign == "-")
+
+
+@pytest.mark.parametrize(("step", "verdict"), [("Q^T Q b = b", "holds"), ("Q Q^T b = b", "conditional")])
+def test_orthonormal_columns_need_not_make_a_square(equations, step, verdict):
+    assert equations("!Let $Q$ have orthonormal columns.", step)[-1].verdict == verdict
+
+
+def test_a_diagonal_matrix_is_symmetric(equations):
+    lines = ["!Let $W$ be a diagonal matrix.", "f = x^T W x", r"\nabla_x f = 2 W x"]
+    assert equations(*lines)[-1].verdict == "holds"
+
+
+def test_a_condition_is_tried_with_each_of_its_values(equations):
+    lines = [r"L = \sum_i y_i \log(t_i e^{b x_i}) - \sum_i t_i e^{b x_i}"]
+    step = rf"{slope('L', 'b')} = \sum_i (y_i x_i - e^{{b x_i}} x_i)"
+    assert equations(*lines, step)[-1].verdict == "wrong"

@@ -59,7 +59,7 @@ def test_what_is_kept(read, equations_in, equation):
         "(2) y = a",
         "(1) = a + b",
         r"y = a \text{body mass}",
-        "y = a ħ",
+        "y = a þ",
         "(x+1)뷰 = x + 1",
         r"2 \text{ big cats} = 4",
         r"y = a \text{\%}",

@@ -122,3 +122,34 @@ def test_an_old_root_confirms_no_formula(equations, later):
 def test_sides_that_vanish_by_a_definition_confirm_nothing(equations):
     step = r"S = \sum_i 2 (y_i - m x_i - b) x_i = 7 \sum_i (y_i - m x_i - b)"
     assert equations("y_i = m x_i + b", step)[-1].verdict != "holds"
+
+
+def test_a_dual_has_every_condition_put_in(equations):
+    start = r"L = \frac12 w^2 - w \sum_i a_i x_i - b \sum_i a_i"
+    conditions = [
+        r"\frac{\partial L}{\partial w} = w - \sum_i a_i x_i = 0 \Rightarrow w = \sum_i a_i x_i",
+        r"\frac{\partial L}{\partial b} = -\sum_i a_i = 0",
+    ]
+    verdicts = [
+        equations(start, *conditions, f"{start} = {end}")[-1].verdict for end in ("-w^2 / 2", "w^2 / 2")
+    ]
+    assert verdicts[0] == "holds" != verdicts[1]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [r"\sin y = x", r"\Rightarrow \cos y = \sqrt{1 - x^2}"],
+        [r"g(w) \approx 0"],
+        ["f = u^2", r"\frac{\partial f}{\partial b} = q(b) = 0"],
+        ["f = u^2", r"g = \frac{\partial f}{\partial x}", "3 g = 0"],
+    ],
+    ids=["an obtuse angle", "a small value", "a slope by a stranger", "a name for that slope"],
+)
+def test_the_numbers_of_a_test_confirm_no_equation(equations, lines):
+    assert equations(*lines)[-1].verdict != "holds"
+
+
+def test_a_name_is_not_confirmed_by_its_repetition(equations):
+    findings = equations("g = a + b", "!Once more,", "g = b + a")
+    assert [finding.verdict for finding in findings] == ["definition", "holds"]

@@ -9,7 +9,7 @@ from derive.core.contents import atoms, has
 from derive.core.nodes import Total, names
 from derive.meaning import habits
 from derive.meaning.ellipses import DOTS
-from derive.meaning.spelling import base_of, call_brackets, factors_of, name_of, terms_of, written
+from derive.meaning.spelling import arguments, base_of, call_brackets, factors_of, name_of, terms_of, written
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.judging.links import Link
@@ -26,6 +26,8 @@ def ambiguity(link: Link, slip: Slip | None, trial: Trial | None) -> str:
         return "the number in brackets may be the number of the equation"
     if isinstance(link.left, tree.Multiply) and all(map(_is_a_tuple, (*link.left.operands, link.right))):
         return "its brackets may be shapes"
+    if _has_its_own_brackets(link):
+        return "the text gives these brackets a meaning of its own"
     if trial and _has_two_logarithms(trial):
         return "beside ln, its log may be to another base"
     if trial and stems_in(link.right) == {"I"} and has(trial.right, Total):
@@ -46,6 +48,24 @@ def ambiguity(link: Link, slip: Slip | None, trial: Trial | None) -> str:
     if (ends_in_c or any(map(_is_a_constant, terms_of(link.right)))) and not has_derivative(link.left):
         return "its constant may take up what is missing"
     return ""
+
+
+def _has_its_own_brackets(link: Link) -> bool:
+    """An earlier `⟨p, q⟩ = ...` or `‖x‖ = ...` has a formula that is not the usual one."""
+    used = {
+        part.bracket
+        for side in (link.left, link.right)
+        for part in tree.walk(side)
+        if isinstance(part, tree.Group)
+    }
+    usual = {left for left, _, _ in link.context.confirmed}
+    for line in link.context.outline.lines[: link.line.number] if used & {"<", "||"} else ():
+        match line.nodes:
+            case [tree.Group("<" | "||" as bracket) as left, tree.Node() as right, *_] if bracket in used:
+                is_general = all(map(written, arguments(left))) and stems_in(left) <= stems_in(right)
+                if is_general and left not in usual and line.chain.members[1].relation in ("=", ":="):
+                    return True
+    return False
 
 
 def _is_a_tuple(node: Node) -> bool:

@@ -28,11 +28,14 @@ class Coincidences:
     def is_misread(self, trial: Trial) -> bool:
         return (
             _joins_declared_names(trial)
+            or self._rests_on_its_repetition(trial)
             or self._repeats_an_old_solution(trial)
             or _multiplies_by_a_function(trial)
         )
 
     def is_too_narrow(self, trial: Trial) -> bool:
+        if trial.is_rounded and is_number(self.right) and not trial.is_constant:
+            return True  # `f(x) ≈ 0` is no rounded value, though the test's numbers keep f(x) small
         return self._is_true_of_one_case(trial) or self._cuts_the_task_short(trial)
 
     def is_outdated(self, trial: Trial, main: Trial | None) -> bool:
@@ -72,6 +75,11 @@ class Coincidences:
             return False
         variable = main.left.wrt.name
         return bool(trial.inputs_of(trial.left) & main.formula.downstream(variable) - {variable})
+
+    def _rests_on_its_repetition(self, trial: Trial) -> bool:
+        """A name is brought in here, whatever is said of it later."""
+        later = (own for own in trial.setting.versions if own.line.number > self.line.number)
+        return any(own.left == self.left and not own.is_attached_to(self.line) for own in later)
 
     def _repeats_an_old_solution(self, trial: Trial) -> bool:
         """After `2 w − c = 0 ⇒`, what w was before says nothing."""

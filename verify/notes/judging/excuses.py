@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import islice
+from itertools import chain, islice
 
 from sympy import S
 
@@ -15,16 +15,24 @@ from verify.notes.judging import messages
 from verify.notes.judging.ambiguities import ambiguity
 from verify.notes.judging.approximations import of_arithmetic, roughly
 from verify.notes.judging.hedges import hedge
+from verify.notes.judging.in_words import said_to_be_fixed
 from verify.notes.judging.links import Link
 from verify.notes.judging.near_misses import NearMiss, moves_our_index
 from verify.notes.judging.repairing import Repairs
 from verify.notes.judging.verdict import Role
 from verify.notes.scoping.alternatives import is_turned_round
 from verify.notes.scoping.context import Fact
-from verify.notes.scoping.forms import has_a_limit, has_derivative, is_a_derivative, is_zero, stems_in
+from verify.notes.scoping.forms import (
+    differentiated,
+    has_a_limit,
+    has_derivative,
+    is_a_derivative,
+    is_zero,
+    stems_in,
+)
 from verify.notes.scoping.outline import derivatives_in
 from verify.notes.scoping.versions import Version
-from verify.notes.testing.provisos import holds_for_one_term
+from verify.notes.testing.provisos import BOTH_SIGNS, Condition, holds_for_one_term
 from verify.notes.testing.rows import all_agree
 from verify.notes.testing.trial import Trial
 
@@ -41,7 +49,7 @@ def excuse(link: Link, role: Role, repairs: Repairs, miss: NearMiss) -> str:
     if miss.transposed:  # a matrix may be symmetric, but weights and data are not
         stems = map(bare, stems_in(miss.transposed[0]))
         is_slip |= role == "derivative" or not _NEVER_SYMMETRIC.isdisjoint(stems)
-    for _, rescue in repairs.conditions(lambda condition: not (condition.case or is_slip)):
+    if rescue := _condition(link, repairs, miss, is_slip):
         return messages.true_if(rescue.text)
     if reason := hedge(link, role, is_slip):
         return reason
@@ -80,6 +88,24 @@ def excuse(link: Link, role: Role, repairs: Repairs, miss: NearMiss) -> str:
     return "" if trial is None else _true_in_part(link, role, trial, miss, is_slip)
 
 
+def _condition(link: Link, repairs: Repairs, miss: NearMiss, is_slip: bool) -> Condition | None:
+    """One under which the step is true, or follows from its equation. A slip is the likelier cause."""
+    is_a_power = miss.slip is not None and miss.slip.kind == "exponent"  # any two odd powers of ±1 are equal
+
+    def may_excuse(condition: Condition) -> bool:
+        return not condition.case and (not is_slip or (is_a_power and condition.stated_by is BOTH_SIGNS))
+
+    def may_be_used(condition: Condition) -> bool:
+        words = condition.stated_by
+        return may_excuse(condition) and bool(
+            words and (words is BOTH_SIGNS or link.context.says(words, link.line))
+        )
+
+    with_facts = [own for own in repairs.examination.asides[:1] if own.gaps]
+    found = chain(repairs.conditions(may_excuse), repairs.conditions(may_be_used, with_facts))
+    return next((condition for _, condition in found), None)
+
+
 def _may_keep_its_limit(link: Link) -> bool:
     return any(map(has_a_limit, link.earlier)) and not has_a_limit(link.right)
 
@@ -97,13 +123,31 @@ def _unsaid_fact(link: Link, role: Role, trial: Trial) -> str:
         return ""
     if any(bare(name) == "L" for name in stems_in(link.left)) and trial.agrees_with(left / left.of):
         return "it is the derivative of the logarithm, which may go by the same name"
+    if _is_its_value_at_zero(link, trial, left.wrt.name):
+        return messages.true_if(f"{messages.listed([left.wrt.name])} = 0")
     is_total = {"partial", "nabla"}.isdisjoint(map(name_of, tree.walk(link.left)))
     others, context = trial.inputs_of(left) - {left.wrt.name}, link.context
     facts = (fact for fact in context.facts if fact.line.section == link.line.section)
-    ties = (own.stems for own in facts if not (own.is_stationary or context.definitions.by_line[own.line]))
+    ties = [own.stems for own in facts if not (own.is_stationary or context.definitions.by_line[own.line])]
+    given = [
+        own
+        for own in context.needed_before([link.right], link.line)
+        if own.key.stem not in context.inputs(link.left, link.line)
+    ]
+    ties += [stems_in(own.body) for own in said_to_be_fixed(given, link)]
     if is_total and any(left.wrt.name in stems and stems & others for stems in ties):
         return "an earlier equation ties its variable to another, which may move with it"
     return ""
+
+
+def _is_its_value_at_zero(link: Link, trial: Trial, variable: str) -> bool:
+    """Words such as "initially" may name that point, if the left side shows no argument."""
+    of, _ = differentiated(link.left)
+    if not (of and written(of) and link.line.chain.before.strip(" ,.")) or variable in trial.inputs_of(
+        trial.right
+    ):
+        return False
+    return Condition("", False, {variable: lambda values, _: 0 * values}).rescues(trial)
 
 
 def _is_another_equation(link: Link, trial: Trial | None) -> str:

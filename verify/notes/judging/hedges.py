@@ -10,7 +10,13 @@ _LOOSENING = (
     r"|bother|leave (\w+ ){0,3}out|опусти|опуска|first.order in|vernachläss|néglig|despre[cz]"
     r"|近似|忽略|省略|吸收|無視|근사|무시|생략|приближ|пренебре|aproxima"
 )
-_FAULTING = r"incorrect|mistake|\bwrong\b|\btypo\b|errat(a|um)|tempt|Fehler|erreur|ошибочн"
+_FAULTING = (
+    r"incorrect|mistake|\bwrong\b|\btypo\b|errat(a|um)|tempt|(not|n.t) (true|correct|valid)"
+    r"|misconception|pitfall|Fehler|falsch|erreur|\bfaux\b|ошибочн|неверно|错误|間違|틀린"
+)
+_DENYING = re.compile(
+    r"\b(no|not|never|but|instead|rather|actually|nicht|sondern|pas|mais)\b|n.t\b|不|而是|아니", re.I
+)
 _HEDGES = re.compile(rf"{_LOOSENING}|pretend|{_FAULTING}", re.I)
 # The sentence goes on after the step, or the next one says what "we have" just done.
 _AFTERTHOUGHT = re.compile(
@@ -30,6 +36,7 @@ _OTHER_ALGEBRA = re.compile(
     r"|cross product|quaternion|dimensional analysis|natural units|idempotent|roots? of unity|golden ratio",
     re.I,
 )
+_FEW_WORDS = 120  # characters
 _MACHINE_NUMBERS = re.compile(r"overflow|floating|float\d|wraps? around", re.I)
 
 
@@ -38,7 +45,8 @@ def hedge(link: Link, role: Role, is_slip: bool) -> str:
     before, after = link.line.chain.before, link.line.chain.after
     is_posed = role in ("lone", "solution") and _CONDITION.search(before[-120:])
     is_notation = role == "lone" and link.line.chain.members[link.place].relation == ":="
-    if is_posed or is_notation or _HEDGES.search(before[-200:]) or _AFTERTHOUGHT.match(after[:200]):
+    is_hedged = _HEDGES.search(before[-200:]) or _AFTERTHOUGHT.match(after[:200]) or _is_put_right(link)
+    if is_posed or is_notation or is_hedged:
         return "false as it stands, but the text may not mean it as an identity"
     if (role != "derivative" and link.context.says(_OTHER_ALGEBRA, link.line)) or (
         role == "arithmetic" and link.context.says(_MACHINE_NUMBERS, link.line)
@@ -47,3 +55,11 @@ def hedge(link: Link, role: Role, is_slip: bool) -> str:
     if not is_slip and role != "arithmetic" and _SPECIAL_CASE.search(before[-120:]):
         return "false in general, but the text may mean a special case"
     return ""
+
+
+def _is_put_right(link: Link) -> bool:
+    """The text denies it, and goes on to give the same left side another formula."""
+    line = link.line
+    following = link.context.outline.lines[line.number + 1 :][:1]
+    is_repeated = any(own.nodes[0] == line.nodes[0] and own.section == line.section for own in following)
+    return is_repeated and len(line.chain.after) < _FEW_WORDS and bool(_DENYING.search(line.chain.after))

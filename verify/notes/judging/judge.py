@@ -169,7 +169,7 @@ def _with_an_earlier(link: Link, direct: Examination) -> Examination | None:
     readable = None
     for other in (link.examination(member, link.right).glance() for member in members):
         if other.success:
-            return other
+            return None if other.success.has_dead_derivative else other
         if other.main and not (readable or direct.main or defined_name(other.left)):
             readable = other
     return readable

@@ -57,6 +57,8 @@ def learn(line: Line, judged: list[Judged], context: Context) -> None:
         last = [step for step in readable if step.link.start == 0][-1]
         if all(step.verdict != "conditional" for step in readable):  # or later steps would lose the condition
             _note_result(first, last.link.right, is_premise, line, context)
+        else:
+            context.qualified[first] = line
 
 
 def _settle(trial: Trial, line: Line, context: Context) -> None:
@@ -105,7 +107,7 @@ def _forget_results(line: Line, context: Context) -> None:
         for v in context.definitions.by_line[line]
         if not (v.restates or v.is_solution or v.is_value)
     }
-    for table in context.results, context.premises:
+    for table in context.results, context.premises, context.qualified:
         for left in [left for left in table if anew & {key.name for key in keys_in(left)}]:
             del table[left]
 

@@ -147,9 +147,11 @@ def _may_tell(link: Link, role: Role, trial: Trial) -> bool:
 
 
 def _is_not_in_force(version: Version, link: Link) -> bool:
-    """It has been passed over, or is yet to replace another."""
+    """It has been passed over, is yet to replace another, or may be what this equation leads to."""
     context, line = link.context, link.line
-    is_early = version.line.number > line.number and context.definitions.has_rivals(version, line)
+    is_early = version.line.number > line.number and (
+        link.role == "lone" or context.definitions.has_rivals(version, line)
+    )
     return context.is_passed_over(version, line) or (is_early and not version.is_attached_to(line))
 
 

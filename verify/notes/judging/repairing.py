@@ -73,8 +73,10 @@ class Repairs:
                 return trial if trial.first_rows and not trial.agrees else None
         return None
 
-    def conditions(self, is_wanted: Callable[[Condition], bool]) -> Iterator[tuple[Trial, Condition]]:
-        for trial in self.candidates:
+    def conditions(
+        self, is_wanted: Callable[[Condition], bool], trials: Sequence[Trial] | None = None
+    ) -> Iterator[tuple[Trial, Condition]]:
+        for trial in self.candidates if trials is None else trials:
             if (bounds := needed_range(trial)) and is_wanted(bounds):
                 yield trial, bounds
             yield from ((trial, c) for c in conditions(trial) if is_wanted(c) and c.rescues(trial))

@@ -4,7 +4,7 @@ import re
 from itertools import islice
 
 from derive.meaning import habits
-from derive.meaning.spelling import bare, factors_of, written
+from derive.meaning.spelling import bare, factors_of, letters_in, written
 from derive.meaning.statements import Defining
 from derive.syntax import tree
 from derive.syntax.tree import Node
@@ -12,7 +12,15 @@ from verify.notes.judging.examining import Examination
 from verify.notes.judging.links import Link
 from verify.notes.scoping.assembling import assemble
 from verify.notes.scoping.context import Context, Fact
-from verify.notes.scoping.forms import has_derivative, is_number, is_zero, slope_of, stems_in, unmarked
+from verify.notes.scoping.forms import (
+    has_derivative,
+    is_number,
+    is_zero,
+    slope_of,
+    stems_in,
+    unmarked,
+    uses_in,
+)
 from verify.notes.scoping.outline import Line
 from verify.notes.scoping.versions import Version
 from verify.notes.testing.trial import Trial
@@ -79,6 +87,8 @@ def claims_to_follow(link: Link, examination: Examination) -> bool:
         return False
     if trial.arbitrary or trial.choices.doubts or has_derivative(link.left) or has_derivative(link.right):
         return False
+    if _sums_over_its_index(link, equation):
+        return False
     own, theirs = _inputs(trial)
     is_a_value = link.named is link.left and is_number(link.right) and len(theirs) == 1
     if not own <= theirs or (_may_be_rounded(link, trial) if is_a_value else len(own) < 2):
@@ -97,6 +107,19 @@ def claims_to_follow(link: Link, examination: Examination) -> bool:
     return bool(is_concluded and is_next and own == theirs) and not (
         trial.setting.omits or _implies(link, equation, trial)
     )
+
+
+def _sums_over_its_index(link: Link, equation: Fact) -> bool:
+    """From one equation for each j to a sum over j, authors bring in a total that they know."""
+
+    def summed(*sides: Node) -> set[str]:
+        return {name for side in sides for own in tree.binders_in(side) for name in letters_in(own.lower)}
+
+    below = (
+        piece for side in (equation.left, equation.right) for use in uses_in(side) for piece in use.below
+    )
+    is_for_each = any(habits.INDICES & letters_in(piece) for piece in below)
+    return is_for_each and bool(summed(link.left, link.right)) and not summed(equation.left, equation.right)
 
 
 def _may_be_rounded(link: Link, trial: Trial) -> bool:

@@ -49,7 +49,8 @@ def is_understood(link: Link, role: Role, examination: Examination) -> bool:
         return False  # what is left is algebra, which may use a fact
     if role == "derivative":
         # A second formula, unlike the first, is often for another function that the text names in words.
-        return link.earlier[0] not in link.context.results and _is_a_plain_derivative(link, trial)
+        is_second = link.earlier[0] in link.context.results or link.earlier[0] in link.context.qualified
+        return not is_second and _is_a_plain_derivative(link, trial)
     if role == "link" and (_loses_an_entry(link) or (has_a_null_side(link, trial) and trial.formula.inputs)):
         return False
     if (free_indices(trial.right) - free_indices(trial.left)) - trial.untyped:

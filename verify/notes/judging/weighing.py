@@ -26,10 +26,11 @@ from verify.notes.judging.understanding import is_understood
 from verify.notes.judging.verdict import Grounds, Role, verdict
 from verify.notes.scoping.forms import has_derivative, is_number, is_zero, stems_in, uses_in
 from verify.notes.scoping.versions import Version
-from verify.notes.testing.provisos import ORTHOGONAL, SYMMETRIC, Case, Condition, in_all_cases
+from verify.notes.testing.provisos import ORTHOGONAL, SYMMETRIC, Case, Condition, holds_if_tall, in_all_cases
 from verify.notes.testing.trial import Trial
 
 _TRUE_CLASS = re.compile(r"(correct|true|target|right) (class|label|word)", re.IGNORECASE)
+_OF_COLUMNS = re.compile(r"ortho\w+ columns|columns[^.\n]{0,30} ortho", re.IGNORECASE)
 _TRANSPOSED = "the derivative is laid out transposed"
 _ROWS_BEFORE, _ROWS_AFTER = 15, 4  # within which a case may be mentioned, also across a heading
 
@@ -80,7 +81,7 @@ def _weigh_failure(link: Link, role: Role, repairs: Repairs) -> Judged:
         return conditional(link, role, usual.text)
     if examination.main and is_claim and (joint := in_all_cases(examination.main, cases)):
         return conditional(link, role, joint.text)
-    if is_claim and (fixed := fixed_names(link, examination)):
+    if is_claim and (fixed := _earlier_steps_held(examination) or fixed_names(link, examination)):
         return conditional(link, role, _held_constant(fixed))
     miss = find_near_miss(link, role, repairs, case)
     if usual and (not miss.tells or (case is None and _is_that_case(usual, miss, examination))):
@@ -141,6 +142,12 @@ def _given_that(link: Link, role: Role, repairs: Repairs) -> Judged | None:
         lambda c: bool(c.stated_by and link.context.says(c.stated_by, link.line))
     ):
         words = condition.stated_by
+        if (
+            words is ORTHOGONAL
+            and link.context.says(_OF_COLUMNS, link.line)
+            and not holds_if_tall(condition, trial)
+        ):
+            return conditional(link, role, f"{condition.text} and square")
         if words in (SYMMETRIC, ORTHOGONAL) and not is_said_of(condition.shapers.keys(), words, link):
             if condition.fits:
                 return conditional(link, role, condition.text)
@@ -204,10 +211,18 @@ def _held_constant(held: list[str]) -> str:
 def _names_held(examination: Examination) -> list[str]:
     """The defined names that a derivative takes for constants, if that makes it true."""
     trial, main = examination.with_names_held, examination.main
-    if not (trial and main and isinstance(trial.left, Partial)) or trial.arbitrary:
+    if not (trial and main and isinstance(trial.left, Partial)):
+        return []
+    if trial.arbitrary and trial.setting.steps != "last":
         return []
     following = main.formula.downstream(trial.left.wrt.name) - {trial.left.wrt.name}
     return sorted(trial.inputs_of(trial.left) & following)
+
+
+def _earlier_steps_held(examination: Examination) -> list[str]:
+    """The h_{t−1} of a derivative by weights that counts step t alone."""
+    trial = examination.with_names_held
+    return _names_held(examination) if trial and trial.setting.steps == "last" else []
 
 
 def _is_premise(trial: Trial) -> bool:

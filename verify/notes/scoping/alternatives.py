@@ -85,7 +85,10 @@ def settings(context: Context, left: Node, right: Node, line: Line) -> Iterator[
         versions = context.definitions.needed(sides, line, is_general, others)
         yield (whole := assemble(context, sides, line, versions, omits=omits))
     if whole.statements.labels:  # a step in indices needs its recurrence whole. That only ever confirms it
-        yield replace(assemble(context, sides, line, usual, omits=True, by_layers=False), is_likely=False)
+        yield replace(assemble(context, sides, line, usual, omits=True, steps="all"), is_likely=False)
+    if whole.statements.labels and is_calculus:  # weights serve every step, but it may be about one
+        last = assemble(context, sides, line, usual, omits=True, steps="last")
+        yield from [last] * (len(last.statements.definitions) < len(whole.statements.definitions))
     for retold in filter(
         None, (retell(whole.statements) for retell in (as_components, over_an_axis, as_labels))
     ):
@@ -166,6 +169,17 @@ def with_facts(context: Context, left: Node, right: Node, line: Line) -> Iterato
             v for v in versions if v.line.number < group[0].line.number and is_turned_round(v, stated)
         ]:
             yield assemble(context, (left, right), line, [v for v in versions if v not in old], group)
+    if facts and facts[0].is_stationary and not (written(left) or has_derivative(left)):
+        yield from _at_the_optimum(context, (left, right), facts[0], line)
+
+
+def _at_the_optimum(context: Context, sides: Sequence[Node], fact: Fact, line: Line) -> Iterator[Setting]:
+    """One condition has been solved, and another has not. The dual of a problem has both put in."""
+    versions = context.definitions.needed(
+        sides, line, lambda v: v.is_readable and not v.is_value and v.line.number < line.number
+    )
+    if any(version.is_solution and version.line.number < fact.line.number for version in versions):
+        yield replace(assemble(context, sides, line, versions, [fact]), is_likely=False)
 
 
 def without_far_shapes(context: Context, setting: Setting, line: Line) -> Setting | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Literal
 
 from derive.meaning.scripts import Evidence
 from derive.meaning.spelling import call_brackets, factors_of, letters_in, stem, written
@@ -22,6 +23,8 @@ from verify.notes.scoping.outline import Line, derivatives_in
 from verify.notes.scoping.stepped import for_layers
 from verify.notes.scoping.versions import Version
 
+# Which steps of a recurrence are defined: each that is mentioned, the last of those, or all at once.
+Steps = Literal["each", "last", "all"]
 _TWO = tree.Number("2")
 
 
@@ -34,6 +37,7 @@ class Setting:
     facts: tuple[Fact, ...] = ()
     omits: bool = False  # some name in it has a definition that is left out
     is_lean: bool = False  # it has only the definitions that link the sides
+    steps: Steps = "each"
     is_likely: bool = True  # and not only possible: it may confirm a step, and fault one too
 
 
@@ -44,7 +48,7 @@ def assemble(
     versions: list[Version],
     facts: Sequence[Fact] = (),
     omits: bool = False,
-    by_layers: bool = True,
+    steps: Steps = "each",
 ) -> Setting:
     equations = [sides, *((fact.left, fact.right) for fact in facts)]
     nodes = [side for equation in equations for side in equation]
@@ -52,7 +56,7 @@ def assemble(
     omits |= any(version.key in counts and not version.is_value for version in versions)
     versions = [version for version in versions if version.key not in counts]
     as_written = [Defining(version.left, version.body) for version in versions], frozenset[str]()
-    definitions, labels = for_layers(versions, nodes) if by_layers else as_written
+    definitions, labels = as_written if steps == "all" else for_layers(versions, nodes, steps == "last")
     definitions = [Defining(own.left, context.densities.written_out(own.body)) for own in definitions]
     definitions = through_variables(definitions, [by for node in nodes for _, by in derivatives_in(node)])
     defined = {version.key.stem for version in versions}
@@ -66,7 +70,7 @@ def assemble(
         labels=labels,
         has_primed_transposes=context.outline.has_primed_transposes,
     )
-    return Setting(at_its_point(statements), tuple(versions), tuple(facts), omits)
+    return Setting(at_its_point(statements), tuple(versions), tuple(facts), omits, steps=steps)
 
 
 def _upper_bounds(roots: list[Node]) -> set[Key]:

@@ -61,6 +61,8 @@ class Context:
     premises: dict[Node, dict[Node, Node]] = field(default_factory=dict)
     # what each left side that is no name was said to be
     results: dict[Node, Node] = field(default_factory=dict)
+    # the left sides whose result was true under a condition only
+    qualified: dict[Node, Line] = field(default_factory=dict)
     # the right side of the last update of each name that was stated with a derivative
     updates: dict[Node, Node] = field(default_factory=dict)
     densities: Densities = field(default_factory=Densities)

@@ -25,7 +25,7 @@ from verify.notes.reading.document import Member, MemberChain, Notes
 from verify.notes.scoping import losses
 from verify.notes.scoping.calculus import formulas_with_slopes, functions_among, with_calls, with_slopes
 from verify.notes.scoping.components import with_components
-from verify.notes.scoping.forms import differentiated, is_a_derivative
+from verify.notes.scoping.forms import differentiated, has_derivative, is_a_derivative
 from verify.notes.scoping.notation import Notation
 from verify.notes.scoping.renaming import Change, renamings
 
@@ -162,6 +162,8 @@ def _defined_word(chain: MemberChain) -> str | None:
     if not word or left is None or (is_function(word.lower()) and len(factors_of(left)) > len(word)):
         return None
     right = set().union(*map(letters_in, others))
+    if word.startswith("delta "):
+        return word if has_derivative(others[0] or left) or "\\delta" not in right else None
     if word.startswith("Delta") or (word[0] == "d" and "d" not in right - {"d"} and len(word) > 1):
         return word
     has_power = any(

@@ -21,7 +21,9 @@ from verify.notes.scoping.forms import (
 from verify.notes.scoping.versions import Version
 
 
-def for_layers(versions: list[Version], sides: Iterable[Node]) -> tuple[list[Defining], frozenset[str]]:
+def for_layers(
+    versions: list[Version], sides: Iterable[Node], only_last: bool = False
+) -> tuple[list[Defining], frozenset[str]]:
     """The definitions, with each that covers every layer written out for the layers that the step mentions.
 
     Also the letters that then only tell names apart. A sum over the layers needs the definition as it is.
@@ -34,22 +36,20 @@ def for_layers(versions: list[Version], sides: Iterable[Node]) -> tuple[list[Def
     definitions = {v.key.name: Defining(v.left, v.body) for v in versions if v.stepped_letter not in letters}
     templates = [version for version in versions if version.stepped_letter in letters]
     named = [*sides, *(definition.body for definition in definitions.values())]
-    layers = {_layer(use, version) for root in named for use in uses_in(root) for version in templates} - {
-        None
-    }
+    mentions = (_layer(use, version) for root in named for use in uses_in(root) for version in templates)
+    layers = sorted(set(filter(None, mentions)), key=str)
+    written_out = [max(layers)] if only_last and layers else layers
     instances: dict[Node, Defining] = {}
     for version in templates:
         name = defined_name(version.left)
         own = _layer(name, version) if name else None
-        for layer in sorted(filter(None, layers), key=str) if own else ():
+        for layer in written_out if own else ():
             assert own is not None
             moved = {str(version.stepped_letter): (layer[0], layer[1] - own[1])}
             left = _shifted(version.left, moved)
             if (spelling := defined_name(left)) and (key_of(spelling).name not in definitions):
                 instances[factors_of(left)[0]] = Defining(left, _shifted(version.body, moved))
-    return [*definitions.values(), *instances.values()], frozenset(
-        letters | {layer[0] for layer in layers if layer}
-    )
+    return [*definitions.values(), *instances.values()], frozenset(letters | {layer[0] for layer in layers})
 
 
 def _layer(name: Written, template: Version) -> tuple[str, int] | None:

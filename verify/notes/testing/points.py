@@ -15,11 +15,10 @@ from derive.core.evaluator import Number, Point, Table, Undefined
 from derive.core.formula import Formula, Recurrence
 from derive.core.nodes import Determinant, Guard, Index, Inverse, Size, names
 from derive.core.number_systems import QUICK
+from verify.notes.testing.roots import find_root
 
 MOST_ENTRIES = 2_000  # in the inputs of one point
-_STEPS = 21  # towards a point at which the facts hold
 _MOST_GROWTH = 3  # rounds of lengthening an axis
-_MET = 1e-13
 _SPARE_DIRECTIONS = 3
 
 Shaper = Callable[[np.ndarray, Random], np.ndarray]
@@ -105,7 +104,7 @@ class Sampler:
             raise Undefined("the arrays are too large")
         arrays = {name: self._array(name, empty, draw, random) for name in formula.inputs}
         point = _point(empty, arrays)
-        fixed = {*self.zeros, *formula.labels, *draw.counts}
+        fixed = {*self.zeros, *formula.labels, *draw.counts, *draw.shapers}
         return _meeting(point, arrays, self.gaps, fixed) if self.gaps else point
 
     def _sizes(self, draw: Draw) -> dict[Size, int]:
@@ -172,7 +171,7 @@ def _point(like: Point, arrays: Mapping[str, np.ndarray]) -> Point:
 
 
 def _meeting(start: Point, arrays: dict[str, np.ndarray], gaps: Sequence[Gap], fixed: set[str]) -> Point:
-    """The point nearby at which the gaps close, by Newton's method with the shortest steps."""
+    """The point nearby at which the gaps close."""
     formula = start.formula
     used = set().union(*(names(gap) for gap, _ in gaps))
     used |= {name for definition in formula.needed(used) for name in names(definition.body)}
@@ -191,35 +190,17 @@ def _meeting(start: Point, arrays: dict[str, np.ndarray], gaps: Sequence[Gap], f
         return np.array([float(value) for gap, indices in gaps for value in _values(point, gap, indices)])
 
     # A few more directions than equations will do, and each costs an evaluation.
-    error, slopes = misses(start), None
+    error = misses(start)
     count = min(len(origin), error.size + _SPARE_DIRECTIONS)
     directions = np.linalg.qr(np.random.default_rng(0).normal(size=(len(origin), count)))[0]
 
     def residuals(values: np.ndarray) -> np.ndarray:
         return misses(at(origin + directions @ values))
 
-    values = np.zeros(count)
-    first = abs(error).max(initial=0)
-    for number in range(_STEPS):
-        if number > _STEPS // 3 and abs(error).max() > 1e-3 * first:
-            break
-        if not error.size or not np.all(np.isfinite(error)) or abs(values).max(initial=0) > 1e4:
-            break
-        if abs(error).max() < _MET:
-            return at(origin + directions @ values)
-        if slopes is None:
-            slopes = np.array(
-                [(residuals(values + 1e-7 * unit) - error) / 1e-7 for unit in np.eye(len(values))]
-            ).T
-        if not np.all(np.isfinite(slopes)):
-            break
-        step = -np.linalg.lstsq(slopes, error, rcond=1e-6)[0]
-        if not step @ step:
-            break
-        after = residuals(values := values + step)
-        slopes = slopes + np.outer(after - error - slopes @ step, step) / (step @ step)  # Broyden's update
-        error = after
-    raise Undefined("the facts cannot be met")
+    root = find_root(residuals, error, count)
+    if root is None:
+        raise Undefined("the facts cannot be met")
+    return at(origin + directions @ root)
 
 
 def _values(point: Point, expr: Expr, indices: Sequence[Index]) -> Iterator[Number]:

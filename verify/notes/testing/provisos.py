@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
-from itertools import chain, combinations
+from dataclasses import dataclass, field, replace
+from itertools import chain, combinations, cycle, islice
 from random import Random
 
 import numpy as np
@@ -26,12 +26,18 @@ _SHARES = (*_LABELS, "p", "q", "pi", "P", "Q", "alpha", "gamma", "w")
 _PAST_KINKS = [(1.5, 3.0), (-2.0, 2.0)] * 2  # small positive numbers all lie on one branch of a hinge
 _SYMMETRIC_NAMES = ("Sigma", "S", "Lambda")
 SYMMETRIC = re.compile(
-    r"symmetr|symétri|sim[eé]tri|covarian|(?-i:\b[SP][PS]D\b)|Hessian|positive.(semi.?)?definite|对称|對稱|対称|대칭|симметр",
+    r"symmetr|symétri|sim[eé]tri|covarian|diagonal matri|is diagonal"
+    r"|(?-i:\b[SP][PS]D\b)|Hessian|positive.(semi.?)?definite|对称|對稱|対称|대칭|симметр",
     re.I,
 )
-_CENTRED = re.compile(r"cente?red\b|zero.mean|mean.zero|zentriert|centré|中心化|центрирован", re.I)
+_CENTRED = re.compile(
+    r"cente?red\b|cent(er|re|e?ring) (the|our|each|all) \w*(data|input|feature|column|variable)"
+    r"|zero.mean|mean.zero|(subtract|remov)\w* (off )?(the|its|their) mean"
+    r"|zentrier|centré|中心化|去均值|центрирован",
+    re.I,
+)
 _ONE_HOT = re.compile(r"one.hot|1.of.K", re.I)
-_BOTH_SIGNS = re.compile(r"(\\pm|±) ?1|[-−]1(,| and| or) ?\+?1\b|1(,| and| or) ?[-−]1\b")
+BOTH_SIGNS = re.compile(r"(\\pm|±) ?1|[-−]1(,| and| or) ?\+?1\b|1(,| and| or) ?[-−]1\b")
 ORTHOGONAL = re.compile(r"orthogonal|orthonormal|rotation|unitary|正交|直交|직교|ортогонал", re.I)
 
 
@@ -107,8 +113,8 @@ def conditions(trial: Trial) -> Iterator[Condition]:
         yield Condition(
             "its labels are −1 or 1",
             False,
-            dict.fromkeys(signs, _drawn_from([-1.0, 1.0])),
-            stated_by=_BOTH_SIGNS,
+            {name: _drawn_from([-1.0, 1.0]) for name in signs},
+            stated_by=BOTH_SIGNS,
         )
     for name in (name for name in inputs if bare(name) == "x" and ("0" in name or inputs[name].shape)):
         yield Condition("the first feature is 1", False, {name: _with_first_one})
@@ -138,7 +144,9 @@ def _summing_to_one(axis: int) -> Shaper:
 
 
 def _drawn_from(values: list[float]) -> Shaper:
-    return lambda x, random: np.reshape([random.choice(values) for _ in range(x.size)], x.shape)
+    """They take turns, within an array and from point to point: by chance, one value might never come up."""
+    turns = cycle(values)
+    return lambda x, random: np.reshape(random.sample(list(islice(turns, x.size)), x.size), x.shape)
 
 
 def _one_hot(axis: int) -> Shaper:
@@ -161,8 +169,10 @@ def _of_labels(trial: Trial, inputs: Mapping[str, Entry]) -> Iterator[Condition]
                 f"Σ{shown} = 1", fits, {name: _summing_to_one(axis)}, stated_by=_ONE_HOT if is_label else None
             )
         if not is_label:
-            if name == "y" and len(inputs) > 1:
-                yield Condition("y is −1 or 1", False, {name: _drawn_from([-1.0, 1.0])})
+            if name.partition("_")[0] == "y" and len(inputs) > 1:
+                yield Condition(
+                    f"{shown} is −1 or 1", False, {name: _drawn_from([-1.0, 1.0])}, stated_by=BOTH_SIGNS
+                )
             continue
         if not entry.shape and "_" in name:
             yield Condition(f"{shown} = 1", True, {name: lambda x, _: np.ones_like(x)})
@@ -274,6 +284,15 @@ def _symmetric(values: np.ndarray, _: Random) -> np.ndarray:
 def _orthogonal(values: np.ndarray, _: Random) -> np.ndarray:
     is_tall = values.shape[0] >= values.shape[1]
     return np.linalg.qr(values)[0] if is_tall else np.linalg.qr(values.T)[0].T
+
+
+def holds_if_tall(orthogonal: Condition, trial: Trial) -> bool:
+    """Whether the step is also true of orthonormal columns that are fewer than the rows."""
+    shapes = [trial.formula.inputs[name].shape for name in orthogonal.shapers if bare(name).isupper()]
+    rows = replace(orthogonal, is_square=False).rows(trial, 5)
+    return not shapes or all_agree(
+        row for row in rows if all(row.point.length(m) >= row.point.length(n) for m, n in shapes)
+    )
 
 
 def _projection(values: np.ndarray, _: Random) -> np.ndarray:

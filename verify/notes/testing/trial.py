@@ -256,6 +256,7 @@ class Trial:
             draws += [Draw(start, 1.1 * start, (2,)) for start in (3, -3, 30, -30)]
         if self.has_folds:
             draws += [Draw(1.6, 3.1, (2,)), Draw(3.2, 6, (2,))]
+            draws += [Draw(2, 3, (2,), spread=5)] * 6 * bool(self.gaps)  # an obtuse angle, and a small sine
         count = 0
         for seed, draw in enumerate(
             [*draws, Draw(0.1, 0.8, lengths), *[Draw(1.1, 3, (3,))] * (not self.gaps)], 10
@@ -284,7 +285,8 @@ class Trial:
         is_plain_zero = (
             self.right.is_Number or self.left.is_Number or not (self.gaps or self.has_dead_derivative)
         )
-        return (not is_plain_zero or self.has_dead_derivative and self.right != 0) and self.is_null
+        is_said_to_be_dead = self.right == 0 and has(self.left, Partial)
+        return (not is_plain_zero or (self.has_dead_derivative and not is_said_to_be_dead)) and self.is_null
 
     @property
     def is_one_place(self) -> bool:
