@@ -14,7 +14,7 @@ from derive.meaning.shorthands import is_function
 from derive.meaning.spelling import bare, letter, letters_in, terms_of
 from derive.meaning.statements import Statements
 from derive.meaning.symbols import Defined, Symbols
-from derive.meaning.unknowns import define_unknowns
+from derive.meaning.unknowns import curves_among, define_unknowns
 from derive.meaning.words import Words, whole_word
 from derive.syntax import tree
 from derive.syntax.tree import Node
@@ -79,6 +79,7 @@ def bind(statements: Statements, choices: Choices) -> Binding:
     choices.offers_loose = True
     ordered = scope.found.extra | {name: definitions[name] for name in symbols.defined if name in definitions}
     scope.found.unknown = define_unknowns(ordered, [equation for _, equation in equations], choices)
+    scope.found.curves = curves_among(scope.found.unknown)
     lengths = {name: list(map(scope.term, declared.axes)) for name, declared in symbols.declared.items()}
     return Binding(symbols, scope.found, ordered, equations, lengths, statements.is_program)
 

@@ -111,6 +111,7 @@ class Collected:
     extra: dict[str, Bound] = field(default_factory=dict)  # definitions that the notation implies
     hidden: set[str] = field(default_factory=set)  # inputs that only serve to move an argument
     unknown: dict[str, list[str]] = field(default_factory=dict)  # differentiated, but never defined: of what
+    curves: set[str] = field(default_factory=set)  # those of them that may be arrays, as the X of dX/dt
 
 
 @dataclass(frozen=True)

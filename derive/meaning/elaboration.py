@@ -9,6 +9,7 @@ from sympy import Expr, S
 from derive.core.contents import has
 from derive.core.formula import Definition
 from derive.core.nodes import (
+    Arbitrary,
     Cases,
     Delta,
     Entry,
@@ -72,7 +73,13 @@ class Elaborator:
             if is_unused and not self.choices.lenient:
                 raise refuse(f"the index {letter.name} is on the left side only", letter.node)
         self.letters_seen[bound.name] = tuple(letter.name for letter in bound.letters)
-        return Definition(Entry(bound.name, *axes), value.entry)
+        own_axes = axes[len(indices) + len(value.axes) :]
+        is_a_curve = (
+            bound.name in self.binding.found.curves and own_axes and isinstance(value.entry, Arbitrary)
+        )
+        return Definition(
+            Entry(bound.name, *axes), _curve(value.entry, own_axes) if is_a_curve else value.entry
+        )
 
     def equation(self, letters: tuple[Letter, ...], term: BoundTerm) -> tuple[IndexOf, list[Array]]:
         """The sides, on the same axes."""
@@ -254,3 +261,10 @@ class Elaborator:
             self.axes.equate(other.size, index.size, term.node)
         elif ends and (low := ends[0]) is not None:
             self.axes.fall_back(index.size, lambda: Extent(low, self.axes.reach(bound)[1] - low + 1))
+
+
+def _curve(call: Arbitrary, axes: list[Index]) -> Expr:
+    """An array each of whose entries moves in its own way. A matrix stays far from singular."""
+    arguments = *call.arguments, *axes
+    entry = Arbitrary(call.name, [0] * len(arguments), *arguments)
+    return entry + 4 * Delta(*axes) if len(axes) == 2 else entry

@@ -172,7 +172,7 @@ class _Search:
     def _as_defined(self, definition: Bound, body: Kind, had: Kind | None) -> Options:
         name, whole = definition.name, Kind(len(definition.letters) + body.rank, body.is_row)
         fixed = had if had is not None else self._fixed(name) if name in self.symbols.declared else None
-        if definition.body.op == "constant":  # h_0 = 0 has any shape
+        if definition.body.op == "constant" or name in self.binding.found.curves:  # h_0 = 0 has any shape
             options = [(fixed, 0)] if fixed is not None else self._options(name)
             return [(kind, cost) for kind, cost in options if kind.rank >= len(definition.letters)]
         if fixed is not None:

@@ -118,6 +118,11 @@ def matrix_product(term: BoundTerm, kinds: Sequence[Kind]) -> Options:
     if left.rank and right.rank:
         return [(_PRODUCTS[left, right], 0)] if (left, right) in _PRODUCTS else []
     if left.rank:
+        is_an_inner_product = (
+            last_factor(first).op == "transpose" and second.op == "name" and not second.places
+        )
+        if is_an_inner_product and not (second.is_declared or is_number_like(second)):
+            return [(left, FORCED)]  # sooner a row that is set equal to a column than one number x in `a^T x`
         return [(left, ODD * bool(loose_names(second)))]
     before = loose_names(last_factor(first))
     if not right.rank:

@@ -8,7 +8,7 @@ from collections import deque
 from derive.meaning.bound_terms import BoundTerm, Scope, apply
 from derive.meaning.choices import refuse
 from derive.meaning.mentions import scripted
-from derive.meaning.spelling import arguments, base_of, call_brackets, side_by_side, sub_of, sup_of
+from derive.meaning.spelling import arguments, base_of, call_brackets, name_of, side_by_side, sub_of, sup_of
 from derive.syntax import tree
 from derive.syntax.tree import Node
 
@@ -35,7 +35,12 @@ def expectation(head: Node, rest: deque[Node], scope: Scope) -> BoundTerm | None
     is_a_name = head == base and (
         base.name in scope.symbols.defined or scope.symbols.census.stands_alone(base.name)
     )
-    if base.name in ("O", "o") and brackets and base.font != "bold" and not is_a_name:
+    is_an_order = base.name in ("O", "o") and name_of(sub_of(head) or Node()) in (
+        "",
+        "p",
+        "P",
+    )  # o_t is a gate
+    if is_an_order and brackets and base.font != "bold" and not is_a_name:
         raise refuse("an order of growth is no algebra", head)
     if head == tree.Symbol("d") and brackets and len(arguments(brackets)) == 1:
         raise refuse("a differential is not supported", head)

@@ -8,8 +8,12 @@ from derive.meaning import habits
 from derive.meaning.bound_terms import Bound, BoundTerm, Letter, apply
 from derive.meaning.choices import Choices, refuse
 from derive.meaning.partials import HELD
+from derive.meaning.spelling import bare
 
 ENTRYWISE: Final = ("entrywise", None)  # the key of the choice whether y_i depends on x_i alone
+DIRECTION = r"\text{direction}"  # what a differential is a derivative by
+_ALONG = {"t", DIRECTION}
+_PARAMETERS = {"theta", "alpha", "lambda", "phi", "x", "s"}
 
 
 def define_unknowns(
@@ -61,6 +65,16 @@ def define_unknowns(
         operands = [*(BoundTerm("name", (), node, v, places.get(v, ())) for v in found[name]), *own]
         definitions[name] = Bound(name, letters, apply("arbitrary", node, *operands, detail=(name, 0)), node)
     return found
+
+
+def curves_among(unknown: Mapping[str, Sequence[str]]) -> set[str]:
+    """Those that have the shape that their uses show: functions of a time, and the K of ∂K/∂θ."""
+
+    def is_a_curve(name: str, by: Sequence[str]) -> bool:
+        is_by_a_parameter = len(by) == 1 and bare(by[0]) in _PARAMETERS and bare(name)[0].isupper()
+        return bare(name) not in habits.LOSSES and (set(by) <= _ALONG or is_by_a_parameter)
+
+    return {name for name, by in unknown.items() if is_a_curve(name, by)}
 
 
 def _shared_places(

@@ -3,6 +3,31 @@
 import pytest
 
 CORRECT = {
+    "Itô's square": [r"d \ln S = \frac{dS}{S} - \frac{(dS)^2}{2 S^2}"],
+    "Itô's drift": [r"S = e^{a t + b W}", r"dS = (a + b^2 / 2) S dt + b S dW"],
+    "a function named d": ["d(t + h) = 2 d(t)"],
+    "bits, rounded": [r"H(p) = -p \log p - (1 - p) \log(1 - p)", "H(0.25) = 0.81"],
+    "kilobits": [r"2000 \log(1 + 500) = 17.9"],
+    "decibels": [r"!The ratio is $\ln 3 = 0.41$ dB."],
+    "the coordinates of the last problem": [
+        r"x = \cos t",
+        r"y = \sin t",
+        "# Another",
+        r"k = \frac{x^2 + y^2}{y} = \frac{9}{y}",
+    ],
+    "a slope of a name that has a value": ["p = 50 - 5 q", "q = 4", r"\frac{dq}{dp} \frac{p}{q} = -1.5"],
+    "a function that is defined further on": [
+        r"\frac{\partial}{\partial x} \Lambda(a + b x) = b \Lambda (1 - \Lambda)",
+        "!Recall that",
+        r"\Lambda(z) = 1 / (1 + e^{-z})",
+    ],
+    "an entropy": [r"H(p) = -p \log p - (1 - p) \log(1 - p)", "C = H(X) - e H(X) = 1 - e"],
+    "another kernel in words": [
+        r"C = \sum_j p_j \log(1 + (y - c_j)^2)",
+        "!With a Gaussian kernel instead, one finds",
+        r"\frac{\partial C}{\partial y} = 2 \sum_j p_j (y - c_j)",
+    ],
+    "a binary mask": ["!The mask is binary, so", r"m \odot m = m"],
     "an implicit derivative, and a tangent later on": [
         r"2 x + 2 y \frac{dy}{dx} = y + x \frac{dy}{dx}",
         "!At the point in question the tangent is $y = 2 - x$.",

@@ -11,6 +11,8 @@ from derive.errors import FormulaError
 MARK = re.compile("«(.*?)¦(.*?)»")
 
 STEPS = {
+    "a matrix that moves": [r"\frac{d}{dt} \log \det X = \operatorname{tr}(X^{-«1¦T»} \frac{dX}{dt})"],
+    "differentials that do not commute": [r"d(X^T Y) = «dX^T Y¦Y dX^T» + X^T dY"],
     "thousands": [r"3 \times 125,000 = «375¦365»,000"],
     "thousands in braces": [r"11 \times 512^2 = 2{,}«883¦838»{,}584"],
     "thin spaces": [r"4 \cdot 1\,250 = «5¦6»\,000"],
@@ -54,6 +56,24 @@ STEPS = {
 
 # In these the slip must be found, too.
 FIRM = {
+    "an output gate": [
+        r"h_t = o_t \tanh c_t",
+        r"\frac{\partial h_t}{\partial c_t} = o_t (1 «-¦+» \tanh^2 c_t)",
+    ],
+    "a differential": ["y = x^3", "dy = «3¦2» x^2 dx"],
+    "the differential of a quotient": [r"d(u / v) = \frac{v \, du «-¦+» u \, dv}{v^2}"],
+    "the differential of an inverse": [r"\mathrm{d}(X^{-1}) = «-¦» X^{-1} (\mathrm{d}X) X^{-1}"],
+    "a differential in a trace": [
+        "E = A X - C",
+        r"g = \operatorname{tr}(E^T E)",
+        r"dg = «2¦4» \operatorname{tr}(E^T A \, dX)",
+    ],
+    "entries that are defined one by one": [
+        "y_1 = a x_1 + b x_2",
+        "y_2 = a x_2 + b x_3",
+        r"L = \frac12 \sum_{i=1}^2 y_i^2",
+        r"\frac{\partial L}{\partial b} = y_1 x_2 + y_«2¦1» x_3",
+    ],
     "the reduced Planck constant": [r"E = \hbar \omega^2", r"\frac{dE}{d\omega} = «2¦» \hbar \omega"],
     "counts beside their total": [
         r"N_k = \sum_{n=1}^N r_{nk}",
@@ -214,3 +234,9 @@ def test_a_list_is_no_number(read):
 def test_deriving_refuses_it(body):
     with pytest.raises(FormulaError):
         differentiate(f"L = {body}", wrt="x")
+
+
+def test_a_differential_is_worded_as_it_was_typed(equations):
+    constant, slip = equations("d(a x) = a dx", r"d(u v) = u \, dv - v \, du")
+    assert constant.message == "for constant a; proved"
+    assert slip.message.startswith("change `−(du) v` to `(du) v`")

@@ -144,3 +144,16 @@ def test_a_condition_is_tried_with_each_of_its_values(equations):
     lines = [r"L = \sum_i y_i \log(t_i e^{b x_i}) - \sum_i t_i e^{b x_i}"]
     step = rf"{slope('L', 'b')} = \sum_i (y_i x_i - e^{{b x_i}} x_i)"
     assert equations(*lines, step)[-1].verdict == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("layout", "step", "verdict"),
+    [
+        ("denominator", slope("A x", "x") + " = A^T", "holds"),
+        ("numerator", slope("A x", "x") + " = A^T", "conditional"),
+        ("numerator", slope("a^T x", "x") + " = a^T", "holds"),
+        ("denominator", slope("a^T x", "x") + " = a^T", "conditional"),
+    ],
+)
+def test_a_layout_may_be_named_in_words(equations, layout, step, verdict):
+    assert equations(f"!We use the {layout} layout.", "c = 1", "# Rules", step)[-1].verdict == verdict

@@ -141,10 +141,12 @@ def test_a_dual_has_every_condition_put_in(equations):
     [
         [r"\sin y = x", r"\Rightarrow \cos y = \sqrt{1 - x^2}"],
         [r"g(w) \approx 0"],
+        ["r = a b", r"\frac{dr}{dt} = 0"],
+        ["x = 2", "y = 1", "x^2 + y^2 = x^2 + (5 - 2 x)^2"],
+        ["V = a r^2", r"\frac{dF}{dr} = 2 r - \frac{V}{r^2} = 0", "a = 2 r", "r = 9.99"],
         ["f = u^2", r"\frac{\partial f}{\partial b} = q(b) = 0"],
         ["f = u^2", r"g = \frac{\partial f}{\partial x}", "3 g = 0"],
     ],
-    ids=["an obtuse angle", "a small value", "a slope by a stranger", "a name for that slope"],
 )
 def test_the_numbers_of_a_test_confirm_no_equation(equations, lines):
     assert equations(*lines)[-1].verdict != "holds"

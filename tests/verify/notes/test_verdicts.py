@@ -234,3 +234,9 @@ def test_positive_numbers_are_not_always_enough(equations):
 
 def test_another_base_is_named(equations):
     assert "base 10" in equations(r"\log 1000 = 3")[-1].message
+
+
+@pytest.mark.parametrize("left", [r"\frac{\partial a^T x}{\partial x}", r"\nabla_x a^T x"])
+def test_the_vector_of_an_inner_product_is_no_single_number(equations, left):
+    assert verdicts(equations(f"{left} = a")) == ["holds"]
+    assert verdicts(equations(f"{left} = a^T")) == ["conditional"]

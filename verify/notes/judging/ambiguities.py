@@ -13,8 +13,16 @@ from derive.meaning.spelling import arguments, base_of, call_brackets, factors_o
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.judging.links import Link
-from verify.notes.scoping.forms import defined_name, differentiated, has_derivative, is_a_derivative, stems_in
+from verify.notes.scoping.forms import (
+    calls_in,
+    defined_name,
+    differentiated,
+    has_derivative,
+    is_a_derivative,
+    stems_in,
+)
 from verify.notes.scoping.outline import derivatives_in
+from verify.notes.scoping.versions import Version
 from verify.notes.testing.slips import Slip
 from verify.notes.testing.trial import Trial
 
@@ -26,6 +34,8 @@ def ambiguity(link: Link, slip: Slip | None, trial: Trial | None) -> str:
         return "the number in brackets may be the number of the equation"
     if isinstance(link.left, tree.Multiply) and all(map(_is_a_tuple, (*link.left.operands, link.right))):
         return "its brackets may be shapes"
+    if trial and any(_may_be_an_entropy(link, version) for version in trial.setting.versions):
+        return "H of a capital may be the entropy of a random variable, and no call of the function H"
     if _has_its_own_brackets(link):
         return "the text gives these brackets a meaning of its own"
     if trial and _has_two_logarithms(trial):
@@ -48,6 +58,15 @@ def ambiguity(link: Link, slip: Slip | None, trial: Trial | None) -> str:
     if (ends_in_c or any(map(_is_a_constant, terms_of(link.right)))) and not has_derivative(link.left):
         return "its constant may take up what is missing"
     return ""
+
+
+def _may_be_an_entropy(link: Link, version: Version) -> bool:
+    """`H(X)`, after `H(p) = ...`."""
+    calls = (use for side in (link.left, link.right) for use in calls_in(side) if use.name.stem == "H")
+    is_of_a_capital = any(use.brackets and name_of(use.brackets.body) in ("X", "Y", "Z") for use in calls)
+    return (
+        is_of_a_capital and version.key.stem == "H" and any(key.stem.islower() for key in version.parameters)
+    )
 
 
 def _has_its_own_brackets(link: Link) -> bool:

@@ -1,6 +1,7 @@
 """False steps that authors write with `=` because they are true enough."""
 
 import re
+from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
@@ -20,6 +21,7 @@ from verify.notes.testing.trial import Trial
 _OF_ANGLES = ("sin", "cos", "tan", "arcsin", "arccos", "arctan")
 _GROUPED = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _UNITS = {100: "percent", 1e-3: "thousands", 1e3: "thousandths", 180 / np.pi: "degrees"}
+_DECIBELS = re.compile(r"(?<![A-Za-z])dB|decibel")
 _AN_ESTIMATE = 0.3  # how far off one may be
 _OF_ARITHMETIC = (
     tree.Number,
@@ -35,8 +37,15 @@ _NEARLY = 2e-3
 _INCREMENTS = habits.SMALL_NUMBERS | {"h", "delta", "eta"}
 
 
-def of_arithmetic(link: Link, trial: Trial) -> str:
-    """Arithmetic that is about more than its numbers."""
+def of_arithmetic(link: Link, trial: Trial, failures: Sequence[Trial]) -> str:
+    """Arithmetic that is about more than its numbers. `failures` are under every reading that was tried."""
+    if _DECIBELS.search(link.line.chain.members[link.place].latex + link.line.chain.after[:12]) and trial.has(
+        log
+    ):
+        return "its right side may have been turned into decibels"
+    in_other_bases = (own for own in failures if ("base of log", None) in own.choices.taken)
+    if any(_is_near(own, factor) for own in in_other_bases for factor in (1, *_UNITS)):
+        return "roughly true of logarithms to another base"
     if _is_a_value(link.left) and _is_a_value(link.right):
         return "two plain values that differ are no calculation"
     if _goes_on_from_the_left(link):
@@ -60,10 +69,14 @@ def of_arithmetic(link: Link, trial: Trial) -> str:
     if not isinstance(link.right, tree.Number):
         return ""
     for factor, unit in _UNITS.items():
-        if all(abs(factor * row.left - row.right) < 0.01 * abs(row.right) for row in trial.first_rows):
+        if _is_near(trial, factor):
             return f"true if the right side is in {unit}"
     is_cut_off = all(0 <= row.left - row.right < 1 and row.right > 9 for row in trial.first_rows)
     return "true if the fraction is cut off" if trial.right.is_Integer and is_cut_off else ""
+
+
+def _is_near(trial: Trial, factor: float) -> bool:
+    return all(abs(factor * row.left - row.right) < 0.01 * abs(row.right) for row in trial.first_rows)
 
 
 def _is_a_value(node: Node) -> bool:

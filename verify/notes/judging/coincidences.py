@@ -46,7 +46,20 @@ class Coincidences:
             return False
         return any(self.context.successor(version, self.line) for version in trial.setting.versions)
 
-    def is_far_fetched_zero(self, trial: Trial, is_likeliest: bool) -> bool:
+    def says_nothing(self, trial: Trial, is_likeliest: bool) -> bool:
+        return (
+            trial.is_vacuous or self._is_far_fetched_zero(trial, is_likeliest) or self._is_at_one_point(trial)
+        )
+
+    def _is_at_one_point(self, trial: Trial) -> bool:
+        """Every name has been given a value, though the author keeps working with one of them as a letter."""
+        kept = stems_in(self.left) & stems_in(self.right)
+        is_valued = any(
+            own.is_value and own.key.stem in kept and own.key.below == () for own in trial.setting.versions
+        )
+        return is_valued and not trial.inputs_of(trial.left) | trial.inputs_of(trial.right)
+
+    def _is_far_fetched_zero(self, trial: Trial, is_likeliest: bool) -> bool:
         """Both sides are in letters and vanish, though nothing shows that the author expects them to."""
         if is_number(self.left) or is_number(self.right):
             return False

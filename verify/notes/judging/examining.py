@@ -156,7 +156,7 @@ class Examination:
                 (self.failures if failures is None else failures).extend([trial] * bool(trial.first_rows))
             elif trial.is_one_place or not converges(trial):
                 continue
-            elif trial.is_vacuous or by_chance.is_far_fetched_zero(trial, self._is_likeliest(trial)):
+            elif by_chance.says_nothing(trial, self._is_likeliest(trial)):
                 self.is_vacuous = True
             elif by_chance.is_outdated(trial, self.main):
                 self.with_old_formula = self.with_old_formula or trial

@@ -63,7 +63,7 @@ def excuse(link: Link, role: Role, repairs: Repairs, miss: NearMiss) -> str:
     if trial and (reason := roughly(link, trial, is_slip, is_in_a_part)):
         return reason
     if reason := _is_another_equation(link, miss.trial or trial) or (
-        of_arithmetic(link, trial) if trial and role == "arithmetic" else ""
+        of_arithmetic(link, trial, repairs.examination.failures) if trial and role == "arithmetic" else ""
     ):
         return reason
     if reason := ambiguity(link, miss.slip, miss.trial or trial):
@@ -129,11 +129,8 @@ def _unsaid_fact(link: Link, role: Role, trial: Trial) -> str:
     others, context = trial.inputs_of(left) - {left.wrt.name}, link.context
     facts = (fact for fact in context.facts if fact.line.section == link.line.section)
     ties = [own.stems for own in facts if not (own.is_stationary or context.definitions.by_line[own.line])]
-    given = [
-        own
-        for own in context.needed_before([link.right], link.line)
-        if own.key.stem not in context.inputs(link.left, link.line)
-    ]
+    on_the_left = frozenset().union(*map(names, trial.bodies_of(left)))
+    given = [own for own in context.needed_before([link.right], link.line) if own.key.stem not in on_the_left]
     ties += [stems_in(own.body) for own in said_to_be_fixed(given, link)]
     if is_total and any(left.wrt.name in stems and stems & others for stems in ties):
         return "an earlier equation ties its variable to another, which may move with it"

@@ -25,14 +25,22 @@ _AFTERTHOUGHT = re.compile(
 )
 _SUPPOSING = r"if|when|suppose|assum\w+"
 _POSING = r"iff|whenever|such that|solve|solving|requires?|satisf\w+|unless|condition|not|define"
-_RESTRICTING = r"special case|with an?|without|symmetry|constant|fixed"
+_RESTRICTING = (
+    r"special case|(single|one) (\w+ )?(example|sample|observation|data point)"
+    r"|with an?|without|symmetry|constant|fixed"
+)
 _TO_THE_STEP = r"[^.\n]*\W*$"
 _CONDITION = re.compile(rf"(\b({_SUPPOSING}|{_POSING})\b|假设|若|如果){_TO_THE_STEP}", re.I)
 _SPECIAL_CASE = re.compile(rf"(\b({_SUPPOSING}|{_RESTRICTING})\b|假设|若|如果|当|常数){_TO_THE_STEP}", re.I)
+_CONTRASTING = (
+    r"instead|in place of|variant|swap\w*|whereas|(in|by) contrast|stattdessen|dagegen|hingegen|au lieu"
+    r"|en revanche|en lugar|en cambio|вместо"
+)
+_ANOTHER_FUNCTION = re.compile(rf"(\b({_CONTRASTING})\b|换成|改用|改为|대신){_TO_THE_STEP}", re.I)
 # Anywhere in the section, these change the rules of algebra, or give the letters a property.
 _OTHER_ALGEBRA = re.compile(
     r"\bmod(ulo|ular)?\b|binary (add|arith|number)|octal|\bhex(adec|\b)|\bXOR\b|Boolean|finite field|GF\("
-    r"|(zero or one|0 or 1)\b.*\b(twice|squar)"
+    r"|(zero or one|0 or 1)\b.*\b(twice|squar)|\b(is|are) binary|binary (mask|variable|vector)"
     r"|cross product|quaternion|dimensional analysis|natural units|idempotent|roots? of unity|golden ratio",
     re.I,
 )
@@ -52,6 +60,8 @@ def hedge(link: Link, role: Role, is_slip: bool) -> str:
         role == "arithmetic" and link.context.says(_MACHINE_NUMBERS, link.line)
     ):
         return "false of real numbers, but the text may mean another arithmetic"
+    if role == "derivative" and link.is_first and _ANOTHER_FUNCTION.search(before[-160:]):
+        return "false by the definitions so far, but the text has changed one in words"
     if not is_slip and role != "arithmetic" and _SPECIAL_CASE.search(before[-120:]):
         return "false in general, but the text may mean a special case"
     return ""

@@ -1,8 +1,9 @@
-"""Which names the sentences of a section give a property, such as being symmetric or fixed."""
+"""What the sentences say: which names are symmetric or fixed, and how derivatives are laid out."""
 
 import re
 from collections.abc import Collection, Iterable
 
+from derive.core.nodes import Partial, free_indices
 from derive.meaning import habits
 from derive.meaning.spelling import bare
 from verify.notes.judging.links import Link
@@ -10,11 +11,16 @@ from verify.notes.scoping.context import INLINE_MATH
 from verify.notes.scoping.outline import Line
 from verify.notes.scoping.versions import Version
 from verify.notes.testing.provisos import SYMMETRIC
+from verify.notes.testing.trial import Trial
 
 _SENTENCE = re.compile(r"(?:\$[^$]*\$|[^.。\n])+")
 _CAPITAL = re.compile(r"(?<![A-Za-z])(?:[A-Z]|Sigma|Lambda)(?![A-Za-z])")
 _FIXED = re.compile(
-    r"\b(fix(ed|e|o|a)?|constante?|konstant|fest|frozen)\b|固定|常数|一定|고정|상수|постоянн", re.I
+    r"\b(fix(ed|e|o|a|ée?)?|constante?|(konstant|fest)(e[mnrs]?)?|frozen)\b|固定|常数|一定|고정|상수|постоянн",
+    re.I,
+)
+_LAYOUT = re.compile(
+    r"(?:(numerator|分子|분자)|(denominator|分母|분모))[ -]?(?:layout|布局|レイアウト|중심)", re.I
 )
 _STOPPED = re.compile(
     r"stop\w*.(the )?grad|detach|semi.gradient|no gradients? (flow|pass)|(n.t|not) (back.?propagate|flow)",
@@ -32,6 +38,15 @@ def is_said_of(matrices: Collection[str], quality: re.Pattern[str], link: Link) 
     # Where a text speaks of a covariance, the data themselves are not symmetric.
     is_data = quality is SYMMETRIC and any(own.upper() in habits.DATA_MATRICES for own in letters)
     return letters <= set().union(*named) or not (all(named) or is_data)
+
+
+def names_its_layout(link: Link, trial: Trial) -> bool:
+    """Whether the last layout that the text has named is the one that transposes this derivative."""
+    left = trial.left
+    is_a_jacobian = isinstance(left, Partial) and bool(free_indices(left.of))
+    texts = (line.chain.before for line in reversed(link.context.outline.lines[: link.line.number + 1]))
+    named = next(filter(None, map(_LAYOUT.findall, texts)), [])
+    return bool(named) and all(bool(denominator) == is_a_jacobian for _, denominator in named)
 
 
 def said_to_be_fixed(versions: list[Version], link: Link) -> list[Version]:

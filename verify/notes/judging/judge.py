@@ -219,8 +219,10 @@ def _as_solution(link: Link, equation: Fact, examination: Examination) -> Examin
     ):
         versions = context.needed_to_solve(unknown, [*sides, link.right], line)
         backward = link.examination(*sides)
+        solution = Fact(unknown, link.right, equation.line)
+        # An equation that the definitions already make true would be met by any value.
         if backward.holds_under(
-            assemble(context, sides, line, versions, [Fact(unknown, link.right, equation.line)]), []
-        ):
+            assemble(context, sides, line, versions, [solution]), []
+        ) and not link.examination(*sides).holds_under(assemble(context, sides, line, versions), []):
             forward.success = backward.success
     return forward

@@ -11,6 +11,7 @@ from derive.core.latex import Printer
 from derive.core.nodes import (
     Arbitrary,
     Delta,
+    Entry,
     Partial,
     Stopped,
     Total,
@@ -23,6 +24,7 @@ from derive.document import unicode_math
 from derive.meaning.operations import OPAQUE
 from derive.meaning.scripts import Evidence
 from derive.meaning.spelling import factors_of, written
+from derive.meaning.unknowns import DIRECTION
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.judging.adjoints import UNKNOWN_LOSS
@@ -66,7 +68,12 @@ def listed(names: Sequence[str]) -> str:
 
 def holding(trial: Trial) -> str:
     base = trial.choices.taken.get(("base of log", None))
-    return f"true of logarithms to base {base}; " * bool(base) + _how_it_holds(trial)
+    inputs = trial.inputs_of(trial.left)
+    constants = sorted(inputs - {DIRECTION}) if DIRECTION in inputs else []
+    provisos = f"true of logarithms to base {base}; " * bool(
+        base
+    ) + f"for constant {listed(constants)}; " * bool(constants)
+    return provisos + _how_it_holds(trial)
 
 
 def _how_it_holds(trial: Trial) -> str:
@@ -192,9 +199,11 @@ def _latex(node: Node) -> str:
 
 
 def _as_typed(expr: Expr) -> Expr:
-    """With g′(z) again for the slope of g by a shift of its argument."""
+    """With g′(z) again for the slope of g by a shift of its argument, and dX for a differential."""
 
     def primed(part: Expr) -> Expr | None:
+        if isinstance(part, Partial) and part.wrt.name == DIRECTION and isinstance(part.of, Entry):
+            return Entry(f"(d{part.of.name})", *part.of.indices)
         if not (isinstance(part, Partial) and isinstance(call := part.of, Arbitrary) and call.orders == (0,)):
             return None
         argument = call.arguments[0] - (part.wrt - Stopped(part.wrt))

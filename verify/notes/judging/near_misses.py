@@ -17,11 +17,12 @@ from verify.notes.judging.examining import Examination
 from verify.notes.judging.links import Link
 from verify.notes.judging.repairing import Repairs
 from verify.notes.judging.shapes import moved_transpose
-from verify.notes.judging.staleness import rests_on_another_section
+from verify.notes.judging.staleness import has_old_coordinates, rests_on_another_section
 from verify.notes.judging.understanding import (
     has_a_null_side,
     is_plainly_read,
     is_understood,
+    multiplies_by_a_defined_function,
 )
 from verify.notes.judging.verdict import Role
 from verify.notes.scoping.forms import calls_in, has_derivative, is_number, is_zero, skeleton
@@ -120,6 +121,8 @@ def _may_tell(link: Link, role: Role, trial: Trial) -> bool:
     ):
         return False
     if any(_is_not_in_force(version, link) for version in trial.setting.versions):
+        return False
+    if has_old_coordinates(link, trial) or multiplies_by_a_defined_function(link, trial):
         return False
     if role in ("link", "derivative"):
         return True

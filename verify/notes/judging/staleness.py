@@ -2,12 +2,13 @@
 
 from verify.notes.judging.links import Link
 from verify.notes.scoping.context import Context
-from verify.notes.scoping.forms import has_derivative, is_number, stems_in
+from verify.notes.scoping.forms import Key, has_derivative, is_number, stems_in
 from verify.notes.scoping.lean import essential
 from verify.notes.scoping.outline import Line
 from verify.notes.scoping.versions import Version
 from verify.notes.testing.trial import Trial
 
+_COORDINATES = Key("x", (), ()), Key("y", (), ())
 _FEW_WORDS = 40  # characters
 
 
@@ -32,6 +33,12 @@ def may_have_moved_on(link: Link, trial: Trial, is_like: bool) -> bool:
 
 def rests_on_another_section(link: Link, trial: Trial) -> bool:
     return any(_is_from_elsewhere(version, link) for version in trial.setting.versions)
+
+
+def has_old_coordinates(link: Link, trial: Trial) -> bool:
+    """Every problem has its own plain x and y."""
+    coordinates = (own for own in trial.setting.versions if own.key in _COORDINATES)
+    return any(_is_from_elsewhere(version, link) for version in coordinates)
 
 
 def _is_from_elsewhere(version: Version, link: Link) -> bool:

@@ -19,7 +19,7 @@ from verify.notes.judging.links import Link
 from verify.notes.judging.shapes import clashes_with_declarations
 from verify.notes.judging.staleness import may_be_stale, rests_on_another_section
 from verify.notes.judging.verdict import Role
-from verify.notes.scoping.forms import has_derivative, is_number, stems_in, uses_in
+from verify.notes.scoping.forms import calls_in, has_derivative, is_number, key_of, stems_in, uses_in
 from verify.notes.testing.trial import Trial
 
 _MOST_OPEN_CHOICES = 3  # more of them can combine in ways that are not tried
@@ -37,6 +37,8 @@ def is_understood(link: Link, role: Role, examination: Examination) -> bool:
     if (trial.strangers and not have_cancelled) or trial.lone_functions:
         return False
     if trial.setting.is_lean or _takes_a_function_for_a_number(trial) or _has_an_abbreviation(link, trial):
+        return False
+    if multiplies_by_a_defined_function(link, trial):
         return False
     # A name that stands on both sides, and off the way to the variable, may mean what it likes.
     needed = next((own for own in examination.failures if own.setting.is_lean and not own.strangers), trial)
@@ -57,7 +59,7 @@ def is_understood(link: Link, role: Role, examination: Examination) -> bool:
         return False  # the j of a sum over i < j, which may run over both
     if role == "arithmetic":
         left, right = trial.reading.equations[0].sides
-        return len(left.axes) == len(right.axes) and not trial.formula.sizes
+        return len(left.axes) == len(right.axes) and not (trial.formula.sizes or trial.has_dead_derivative)
     # Of matrices much is said in words, and the chain rule is often written loosely.
     has_matrices = any(kind.rank > 1 for kind in trial.reading.kinds.of_terms.values())
     is_loose = trial.has(Partial) and (
@@ -106,6 +108,13 @@ def _takes_a_function_for_a_number(trial: Trial) -> bool:
         if insides and (bare(name) in habits.FUNCTIONS or (len(insides) == len(uses) and not are_factors)):
             return True
     return False
+
+
+def multiplies_by_a_defined_function(link: Link, trial: Trial) -> bool:
+    """A name stands before brackets and was read as a factor, though the text defines it as a function."""
+    called = (use.name for side in (link.left, link.right) for use in calls_in(side) if use.brackets)
+    keys = (key_of(name) for name in called if name.stem in trial.formula.inputs)
+    return any(own.parameters for key in keys for own in link.context.definitions.candidates(key, link.line))
 
 
 def _has_an_abbreviation(link: Link, trial: Trial) -> bool:

@@ -14,7 +14,7 @@ from verify.notes.judging import messages
 from verify.notes.judging.adjoints import UNKNOWN_LOSS
 from verify.notes.judging.examining import Examination
 from verify.notes.judging.excuses import excuse
-from verify.notes.judging.in_words import is_said_of
+from verify.notes.judging.in_words import is_said_of, names_its_layout
 from verify.notes.judging.links import Judged, Link
 from verify.notes.judging.near_misses import NearMiss, explained, find_near_miss, is_like, is_particular
 from verify.notes.judging.paths import fixed_names, leaves_a_path_out
@@ -37,7 +37,8 @@ _ROWS_BEFORE, _ROWS_AFTER = 15, 4  # within which a case may be mentioned, also 
 
 def weigh(link: Link, role: Role, examination: Examination) -> Judged:
     if trial := examination.success:
-        if condition := _unusual_reading(examination, trial):
+        condition = _unusual_reading(examination, trial)
+        if condition and not (condition == _TRANSPOSED and names_its_layout(link, trial)):
             repairs = Repairs(examination)
             plainer = (
                 own.text for _, own in repairs.conditions(lambda c: c.fits and c.stated_by is SYMMETRIC)

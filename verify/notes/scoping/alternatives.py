@@ -22,6 +22,7 @@ from verify.notes.scoping.forms import (
 from verify.notes.scoping.lean import essential, lean, variables_of
 from verify.notes.scoping.limits import near_limits
 from verify.notes.scoping.outline import Line, derivatives_in
+from verify.notes.scoping.unrolling import joined_entries
 from verify.notes.scoping.versions import Version
 
 _MOST_RIVALS = 3
@@ -69,6 +70,8 @@ def settings(context: Context, left: Node, right: Node, line: Line) -> Iterator[
         for v in context.definitions.needed(sides, line, lambda v: v.line.number < line.number)
     )
     is_algebra = not is_calculus and stems_in(left) ^ stems_in(right) <= {"I"}
+    if arrays := list(joined_entries(context, [*sides, *(version.body for version in usual)], line)):
+        usual = context.definitions.needed(sides, line, is_general, arrays)
     if usual and is_algebra:
         yield assemble(context, sides, line, [], omits=True)
     yield (whole := assemble(context, sides, line, usual, omits=omits))

@@ -137,8 +137,8 @@ class Definitions:
 
     def last_forms(self, versions: Iterable[Version]) -> list[Version]:
         """For each that a chain goes on from, the formula that it ends with."""
-        lasts = ([v for v in self.by_line[own.line] if v.left is own.left][-1] for own in versions)
-        return [version for version in lasts if version.restates and version.is_general]
+        lasts = ([v for v in self.by_line[own.line] if v.left is own.left][-1:] for own in versions)
+        return [version for version in chain(*lasts) if version.restates and version.is_general]
 
     def rivals(self, versions: Iterable[Version], line: Line) -> Iterator[Version]:
         """For each of these, the other definitions of its name that could be meant."""

@@ -25,6 +25,7 @@ from verify.notes.reading.document import Member, MemberChain, Notes
 from verify.notes.scoping import losses
 from verify.notes.scoping.calculus import formulas_with_slopes, functions_among, with_calls, with_slopes
 from verify.notes.scoping.components import with_components
+from verify.notes.scoping.differentials import chains_with_differentials
 from verify.notes.scoping.forms import differentiated, has_derivative, is_a_derivative
 from verify.notes.scoping.notation import Notation
 from verify.notes.scoping.renaming import Change, renamings
@@ -62,6 +63,7 @@ class Outline:
 
 def outline(document: Notes) -> Outline:
     chains = [replace(chain, members=list(map(_spelled, chain.members))) for chain in document.chains]
+    chains = list(chains_with_differentials(chains))
     nodes = [member.node for chain in chains for member in chain.members if member.node]
     named = {word for chain in chains if (word := _defined_word(chain))}
     named |= {

@@ -42,6 +42,9 @@ from verify.notes.scoping.forms import (
 from verify.notes.scoping.outline import Line
 
 _NAMING = re.compile(r"(\b(let|define|denote|call|write|put)|[令记])\W*$", re.IGNORECASE)
+_EXPLAINING = re.compile(
+    r"[ ,.，\n]*(where|with|其中|式中|ここで|여기서|(wobei|où|d?onde|dove|где)\b)", re.IGNORECASE
+)
 _LOGARITHMS = tree.Symbol("log", "operator"), tree.Symbol("ln", "operator")
 _NOISE = ("epsilon", "varepsilon", "e")
 _E_SQUARED = tree.Script(tree.Symbol("e"), None, tree.Number("2"))  # likelier an error's than Euler's
@@ -61,7 +64,7 @@ class Version:
 
     def is_attached_to(self, line: Line) -> bool:
         """Whether it follows that line to explain it: "where σ(z) = ..."."""
-        is_explained = line.chain.after.lower().lstrip(" ,.\n").startswith(("where", "with", "其中"))
+        is_explained = bool(_EXPLAINING.match(line.chain.after))
         return is_explained and 0 <= self.line.chain.formula - line.chain.formula <= 1
 
     @cached_property

@@ -282,11 +282,21 @@ class Trial:
     @property
     def is_vacuous(self) -> bool:
         """Whether the sides agree only because both vanish, for lack of a link between some names."""
+        if self.gaps and self.has_dead_derivative:
+            return True
         is_plain_zero = (
             self.right.is_Number or self.left.is_Number or not (self.gaps or self.has_dead_derivative)
         )
-        is_said_to_be_dead = self.right == 0 and has(self.left, Partial)
+        is_said_to_be_dead = self.right == 0 and has(self.left, Partial) and not self._may_move_with_time
         return (not is_plain_zero or (self.has_dead_derivative and not is_said_to_be_dead)) and self.is_null
+
+    @property
+    def _may_move_with_time(self) -> bool:
+        """dr/dt, where the formula for r has no t, but names that may change with it."""
+        slopes = (part for part in atoms(self.left, Partial) if part.wrt.name == "t")
+        return any(
+            names(part.of) <= self.formula.defined.keys() and self.inputs_of(part.of) for part in slopes
+        )
 
     @property
     def is_one_place(self) -> bool:
