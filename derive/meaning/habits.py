@@ -15,6 +15,7 @@ COUNTS = _set("N n m M B")  # the 1/N before a sum is over its N terms
 COEFFICIENTS = _set("t n m")  # numbers, where they stand before a row or a matrix
 SCALAR_CAPITALS = _set("N T")  # though they multiply an array
 MATRICES = _set("W U X A")  # before a lower-case name, even with no other sign of matrix notation
+VECTORS = _set("b u v w x y")  # after a matrix or a row
 ALWAYS_MATRICES = _set("Sigma")
 WEIGHT_MATRICES = _set("W Theta")
 WEIGHT_VECTORS = _set("w theta")  # their `\cdot` is an inner product

@@ -150,6 +150,8 @@ FIRM = {
 STEPS |= FIRM
 
 NOT_TRUE = [
+    "(A x)^T = x A^T",
+    "a^T b = b a^T",
     r"\int_{-\infty}^\infty \frac{x}{1 + x^2} dx = 0",
     r"\int_{-1}^2 \frac{1}{x^2} dx = -\frac32",
     r"\int_0^1 x y \, dx = \frac{y}{2}",

@@ -240,3 +240,8 @@ def test_another_base_is_named(equations):
 def test_the_vector_of_an_inner_product_is_no_single_number(equations, left):
     assert verdicts(equations(f"{left} = a")) == ["holds"]
     assert verdicts(equations(f"{left} = a^T")) == ["conditional"]
+
+
+def test_a_repair_keeps_a_matrix_a_matrix(equations):
+    (finding,) = equations("(A x)^T = A^T x^T")
+    assert finding.message.startswith("swap `Aᵀ` and `xᵀ`")

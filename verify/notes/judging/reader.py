@@ -5,10 +5,11 @@ from dataclasses import replace
 from functools import partial
 
 from derive.errors import FormulaError
-from derive.meaning.choices import Choices, Key, readings
+from derive.meaning import habits
+from derive.meaning.choices import Choices, Key, Misfit, readings
 from derive.meaning.inference import SHAPES
 from derive.meaning.kinds import MATRIX, Kind
-from derive.meaning.reading import read
+from derive.meaning.reading import Reading, read
 from derive.meaning.spelling import bare, written
 from derive.meaning.statements import Statements
 from verify.notes.scoping.assembling import Setting
@@ -28,7 +29,7 @@ class Reader:
     def trials(self, setting: Setting) -> Iterator[Trial | None]:
         """One for each reading; None for one that makes no sense."""
         known = _with_kinds_of_the_left(self._known, setting.statements, self.settled)
-        found = readings(partial(read, setting.statements, known=known), self.settled, lenient=True)
+        found = readings(partial(_read, setting.statements, known), self.settled, lenient=True)
         for number, (choices, reading) in enumerate(found):
             if isinstance(reading, FormulaError):
                 self.errors.append(reading)
@@ -41,6 +42,17 @@ class Reader:
     def departs(self, trial: Trial) -> bool:
         """Whether it is another reading than the likeliest."""
         return len(trial.choices.taken) > len(self.settled)
+
+
+def _read(statements: Statements, known: Mapping[str, Kind], choices: Choices) -> Reading:
+    """Nobody means one number by the x of `A x` or `a^T x`, though it would make many a false step true."""
+    reading = read(statements, choices, known)
+    kinds, (_, equation) = reading.kinds.of_terms, reading.binding.equations[0]
+    for array, name in (term.operands for term in equation.walk() if term.op == "product"):
+        is_a_number = name.op == "name" and not (kinds[name].rank or name.places or name.is_declared)
+        if is_a_number and name.detail in habits.VECTORS and (kinds[array].rank == 2 or kinds[array].is_row):
+            raise Misfit(f"shapes clash, unless {name.detail} is one number", name.node.start)
+    return reading
 
 
 def _with_kinds_of_the_left(

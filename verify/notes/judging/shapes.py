@@ -5,6 +5,7 @@ from dataclasses import replace
 from derive.errors import FormulaError
 from derive.meaning.choices import Choices, Misfit
 from derive.meaning.ellipses import DOTS
+from derive.meaning.kinds import STRANGE
 from derive.meaning.partials import JACOBIAN
 from derive.meaning.reading import read
 from derive.syntax import tree
@@ -36,12 +37,17 @@ def moved_transpose(repairs: Repairs) -> tuple[Node, Node] | None:
     edits = sorted(with_a_transpose_moved(right), key=lambda edit: isinstance(edit[2], tree.Juxtaposition))
     if examination.misfits_as_a_whole and not setting.statements.declarations:
         edits = [edit for edit in edits if not isinstance(edit[2], tree.Juxtaposition)]  # a bᵀ is no bᵀ a
+    forced = None  # a repair under which the shapes hardly fit yields to any other
     for edited, old, new in [*edits[: _MOST_TRANSPOSES - 1], (whole, right, whole)]:
         statements = replace(setting.statements, equations=[(setting.statements.equations[0][0], edited)])
         other = Examination(left, edited, examination.line, examination.context)
         if other.holds_under(replace(setting, statements=statements), []) and other.success:
-            return (old, new) if _has_a_settled_layout(other.success, left, right) else None
-    return None
+            if not _has_a_settled_layout(other.success, left, right):
+                return forced
+            if other.success.reading.kinds.cost < STRANGE:
+                return old, new
+            forced = forced or (old, new)
+    return forced
 
 
 def _in_matrices(examination: Examination) -> Setting | None:
