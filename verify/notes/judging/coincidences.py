@@ -7,6 +7,7 @@ from derive.meaning import habits
 from derive.meaning.callees import is_simple
 from derive.meaning.spelling import bare
 from derive.meaning.unknowns import ENTRYWISE
+from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.scoping.context import Context
 from verify.notes.scoping.forms import has_derivative, is_number, is_zero, stems_in
@@ -14,6 +15,8 @@ from verify.notes.scoping.limits import APPROACH
 from verify.notes.scoping.outline import Line
 from verify.notes.scoping.versions import Version
 from verify.notes.testing.trial import Trial
+
+_INFINITY = tree.Symbol("infty")
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Coincidences:
     def is_misread(self, trial: Trial) -> bool:
         return (
             _joins_declared_names(trial)
+            or self._ends_an_endless_sum()
             or self._rests_on_its_repetition(trial)
             or self._repeats_an_old_solution(trial)
             or _multiplies_by_a_function(trial)
@@ -89,6 +93,13 @@ class Coincidences:
         variable = main.left.wrt.name
         return bool(trial.inputs_of(trial.left) & main.formula.downstream(variable) - {variable})
 
+    def _ends_an_endless_sum(self) -> bool:
+        """A sum to ∞ is tested with a few terms, so it would equal one to n."""
+        left, right = (
+            {own.upper for own in tree.binders_in(side) if own.upper} for side in (self.left, self.right)
+        )
+        return bool(left and right) and (_INFINITY in left) != (_INFINITY in right)
+
     def _rests_on_its_repetition(self, trial: Trial) -> bool:
         """A name is brought in here, whatever is said of it later."""
         later = (own for own in trial.setting.versions if own.line.number > self.line.number)
@@ -141,6 +152,18 @@ class Coincidences:
         return version.is_value and has_both and not self.context.are_close(version.line, self.line, 1)
 
 
+def raises_each_entry(trial: Trial) -> bool:
+    """Whether A² or A⁻¹ was read entry by entry, though nothing else in the step acts so."""
+    choices = trial.choices
+    is_loose = any(
+        key[0] == "matrix power" and key in choices.met and way in choices.met[key].loose
+        for key, way in choices.taken.items()
+    )
+    return is_loose and not any(
+        term.op in ("entrywise", "star", "function") for term in trial.reading.kinds.of_terms
+    )
+
+
 def _joins_declared_names(trial: Trial) -> bool:
     """`XW` is no word where X has a shape."""
     words = (str(about) for (topic, about), way in trial.choices.taken.items() if topic == way == "word")
@@ -149,18 +172,16 @@ def _joins_declared_names(trial: Trial) -> bool:
 
 
 def _multiplies_by_a_function(trial: Trial) -> bool:
-    """Nobody means f(x + y) = f(x) + f(y) of a factor f."""
-    names = (
-        str(about)
-        for (topic, about), way in trial.choices.taken.items()
-        if (topic, way) == ("call", "product")
-    )
-    uses = [
-        trial.reading.binding.symbols.census.by_stem.get(name, ())
-        for name in names
-        if bare(name) in habits.FUNCTIONS
-    ]
-    return any(
-        all(use.brackets for use in own) and any(use.brackets and is_simple(use.brackets.body) for use in own)
-        for own in uses
-    )
+    """Nobody means f(x + y) = f(x) + f(y) of a factor f, or a product by p_θ(x)."""
+    for (topic, about), way in trial.choices.taken.items():
+        name, _, label = str(about).partition("_")
+        if (topic, way) != ("call", "product"):
+            continue
+        has_parameters = label.startswith("{\\") and bare(label) in habits.PARAMETERS
+        uses = trial.reading.binding.symbols.census.by_stem.get(name, ())
+        is_only_called = all(use.brackets for use in uses) and any(
+            use.brackets and is_simple(use.brackets.body) for use in uses
+        )
+        if is_only_called and (has_parameters or (bare(name) in habits.FUNCTIONS and not label)):
+            return True
+    return False

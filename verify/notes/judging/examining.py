@@ -9,7 +9,7 @@ from derive.errors import FormulaError
 from derive.meaning.binding import bind
 from derive.meaning.choices import Choices, Misfit
 from derive.syntax.tree import Node
-from verify.notes.judging.coincidences import Coincidences
+from verify.notes.judging.coincidences import Coincidences, raises_each_entry
 from verify.notes.judging.reader import MOST_READINGS, Reader
 from verify.notes.scoping.alternatives import as_stated, settings, with_facts, without_far_shapes
 from verify.notes.scoping.assembling import Setting, assemble
@@ -160,7 +160,7 @@ class Examination:
                 self.is_vacuous = True
             elif by_chance.is_outdated(trial, self.main):
                 self.with_old_formula = self.with_old_formula or trial
-            elif by_chance.is_misread(trial):
+            elif by_chance.is_misread(trial) or (raises_each_entry(trial) and not self.failures):
                 continue
             elif self._fails_as_a_whole and by_chance.hides_a_dependence(trial, self.main):
                 self.with_names_held = self.with_names_held or trial

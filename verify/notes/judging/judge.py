@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from derive.core.nodes import free_indices
 from derive.meaning.ellipses import DOTS
 from derive.meaning.spelling import written
 from derive.syntax import tree
@@ -214,9 +215,10 @@ def _as_solution(link: Link, equation: Fact, examination: Examination) -> Examin
     forward = examination if unknown == link.left else link.examination(unknown, link.right).run()
     for version in link.versions:
         version.is_solution = equation.is_stationary or not forward.success
-    if not forward.success and not (
-        is_number(link.right) and len(stems_in(sides[0]) | stems_in(sides[1])) > 1
-    ):
+    is_one_of_many = is_number(link.right) and len(stems_in(sides[0]) | stems_in(sides[1])) > 1
+    # `λ = 1/x_i`, for every i, would make all the x_i equal.
+    has_a_loose_index = any(free_indices(own.right) - free_indices(own.left) for own in forward.failures[:1])
+    if not (forward.success or is_one_of_many or has_a_loose_index):
         versions = context.needed_to_solve(unknown, [*sides, link.right], line)
         backward = link.examination(*sides)
         solution = Fact(unknown, link.right, equation.line)

@@ -1,6 +1,7 @@
 """The words of a finding. One that is wrong leads with the fix, and ends with a small counterexample."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 
 from sympy import Expr, S, Tuple
@@ -23,7 +24,7 @@ from derive.core.nodes import (
 from derive.document import unicode_math
 from derive.meaning.operations import OPAQUE
 from derive.meaning.scripts import Evidence
-from derive.meaning.spelling import factors_of, written
+from derive.meaning.spelling import factors_of, label, written
 from derive.meaning.unknowns import DIRECTION
 from derive.syntax import tree
 from derive.syntax.tree import Node
@@ -58,6 +59,7 @@ _IN_WORDS = {
     "index": "one index is wrong",
     "lost factor": "a factor is missing",
 }
+_MINUS_ONE = tree.Negate(tree.Number("1"))
 _MOST_NUMBERS = 6  # in a counterexample
 
 
@@ -91,6 +93,10 @@ def _how_it_holds(trial: Trial) -> str:
 def older_definitions(trial: Trial) -> str:
     lines = _lines([version.line for version in trial.setting.versions])
     return f"true only with the definitions on {lines}, which the text has replaced"
+
+
+def held_constant(held: Sequence[str]) -> str:
+    return f"{listed(held)} {'is' if len(held) == 1 else 'are'} held constant"
 
 
 def true_if(condition: str) -> str:
@@ -195,7 +201,12 @@ def _latex(node: Node) -> str:
     name = written(node)
     for of, by in derivatives_in(node) if is_a_derivative(node) else ():
         return rf"\partial {'L' if of in (None, UNKNOWN_LOSS) else _latex(of or node)}/\partial {_latex(by)}"
-    return Evidence.whole(name) if name else r"(\dots)"
+    if name is None:
+        return r"(\dots)"
+    powers = [mark for mark in name.above if label(mark) is None]
+    return Evidence.whole(
+        replace(name, above=tuple(mark for mark in name.above if mark not in powers))
+    ) + "".join("^{-1}" if mark == _MINUS_ONE else r"^{\dots}" for mark in powers)
 
 
 def _as_typed(expr: Expr) -> Expr:
@@ -229,6 +240,16 @@ def _picks_an_entry(expr: Expr, trial: Trial) -> bool:
 
 
 def _of_slip(trial: Trial, slip: Slip) -> str:
+    old, new = slip.old, slip.new
+    if (
+        isinstance(old, Entry)
+        and len(old.indices) == 2
+        and new == old.at(*old.indices[::-1])
+        and not trial.letters
+    ):
+        has_no_index = not any(tree.binders_in(side) for side in trial.setting.statements.equations[0])
+        if has_no_index and slip.factor == 1:
+            return f"one {quoted(old.name)} on the right lacks a transpose, or has one too many"
     printer = Printer(trial.reading.formula)
     letters = {index: letter for letter, index in trial.letters.items()}
     for index in in_order(

@@ -6,7 +6,8 @@ from functools import partial
 
 from derive.errors import FormulaError
 from derive.meaning import habits
-from derive.meaning.choices import Choices, Key, Misfit, readings
+from derive.meaning.bound_terms import BoundTerm
+from derive.meaning.choices import Choices, Key, Misfit, readings, refuse
 from derive.meaning.inference import SHAPES
 from derive.meaning.kinds import MATRIX, Kind
 from derive.meaning.reading import Reading, read
@@ -45,14 +46,36 @@ class Reader:
 
 
 def _read(statements: Statements, known: Mapping[str, Kind], choices: Choices) -> Reading:
-    """Nobody means one number by the x of `A x` or `a^T x`, though it would make many a false step true."""
+    """Without the readings that nobody means, and that would make many a false step true."""
     reading = read(statements, choices, known)
     kinds, (_, equation) = reading.kinds.of_terms, reading.binding.equations[0]
-    for array, name in (term.operands for term in equation.walk() if term.op == "product"):
-        is_a_number = name.op == "name" and not (kinds[name].rank or name.places or name.is_declared)
-        if is_a_number and name.detail in habits.VECTORS and (kinds[array].rank == 2 or kinds[array].is_row):
+    for term in equation.walk():
+        if term.op == "product" and (name := _forced_number(term, kinds)):
             raise Misfit(f"shapes clash, unless {name.detail} is one number", name.node.start)
+        if term.op == term.detail == "times" and all(_is_in_space(own, reading) for own in term.operands):
+            raise refuse("a cross product is not supported", term.node)
     return reading
+
+
+def _forced_number(product: BoundTerm, kinds: Mapping[BoundTerm, Kind]) -> BoundTerm | None:
+    """The x of `A x` or `a^T x`, or the W of `W x`, if it is one number beside an array."""
+    first, second = product.operands
+
+    def is_a_number(term: BoundTerm, names: frozenset[str]) -> bool:
+        return (
+            term.op == "name"
+            and term.detail in names
+            and not (kinds[term].rank or term.places or term.is_declared)
+        )
+
+    if is_a_number(second, habits.VECTORS) and (kinds[first].rank == 2 or kinds[first].is_row):
+        return second
+    return first if is_a_number(first, habits.WEIGHT_MATRICES) and kinds[second].rank else None
+
+
+def _is_in_space(term: BoundTerm, reading: Reading) -> bool:
+    entry = reading.formula.entries.get(term.detail) if term.op == "name" and not term.places else None
+    return entry is not None and entry.shape == (3,)
 
 
 def _with_kinds_of_the_left(

@@ -2,19 +2,15 @@
 
 import re
 
-from derive.core.nodes import Arbitrary, Determinant, Entry, Partial, free_indices, names, walk
+from derive.core.nodes import Arbitrary, Entry, Partial, free_indices, names, walk
 from derive.meaning import habits
 from derive.meaning.choices import Misfit
-from derive.meaning.inference import SHAPES
-from derive.meaning.partials import HELD, JACOBIAN, LAYOUT
 from derive.meaning.spelling import letters_in
-from derive.meaning.unknowns import ENTRYWISE
 from derive.syntax import tree
 from verify.notes.judging import messages
-from verify.notes.judging.adjoints import UNKNOWN_LOSS
 from verify.notes.judging.examining import Examination
 from verify.notes.judging.excuses import excuse
-from verify.notes.judging.in_words import is_said_of, names_its_layout
+from verify.notes.judging.in_words import is_said_of
 from verify.notes.judging.links import Judged, Link
 from verify.notes.judging.near_misses import NearMiss, explained, find_near_miss, is_like, is_particular
 from verify.notes.judging.paths import fixed_names, leaves_a_path_out
@@ -23,22 +19,21 @@ from verify.notes.judging.shapes import moved_transpose
 from verify.notes.judging.solving import claims_to_follow
 from verify.notes.judging.staleness import may_have_moved_on
 from verify.notes.judging.understanding import is_understood
+from verify.notes.judging.unsaid import unsaid_condition
 from verify.notes.judging.verdict import Grounds, Role, verdict
-from verify.notes.scoping.forms import has_derivative, is_number, is_zero, stems_in, uses_in
+from verify.notes.scoping.forms import has_derivative, is_number, is_zero, uses_in
 from verify.notes.scoping.versions import Version
 from verify.notes.testing.provisos import ORTHOGONAL, SYMMETRIC, Case, Condition, holds_if_tall, in_all_cases
 from verify.notes.testing.trial import Trial
 
 _TRUE_CLASS = re.compile(r"(correct|true|target|right) (class|label|word)", re.IGNORECASE)
 _OF_COLUMNS = re.compile(r"ortho\w+ columns|columns[^.\n]{0,30} ortho", re.IGNORECASE)
-_TRANSPOSED = "the derivative is laid out transposed"
 _ROWS_BEFORE, _ROWS_AFTER = 15, 4  # within which a case may be mentioned, also across a heading
 
 
 def weigh(link: Link, role: Role, examination: Examination) -> Judged:
     if trial := examination.success:
-        condition = _unusual_reading(examination, trial)
-        if condition and not (condition == _TRANSPOSED and names_its_layout(link, trial)):
+        if condition := unsaid_condition(link, examination, trial):
             repairs = Repairs(examination)
             plainer = (
                 own.text for _, own in repairs.conditions(lambda c: c.fits and c.stated_by is SYMMETRIC)
@@ -48,7 +43,7 @@ def weigh(link: Link, role: Role, examination: Examination) -> Judged:
             return conditional(link, role, messages.as_defined_before(old))
         if leaves_a_path_out(link, examination, trial):
             held = _names_held(examination)
-            return conditional(link, role, _held_constant(held) if held else messages.ONE_PATH)
+            return conditional(link, role, messages.held_constant(held) if held else messages.ONE_PATH)
         return Judged(link, verdict(Grounds(role, "agrees")), messages.holding(trial), trial)
     main, repairs = examination.main, Repairs(examination)
     if main is None and not any(isinstance(error, Misfit) for error in examination.reader.errors):
@@ -83,7 +78,7 @@ def _weigh_failure(link: Link, role: Role, repairs: Repairs) -> Judged:
     if examination.main and is_claim and (joint := in_all_cases(examination.main, cases)):
         return conditional(link, role, joint.text)
     if is_claim and (fixed := _earlier_steps_held(examination) or fixed_names(link, examination)):
-        return conditional(link, role, _held_constant(fixed))
+        return conditional(link, role, messages.held_constant(fixed))
     miss = find_near_miss(link, role, repairs, case)
     if usual and (not miss.tells or (case is None and _is_that_case(usual, miss, examination))):
         return conditional(link, role, usual.text)
@@ -94,7 +89,7 @@ def _weigh_failure(link: Link, role: Role, repairs: Repairs) -> Judged:
         if role == "derivative" and (old := examination.with_old_formula):
             return Judged(link, "unchecked", messages.older_definitions(old))
         if is_claim and (held := _names_held(examination)):
-            return conditional(link, role, _held_constant(held))
+            return conditional(link, role, messages.held_constant(held))
         return _undecided(link, role, examination, evidence)
     if examination.exhaust(miss.trial.setting if miss.trial else None):
         return weigh(link, link.role, examination)
@@ -172,41 +167,6 @@ def _undecided(
             link, "definition", message, failure=examination.main if is_number(link.right) else None
         )
     return Judged(link, "unchecked", reason or messages.undecided(examination), failure=examination.main)
-
-
-def _unusual_reading(examination: Examination, trial: Trial) -> str:
-    """What the step took for granted, if anything. The chain rule holds in any layout."""
-    if trial.choices.taken.get(ENTRYWISE) == "yes":
-        unknown = trial.reading.binding.found.unknown
-        name = next(name for name in unknown if trial.formula.entries[name].shape)
-        shown, of = messages.listed([name]), messages.listed(unknown[name])
-        return f"each entry of {shown} depends on its own part of {of} alone"
-    if trial.choices.taken.get(SHAPES) == "scalars" and examination.main:
-        matrices = [name for name, entry in examination.main.formula.inputs.items() if len(entry.shape) == 2]
-        fractions = (part for part in tree.walk(examination.left) if isinstance(part, tree.Fraction))
-        divisors = [stems_in(part.denominator) for part in fractions if not has_derivative(part)]
-        if len(matrices) > 1 and all(own.isdisjoint(matrices) for own in divisors):
-            return f"{messages.listed(sorted(matrices))} are single numbers"
-        if matrices and examination.main.has(Determinant):
-            return f"{messages.listed(matrices)} is a single number"
-    if has_derivative(examination.left) and has_derivative(examination.right):
-        is_an_adjoint = UNKNOWN_LOSS in tree.walk(examination.left)  # which has the shape of its name
-        return _TRANSPOSED if is_an_adjoint and trial.choices.taken.get(LAYOUT) == "transposed" else ""
-    for (topic, followers), way in trial.choices.taken.items() if trial.has(Partial) else ():
-        if (topic, way) == ("follower", "fixed") and isinstance(followers, tuple):
-            return _held_constant(list(followers))
-    taken, (left, right) = trial.choices.taken, trial.reading.equations[0].sides
-    is_turned = len(left.axes) == len(right.axes) == 1 and left.is_row != right.is_row and trial.has(Partial)
-    if is_turned or taken.get(LAYOUT) == "transposed" or taken.get(JACOBIAN) == "columns":
-        return _TRANSPOSED
-    if taken.get(HELD) == "others":
-        held = sorted({name for body in trial.bodies for part in body.atoms(Partial) for name in part.held})
-        return _held_constant(held)
-    return ""
-
-
-def _held_constant(held: list[str]) -> str:
-    return f"{messages.listed(held)} {'is' if len(held) == 1 else 'are'} held constant"
 
 
 def _names_held(examination: Examination) -> list[str]:

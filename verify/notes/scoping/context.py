@@ -24,6 +24,7 @@ from verify.notes.scoping.forms import (
     is_zero,
     key_of,
     keys_in,
+    replaced,
     stems_in,
 )
 from verify.notes.scoping.outline import Line, Outline
@@ -31,6 +32,8 @@ from verify.notes.scoping.standing import Standing
 from verify.notes.scoping.stated_shapes import matrices_in
 from verify.notes.scoping.versions import Version
 
+# Only the shape of a complex array is used.
+_AS_REAL: dict[Node, Node] = {tree.Symbol("C", "blackboard"): tree.Symbol("R", "blackboard")}
 _A_SENTENCE = 3  # words
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d]+")  # Chinese and Japanese have no spaces
 INLINE_MATH = re.compile(r"\$([^$]*)\$")
@@ -85,7 +88,12 @@ class Context:
             return (
                 is_of_a_matrix
                 or is_transpose(factors_of(getattr(node, "sup", None) or tree.Number("1"))[-1])
-                or getattr(node, "bracket", "") == "||"
+                or (isinstance(node, tree.Group) and node.bracket == "||")
+                or (
+                    isinstance(node, tree.Group)
+                    and node.bracket == "<"
+                    and isinstance(node.body, tree.Sequence)
+                )
             )
 
         roots = ((line.section, node) for line in self.outline.lines for node in line.nodes if node)
@@ -130,7 +138,7 @@ class Context:
         }
 
     def declare(self, name: Node, space: Node, line: Line) -> None:
-        declaration, spelling = Declaring(name, space), written(name)
+        declaration, spelling = Declaring(name, replaced(space, _AS_REAL)), written(name)
         try:
             is_shape = isinstance(base_of(space), tree.Symbol) and declaration.lengths is not None
         except FormulaError:

@@ -10,7 +10,7 @@ import numpy as np
 from sympy import Expr, Mul, Pow, exp, log
 
 from derive.core.contents import atoms
-from derive.core.elementary import Absolute, Maximum, Minimum, Sign
+from derive.core.elementary import Absolute, Arctan, Maximum, Minimum, Sign
 from derive.core.nodes import Arbitrary, Delta, Entry, Guard, Index, Partial, Total, free_indices, names, walk
 from derive.document import unicode_math
 from derive.meaning import habits
@@ -355,7 +355,7 @@ def needed_range(trial: Trial) -> Condition | None:
         return None
     if trial.has_folds:
         return Condition("its angles are acute", True)
-    is_explained = trial.has_roots or trial.has(Absolute, Sign)
+    is_explained = trial.has_roots or trial.has(Absolute, Sign, Arctan)
     failing = (row.point for row in trial.other_rows if not row.agrees)
     lowest = (
         min((min(point.table(name).values()) for name in trial.formula.inputs), default=1)

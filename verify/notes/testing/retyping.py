@@ -7,6 +7,7 @@ from derive.meaning.spelling import (
     base_of,
     call_brackets,
     factors_of,
+    is_operator,
     is_transpose,
     name_of,
     side_by_side,
@@ -44,7 +45,8 @@ def with_a_transpose_moved(node: Node) -> Iterator[tuple[Node, Node, Node]]:
             new = None
         if new:
             yield _with_items(node, [*items[:k], new, *items[k + 1 :]]), item, new
-        if k and not (has_function or isinstance(items[k - 1], tree.Number)):
+        is_an_argument = any(is_operator(base_of(own)) for own in items[max(k - 2, 0) : k + 1])
+        if k and not (has_function or is_an_argument or isinstance(items[k - 1], tree.Number)):
             swapped = [item, items[k - 1]]
             yield (
                 _with_items(node, [*items[: k - 1], *swapped, *items[k + 1 :]]),

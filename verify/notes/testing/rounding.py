@@ -1,5 +1,6 @@
 """A step whose printed numbers are not exact: each is given an unknown multiple of its last digit."""
 
+import re
 from dataclasses import replace
 from decimal import Decimal
 from typing import Literal
@@ -13,6 +14,7 @@ Printing = Literal["rounded", "cut off", "rough"]
 ROUNDING = r"\text{rounding "  # starts the name of an input that stands for the digits that a number lacks
 ROUNDED_RESULT = ROUNDING + "result"
 _MOST_NUMBERS = 40
+_TENTHS = re.compile(r"\d\.\d")  # such a number is likelier exact than rounded
 _HALF = Decimal("0.5")
 
 
@@ -29,7 +31,8 @@ def with_rounding(
     def doubt_of_input(text: str) -> Decimal | None:
         number = Decimal(text)
         is_like_the_others = _unit(number) in places and number / _unit(number) not in (1, 5)
-        return _unit(number) / 2 if "." in text and (_digits(number) > 1 or is_like_the_others) else None
+        is_short = _digits(number) == 1 or (printing != "rough" and bool(_TENTHS.fullmatch(text)))
+        return _unit(number) / 2 if "." in text and (is_like_the_others or not is_short) else None
 
     def doubt_of_result(text: str) -> Decimal | None:
         number = Decimal(text)

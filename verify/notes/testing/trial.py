@@ -56,6 +56,12 @@ def _is_a_loss(definition: Definition) -> bool:
     return not definition.entry.indices and bare(definition.entry.name) in habits.LOSSES
 
 
+def _is_a_size(expr: Expr) -> bool:
+    """√((x − 3)²), which has a kink away from 0."""
+    is_a_root = expr.is_Pow and expr.exp.is_Rational and expr.exp.q == 2
+    return bool(is_a_root and expr.base.is_Pow and expr.base.exp == 2 and expr.base.base.is_Add)
+
+
 class Trial:
     def __init__(self, setting: Setting, choices: Choices, reading: Reading) -> None:
         self.setting, self.choices, self.reading = setting, choices, reading
@@ -149,7 +155,10 @@ class Trial:
     def has_branches(self) -> bool:
         parts = [part for body in self.bodies for part in walk(body) if names(part)]
         return any(
-            isinstance(p, Guard | Cases) or (p.func in ELEMENTARY and ELEMENTARY[p.func].kink) for p in parts
+            isinstance(p, Guard | Cases)
+            or (p.func in ELEMENTARY and ELEMENTARY[p.func].kink)
+            or _is_a_size(p)
+            for p in parts
         )
 
     @cached_property
@@ -246,7 +255,7 @@ class Trial:
     def _other_rows(self) -> Iterator[Row]:
         lengths = (3, 2, 4) if self._loops < 4 and len(self.formula.sizes) < 5 else (3, 2)
         draws = [Draw(-1.5, 1.5, lengths)]
-        if self.has_roots:
+        if self.has_roots or self.has(Arctan):
             draws.append(Draw(-2, -0.2, (2,)))
         if self._reads_outside:
             draws.append(Draw(0.2, 0.9, (5,) if len(self.formula.sizes) < 3 else (4, 3)))
