@@ -28,6 +28,7 @@ from derive.meaning.spelling import (
     call_brackets,
     factors_of,
     is_operator,
+    is_transpose,
     name_of,
     side_by_side,
     written,
@@ -85,12 +86,24 @@ def derivative(rest: deque[Node], scope: Scope, factor: Factor) -> BoundTerm | N
         return slope
     if sup is not None and (sup != tree.Number("2") or not (sub or _sign(head) == "nabla")):
         raise refuse("this derivative is not supported", head)
+    if _sign(head) == "nabla" and sub is None and (call := _with_a_transpose_after(rest)):
+        return scripted(gradient(head, side_by_side(call), 1 + bool(sup), scope), rest.popleft(), scope)
     operand = _operand(head, rest, scope, factor)
     if sub is None and _sign(head) == "nabla":
         return gradient(head, operand, 1 + bool(sup), scope)
     if sub is None:
         raise refuse("a differential is not supported", head)
     return by_variables(operand, [sub] * (1 + bool(sup)), SlopeNotation(_sign(head)), head, scope)
+
+
+def _with_a_transpose_after(rest: deque[Node]) -> list[Node] | None:
+    """The f(x) of `∇f(x)^T d`, whose gradient is transposed. Takes the f off `rest`."""
+    match list(rest)[:2]:
+        case [name, tree.Script(tree.Group("(") as brackets, None, mark)] if written(name) and is_transpose(
+            mark
+        ):
+            return [rest.popleft(), brackets]
+    return None
 
 
 def _is_an_equation(node: Node) -> TypeGuard[tree.Relation]:

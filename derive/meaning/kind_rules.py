@@ -269,6 +269,9 @@ def arbitrary(term: BoundTerm, kinds: Sequence[Kind]) -> Options:
 def derivative(term: BoundTerm, kinds: Sequence[Kind]) -> Options:
     """A gradient has the shape of its variable. Between two vectors it may be the Jacobian's diagonal."""
     (of, wrt), is_flipped = kinds, term.detail.is_transposed
+    function = term.operands[0].detail[0] if term.operands[0].op == "arbitrary" else ""
+    if term.detail.sign == "nabla" and function in habits.FUNCTIONS and of.rank:
+        return []  # the f of ∇f(x) gives one number
     if not (of.rank and wrt.rank):
         return [(Kind(1, not wrt.is_row) if is_flipped and wrt.rank == 1 else max(of, wrt), 0)]
     return [(Kind(of.rank + wrt.rank), 0), *[(of, UNLIKELY)] * (of.rank == wrt.rank)]

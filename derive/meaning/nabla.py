@@ -55,14 +55,22 @@ def _is_defined(head: Node, scope: Scope) -> bool:
 
 
 def _likely_variable(operator: Node, operand: Node, scope: Scope) -> Node:
-    r"""The θ of `\nabla \log p_\theta(x)`, the x of `\nabla \log p(x)`, or the one parameter in the text."""
+    r"""The θ of `\nabla \log p_\theta(x)`, the x of `\nabla \log p(x)`, or the text's one parameter or x."""
     census = scope.symbols.census
     inside = set(map(id, tree.walk(operand)))
     calls = [use for use in census.uses if use.brackets and id(use.node) in inside]
     listed = {a for use in calls if use.brackets for a in arguments(use.brackets)}
     called = {use.name.stem for use in calls}
     bold = {use.node for use in census.uses if id(use.node) in inside and use.name.is_bold and stem(use.node)}
-    for found in _parameters_in([operand]), bold, listed, _parameters_in([use.node for use in census.uses]):
+    plain = {use.name.stem for use in census.uses if not (use.in_script or use.brackets)}
+    points = [tree.Symbol("x")] * (plain & {"x", "y", "z"} == {"x"} and _is_defined(operand, scope))
+    for found in (
+        _parameters_in([operand]),
+        bold,
+        listed,
+        _parameters_in([use.node for use in census.uses]),
+        points,
+    ):
         names = [name for name in found if stem(name) not in called]
         if len(names) == 1 and stem(names[0]):
             return names[0]

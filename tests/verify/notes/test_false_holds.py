@@ -78,8 +78,13 @@ def test_a_diagonal_jacobian_may_be_written_as_a_vector(equations):
     ("step", "advice"),
     [
         (r"\nabla_X \log \det X = X^{-1}", "transpose `X⁻¹`"),
-        (r"d \log \det X = \operatorname{tr}(X^{-T} dX)", "one `X` on the right lacks a transpose"),
+        (r"d \log \det X = \operatorname{tr}(X^{-T} dX)", "transpose `X⁻ᵀ`"),
+        (r"d(a^T X b) = \operatorname{tr}(a b^T dX)", "transpose `dX`"),
+        (
+            r"\operatorname{tr}(B E^T A) + c = \operatorname{tr}(E^T A B) + c = \operatorname{tr}(B E A) + c",
+            "`E`",
+        ),
     ],
 )
 def test_a_repair_is_in_the_notation_of_the_step(equations, step, advice):
-    assert equations(step)[-1].message.startswith(advice)
+    assert advice in equations(step)[-1].message.partition(";")[0]

@@ -11,6 +11,8 @@ from derive.errors import FormulaError
 MARK = re.compile("«(.*?)¦(.*?)»")
 
 STEPS = {
+    "the gradient of an unknown function": ["g(t) = f(x + t d)", r"g'(t) = «¦t» \nabla f(x + t d)^T d"],
+    "a count at the end": [r"\frac{\partial}{\partial b} \sum_{i=«1¦0»}^N (x_i + b) = N"],
     "a matrix that moves": [r"\frac{d}{dt} \log \det X = \operatorname{tr}(X^{-«1¦T»} \frac{dX}{dt})"],
     "differentials that do not commute": [r"d(X^T Y) = «dX^T Y¦Y dX^T» + X^T dY"],
     "thousands": [r"3 \times 125,000 = «375¦365»,000"],
@@ -56,6 +58,13 @@ STEPS = {
 
 # In these the slip must be found, too.
 FIRM = {
+    "a transposed gradient": [
+        r"f(x) = \frac12 x^T A x",
+        "g(t) = f(x + t d)",
+        r"g'(t) = «¦-»\nabla f(x + t d)^T d",
+    ],
+    "a gradient by the only point": [r"f = \|A x - b\|^2", r"\nabla f = «2¦» A^T (A x - b)"],
+    "dots beside d/dt": [r"\frac{d}{dt}(r^2 \dot\theta) = «2¦» r \dot r \dot\theta + r^2 \ddot\theta"],
     "an output gate": [
         r"h_t = o_t \tanh c_t",
         r"\frac{\partial h_t}{\partial c_t} = o_t (1 «-¦+» \tanh^2 c_t)",

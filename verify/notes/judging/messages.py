@@ -24,7 +24,7 @@ from derive.core.nodes import (
 from derive.document import unicode_math
 from derive.meaning.operations import OPAQUE
 from derive.meaning.scripts import Evidence
-from derive.meaning.spelling import factors_of, label, written
+from derive.meaning.spelling import Written, factors_of, label, stem, unbracketed, written
 from derive.meaning.unknowns import DIRECTION
 from derive.syntax import tree
 from derive.syntax.tree import Node
@@ -59,7 +59,6 @@ _IN_WORDS = {
     "index": "one index is wrong",
     "lost factor": "a factor is missing",
 }
-_MINUS_ONE = tree.Negate(tree.Number("1"))
 _MOST_NUMBERS = 6  # in a counterexample
 
 
@@ -198,15 +197,22 @@ def _of_transposes(old: Node, new: Node) -> str:
 
 
 def _latex(node: Node) -> str:
+    node = unbracketed(node) if isinstance(node, tree.Group) and is_a_derivative(node.body) else node
     name = written(node)
     for of, by in derivatives_in(node) if is_a_derivative(node) else ():
+        if of and stem(by) == DIRECTION:
+            return f"d{_latex(of)}"
         return rf"\partial {'L' if of in (None, UNKNOWN_LOSS) else _latex(of or node)}/\partial {_latex(by)}"
     if name is None:
         return r"(\dots)"
-    powers = [mark for mark in name.above if label(mark) is None]
-    return Evidence.whole(
-        replace(name, above=tuple(mark for mark in name.above if mark not in powers))
-    ) + "".join("^{-1}" if mark == _MINUS_ONE else r"^{\dots}" for mark in powers)
+    last = name.above[-1] if name.above else None
+    if isinstance(last, tree.Negate) and (exponent := label(last.operand)):
+        return f"{_latex_of(replace(name, above=name.above[:-1]))}^{{-{exponent}}}"
+    return _latex_of(name)
+
+
+def _latex_of(name: Written) -> str:
+    return Evidence.whole(name) if all(map(label, name.above)) else r"(\dots)"
 
 
 def _as_typed(expr: Expr) -> Expr:

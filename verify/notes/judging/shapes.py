@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from derive.core.contents import atoms
+from derive.core.nodes import Partial
 from derive.errors import FormulaError
 from derive.meaning.choices import Choices, Misfit
 from derive.meaning.ellipses import DOTS
@@ -76,8 +78,9 @@ def _in_matrices(examination: Examination) -> Setting | None:
 def _has_a_settled_layout(trial: Trial, left: Node, right: Node) -> bool:
     """Nobody has said whether an unknown function gives rows or columns, or how a Jacobian lies."""
     losses = {of for of, _ in derivatives_in(left)}
+    is_by_arrays = any(part.wrt.indices for body in trial.bodies for part in atoms(body, Partial))
     has_jacobians = JACOBIAN in trial.choices.met or (
-        losses and any(of not in losses for of, _ in derivatives_in(right))
+        is_by_arrays and losses and any(of not in losses for of, _ in derivatives_in(right))
     )
     is_a_table = DOTS in tree.parts_of(right)
     return not (

@@ -28,7 +28,7 @@ from verify.notes.scoping.components import with_components
 from verify.notes.scoping.differentials import chains_with_differentials
 from verify.notes.scoping.forms import differentiated, has_derivative, is_a_derivative
 from verify.notes.scoping.notation import Notation
-from verify.notes.scoping.renaming import Change, renamings
+from verify.notes.scoping.renaming import Change, renamings, with_dots_as_slopes
 
 # At the start of a line, this parts what follows from what came before, as a heading does.
 _NEW_PROBLEM = re.compile(
@@ -104,7 +104,7 @@ def outline(document: Notes) -> Outline:
     for line in lines:
         for change in changes:
             line.nodes = [node and change(node) for node in line.nodes]
-        line.nodes = with_calls(line.nodes, transposes)
+        line.nodes = with_calls(with_dots_as_slopes(line.nodes), transposes)
     return Outline(document, lines, transposes)
 
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from derive.meaning.spelling import factors_of, items, letter, side_by_side, terms_of
+from derive.meaning.spelling import factors_of, items, letter, side_by_side, terms_of, written
 from derive.syntax import tree
 from derive.syntax.tree import Node
-from verify.notes.scoping.forms import is_number, replaced, stems_in, uses_in
+from verify.notes.scoping.forms import differentiated, has_derivative, is_number, replaced, stems_in, uses_in
 
 Sides = tuple[Node, Node]  # the first two members of a chain
 Change = Callable[[Node], Node]
@@ -86,6 +86,17 @@ def _with_step(node: Node, name: Node, step: Node) -> Node:
     if isinstance(node, tree.Script):  # the z of w_z is a label
         return replace(node, base=change(node.base), sup=node.sup and change(node.sup))
     return node if isinstance(node, tree.Accent) else tree.with_children(node, change)
+
+
+def with_dots_as_slopes(nodes: list[Node | None]) -> list[Node | None]:
+    """The members of a chain such as `d/dt (r² θ̇) = 2 r ṙ θ̇ + ...`, with each dot as a d/dt."""
+    first = nodes[0]
+    of, by = differentiated(first) if first else (None, None)
+    if not (of and by and factors_of(by)[1:] == (_TIME,)) or written(of) or has_derivative(of):
+        return nodes
+    parts = (part for node in nodes if node for part in tree.walk(node))
+    dotted = {part.base for part in parts if isinstance(part, tree.Accent) and part.kind in ("dot", "ddot")}
+    return [node and _with_time_derivatives(node, dotted) for node in nodes]
 
 
 def _with_time_derivatives(node: Node, names: set[Node]) -> Node:

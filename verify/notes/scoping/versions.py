@@ -175,6 +175,8 @@ def versions_in(line: Line) -> Iterator[Version]:
             continue
         if not leads and any(letter(mark) in stems_in(body) for mark in name.above for body in usable):
             continue  # the k^α that ends a chain in α is a power
+        if not leads and any(own.upper == left for body in usable for own in tree.binders_in(body)):
+            continue  # Σ 1 = N counts the terms
         if not leads and len(factors_of(left)) > 1 and name.stem == r"\sigma":
             continue  # f′(x) = σ(x) tells of f
         for number, body in enumerate(dict.fromkeys([*usable[:2], *usable[-1:]])):
