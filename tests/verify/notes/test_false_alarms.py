@@ -3,6 +3,36 @@
 import pytest
 
 CORRECT = {
+    "another loss in words": [
+        "L = (y - t)^2",
+        r"!For the absolute error, $\frac{\partial L}{\partial y} = \operatorname{sign}(y - t)$.",
+    ],
+    "a question": [r"!Is $\frac{d}{dx} x^x = x \cdot x^{x-1}$? No."],
+    "two mistakes in one sentence": [
+        r"!It is a mistake to write $\frac{d}{dx} 2^x = 2^x$ or $(a + b)^2 = a^2 + b^2$."
+    ],
+    "a metric": [r"s = x_\mu x^\mu", r"\frac{\partial s}{\partial x^\mu} = 2 x_\mu"],
+    "millions": [r"!It has $30000 \times 512 = 15.4$ million parameters."],
+    "kibibytes": [r"!That is $4 \times 2048 \times 2 = 16$ KB."],
+    "another sigma": [r"!Let $\sigma$ be tanh.", r"\sigma'(x) = 1 - \sigma(x)^2"],
+    "a variation": ["y = x^2", r"\delta y = 2 x \, \delta x"],
+    "a positive example": [
+        r"L = -y \log p - (1 - y) \log(1 - p)",
+        r"!For a positive example, $\frac{\partial L}{\partial p} = -\frac1p$.",
+    ],
+    "another penalty by name": [
+        r"!We take $R = \lambda \|w\|^2$ for ridge. For lasso, $\nabla R = \lambda \operatorname{sign}(w)$."
+    ],
+    "Einstein's sums": [r"f = \frac12 A_{ij} x_i x_j", r"\frac{\partial f}{\partial x_i} = A_{ij} x_j"],
+    "examples in columns": ["Z = W A + b", r"db = \frac1m \sum_{i=1}^m dZ^{(i)}"],
+    "a derivative by a symmetric matrix": [
+        "!For symmetric $X$,",
+        r"\frac{\partial \ln |X|}{\partial X} = 2 X^{-1} - \operatorname{diag}(X^{-1})",
+    ],
+    "both layouts": [
+        r"!$\frac{\partial}{\partial X} \operatorname{tr}(A X) = A^T$ in denominator layout, and",
+        r"!$\frac{\partial}{\partial X} \operatorname{tr}(A X) = A$ in numerator layout.",
+    ],
     "Itô's square": [r"d \ln S = \frac{dS}{S} - \frac{(dS)^2}{2 S^2}"],
     "Itô's drift": [r"S = e^{a t + b W}", r"dS = (a + b^2 / 2) S dt + b S dW"],
     "a function named d": ["d(t + h) = 2 d(t)"],
@@ -167,6 +197,10 @@ CORRECT = {
 }
 LAYER = [r"W \in \mathbb{R}^{K \times h}", "z = W a + b", r"\delta = \frac{\partial L}{\partial z}"]
 SLIPPED = {
+    "after words that only name the variable": (
+        ["L = (w x + b - t)^2", "!For the bias,", r"\frac{\partial L}{\partial b} = x t + b"],
+        "the derivative is",
+    ),
     "a declared shape": ([*LAYER, r"\frac{\partial L}{\partial a} = W \delta"], "transpose `W`"),
     "a layer in indices": (
         [

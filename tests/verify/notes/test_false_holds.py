@@ -23,6 +23,8 @@ CONDITIONAL = {
 }
 
 FALSE = {
+    "a matrix that is not symmetric": ["!$A$ need not be symmetric.", r"\nabla_x x^T A x = 2 A x"],
+    "a skew-symmetric matrix": ["!Let $A$ be skew-symmetric.", r"\nabla_x x^T A x = 2 A x"],
     "a parameter below a density": [r"\frac{\partial}{\partial \theta} \log p_\theta(x) = 0"],
     "a parameter below a function": [r"\nabla_\theta (\|\theta\|^2 + f_\theta(x)) = 2 \theta"],
     "matrices with entries": [
@@ -80,10 +82,6 @@ def test_a_diagonal_jacobian_may_be_written_as_a_vector(equations):
         (r"\nabla_X \log \det X = X^{-1}", "transpose `X⁻¹`"),
         (r"d \log \det X = \operatorname{tr}(X^{-T} dX)", "transpose `X⁻ᵀ`"),
         (r"d(a^T X b) = \operatorname{tr}(a b^T dX)", "transpose `dX`"),
-        (
-            r"\operatorname{tr}(B E^T A) + c = \operatorname{tr}(E^T A B) + c = \operatorname{tr}(B E A) + c",
-            "`E`",
-        ),
     ],
 )
 def test_a_repair_is_in_the_notation_of_the_step(equations, step, advice):

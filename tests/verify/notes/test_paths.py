@@ -157,3 +157,16 @@ def test_a_condition_is_tried_with_each_of_its_values(equations):
 )
 def test_a_layout_may_be_named_in_words(equations, layout, step, verdict):
     assert equations(f"!We use the {layout} layout.", "c = 1", "# Rules", step)[-1].verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("words", "step"),
+    [
+        ("$M$ is a dropout mask", r"\nabla_X \frac12 \|M \odot X\|_F^2 = M \odot X"),
+        ("$P$ is an orthogonal projection", r"\nabla_x \|P x\|^2 = 2 P x"),
+        ("$A$ is skew-symmetric", r"\nabla_x y^T A x = -A y"),
+    ],
+)
+def test_a_property_in_words_is_used(equations, words, step):
+    assert equations(f"!Here {words}.", step)[-1].verdict == "holds"
+    assert equations(step)[-1].verdict != "holds"

@@ -21,6 +21,7 @@ from verify.notes.testing.trial import Trial
 _OF_ANGLES = ("sin", "cos", "tan", "arcsin", "arccos", "arctan")
 _GROUPED = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _UNITS = {100: "percent", 1e-3: "thousands", 1e3: "thousandths", 180 / np.pi: "degrees"}
+_SCALES = 60, 3600, 86400, 1e4, 1e8, *(base**power for base in (1e3, 1024.0) for power in range(1, 6))
 _DECIBELS = re.compile(r"(?<![A-Za-z])dB|decibel")
 _AN_ESTIMATE = 0.3  # how far off one may be
 _OF_ARITHMETIC = (
@@ -71,6 +72,10 @@ def of_arithmetic(link: Link, trial: Trial, failures: Sequence[Trial]) -> str:
     for factor, unit in _UNITS.items():
         if _is_near(trial, factor):
             return f"true if the right side is in {unit}"
+    if link.line.chain.after[:1].isalpha() and any(
+        _is_near(trial, scale**power) for scale in _SCALES for power in (1, -1)
+    ):
+        return "true if the right side is in the unit that follows it"
     is_cut_off = all(0 <= row.left - row.right < 1 and row.right > 9 for row in trial.first_rows)
     return "true if the fraction is cut off" if trial.right.is_Integer and is_cut_off else ""
 

@@ -19,6 +19,7 @@ def is_inconsistent(trial: Trial) -> bool:
         len(calls) > len(trial.arbitrary)
         or any(_gains_an_index(use, binding) for use in uses)
         or _has_columns(uses)
+        or _has_examples_in_columns(trial)
         or any(_is_a_sequence(name, binding) for name in trial.formula.inputs)
         or any(bare(name) != "y" for name in numbers & trial.formula.labels.keys())
     )
@@ -50,3 +51,13 @@ def _has_columns(uses: list[BoundTerm]) -> bool:
     }
     pairs = [own for own in spelled if len(own) == 3]
     return any((name, second) in spelled and (name, first) not in spelled for name, first, second in pairs)
+
+
+def _has_examples_in_columns(trial: Trial) -> bool:
+    """The Z^{(i)} beside a matrix Z: it was read as a row, but is a column as often."""
+    binding, kinds = trial.reading.binding, trial.reading.kinds
+    uses = [use for use in _uses(binding) if use.detail in binding.found.above]
+    whole = {use.detail for use in uses if not use.places} | {
+        name for name, own in binding.definitions.items() if not own.letters
+    }
+    return any(use.places and use.detail in whole and kinds.of_terms[use].rank for use in uses)

@@ -15,6 +15,7 @@ from verify.notes.judging import messages
 from verify.notes.judging.ambiguities import ambiguity
 from verify.notes.judging.approximations import of_arithmetic, roughly
 from verify.notes.judging.hedges import hedge
+from verify.notes.judging.in_other_terms import in_other_terms
 from verify.notes.judging.in_words import said_to_be_fixed
 from verify.notes.judging.links import Link
 from verify.notes.judging.near_misses import NearMiss, moves_our_index
@@ -68,6 +69,8 @@ def excuse(link: Link, role: Role, repairs: Repairs, miss: NearMiss) -> str:
         return reason
     if reason := ambiguity(link, miss.slip, miss.trial or trial):
         return reason
+    if trial and (reason := in_other_terms(link, trial, bool(miss.transposed))):
+        return reason
     if miss.trial and miss.slip and miss.slip.kind == "index" and moves_our_index(miss.trial, miss.slip):
         return "an index stands on what the rest of the step takes for a whole array"
     if role == "link" and _may_keep_its_limit(link) and not (miss.slip and miss.slip.kind == "factor"):
@@ -93,7 +96,9 @@ def _condition(link: Link, repairs: Repairs, miss: NearMiss, is_slip: bool) -> C
     is_a_power = miss.slip is not None and miss.slip.kind == "exponent"  # any two odd powers of ±1 are equal
 
     def may_excuse(condition: Condition) -> bool:
-        return not condition.case and (not is_slip or (is_a_power and condition.stated_by is BOTH_SIGNS))
+        return not (condition.case or condition.needs_words) and (
+            not is_slip or (is_a_power and condition.stated_by is BOTH_SIGNS)
+        )
 
     def may_be_used(condition: Condition) -> bool:
         words = condition.stated_by

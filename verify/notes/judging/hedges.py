@@ -32,9 +32,18 @@ _RESTRICTING = (
 _TO_THE_STEP = r"[^.\n]*\W*$"
 _CONDITION = re.compile(rf"(\b({_SUPPOSING}|{_POSING})\b|假设|若|如果){_TO_THE_STEP}", re.I)
 _SPECIAL_CASE = re.compile(rf"(\b({_SUPPOSING}|{_RESTRICTING})\b|假设|若|如果|当|常数){_TO_THE_STEP}", re.I)
+# "For the absolute error, ...", but not "For the bias, ..." or "In matrix form, ...".
+_OF_THE_SAME = (
+    r"all|each|any|every|respect|other|general|summary|total|short|this|that|these|our|matrix|vector|index"
+    r"|chain|product|quotient|gradient|derivative|bias|weight|intercept|slope|first|second|last|hidden|output|input"
+)
+_FRAMING = re.compile(
+    rf"(^|[.:\n*] *)(For|In|With|On|Under|(Now c|C)onsider) (the |an? )?"
+    rf"(?!the |an? |{_OF_THE_SAME})[\w-]+{_TO_THE_STEP}"
+)
 _CONTRASTING = (
     r"instead|in place of|variant|swap\w*|whereas|(in|by) contrast|stattdessen|dagegen|hingegen|au lieu"
-    r"|en revanche|en lugar|en cambio|вместо"
+    r"|contribut\w+|en revanche|en lugar|en cambio|вместо"
 )
 _ANOTHER_FUNCTION = re.compile(rf"(\b({_CONTRASTING})\b|换成|改用|改为|대신){_TO_THE_STEP}", re.I)
 # Anywhere in the section, these change the rules of algebra, or give the letters a property.
@@ -51,10 +60,12 @@ _MACHINE_NUMBERS = re.compile(r"overflow|floating|float\d|wraps? around", re.I)
 def hedge(link: Link, role: Role, is_slip: bool) -> str:
     """A plain slip is one in a special case too."""
     before, after = link.line.chain.before, link.line.chain.after
+    if before.strip(" ,") in ("or", "and") and link.line.number:  # the sentence of the formula before goes on
+        before = f"{link.context.outline.lines[link.line.number - 1].chain.before} {before}"
     is_posed = role in ("lone", "solution") and _CONDITION.search(before[-120:])
     is_notation = role == "lone" and link.line.chain.members[link.place].relation == ":="
     is_hedged = _HEDGES.search(before[-200:]) or _AFTERTHOUGHT.match(after[:200]) or _is_put_right(link)
-    if is_posed or is_notation or is_hedged:
+    if is_posed or is_notation or is_hedged or after.startswith("? N"):  # "...? No."
         return "false as it stands, but the text may not mean it as an identity"
     if (role != "derivative" and link.context.says(_OTHER_ALGEBRA, link.line)) or (
         role == "arithmetic" and link.context.says(_MACHINE_NUMBERS, link.line)
@@ -62,7 +73,8 @@ def hedge(link: Link, role: Role, is_slip: bool) -> str:
         return "false of real numbers, but the text may mean another arithmetic"
     if role == "derivative" and link.is_first and _ANOTHER_FUNCTION.search(before[-160:]):
         return "false by the definitions so far, but the text has changed one in words"
-    if not is_slip and role != "arithmetic" and _SPECIAL_CASE.search(before[-120:]):
+    is_framed = role == "derivative" and link.is_first and _FRAMING.search(before[-160:])
+    if not is_slip and role != "arithmetic" and (is_framed or _SPECIAL_CASE.search(before[-120:])):
         return "false in general, but the text may mean a special case"
     return ""
 

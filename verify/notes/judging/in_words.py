@@ -7,10 +7,10 @@ from derive.core.nodes import Partial, free_indices
 from derive.meaning import habits
 from derive.meaning.spelling import bare
 from verify.notes.judging.links import Link
-from verify.notes.scoping.context import INLINE_MATH
+from verify.notes.scoping.context import INLINE_MATH, is_affirmed
 from verify.notes.scoping.outline import Line
 from verify.notes.scoping.versions import Version
-from verify.notes.testing.provisos import SYMMETRIC
+from verify.notes.testing.provisos import ORTHOGONAL, SYMMETRIC
 from verify.notes.testing.trial import Trial
 
 _SENTENCE = re.compile(r"(?:\$[^$]*\$|[^.。\n])+")
@@ -37,7 +37,8 @@ def is_said_of(matrices: Collection[str], quality: re.Pattern[str], link: Link) 
     letters = {bare(name) for name in matrices}
     # Where a text speaks of a covariance, the data themselves are not symmetric.
     is_data = quality is SYMMETRIC and any(own.upper() in habits.DATA_MATRICES for own in letters)
-    return letters <= set().union(*named) or not (all(named) or is_data)
+    may_be_any = quality in (SYMMETRIC, ORTHOGONAL) and not (all(named) or is_data)
+    return letters <= set().union(*named) or may_be_any
 
 
 def names_its_layout(link: Link, trial: Trial) -> bool:
@@ -65,7 +66,9 @@ def _fixes_without_naming(line: Line) -> bool:
 
 
 def _sentences(words: re.Pattern[str], texts: Iterable[str]) -> list[str]:
-    return [sentence for text in texts for sentence in _SENTENCE.findall(text) if words.search(sentence)]
+    return [
+        sentence for text in texts for sentence in _SENTENCE.findall(text) if is_affirmed(words, sentence)
+    ]
 
 
 def _math_in(sentence: str) -> str:

@@ -246,16 +246,6 @@ def _picks_an_entry(expr: Expr, trial: Trial) -> bool:
 
 
 def _of_slip(trial: Trial, slip: Slip) -> str:
-    old, new = slip.old, slip.new
-    if (
-        isinstance(old, Entry)
-        and len(old.indices) == 2
-        and new == old.at(*old.indices[::-1])
-        and not trial.letters
-    ):
-        has_no_index = not any(tree.binders_in(side) for side in trial.setting.statements.equations[0])
-        if has_no_index and slip.factor == 1:
-            return f"one {quoted(old.name)} on the right lacks a transpose, or has one too many"
     printer = Printer(trial.reading.formula)
     letters = {index: letter for letter, index in trial.letters.items()}
     for index in in_order(

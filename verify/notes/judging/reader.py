@@ -11,8 +11,9 @@ from derive.meaning.choices import Choices, Key, Misfit, readings, refuse
 from derive.meaning.inference import SHAPES
 from derive.meaning.kinds import MATRIX, Kind
 from derive.meaning.reading import Reading, read
-from derive.meaning.spelling import bare, written
+from derive.meaning.spelling import bare, stem, written
 from derive.meaning.statements import Statements
+from verify.notes.judging.adjoints import UNKNOWN_LOSS
 from verify.notes.scoping.assembling import Setting
 from verify.notes.scoping.context import Context
 from verify.notes.scoping.outline import Line, derivatives_in
@@ -49,6 +50,8 @@ def _read(statements: Statements, known: Mapping[str, Kind], choices: Choices) -
     """Without the readings that nobody means, and that would make many a false step true."""
     reading = read(statements, choices, known)
     kinds, (_, equation) = reading.kinds.of_terms, reading.binding.equations[0]
+    if any(own.entry.indices and own.name == stem(UNKNOWN_LOSS) for own in reading.formula.definitions):
+        raise Misfit("shapes clash, unless the loss is an array", equation.node.start)
     for term in equation.walk():
         if term.op == "product" and (name := _forced_number(term, kinds)):
             raise Misfit(f"shapes clash, unless {name.detail} is one number", name.node.start)

@@ -1,5 +1,6 @@
 """Whether the definitions under which a step fails are still those that its author means."""
 
+from verify.notes.judging.in_other_terms import names_another_function
 from verify.notes.judging.links import Link
 from verify.notes.scoping.context import Context
 from verify.notes.scoping.forms import Key, has_derivative, is_number, stems_in
@@ -20,7 +21,7 @@ def may_have_moved_on(link: Link, trial: Trial, is_like: bool) -> bool:
     context, standing = link.context, link.context.standing
     needed = essential(trial.setting.versions, (link.left, link.right))
     versions = [own for own in needed if not (own.line.chain.given or own.line.chain.assumed)]
-    if not is_like and any(map(standing.is_doubted, versions)):
+    if names_another_function(link, trial) or (not is_like and any(map(standing.is_doubted, versions))):
         return True
     if not (versions and all(map(standing.has_answered, versions))):
         return False  # a definition that is yet to be used belongs to this example

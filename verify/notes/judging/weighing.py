@@ -23,7 +23,15 @@ from verify.notes.judging.unsaid import unsaid_condition
 from verify.notes.judging.verdict import Grounds, Role, verdict
 from verify.notes.scoping.forms import has_derivative, is_number, is_zero, uses_in
 from verify.notes.scoping.versions import Version
-from verify.notes.testing.provisos import ORTHOGONAL, SYMMETRIC, Case, Condition, holds_if_tall, in_all_cases
+from verify.notes.testing.provisos import (
+    OF_NAMED_MATRICES,
+    ORTHOGONAL,
+    SYMMETRIC,
+    Case,
+    Condition,
+    holds_if_tall,
+    in_all_cases,
+)
 from verify.notes.testing.trial import Trial
 
 _TRUE_CLASS = re.compile(r"(correct|true|target|right) (class|label|word)", re.IGNORECASE)
@@ -135,7 +143,7 @@ def _follows_its_definition(link: Link, old: Trial) -> bool:
 def _given_that(link: Link, role: Role, repairs: Repairs) -> Judged | None:
     """It holds under a condition that the text has stated in words."""
     for trial, condition in repairs.conditions(
-        lambda c: bool(c.stated_by and link.context.says(c.stated_by, link.line))
+        lambda c: bool(c.stated_by and link.context.affirms(c.stated_by, link.line))
     ):
         words = condition.stated_by
         if (
@@ -144,7 +152,7 @@ def _given_that(link: Link, role: Role, repairs: Repairs) -> Judged | None:
             and not holds_if_tall(condition, trial)
         ):
             return conditional(link, role, f"{condition.text} and square")
-        if words in (SYMMETRIC, ORTHOGONAL) and not is_said_of(condition.shapers.keys(), words, link):
+        if words in OF_NAMED_MATRICES and not is_said_of(condition.shapers.keys(), words, link):
             if condition.fits:
                 return conditional(link, role, condition.text)
             return Judged(link, "unchecked", messages.true_if(condition.text))

@@ -36,6 +36,10 @@ from verify.notes.scoping.versions import Version
 _AS_REAL: dict[Node, Node] = {tree.Symbol("C", "blackboard"): tree.Symbol("R", "blackboard")}
 _A_SENTENCE = 3  # words
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d]+")  # Chinese and Japanese have no spaces
+_DENIAL = re.compile(
+    r"((\b(not|nicht|pas)|n.t) (\w+ ){0,3}|\b(non|skew|anti|schief)[- ]?|\b(a|un|не)|[非不反])$",
+    re.IGNORECASE,
+)
 INLINE_MATH = re.compile(r"\$([^$]*)\$")
 
 
@@ -243,9 +247,18 @@ class Context:
     def says(self, pattern: re.Pattern[str], line: Line) -> bool:
         return any(map(pattern.search, self.texts_until(line)))
 
+    def affirms(self, pattern: re.Pattern[str], line: Line) -> bool:
+        return any(is_affirmed(pattern, text) for text in self.texts_until(line))
+
     def texts_until(self, line: Line) -> list[str]:
         """The words of the section, up to the end of this line's sentence."""
         return [*(other.chain.before for other in self.section_until(line)), line.chain.after[:200]]
+
+
+def is_affirmed(quality: re.Pattern[str], text: str) -> bool:
+    """Unlike the "symmetric" of "need not be symmetric" and "skew-symmetric"."""
+    starts = (found.start() for found in quality.finditer(text))
+    return any(not _DENIAL.search(text[max(start - 40, 0) : start]) for start in starts)
 
 
 def _stems(line: Line) -> frozenset[str]:

@@ -26,7 +26,7 @@ _SHARES = (*_LABELS, "p", "q", "pi", "P", "Q", "alpha", "gamma", "w")
 _PAST_KINKS = [(1.5, 3.0), (-2.0, 2.0)] * 2  # small positive numbers all lie on one branch of a hinge
 _SYMMETRIC_NAMES = ("Sigma", "S", "Lambda")
 SYMMETRIC = re.compile(
-    r"symmetr|symétri|sim[eé]tri|covarian|diagonal matri|is diagonal"
+    r"symmetr|symétri|sim[eé]tri|covarian|diagonal matri|is diagonal|hermitian|self.adjoint"
     r"|(?-i:\b[SP][PS]D\b)|Hessian|positive.(semi.?)?definite|对称|對稱|対称|대칭|симметр",
     re.I,
 )
@@ -36,9 +36,13 @@ _CENTRED = re.compile(
     r"|zentrier|centré|中心化|去均值|центрирован",
     re.I,
 )
+_PROJECTION = re.compile(r"idempotent|project(or|ion)|hat matrix", re.I)
+_SKEW = re.compile(r"(skew|anti).?symmetr", re.I)
+_MASK = re.compile(r"\bmask|\{0, ?1\\?\}", re.I)
 _ONE_HOT = re.compile(r"one.hot|1.of.K", re.I)
 BOTH_SIGNS = re.compile(r"(\\pm|±) ?1|[-−]1(,| and| or) ?\+?1\b|1(,| and| or) ?[-−]1\b")
 ORTHOGONAL = re.compile(r"orthogonal|orthonormal|rotation|unitary|正交|直交|직교|ортогонал", re.I)
+OF_NAMED_MATRICES = SYMMETRIC, ORTHOGONAL, _PROJECTION, _SKEW  # a sentence says which ones it means
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,7 @@ class Condition:
     counts: Mapping[str, Expr] = field(default_factory=dict)
     selects: Callable[[Row], bool] = lambda row: True
     stated_by: re.Pattern[str] | None = None
+    needs_words: bool = False  # nobody takes it for granted
     case: Case | None = None
     is_square: bool = False  # all axes are equally long
 
@@ -115,6 +120,14 @@ def conditions(trial: Trial) -> Iterator[Condition]:
             False,
             {name: _drawn_from([-1.0, 1.0]) for name in signs},
             stated_by=BOTH_SIGNS,
+        )
+    for name in (name for name in inputs if bare(name) in ("m", "M", "Omega") and inputs[name].shape):
+        yield Condition(
+            f"{unicode_math(name)} is 0 or 1",
+            False,
+            {name: _drawn_from([0.0, 1.0])},
+            stated_by=_MASK,
+            needs_words=True,
         )
     for name in (name for name in inputs if bare(name) == "x" and ("0" in name or inputs[name].shape)):
         yield Condition("the first feature is 1", False, {name: _with_first_one})
@@ -297,7 +310,7 @@ def holds_if_tall(orthogonal: Condition, trial: Trial) -> bool:
 
 def _projection(values: np.ndarray, _: Random) -> np.ndarray:
     column = values[..., :1] / np.linalg.norm(values[..., :1], axis=-2, keepdims=True)
-    return column @ np.swapaxes(column, -1, -2)
+    return np.eye(values.shape[-1]) - column @ np.swapaxes(column, -1, -2)
 
 
 def _of_matrices(trial: Trial, inputs: Mapping[str, Entry]) -> Iterator[Condition]:
@@ -314,8 +327,19 @@ def _of_matrices(trial: Trial, inputs: Mapping[str, Entry]) -> Iterator[Conditio
         fits = all(bare(name) in "UVQ" and _meets_itself(trial, name) for name in group)
         text = f"{' and '.join(map(unicode_math, group))} {'is' if len(group) == 1 else 'are'} orthogonal"
         yield Condition(text, fits, dict.fromkeys(group, _orthogonal), stated_by=ORTHOGONAL, is_square=True)
-    for name in (name for name in squares[:4] if _meets_itself(trial, name)):
-        yield Condition(f"{unicode_math(name)} is a projection", False, {name: _projection})
+    for name in squares[:4]:
+        yield Condition(
+            f"{unicode_math(name)} is a projection",
+            False,
+            {name: _projection},
+            stated_by=_PROJECTION,
+            needs_words=not _meets_itself(trial, name),
+        )
+    for name in squares[:2]:
+        skew = {name: lambda x, _: x - np.swapaxes(x, -1, -2)}
+        yield Condition(
+            f"{unicode_math(name)} is skew-symmetric", False, skew, stated_by=_SKEW, needs_words=True
+        )
     for name in (name for name in matrices if bare(name) in ("D", "S", "Sigma", "Lambda", "W")):
         shapers = {name: lambda x, _: x * np.eye(*x.shape)} | dict.fromkeys(usual, _orthogonal)
         yield Condition(f"{unicode_math(name)} is diagonal", False, shapers, is_square=True)
