@@ -33,7 +33,9 @@ from verify.notes.scoping.forms import (
 )
 from verify.notes.scoping.outline import derivatives_in
 from verify.notes.scoping.versions import Version
-from verify.notes.testing.provisos import BOTH_SIGNS, Condition, holds_for_one_term
+from verify.notes.testing.condition import Condition
+from verify.notes.testing.label_conditions import BOTH_SIGNS
+from verify.notes.testing.provisos import holds_for_one_term
 from verify.notes.testing.rows import all_agree
 from verify.notes.testing.trial import Trial
 

@@ -11,7 +11,7 @@ from derive.syntax.tree import Node
 from verify.notes.judging.links import Link
 from verify.notes.scoping.forms import stems_in
 from verify.notes.scoping.outline import derivatives_in
-from verify.notes.testing.provisos import SYMMETRIC
+from verify.notes.testing.matrix_conditions import SYMMETRIC
 from verify.notes.testing.trial import Trial
 
 _LOGISTIC = re.compile(r"sigmoid|logistic|logit", re.I)

@@ -10,7 +10,7 @@ from verify.notes.judging.links import Link
 from verify.notes.scoping.context import INLINE_MATH, is_affirmed
 from verify.notes.scoping.outline import Line
 from verify.notes.scoping.versions import Version
-from verify.notes.testing.provisos import ORTHOGONAL, SYMMETRIC
+from verify.notes.testing.matrix_conditions import ORTHOGONAL, SYMMETRIC
 from verify.notes.testing.trial import Trial
 
 _SENTENCE = re.compile(r"(?:\$[^$]*\$|[^.。\n])+")

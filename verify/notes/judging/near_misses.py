@@ -28,8 +28,8 @@ from verify.notes.judging.verdict import Role
 from verify.notes.scoping.forms import calls_in, has_derivative, is_number, is_zero, skeleton
 from verify.notes.scoping.outline import Line, derivatives_in
 from verify.notes.scoping.versions import Version
+from verify.notes.testing.condition import Case
 from verify.notes.testing.points import Draw
-from verify.notes.testing.provisos import Case
 from verify.notes.testing.rows import all_agree
 from verify.notes.testing.slips import TELLING, WEAK, Slip, shares_terms
 from verify.notes.testing.trial import Trial

@@ -13,7 +13,8 @@ from derive.meaning.inference import NUMBERS, SHAPES
 from derive.meaning.kinds import UNLIKELY
 from derive.meaning.reading import read
 from verify.notes.judging.examining import Examination
-from verify.notes.testing.provisos import Case, Condition, conditions, needed_range
+from verify.notes.testing.condition import Case, Condition
+from verify.notes.testing.provisos import conditions, needed_range
 from verify.notes.testing.rows import Row, all_agree
 from verify.notes.testing.slips import Slip, find_slip, find_slip_on_the_left, find_stray_index
 from verify.notes.testing.trial import Trial

@@ -23,15 +23,9 @@ from verify.notes.judging.unsaid import unsaid_condition
 from verify.notes.judging.verdict import Grounds, Role, verdict
 from verify.notes.scoping.forms import has_derivative, is_number, is_zero, uses_in
 from verify.notes.scoping.versions import Version
-from verify.notes.testing.provisos import (
-    OF_NAMED_MATRICES,
-    ORTHOGONAL,
-    SYMMETRIC,
-    Case,
-    Condition,
-    holds_if_tall,
-    in_all_cases,
-)
+from verify.notes.testing.condition import Case, Condition
+from verify.notes.testing.matrix_conditions import OF_NAMED_MATRICES, ORTHOGONAL, SYMMETRIC, holds_if_tall
+from verify.notes.testing.provisos import in_all_cases
 from verify.notes.testing.trial import Trial
 
 _TRUE_CLASS = re.compile(r"(correct|true|target|right) (class|label|word)", re.IGNORECASE)
