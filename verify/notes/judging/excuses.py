@@ -71,7 +71,7 @@ def excuse(link: Link, role: Role, repairs: Repairs, miss: NearMiss) -> str:
         return reason
     if reason := ambiguity(link, miss.slip, miss.trial or trial):
         return reason
-    if trial and (reason := in_other_terms(link, trial, bool(miss.transposed))):
+    if trial and (reason := in_other_terms(link, trial, miss)):
         return reason
     if miss.trial and miss.slip and miss.slip.kind == "index" and moves_our_index(miss.trial, miss.slip):
         return "an index stands on what the rest of the step takes for a whole array"

@@ -9,38 +9,40 @@ from derive.meaning.spelling import factors_of, items, letter, letters_in, name_
 from derive.syntax import tree
 from derive.syntax.tree import Node
 from verify.notes.judging.links import Link
+from verify.notes.judging.near_misses import NearMiss
+from verify.notes.judging.staleness import ACTIVATIONS
 from verify.notes.scoping.forms import stems_in
 from verify.notes.scoping.outline import derivatives_in
 from verify.notes.testing.matrix_conditions import SYMMETRIC
 from verify.notes.testing.trial import Trial
 
 _LOGISTIC = re.compile(r"sigmoid|logistic|logit", re.I)
-_ACTIVATIONS = r"relu|tanh|hyperbolic|softmax|softplus|gelu|swish|identity"
-_ANOTHER_ACTIVATION = re.compile(rf"(?<![\\\w])({_ACTIVATIONS})\b", re.I)
-_FUNCTION_NAMES = re.compile(
-    rf"(?<![\\\w])(sigmoid|{_ACTIVATIONS}|lasso|ridge|hinge|huber|cross.entropy|MSE|MAE|L[12])\b", re.I
-)
-_FEW_WORDS = 60  # characters
-_SENTENCE_END = re.compile(r"(?<=[.。])\s+(?=\S)")
+_ANOTHER_ACTIVATION = re.compile(rf"(?<![\\\w])({ACTIVATIONS})\b", re.I)
 _GREEK_INDICES = frozenset((r"\mu", r"\nu"))
 _SUMMING = re.compile(r"Einstein|summation convention|repeated ind", re.I)
 _LAYOUTS = re.compile(r"(numerator|denominator).(layout|convention)", re.I)
 _NAMED_CASE = re.compile(r"\b(for|with|in|under) (an? |the )?(positive|negative|unit|standard)\b[^.]*$", re.I)
 
 
-def in_other_terms(link: Link, trial: Trial, is_transposed: bool) -> str:
-    """The reason to leave the step unchecked, or nothing. `is_transposed` is of its repair."""
+def in_other_terms(link: Link, trial: Trial, miss: NearMiss) -> str:
+    """The reason to leave the step unchecked, or nothing."""
     chain, context, line = link.line.chain, link.context, link.line
     has_sigma = trial.has(Sigmoid) and any(
         r"\sigma" in stems_in(root) for root in trial.setting.statements.roots()
     )
-    if has_sigma and context.says(_ANOTHER_ACTIVATION, line) and not context.says(_LOGISTIC, line):
+    is_scaled = miss.slip is not None and miss.slip.kind == "factor"  # which no other function would mend
+    if (
+        has_sigma
+        and not is_scaled
+        and context.says(_ANOTHER_ACTIVATION, line)
+        and not context.says(_LOGISTIC, line)
+    ):
         return "false of the sigmoid, but the text may mean another function by σ"
     if context.says(_SUMMING, line) or _reuses_a_free_index(link, trial):
         return "its repeated indices may be summed over"
     if _has_a_variation(link, trial):
         return "its δ may mark a small change, and be no factor"
-    if is_transposed and _LAYOUTS.search(chain.before[-60:] + chain.after[:60]):
+    if miss.transposed and _LAYOUTS.search(chain.before[-60:] + chain.after[:60]):
         return "it is true in the other layout, and the text speaks of layouts"
     if _NAMED_CASE.search(chain.before) and trial.inputs_of(trial.left) - trial.inputs_of(trial.right):
         return "false in general, but the text may mean a special case"
@@ -49,22 +51,6 @@ def in_other_terms(link: Link, trial: Trial, is_transposed: bool) -> str:
     if has_a_diagonal and is_by_a_matrix and context.says(SYMMETRIC, line):
         return "false of independent entries, but those of a symmetric matrix may move in pairs"
     return ""
-
-
-def names_another_function(link: Link, trial: Trial) -> bool:
-    """A definition is "for ridge", and the step "for lasso"."""
-    here = _named_in([_SENTENCE_END.split(link.line.chain.before)[-1][-_FEW_WORDS:]])
-    for version in trial.setting.versions if here else ():
-        chain = version.line.chain
-        rest, *others = _SENTENCE_END.split(chain.after)
-        there = _named_in([chain.before, rest if others else ""])
-        if there and there.isdisjoint(here) and version.key.stem in stems_in(link.left):
-            return True
-    return False
-
-
-def _named_in(texts: list[str]) -> set[str]:
-    return {name.lower().replace("-", " ") for text in texts for name in _FUNCTION_NAMES.findall(text)}
 
 
 def _reuses_a_free_index(link: Link, trial: Trial) -> bool:

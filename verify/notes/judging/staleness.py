@@ -1,6 +1,7 @@
 """Whether the definitions under which a step fails are still those that its author means."""
 
-from verify.notes.judging.in_other_terms import names_another_function
+import re
+
 from verify.notes.judging.links import Link
 from verify.notes.scoping.context import Context
 from verify.notes.scoping.forms import Key, has_derivative, is_number, stems_in
@@ -9,6 +10,11 @@ from verify.notes.scoping.outline import Line
 from verify.notes.scoping.versions import Version
 from verify.notes.testing.trial import Trial
 
+ACTIVATIONS = r"relu|tanh|hyperbolic|softmax|softplus|gelu|swish|identity"
+_FUNCTION_NAMES = re.compile(
+    rf"(?<![\\\w])(sigmoid|{ACTIVATIONS}|lasso|ridge|hinge|huber|cross.entropy|MSE|MAE|L[12])\b", re.I
+)
+_SENTENCE_END = re.compile(r"(?<=[.。])\s+(?=\S)")
 _COORDINATES = Key("x", (), ()), Key("y", (), ())
 _FEW_WORDS = 40  # characters
 
@@ -21,7 +27,7 @@ def may_have_moved_on(link: Link, trial: Trial, is_like: bool) -> bool:
     context, standing = link.context, link.context.standing
     needed = essential(trial.setting.versions, (link.left, link.right))
     versions = [own for own in needed if not (own.line.chain.given or own.line.chain.assumed)]
-    if names_another_function(link, trial) or (not is_like and any(map(standing.is_doubted, versions))):
+    if _names_another_function(link, trial) or (not is_like and any(map(standing.is_doubted, versions))):
         return True
     if not (versions and all(map(standing.has_answered, versions))):
         return False  # a definition that is yet to be used belongs to this example
@@ -30,6 +36,22 @@ def may_have_moved_on(link: Link, trial: Trial, is_like: bool) -> bool:
     if all(standing.has_answered(version, link.earlier[0]) for version in versions):
         return any(line.chain.before.strip(" ,.;") for line in since)
     return not is_like and context.has_a_sentence(since)
+
+
+def _names_another_function(link: Link, trial: Trial) -> bool:
+    """A definition is "for ridge", and the step "for lasso"."""
+    here = _named_in([_SENTENCE_END.split(link.line.chain.before)[-1][-_FEW_WORDS:]])
+    for version in trial.setting.versions if here else ():
+        chain = version.line.chain
+        rest, *others = _SENTENCE_END.split(chain.after)
+        there = _named_in([chain.before, rest if others else ""])
+        if there and there.isdisjoint(here) and version.key.stem in stems_in(link.left):
+            return True
+    return False
+
+
+def _named_in(texts: list[str]) -> set[str]:
+    return {name.lower().replace("-", " ") for text in texts for name in _FUNCTION_NAMES.findall(text)}
 
 
 def rests_on_another_section(link: Link, trial: Trial) -> bool:
