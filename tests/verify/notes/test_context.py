@@ -179,3 +179,24 @@ def test_a_test_of_a_hinge_is_no_test_of_whole_numbers(equations):
         r"\frac{dJ}{dw} = \begin{cases} 0 & \max(0, 1 - y w) = 0 \\ -y & \text{otherwise} \end{cases}",
     )
     assert findings[-1].verdict == "holds"
+
+
+def test_a_slip_does_not_vanish_where_the_gradient_later_does(equations):
+    slip = r"\frac{\partial f}{\partial x} = 2 x - 2 x (y - x^2)"
+    findings = equations("f(x, y) = x^2 + (y - x^2)^2", slip, "!The second term is least if $y = x^2$.")
+    assert findings[1].verdict == "wrong"
+
+
+def test_the_entries_of_a_given_vector_confirm_a_step(equations):
+    vectors = [
+        r"t = \begin{bmatrix} 0 \\ 0 \\ 1 \end{bmatrix}",
+        r"q = \begin{bmatrix} 0.5 \\ 0.25 \\ 0.25 \end{bmatrix}",
+    ]
+    findings = equations(*vectors, r"\sum_{k=1}^3 t_k \log q_k = t_3 \log q_3")
+    assert findings[-1].verdict == "holds"
+
+
+def test_a_slip_is_mended_by_the_formula_in_the_new_variable(equations):
+    lines = [r"D = \frac12 (v - \log v)", r"s = \log v", r"D = \frac12 (e^s - s)"]
+    last = equations(*lines, r"\frac{\partial D}{\partial s} = e^s - 1")[-1]
+    assert last.message.startswith("multiply the right side by `1/2`")

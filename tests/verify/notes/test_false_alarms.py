@@ -3,6 +3,7 @@
 import pytest
 
 CORRECT = {
+    "a profit": [r"\pi = 30 \cdot 4 - 20 = 100"],
     "another loss in words": [
         "L = (y - t)^2",
         r"!For the absolute error, $\frac{\partial L}{\partial y} = \operatorname{sign}(y - t)$.",

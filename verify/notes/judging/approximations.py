@@ -49,6 +49,8 @@ def of_arithmetic(link: Link, trial: Trial, failures: Sequence[Trial]) -> str:
         return "roughly true of logarithms to another base"
     if _is_a_value(link.left) and _is_a_value(link.right):
         return "two plain values that differ are no calculation"
+    if name_of(link.left) == "pi" and all(abs(row.left - row.right) > 1 for row in trial.first_rows):
+        return "its π may be a name, such as that of a profit"
     if _goes_on_from_the_left(link):
         return "the right side goes on calculating with the value of the left"
     parts = tree.walk(link.left) + tree.walk(link.right)

@@ -58,9 +58,8 @@ class Coincidences:
     def _is_at_one_point(self, trial: Trial) -> bool:
         """Every name has been given a value, though the author keeps working with one of them as a letter."""
         kept = stems_in(self.left) & stems_in(self.right)
-        is_valued = any(
-            own.is_value and own.key.stem in kept and own.key.below == () for own in trial.setting.versions
-        )
+        numbers = {own.name for own in trial.formula.definitions if not own.entry.indices} & kept
+        is_valued = any(own.is_value and own.key.stem in numbers for own in trial.setting.versions)
         return is_valued and not trial.inputs_of(trial.left) | trial.inputs_of(trial.right)
 
     def _is_far_fetched_zero(self, trial: Trial, is_likeliest: bool) -> bool:
@@ -73,6 +72,15 @@ class Coincidences:
             or any(node and is_zero(node) for node in self.line.nodes)
         )
         return not (is_expected and is_likeliest) and trial.is_null
+
+    def is_premature(self, trial: Trial, main: Trial | None) -> bool:
+        """It needs what is said later, such as where the gradient vanishes, though nothing was missing."""
+        later = (own for own in trial.setting.versions if own.line.number > self.line.number)
+        if not (
+            main and has_derivative(self.left) and any(not own.is_attached_to(self.line) for own in later)
+        ):
+            return False
+        return not (main.has_loose_ends or main.arbitrary or main.has_dead_derivative or main.setting.omits)
 
     def hides_a_dependence(self, trial: Trial, main: Trial | None) -> bool:
         """A derivative holds without some definitions only as a case of the chain rule."""

@@ -160,7 +160,11 @@ class Examination:
                 self.is_vacuous = True
             elif by_chance.is_outdated(trial, self.main):
                 self.with_old_formula = self.with_old_formula or trial
-            elif by_chance.is_misread(trial) or (raises_each_entry(trial) and not self.failures):
+            elif (
+                by_chance.is_misread(trial)
+                or (raises_each_entry(trial) and not self.failures)
+                or by_chance.is_premature(trial, self.main)
+            ):
                 continue
             elif self._fails_as_a_whole and by_chance.hides_a_dependence(trial, self.main):
                 self.with_names_held = self.with_names_held or trial

@@ -60,8 +60,16 @@ _MACHINE_NUMBERS = re.compile(r"overflow|floating|float\d|wraps? around", re.I)
 def hedge(link: Link, role: Role, is_slip: bool) -> str:
     """A plain slip is one in a special case too."""
     before, after = link.line.chain.before, link.line.chain.after
-    if before.strip(" ,") in ("or", "and") and link.line.number:  # the sentence of the formula before goes on
-        before = f"{link.context.outline.lines[link.line.number - 1].chain.before} {before}"
+    previous = link.context.outline.lines[link.line.number - 1] if link.line.number else None
+    if previous and before.strip(" ,") in ("or", "and"):  # the sentence of the formula before goes on
+        before = f"{previous.chain.before} {before}"
+    # After a new formula, the words that led to it have been taken into account.
+    is_after_a_formula = (
+        previous
+        and previous.chain.before
+        and previous.chain.before in before
+        and link.context.definitions.by_line[previous]
+    )
     is_posed = role in ("lone", "solution") and _CONDITION.search(before[-120:])
     is_notation = role == "lone" and link.line.chain.members[link.place].relation == ":="
     is_hedged = _HEDGES.search(before[-200:]) or _AFTERTHOUGHT.match(after[:200]) or _is_put_right(link)
@@ -71,7 +79,12 @@ def hedge(link: Link, role: Role, is_slip: bool) -> str:
         role == "arithmetic" and link.context.says(_MACHINE_NUMBERS, link.line)
     ):
         return "false of real numbers, but the text may mean another arithmetic"
-    if role == "derivative" and link.is_first and _ANOTHER_FUNCTION.search(before[-160:]):
+    if (
+        role == "derivative"
+        and link.is_first
+        and not is_after_a_formula
+        and _ANOTHER_FUNCTION.search(before[-160:])
+    ):
         return "false by the definitions so far, but the text has changed one in words"
     is_framed = role == "derivative" and link.is_first and _FRAMING.search(before[-160:])
     if not is_slip and role != "arithmetic" and (is_framed or _SPECIAL_CASE.search(before[-120:])):

@@ -95,7 +95,8 @@ def _weigh_failure(link: Link, role: Role, repairs: Repairs) -> Judged:
         return _undecided(link, role, examination, evidence)
     if examination.exhaust(miss.trial.setting if miss.trial else None):
         return weigh(link, link.role, examination)
-    if understood and miss.trial and not miss.trial.setting.is_likely:
+    is_restated = miss.trial and any(version.is_equivalent for version in miss.trial.setting.versions)
+    if understood and miss.trial and not (miss.trial.setting.is_likely or is_restated):
         miss = NearMiss()  # the repair of an older formula would mislead
     if (old := examination.with_old_formula) and not _follows_its_definition(link, old):
         return Judged(link, "unchecked", messages.older_definitions(old))
