@@ -63,7 +63,8 @@ def _likely_variable(operator: Node, operand: Node, scope: Scope) -> Node:
     called = {use.name.stem for use in calls}
     bold = {use.node for use in census.uses if id(use.node) in inside and use.name.is_bold and stem(use.node)}
     plain = {use.name.stem for use in census.uses if not (use.in_script or use.brackets)}
-    points = [tree.Symbol("x")] * (plain & {"x", "y", "z"} == {"x"} and _is_defined(operand, scope))
+    is_a_formula = stem(operand) is not None and _is_defined(operand, scope)  # ∇f_k is at the iterate x_k
+    points = [tree.Symbol("x")] * (plain & {"x", "y", "z"} == {"x"} and is_a_formula)
     for found in (
         _parameters_in([operand]),
         bold,

@@ -3,6 +3,7 @@
 import pytest
 
 CORRECT = {
+    "a gradient at an iterate": [r"f = \frac12 x^T H x + c^T x", r"\nabla f_k = H x_k + c"],
     "a profit": [r"\pi = 30 \cdot 4 - 20 = 100"],
     "another loss in words": [
         "L = (y - t)^2",
